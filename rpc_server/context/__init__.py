@@ -1,0 +1,1 @@
+"""The names that templates see, and the built-in macros."""

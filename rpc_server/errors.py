@@ -1,0 +1,114 @@
+"""The errors that callers see. Each class owns its JSON-RPC code and title."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, ClassVar, Self
+
+import msgspec
+
+
+class Diagnostic(msgspec.Struct, frozen=True):
+    """One problem in the project, as `status` lists it."""
+
+    message: str
+    file: str | None = None
+    line: int | None = None
+    unique_id: str | None = None
+
+    def __str__(self) -> str:
+        return _located(self.message, self.file, self.line, None)
+
+
+class Error(Exception):
+    """The root of every expected failure. `data` holds extra members of the JSON-RPC `error.data`."""
+
+    code: ClassVar[int] = 10001
+    title: ClassVar[str] = "Runtime error"
+
+    def __init__(
+        self, message: str, *, file: str | None = None, line: int | None = None, column: int | None = None, **data: Any
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.file = file
+        self.line = line
+        self.column = column
+        self.data = data
+
+    def at(self, file: str | None, line: int | None = None, column: int | None = None) -> Self:
+        """Say where this happened, unless a more exact place is known already."""
+        if self.file is None:
+            self.file = file
+        if self.line is None and self.file == file:
+            self.line, self.column = line, column
+        return self
+
+    def diagnostic(self, unique_id: str | None = None) -> Diagnostic:
+        return Diagnostic(self.message, self.file, self.line, unique_id)
+
+    def __str__(self) -> str:
+        return _located(self.message, self.file, self.line, self.column)
+
+
+class InvalidParams(Error):
+    code = -32602
+    title = "Invalid params"
+
+
+class DatabaseError(Error):
+    code = 10003
+    title = "Database Error"
+
+
+class CompilationError(Error):
+    code = 10004
+    title = "Compilation Error"
+
+
+class DependencyError(Error):
+    code = 10006
+    title = "Dependency Error"
+
+
+class ConfigError(Error):
+    code = 10007
+    title = "Configuration Error"
+
+
+class Cancelled(Error):
+    """The work was stopped from outside. Code that carries on after an `Error` must let this one through."""
+
+    code = 10009
+    title = "RPC process killed"
+
+
+class TimedOut(Cancelled):
+    code = 10008
+    title = "RPC timeout error"
+
+
+class ProjectLoadError(Error):
+    code = 10011
+    title = "RPC server failed to compile project"
+
+
+class LimitExceeded(Error):
+    """Input went past a stated limit, which the message names."""
+
+    code = 10020
+    title = "Limit exceeded"
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or nothing if none is near."""
+    import difflib
+
+    nearest = difflib.get_close_matches(name[:200], list(known), n=1)
+    return f" Did you mean '{nearest[0]}'?" if nearest else ""
+
+
+def _located(message: str, file: str | None, line: int | None, column: int | None) -> str:
+    place = [file, line and f"line {line}", column and f"column {column}"]
+    where = ", ".join(part for part in place if isinstance(part, str))
+    return f"{message} ({where})" if where else message

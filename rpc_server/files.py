@@ -1,0 +1,38 @@
+"""Reading the project's text files, and writing files that a crash never leaves half done."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+
+from rpc_server.errors import CompilationError
+
+
+def read_text(path: str | os.PathLike[str], shown_as: str | None = None) -> str:
+    with open(path, "rb", buffering=0) as file:
+        return decode(file.read(), shown_as or os.fspath(path))
+
+
+def decode(data: bytes, file: str) -> str:
+    """UTF-8 as text, the same whether or not it was saved with a byte order mark or CRLF."""
+    try:
+        return data.decode().removeprefix("\ufeff").replace("\r\n", "\n")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise CompilationError("This file is not UTF-8 text. Save it as UTF-8.", file=file, line=line) from None
+
+
+def write_atomic(path: str | os.PathLike[str], data: bytes | Iterable[bytes]) -> None:
+    """Replace the file in one step, creating its folder if need be."""
+    temporary = os.path.join(folder := os.path.dirname(path), f".{os.urandom(6).hex()}.tmp")
+    if folder and not os.path.isdir(folder):
+        os.makedirs(folder, exist_ok=True)
+    try:
+        with open(temporary, "xb") as file:
+            file.writelines([data] if isinstance(data, bytes) else data)
+        os.replace(temporary, path)
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(temporary)
+        raise

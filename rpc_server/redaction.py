@@ -1,0 +1,41 @@
+"""Keeps credentials out of templates, responses and logs."""
+
+from __future__ import annotations
+
+from urllib.parse import quote
+
+MASK = "*****"
+SECRET_PREFIX = "DBT_ENV_SECRET"
+TOKEN_VARIABLE = "RPC_SERVER_TOKEN"
+
+# Variables that database clients read a credential from by themselves, with no mention in a profile.
+_AMBIENT = (TOKEN_VARIABLE, "PGPASSWORD", "DATABRICKS_TOKEN", "DATABRICKS_CLIENT_SECRET", "MOTHERDUCK_TOKEN")
+
+
+class Secrets:
+    """The credentials that one server knows of. It only grows, so any thread may read it."""
+
+    def __init__(self) -> None:
+        self._values: tuple[str, ...] = ()
+        self._variables = frozenset(_AMBIENT)
+
+    def add(self, value: object) -> None:
+        """Mask this value in messages and logs from now on."""
+        text = "" if value is None else str(value)
+        if text.strip() and text not in self._values:
+            # Longest first, so that a secret inside another leaves no readable rest.
+            self._values = tuple(sorted({*self._values, text, quote(text, safe="")}, key=len, reverse=True))
+
+    def hide_variable(self, name: str) -> None:
+        """Refuse this environment variable to templates from now on."""
+        self._variables |= {name.upper()}
+
+    def hides(self, name: str) -> bool:
+        name = name.upper()
+        return name.startswith(SECRET_PREFIX) or name in self._variables
+
+    def mask(self, text: str) -> str:
+        """For messages and logs. Never for compiled SQL or rows: a password that is a common word would change them."""
+        for value in self._values:
+            text = text.replace(value, MASK)
+        return text
