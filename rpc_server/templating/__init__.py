@@ -1,0 +1,20 @@
+"""dbt's dialect of Jinja: sandboxed, bounded, and quick on text that it has not seen before."""
+
+from rpc_server.templating.base_names import BASE_NAMES
+from rpc_server.templating.blocks import Block, find_blocks
+from rpc_server.templating.context import MISSING, Context, is_undefined
+from rpc_server.templating.engine import Engine, MacroCode, Names, Span, has_jinja
+
+__all__ = [
+    "BASE_NAMES",
+    "MISSING",
+    "Block",
+    "Context",
+    "Engine",
+    "MacroCode",
+    "Names",
+    "Span",
+    "find_blocks",
+    "has_jinja",
+    "is_undefined",
+]
