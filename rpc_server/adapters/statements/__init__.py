@@ -1,0 +1,14 @@
+"""What an engine tells the shared lifecycles: what it can do, and the statement for each step."""
+
+from rpc_server.adapters.statements.base import Statements
+from rpc_server.adapters.statements.model import (
+    Field,
+    Increment,
+    Model,
+    PythonProgram,
+    Replace,
+    ViewChange,
+    as_list,
+)
+
+__all__ = ["Field", "Increment", "Model", "PythonProgram", "Replace", "Statements", "ViewChange", "as_list"]

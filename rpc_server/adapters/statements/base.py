@@ -1,0 +1,272 @@
+"""The statements that lifecycles send. An engine's subclass states only where it differs.
+
+No method here writes, but for `run_python`. Each gives SQL text, which the lifecycle sends or, in a dry run, records.
+Those that take a session may read through it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from rpc_server.adapters.statements import constraints
+from rpc_server.adapters.statements.model import Field, Increment, Model, PythonProgram, Replace, ViewChange, as_list
+from rpc_server.errors import CompilationError
+
+if TYPE_CHECKING:
+    from rpc_server.adapters.base import Adapter
+    from rpc_server.adapters.relation import Relation
+    from rpc_server.adapters.session import Session
+
+# The names that dbt gives the two sides of a merge. Users' predicates refer to them.
+SOURCE, DEST = "DBT_INTERNAL_SOURCE", "DBT_INTERNAL_DEST"
+
+
+class Statements:
+    # Whether a rollback undoes everything, DDL included. If not, lifecycles undo their own steps after a failure.
+    transactional: ClassVar[bool] = True
+    # Whether constraints are part of `create table`. If not, `add_constraints` adds them.
+    inline_constraints: ClassVar[bool] = True
+    # Whether an incremental model's new table is declared, constrained and configured before it is loaded.
+    declares_before_loading: ClassVar[bool] = False
+    # Whether a seed whose columns are unchanged is emptied and filled again, so that what depends on it stays.
+    refills_seeds: ClassVar[bool] = False
+    has_grants: ClassVar[bool] = True
+    languages: ClassVar[tuple[str, ...]] = ("sql",)
+    materializations: ClassVar[tuple[str, ...]] = ("table", "view", "incremental", "seed", "snapshot")
+    # Each is a method that takes an `Increment`, with `_` in place of `+`.
+    strategies: ClassVar[tuple[str, ...]] = ("append", "merge", "delete+insert", "microbatch")
+    # Configs that dbt's adapter for this engine acts on, and that are not built here.
+    refused_configs: ClassVar[tuple[str, ...]] = ()
+    max_name_length: ClassVar[int] = 255
+    staging_suffix: ClassVar[str] = "__dbt_tmp"
+    seed_types: ClassVar[Mapping[str, str]] = {
+        "integer": "integer",
+        "bigint": "bigint",
+        "float": "float8",
+        "boolean": "boolean",
+        "date": "date",
+        "timestamp": "timestamp without time zone",
+        "text": "text",
+    }
+    max_decimal_digits: ClassVar[int] = 38
+    snapshot_time: ClassVar[str] = "now()::timestamp"
+    # What values are cast to for a snapshot's row id.
+    hash_text_type: ClassVar[str] = "varchar"
+
+    def __init__(self, adapter: Adapter, model: Model | None = None) -> None:
+        self.adapter = adapter
+        self.model = model or Model()
+        self.config = self.model.config
+
+    def of(self, model: Model) -> Self:
+        """The same statements, following this model's configs."""
+        return type(self)(self.adapter, model)
+
+    def prepare(self, session: Session) -> None:
+        """Called before a build's first statement, to refuse what cannot be built."""
+        for name in self.refused_configs:
+            if self.config.get(name):
+                raise CompilationError(f"The config `{name}` is not supported on {self.adapter.type}.")
+
+    def literal(self, text: str) -> str:
+        return "'" + text.replace("'", "''") + "'"
+
+    def names(self, columns: Iterable[str], prefix: str = "") -> str:
+        return ", ".join(prefix + self.adapter.quote(column) for column in columns)
+
+    # Relations
+
+    def suffixed(self, relation: Relation, suffix: str) -> Relation:
+        stem = (relation.identifier or "").encode()[: self.max_name_length - len(suffix)].decode(errors="ignore")
+        return relation.incorporate(path={"identifier": stem + suffix})
+
+    def intermediate(self, target: Relation) -> Relation:
+        """Where new rows wait before they are merged. It is made with `temporary=True`."""
+        return self.suffixed(target, "__dbt_new").incorporate(path={"database": None, "schema": None}, type="table")
+
+    def can_replace(self, existing: Relation, target: Relation) -> bool:
+        """Whether `create or replace` can put `target` where `existing` is."""
+        return existing.type == target.type
+
+    def replace_mode(self, existing: Relation | None, target: Relation) -> Replace:
+        return Replace.IN_PLACE if existing is None else Replace.SWAP
+
+    def kind(self, relation: Relation) -> str:
+        return str(relation.type or "table").replace("_", " ")
+
+    def create_schema(self, relation: Relation) -> str:
+        return f"create schema if not exists {relation.without_identifier()}"
+
+    def drop(self, relation: Relation) -> str:
+        return f"drop {self.kind(relation)} if exists {relation}"
+
+    def drop_backup(self, backup: Relation, target: Relation) -> str:
+        return self.drop(backup)
+
+    def rename(self, relation: Relation, to: Relation) -> str:
+        return f"alter {self.kind(relation)} {relation} rename to {to.include(database=False, schema=False)}"
+
+    def truncate(self, relation: Relation) -> str:
+        return f"truncate table {relation}"
+
+    # Tables and views
+
+    def create_table_as(self, relation: Relation, sql: str, *, temporary: bool = False, replace: bool = False) -> str:
+        return f"{self._create(replace)} {self.table_kind(temporary)} {relation} as (\n{sql}\n)"
+
+    def create_table(self, relation: Relation, definitions: Sequence[str], *, replace: bool = False) -> str:
+        return f"{self._create(replace)} {self.table_kind(False)} {relation} (\n  " + ",\n  ".join(definitions) + "\n)"
+
+    def table_kind(self, temporary: bool) -> str:
+        return "temporary table" if temporary else "table"
+
+    def insert_select(self, relation: Relation, columns: str, source: str) -> str:
+        """Copy the listed columns from `source`, which is a relation or a query in brackets with an alias."""
+        return f"insert into {relation} ({columns})\nselect {columns} from {source}"
+
+    def create_view_as(self, relation: Relation, sql: str, *, replace: bool = False) -> str:
+        return f"{self._create(replace)} {self.kind(relation.incorporate(type=relation.type or 'view'))} {relation} as (\n{sql}\n)"
+
+    def view_change(self, session: Session, view: Relation, sql: str) -> ViewChange:
+        """Asked under `update_via_alter`, when a view exists."""
+        return ViewChange.ALTER
+
+    def alter_view(self, session: Session, view: Relation, sql: str) -> list[str]:
+        return [self.create_view_as(view, sql, replace=True)]
+
+    def run_python(self, session: Session, program: PythonProgram, relation: Relation, *, temporary: bool) -> None:
+        """Run a Python model, and create or replace `relation` from the data frame that it returns."""
+        raise NotImplementedError
+
+    def _create(self, replace: bool) -> str:
+        return "create or replace" if replace else "create"
+
+    # Contracts
+
+    def contract_definitions(self) -> list[str]:
+        """The columns and constraints of an enforced contract, for `create_table`."""
+        required = {name for c in self.model.constraints if c["type"] == "not_null" for name in c.get("columns") or ()}
+        definitions = []
+        for column in self.model.columns.values():
+            clauses = [constraints.column_constraint(constraint) for constraint in column.get("constraints") or ()]
+            if column["name"] in required and "not null" not in clauses:
+                clauses.append("not null")
+            definitions.append(" ".join([self.column_name(column), column["data_type"], *clauses]))
+        return definitions + [
+            constraints.table_constraint(c) for c in self.model.constraints if c["type"] != "not_null"
+        ]
+
+    def column_name(self, column: Mapping[str, Any]) -> str:
+        """A column of a property file, quoted only if it says so."""
+        return constraints.column_name(column, self.adapter.quote)
+
+    def add_constraints(self, relation: Relation) -> list[str]:
+        return []
+
+    # Changing columns
+
+    def alter_columns(
+        self, session: Session, table: Relation, add: Sequence[Field], drop: Sequence[Field], retype: Sequence[Field]
+    ) -> list[str]:
+        quote = self.adapter.quote
+        return [
+            *(f"alter table {table} add column {quote(name)} {type_}" for name, type_ in add),
+            *(f"alter table {table} drop column {quote(name)}" for name, _ in drop),
+            *(
+                f"alter table {table} alter column {quote(name)} type {type_} using cast({quote(name)} as {type_})"
+                for name, type_ in retype
+            ),
+        ]
+
+    # Incremental strategies
+
+    def default_strategy(self) -> str:
+        return "delete+insert"
+
+    def append(self, new: Increment) -> list[str]:
+        return [self.insert_select(new.target, self.names(new.columns), str(new.source))]
+
+    def delete_insert(self, new: Increment) -> list[str]:
+        if not new.unique_key:
+            return self.append(new)
+        keys = ", ".join(new.unique_key)
+        matched = f"({keys}) in (select {keys} from {new.source} as {SOURCE})"
+        return [f"delete from {new.target} as {DEST}\nwhere {all_of([matched, *new.predicates])}", *self.append(new)]
+
+    def merge(self, new: Increment) -> list[str]:
+        keys = [f"{SOURCE}.{key} = {DEST}.{key}" for key in new.unique_key] or ["false"]
+        lines = [f"merge into {new.target} as {DEST}", f"using {new.source} as {SOURCE}"]
+        lines.append(f"on {all_of([*new.predicates, *keys])}")
+        if new.unique_key:
+            lines.append("when matched then update set " + ", ".join(f"{c} = {SOURCE}.{c}" for c in self.updated(new)))
+        values = self.names(new.columns, f"{SOURCE}.")
+        return ["\n".join([*lines, f"when not matched then insert ({self.names(new.columns)}) values ({values})"])]
+
+    def updated(self, new: Increment) -> list[str]:
+        """The columns that a merge updates, ready to put in SQL."""
+        only = as_list(self.config.get("merge_update_columns"))
+        excluded = {name.lower() for name in as_list(self.config.get("merge_exclude_columns"))}
+        if only and excluded:
+            raise CompilationError("Set either `merge_update_columns` or `merge_exclude_columns`, not both.")
+        return only or [self.adapter.quote(name) for name in new.columns if name.lower() not in excluded]
+
+    def microbatch(self, new: Increment) -> list[str]:
+        window = self.batch_window(new)
+        insert = self.insert_select(new.target, self.names(new.columns), f"{new.source} where {window}")
+        return [f"delete from {new.target} where {all_of([window, *new.predicates])}", insert]
+
+    def batch_window(self, new: Increment) -> str:
+        assert new.batch is not None
+        column = self.config["event_time"]
+        return f"{column} >= '{new.batch[0]}' and {column} < '{new.batch[1]}'"
+
+    def snapshot_merge(
+        self, target: Relation, changes: Relation, columns: Sequence[str], scd_id: str, valid_to: str, is_open: str
+    ) -> list[str]:
+        """Close the versions that `changes` ends, and add the ones that it starts.
+
+        Its `dbt_change_type` is 'insert', 'update' or 'delete'. `is_open` is true of DEST's current versions.
+        """
+        return [
+            f"update {target} as {DEST} set {valid_to} = {SOURCE}.{valid_to}\nfrom {changes} as {SOURCE}\n"
+            f"where {SOURCE}.{scd_id} = {DEST}.{scd_id} and {SOURCE}.dbt_change_type <> 'insert' and {is_open}",
+            self.insert_select(target, self.names(columns), f"{changes} where dbt_change_type = 'insert'"),
+        ]
+
+    # After the rows are in place
+
+    def create_indexes(self, relation: Relation) -> list[str]:
+        return []
+
+    def apply_metadata(self, relation: Relation) -> list[str]:
+        """Tags and properties of a new table or view, as far as its `create` does not hold them."""
+        return []
+
+    def config_changes(self, session: Session, relation: Relation) -> list[str]:
+        """What brings a relation that is kept in line with its configs."""
+        return []
+
+    def optimize(self, relation: Relation) -> list[str]:
+        return []
+
+    def comment_on_relation(self, relation: Relation, text: str) -> list[str]:
+        return [f"comment on {self.kind(relation)} {relation} is {self.literal(text)}"]
+
+    def comment_on_columns(self, relation: Relation, texts: Mapping[str, str]) -> list[str]:
+        quote = self.adapter.quote
+        return [f"comment on column {relation}.{quote(name)} is {self.literal(text)}" for name, text in texts.items()]
+
+    def current_grants(self, session: Session, relation: Relation) -> Iterable[tuple[str, str]]:
+        """Each privilege that was granted on the relation, with its grantee."""
+        raise NotImplementedError
+
+    def grant(self, relation: Relation, privilege: str, grantees: Sequence[str]) -> list[str]:
+        return [f"grant {privilege} on {relation} to {', '.join(grantees)}"]
+
+    def revoke(self, relation: Relation, privilege: str, grantees: Sequence[str]) -> list[str]:
+        return [f"revoke {privilege} on {relation} from {self.names(grantees)}"]
+
+
+def all_of(conditions: Iterable[str]) -> str:
+    return " and ".join(f"({condition})" for condition in conditions)

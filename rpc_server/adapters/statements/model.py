@@ -1,0 +1,100 @@
+"""The values that lifecycles hand to an engine's statements."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import Enum, auto
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from rpc_server.adapters.relation import Relation
+
+
+class Replace(Enum):
+    """How a new relation takes the place of the old one, if there is an old one."""
+
+    # Built under its own name. Safe only inside a transaction, or where that is one atomic statement.
+    IN_PLACE = auto()
+    # Built under a staging name. Then the old one is renamed to a backup, and the new one to the target.
+    SWAP = auto()
+    # Built under a staging name, then copied to the target: for tables that cannot be renamed into place.
+    COPY = auto()
+
+
+class ViewChange(Enum):
+    """What an existing view needs under `update_via_alter`."""
+
+    NONE = auto()
+    ALTER = auto()
+    REPLACE = auto()
+
+
+class Field(NamedTuple):
+    """A column's name, unquoted, and its type as DDL spells it."""
+
+    name: str
+    type: str
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    """The model, seed or snapshot that is being built, as far as statements depend on it."""
+
+    relation: Relation | None = None
+    config: Mapping[str, Any] = field(default_factory=dict)
+    language: str = "sql"
+    description: str = ""
+    # As in manifest.json. A foreign key's `to` is the rendered name of a relation.
+    columns: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    constraints: Sequence[Mapping[str, Any]] = ()
+    # The `flags` of dbt_project.yml.
+    flags: Mapping[str, Any] = field(default_factory=dict)
+    var: Callable[[str, Any], Any] = lambda name, default: default
+    warn: Callable[[str], None] = lambda message: None
+
+    @property
+    def materialized(self) -> str:
+        return self.config.get("materialized") or ""
+
+    @property
+    def has_contract(self) -> bool:
+        return bool((self.config.get("contract") or {}).get("enforced"))
+
+    def persists(self, part: str) -> bool:
+        """Whether `persist_docs` is on for "relation" or for "columns"."""
+        return bool((self.config.get("persist_docs") or {}).get(part))
+
+
+@dataclass(frozen=True, slots=True)
+class Increment:
+    """New rows, waiting in `source`, and how they are to meet those of `target`."""
+
+    target: Relation
+    source: Relation
+    # The unquoted names of the columns to write: the target's under `on_schema_change: ignore`, else the source's.
+    columns: Sequence[str]
+    source_columns: Sequence[str]
+    unique_key: Sequence[str] = ()
+    predicates: Sequence[str] = ()
+    # A microbatch's start and end, in UTC. The end is not part of it.
+    batch: tuple[datetime, datetime] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class PythonProgram:
+    """A Python model. `code` defines `model(dbt, session)` and `dbtObj(load)`, which makes its first argument.
+
+    `load` takes the rendered name of a relation and gives a data frame. The model's own lines come first.
+    """
+
+    code: str
+    file: str
+
+
+def as_list(value: Any) -> list[Any]:
+    """A config that may be absent, one value, or a list."""
+    if not value:
+        return []
+    return list(value) if isinstance(value, list | tuple) else [value]
