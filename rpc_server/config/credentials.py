@@ -1,0 +1,130 @@
+"""Tells credentials from plain settings, for any adapter: by the key's name, or by their place in a URL."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+from urllib.parse import unquote
+
+from rpc_server.config.document import KeyPath
+from rpc_server.config.rendering import Renderer, map_leaves
+from rpc_server.errors import Error
+from rpc_server.redaction import MASK, SECRET_PREFIX, Secrets
+
+_WORDS = (
+    r"pass(?:word|wd|phrase)|(?<![a-z])(?:pass|pwd|key|sig|signature)(?![a-z_])|token|secret(?!s)|credentials?(?![a-z_])"
+    r"|(?:api|access|account|private|encryption)[_-]?key|key[_-]?id|keyfile_json|connection_string|authorization|cookie"
+)
+_CREDENTIAL_KEY = re.compile(_WORDS, re.IGNORECASE)
+# Settings about a credential, rather than the credential.
+_DESCRIPTIVE_KEY = re.compile(r"_(ur[il]|endpoint|path|file|directory|type|scopes?)$|^(allow|use)_", re.IGNORECASE)
+# In a DuckDB secret, everything else is taken for a credential.
+_PLAIN_IN_SECRET = frozenset(
+    {
+        "type",
+        "name",
+        "provider",
+        "region",
+        "scope",
+        "endpoint",
+        "url_style",
+        "chain",
+        "host",
+        "port",
+        "database",
+        "user",
+    }
+)
+# A password in a URL, or name=value in a query or connection string.
+_EMBEDDED = re.compile(
+    rf"://[^/:@\s]*:(?P<password>[^\s/]+)@|(?:{_WORDS})\w{{0,20}}\s*=\s*(?:'(?P<quoted>[^']*)'|(?P<bare>[^\s&;]+))",
+    re.IGNORECASE,
+)
+_EXPRESSION = re.compile(r"\{\{.*?\}\}", re.DOTALL)
+_LITERAL_READ = re.compile(r"""env_var\s*\(\s*['"]([^'"]+)['"]\s*[,)]""")
+# Relation names are built from these, so compiled SQL shows them whatever `target` does.
+_NAMING_FIELDS = frozenset({"database", "dbname", "catalog", "schema"})
+
+
+def is_credential(path: KeyPath) -> bool:
+    """Whether the value at this path inside an output is a credential as a whole."""
+    keys = [key for key in path if isinstance(key, str)]
+    if not keys or _DESCRIPTIVE_KEY.search(keys[-1]):
+        return False
+    if keys[0] == "secrets":
+        return keys[-1] not in _PLAIN_IN_SECRET
+    return any(_CREDENTIAL_KEY.search(key) for key in keys)
+
+
+def embedded_credentials(text: str) -> list[str]:
+    return [match[match.lastindex or 0] for match in _EMBEDDED.finditer(text)]
+
+
+def register_environment(environ: Mapping[str, str], secrets: Secrets) -> None:
+    for name in environ:
+        if secrets.hides(name):
+            secrets.add(environ[name])
+
+
+def register_values(output: dict[str, Any], secrets: Secrets) -> None:
+    """Have the credentials of a rendered output masked in messages."""
+
+    def register(value: Any, path: KeyPath) -> None:
+        if is_credential(path) and not isinstance(value, bool):
+            secrets.add(value)
+        if isinstance(value, str):
+            for credential in embedded_credentials(value):
+                secrets.add(credential)
+                secrets.add(unquote(credential))
+
+    map_leaves(output, register)
+
+
+def hide_variables(output: Any, renderer: Renderer, environ: Mapping[str, str], secrets: Secrets) -> None:
+    """Hide the variables that an unrendered output reads credentials from, whether or not it is the one in use."""
+
+    def hide(source: Any, path: KeyPath) -> None:
+        if not isinstance(source, str) or "env_var" not in source:
+            return
+        # Each expression becomes one word that names its variables, to see which of them stand in a credential's place.
+        outline = _EXPRESSION.sub(lambda match: "".join(f"<{n}>" for n in _variables(match[0], renderer)), source)
+        places = "".join(embedded_credentials(outline))
+        # An expression may also put a credential together itself: 'md:?token=' ~ env_var('X').
+        joined = "".join(part for part in _EXPRESSION.findall(source) if embedded_credentials(part))
+        for name in _variables(source, renderer):
+            held = embedded_credentials(environ.get(name, ""))
+            if is_credential(path) or held or f"<{name}>" in places or name in joined:
+                secrets.hide_variable(name)
+
+    map_leaves(output, hide)
+
+
+def scrub(fields: dict[str, Any], variables: Collection[str], environ: Mapping[str, str]) -> dict[str, Any]:
+    """`target`'s fields with credentials masked. `variables` are those that the output read."""
+    values = [environ[name] for name in variables if name.startswith(SECRET_PREFIX) and environ.get(name)]
+
+    def mask(value: Any, path: KeyPath) -> Any:
+        if value is None or isinstance(value, bool) or path[0] in _NAMING_FIELDS:
+            return value
+        if is_credential(path) or str(value) in values:
+            return MASK
+        if isinstance(value, str):
+            for credential in sorted(filter(None, [*values, *embedded_credentials(value)]), key=len, reverse=True):
+                value = value.replace(credential, MASK)
+        return value
+
+    return map_leaves(fields, mask)
+
+
+def _variables(source: str, renderer: Renderer) -> list[str]:
+    """The variables that a template reads. It is rendered only if it computes a name."""
+    names = _LITERAL_READ.findall(source)
+    if len(names) < source.count("env_var"):
+        start = len(renderer.variables_read)
+        try:
+            renderer.value(source)
+        except Error:
+            pass  # An output that is not in use may be broken; what it read up to the fault still counts.
+        names += renderer.variables_read[start:]
+    return names

@@ -1,0 +1,168 @@
+"""Puts the project's configuration together, in dbt's order: profile, target, project, packages."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from rpc_server.config import credentials
+from rpc_server.config.dependencies import installed_folders
+from rpc_server.config.document import Document, Reader
+from rpc_server.config.options import Options, setting
+from rpc_server.config.package import Package, ProjectFile, QueryComment
+from rpc_server.config.profile import Profile, find_profiles, hide_credential_variables, render_profile
+from rpc_server.config.rendering import Renderer, read_public_variable, read_variable
+from rpc_server.config.selectors import read_selectors
+from rpc_server.errors import ConfigError
+from rpc_server.redaction import Secrets
+from rpc_server.templating import Engine
+
+# Gives the adapter's fields of `target`, from the profile and the project's folder.
+Describe = Callable[[Profile, Path], dict[str, Any]]
+
+_DEFAULT_FLAGS = {
+    "indirect_selection": "eager",
+    "version_check": True,
+    "require_explicit_package_overrides_for_builtin_materializations": True,
+    "require_generic_test_arguments_property": True,
+    "require_resource_names_without_spaces": True,
+    "source_freshness_run_project_hooks": True,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class ProjectConfig:
+    root: Package
+    # The root project first.
+    packages: dict[str, Package]
+    profile: Profile
+    # What templates see as `target`. It never holds a credential.
+    target: dict[str, Any]
+    cli_vars: dict[str, Any]
+    target_path: Path
+    packages_path: Path
+    # A flag that is absent is false.
+    flags: dict[str, Any]
+    dispatch: dict[str, list[str]]
+    query_comment: QueryComment
+    selectors: dict[str, dict[str, Any]]
+    # Every file that loading read or looked for.
+    files: tuple[Path, ...]
+    # The vars that configuration files asked for. Others can change with no new load: `replace(cli_vars=...)`.
+    vars_read: frozenset[str]
+    environ: Mapping[str, str] = field(repr=False)
+    _secrets: Secrets = field(repr=False)
+    _vars: dict[str, Mapping[str, Any]] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with any rendered value, but not with `cli_vars` as such."""
+        values = (self.packages, self.profile.fingerprint, self.target, self.target_path, self.packages_path)
+        settings = (self.flags, self.dispatch, self.query_comment, self.selectors)
+        return hashlib.sha256(repr((values, settings)).encode()).hexdigest()
+
+    def vars_for(self, package_name: str) -> Mapping[str, Any]:
+        """Unrendered vars. The command line beats the root project, which beats the package; scoped beats global."""
+        if package_name not in self._vars:
+            merged: dict[str, Any] = {}
+            for package in (self.packages.get(package_name, self.root), self.root):
+                merged |= package.vars
+                if isinstance(scoped := package.vars.get(package_name), dict):
+                    merged |= scoped
+            self._vars[package_name] = merged | self.cli_vars
+        return self._vars[package_name]
+
+    def env_var(self, name: str, default: Any = None) -> str:
+        return read_public_variable(self.environ, self._secrets, name, default)
+
+
+def load_config(
+    options: Options, engine: Engine, secrets: Secrets, environ: Mapping[str, str], describe: Describe | None = None
+) -> ProjectConfig:
+    credentials.register_environment(environ, secrets)
+    reader = Reader(root := options.find_project_dir(environ))
+    private = Renderer(engine, options.vars, partial(read_variable, environ))
+    project = ProjectFile(reader, root, private)
+    profiles, profile = _load_profile(options, project, reader, secrets, environ)
+    target = _target(profile, describe(profile, root) if describe else {}, private, environ)
+
+    env_var = partial(read_public_variable, environ, secrets)
+    project.renderer = renderer = Renderer(engine, options.vars, env_var, target)
+    flags = _flags(project, profiles, environ)
+    packages_path = project.packages_path()
+    # dbt renders the project files of packages without the command line's vars.
+    for_packages = Renderer(engine, {}, env_var, target)
+    installed = [ProjectFile(reader, folder, for_packages) for folder in installed_folders(reader, packages_path)]
+    packages = _load_packages([project, *installed], check_version=flags["version_check"])
+    target_path = options.target_path or setting(environ, "TARGET_PATH") or project.get("target-path", str, "target")
+    return ProjectConfig(
+        root=next(iter(packages.values())),
+        packages=packages,
+        profile=profile,
+        target=target,
+        cli_vars=dict(options.vars),
+        target_path=root / target_path,
+        packages_path=packages_path,
+        flags=flags,
+        dispatch=project.dispatch(),
+        query_comment=project.query_comment(),
+        selectors=read_selectors(reader.document(root / "selectors.yml"), renderer),
+        files=tuple(reader.files),
+        vars_read=frozenset(private.vars_read | renderer.vars_read),
+        environ=environ,
+        _secrets=secrets,
+    )
+
+
+def _load_profile(
+    options: Options, project: ProjectFile, reader: Reader, secrets: Secrets, environ: Mapping[str, str]
+) -> tuple[Document, Profile]:
+    name = options.profile or setting(environ, "PROFILE") or project.get("profile", str)
+    if not name:
+        raise project.document.error("No profile is named. Add `profile: NAME` to this file, or pass --profile.")
+    profiles = find_profiles(reader, options.profile_files(environ, project.root), name)
+    hide_credential_variables(profiles, project.renderer, environ, secrets)
+    target = options.target or setting(environ, "TARGET")
+    return profiles, render_profile(profiles, name, target, options.threads, project.renderer, secrets)
+
+
+def _target(profile: Profile, fields: dict[str, Any], private: Renderer, environ: Mapping[str, str]) -> dict[str, Any]:
+    return credentials.scrub(fields, private.variables_read, environ) | {
+        "type": profile.type,
+        "threads": profile.threads,
+        "name": profile.target_name,
+        "target_name": profile.target_name,
+        "profile_name": profile.name,
+    }
+
+
+def _flags(project: ProjectFile, profiles: Document, environ: Mapping[str, str]) -> dict[str, Any]:
+    """The project's `flags`, or their older home, `config` in profiles.yml."""
+    older = profiles.data.get("config")
+    flags = _DEFAULT_FLAGS | (project.get("flags", dict) or (older if isinstance(older, dict) else {}))
+    if mode := setting(environ, "INDIRECT_SELECTION"):
+        flags["indirect_selection"] = mode.lower()
+    if check := setting(environ, "VERSION_CHECK"):
+        flags["version_check"] = check.lower() not in ("0", "false", "f", "no", "n", "off")
+    return flags
+
+
+def _load_packages(files: list[ProjectFile], *, check_version: bool) -> dict[str, Package]:
+    quoting = files[0].quoting()
+    packages: dict[str, Package] = {}
+    for file in files:
+        if check_version:
+            file.check_dbt_version()
+        package = file.package(quoting)
+        if package.name in packages or package.name == "dbt":
+            raise _name_clash(file, package.name)
+        packages[package.name] = package
+    return packages
+
+
+def _name_clash(file: ProjectFile, name: str) -> ConfigError:
+    return file.document.error(f"Found more than one package with the name '{name}'. Names must be unique.", "name")

@@ -1,0 +1,48 @@
+"""What the command line and dbt's environment variables say about which project to load."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+PROJECT_FILE = "dbt_project.yml"
+PROFILES_FILE = "profiles.yml"
+
+
+@dataclass(frozen=True)
+class Options:
+    """Each field that is None falls back on dbt's environment variable, then on dbt's default."""
+
+    project_dir: Path | None = None
+    profiles_dir: Path | None = None
+    profile: str | None = None
+    target: str | None = None
+    vars: Mapping[str, Any] = field(default_factory=dict)
+    threads: int | None = None
+    target_path: Path | str | None = None
+
+    def find_project_dir(self, environ: Mapping[str, str]) -> Path:
+        """The named folder, or else the nearest one at or above the working directory that holds a project."""
+        if named := self.project_dir or setting(environ, "PROJECT_DIR"):
+            return _absolute(named)
+        here = Path.cwd()
+        return next((folder for folder in (here, *here.parents) if (folder / PROJECT_FILE).exists()), here)
+
+    def profile_files(self, environ: Mapping[str, str], project_dir: Path) -> list[Path]:
+        """Where profiles.yml may be, in order. The project's folder is our addition, for when dbt would give up."""
+        if named := self.profiles_dir or setting(environ, "PROFILES_DIR"):
+            return [_absolute(named) / PROFILES_FILE]
+        home = Path(environ.get("HOME") or Path.home())
+        return list(dict.fromkeys(folder / PROFILES_FILE for folder in (Path.cwd(), home / ".dbt", project_dir)))
+
+
+def setting(environ: Mapping[str, str], name: str) -> str | None:
+    """One of dbt's environment variables, in its newer spelling or its older one."""
+    return environ.get(f"DBT_ENGINE_{name}") or environ.get(f"DBT_{name}") or None
+
+
+def _absolute(path: Path | str) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(path)))

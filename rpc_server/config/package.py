@@ -1,0 +1,205 @@
+"""One dbt_project.yml: the root project's or an installed package's."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rpc_server.config.document import Document, KeyPath, Reader
+from rpc_server.config.options import PROJECT_FILE
+from rpc_server.config.rendering import Renderer
+from rpc_server.config.versions import parse_range, parse_version
+from rpc_server.errors import ConfigError
+from rpc_server.templating import BASE_NAMES
+
+if TYPE_CHECKING:
+    from pathspec import PathSpec
+
+_CONFIG_TREES = (
+    *("models", "seeds", "snapshots", "data_tests", "unit_tests", "sources", "analyses", "exposures", "metrics"),
+    *("semantic-models", "saved-queries", "functions"),
+)
+_LATE_KEYS = frozenset({"on-run-start", "on-run-end", "query-comment", "vars"})
+_TREES_WITH_HOOKS = frozenset({"models", "seeds", "snapshots", "tests", "data_tests"})
+_HOOK_KEYS = frozenset({"pre-hook", "post-hook", "pre_hook", "post_hook"})
+_KIND_NAMES = {dict: "a mapping of keys to values", list: "a list", str: "text", bool: "true or false"}
+
+
+@dataclass(frozen=True)
+class QueryComment:
+    """`comment` is unrendered. None stands for dbt's default comment, and empty text for no comment."""
+
+    comment: str | None = None
+    append: bool = False
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str
+    version: str | None
+    root: Path
+    model_paths: tuple[str, ...]
+    seed_paths: tuple[str, ...]
+    snapshot_paths: tuple[str, ...]
+    analysis_paths: tuple[str, ...]
+    macro_paths: tuple[str, ...]
+    test_paths: tuple[str, ...]
+    function_paths: tuple[str, ...]
+    docs_paths: tuple[str, ...]
+    # Every tree is present. Hooks inside them are not rendered.
+    configs: dict[str, dict[str, Any]]
+    unrendered_configs: dict[str, dict[str, Any]]
+    vars: dict[str, Any]
+    on_run_start: list[str]
+    on_run_end: list[str]
+    quoting: dict[str, bool]
+    restrict_access: bool
+    # The text of .dbtignore. Where it is empty, there is no need to call `ignores`.
+    ignore_patterns: str = ""
+    _ignore: PathSpec[Any] | None = field(default=None, repr=False, compare=False)
+
+    def ignores(self, relative_path: str) -> bool:
+        """Whether .dbtignore hides this file, given relative to the package's root."""
+        return self._ignore is not None and self._ignore.match_file(relative_path)
+
+
+class ProjectFile:
+    """A dbt_project.yml whose values are rendered and checked as they are asked for."""
+
+    def __init__(self, reader: Reader, root: Path, renderer: Renderer) -> None:
+        document = reader.document(root / PROJECT_FILE)
+        if document is None:
+            is_root = root == reader.project_dir
+            advice = "Name the project's folder with --project-dir." if is_root else "Remove it, or call `deps` again."
+            raise ConfigError(f"No {PROJECT_FILE} found in {root}. {advice}")
+        self.document: Document = document
+        self.root = root
+        self.renderer = renderer
+        self._reader = reader
+
+    def get(self, key: str, kind: type, default: Any = None) -> Any:
+        value = self.renderer.tree(self.document, self.document.data.get(key), key, late=_is_late)
+        if value is not None and not isinstance(value, kind):
+            raise self.document.error(f"`{key}` must be {_KIND_NAMES[kind]}.", key)
+        return default if value is None else value
+
+    def name(self) -> str:
+        name = self.get("name", str)
+        if name is None:
+            raise self.document.error('Required "name" field not present in project.')
+        if not re.fullmatch(r"[^\d\W]\w*", name):
+            raise self.document.error(f"The name '{name}' may hold only letters, digits and underscores.", "name")
+        return name
+
+    def packages_path(self) -> Path:
+        return self.root / self.get("packages-install-path", str, "dbt_packages")
+
+    def package(self, quoting: dict[str, bool]) -> Package:
+        """`quoting` is the root project's, which dbt lays over every package's own."""
+        paths = {
+            "model_paths": self._paths(self._spelling("model-paths", "source-paths"), "models"),
+            "seed_paths": self._paths(self._spelling("seed-paths", "data-paths"), "seeds"),
+            "snapshot_paths": self._paths("snapshot-paths", "snapshots"),
+            "analysis_paths": self._paths("analysis-paths", "analyses"),
+            "macro_paths": self._paths("macro-paths", "macros"),
+            "test_paths": self._paths("test-paths", "tests"),
+            "function_paths": self._paths("function-paths", "functions"),
+        }
+        keys = {tree: tree for tree in _CONFIG_TREES} | {"data_tests": self._spelling("data_tests", "tests")}
+        version = self.get("version", object)
+        patterns = self._reader.text(self.root / ".dbtignore") or ""
+        return Package(
+            name=self.name(),
+            version=None if version is None else str(version),
+            root=self.root,
+            docs_paths=self._paths("docs-paths", *(path for group in paths.values() for path in group)),
+            configs={tree: self.get(key, dict, {}) for tree, key in keys.items()},
+            unrendered_configs={tree: self._unrendered(key) for tree, key in keys.items()},
+            vars=self.get("vars", dict, {}),
+            on_run_start=self._hooks("on-run-start"),
+            on_run_end=self._hooks("on-run-end"),
+            quoting=quoting,
+            restrict_access=self.get("restrict-access", bool, False),
+            ignore_patterns=patterns,
+            _ignore=self._ignore_spec(patterns) if patterns else None,
+            **paths,
+        )
+
+    def check_dbt_version(self) -> None:
+        if (required := self.get("require-dbt-version", object)) is None:
+            return
+        try:
+            bounds = parse_range(required)
+        except ValueError as error:
+            raise self.document.error(str(error), "require-dbt-version") from None
+        ours = BASE_NAMES["dbt_version"]
+        if not all(bound.allows(parse_version(ours)) for bound in bounds):
+            message = (
+                f"The package '{self.name()}' requires dbt {required}, and this server behaves as dbt {ours}. To load "
+                "it anyway, set `version_check: false` under `flags`, or DBT_VERSION_CHECK=false."
+            )
+            raise self.document.error(message, "require-dbt-version")
+
+    def quoting(self) -> dict[str, bool]:
+        quoting = {part: value for part, value in self.get("quoting", dict, {}).items() if value is not None}
+        for part, value in quoting.items():
+            if not isinstance(value, bool):
+                raise self.document.error(f"`{part}` under `quoting` must be true or false.", "quoting", part)
+        return quoting
+
+    def dispatch(self) -> dict[str, list[str]]:
+        orders: dict[str, list[str]] = {}
+        for index, entry in enumerate(self.get("dispatch", list, [])):
+            match entry:
+                case {"macro_namespace": str(namespace), "search_order": list(order)}:
+                    orders.setdefault(namespace, order)
+                case _:
+                    message = "Each `dispatch` entry needs a `macro_namespace` and a `search_order` list."
+                    raise self.document.error(message, "dispatch", index)
+        return orders
+
+    def query_comment(self) -> QueryComment:
+        match self.document.data.get("query-comment", {}):
+            case dict(entry):
+                return QueryComment(entry.get("comment"), bool(entry.get("append")))
+            case comment:
+                return QueryComment(str(comment or ""))
+
+    def _spelling(self, key: str, older: str) -> str:
+        data = self.document.data
+        if data.get(key) and data.get(older):
+            raise self.document.error(f"`{older}` and `{key}` cannot both be defined. Keep `{key}`.", older)
+        return older if older in data and not data.get(key) else key
+
+    def _unrendered(self, key: str) -> dict[str, Any]:
+        tree = self.document.data.get(key)
+        return tree if isinstance(tree, dict) else {}
+
+    def _paths(self, key: str, *default: str) -> tuple[str, ...]:
+        paths = self.get(key, list, default)
+        if not all(isinstance(path, str) for path in paths):
+            raise self.document.error(f"`{key}` must be a list of folders.", key)
+        return tuple(dict.fromkeys(path.rstrip("/") or path for path in paths))
+
+    def _hooks(self, key: str) -> list[str]:
+        hooks = self.get(key, object, [])
+        hooks = hooks if isinstance(hooks, list) else [hooks]
+        if not all(isinstance(hook, str) for hook in hooks):
+            raise self.document.error(f"`{key}` must be SQL text, or a list of it. Put quotes around Jinja.", key)
+        return hooks
+
+    def _ignore_spec(self, patterns: str) -> PathSpec[Any]:
+        from pathspec import PathSpec
+
+        try:
+            return PathSpec.from_lines("gitignore", patterns.splitlines())
+        except ValueError as error:
+            raise ConfigError(str(error), file=self._reader.shown(self.root / ".dbtignore")) from None
+
+
+def _is_late(path: KeyPath) -> bool:
+    if path[0] in _TREES_WITH_HOOKS:
+        return any(isinstance(key, str) and key.lstrip("+ ") in _HOOK_KEYS for key in path)
+    return path[0] in _LATE_KEYS
