@@ -1,0 +1,99 @@
+"""The adapter: what a warehouse can do, and the source of its sessions."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, ClassVar
+from weakref import WeakKeyDictionary
+
+from rpc_server.adapters import column, relation
+from rpc_server.adapters.memory import TaskMemory
+
+if TYPE_CHECKING:
+    from rpc_server.adapters.session import Session
+    from rpc_server.adapters.statements import Statements
+    from rpc_server.cancellation import Scope
+    from rpc_server.config import Profile
+    from rpc_server.redaction import Secrets
+
+
+class Adapter(ABC):
+    """One for each profile, shared by all threads. A subclass states its differences as class constants."""
+
+    type: ClassVar[str]
+    #: The prefixes that `adapter.dispatch` tries, in order.
+    dispatch_prefixes: ClassVar[tuple[str, ...]]
+    #: The name of the SQL dialect in sqlglot.
+    dialect: ClassVar[str]
+    #: Folders of this adapter's own built-in macros.
+    macro_paths: ClassVar[tuple[Path, ...]] = ()
+    #: "module:Class" of the statements that build models. It is imported only when something is built.
+    statements_class: ClassVar[str] = "rpc_server.adapters.statements:Statements"
+    Relation: ClassVar[Any] = relation.Relation
+    Column: ClassVar[Any] = column.Column
+
+    default_quoting: ClassVar[dict[str, bool]] = {"database": True, "schema": True, "identifier": True}
+    supports_transactions: ClassVar[bool] = True
+    #: Whether `Orders` and `orders` are two names, when quoted.
+    case_sensitive: ClassVar[bool] = False
+    max_identifier_length: ClassVar[int | None] = None
+    #: The column type for each kind of value that agate tells apart.
+    value_types: ClassVar[Mapping[str, str]] = {
+        "text": "text",
+        "integer": "integer",
+        "number": "float8",
+        "boolean": "boolean",
+        "date": "date",
+        "datetime": "timestamp without time zone",
+        "time": "time",
+    }
+
+    database: str | None
+    schema: str
+
+    def __init__(self, profile: Profile, project_dir: Path, secrets: Secrets) -> None:
+        self.project_dir = project_dir
+        self._secrets = secrets
+        self._memories: WeakKeyDictionary[Scope, TaskMemory] = WeakKeyDictionary()
+
+    @abstractmethod
+    def target_fields(self) -> dict[str, Any]:
+        """This warehouse's members of `target`, with their defaults. Never a credential."""
+
+    @abstractmethod
+    def session(self, scope: Scope) -> Session:
+        """A new session. It connects on first use."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Let go of idle connections now, and of busy ones when their sessions end."""
+
+    @cached_property
+    def statements(self) -> Statements:
+        return resolve_name(self.statements_class)(self)
+
+    def quote(self, name: object) -> str:
+        return self.Relation.quoted(name)
+
+    def literal(self, text: str) -> str:
+        """`text` as a string constant."""
+        return "'" + text.replace("'", "''") + "'"
+
+    def source_relation(self, relation: relation.Relation, properties: Mapping[str, Any]) -> relation.Relation:
+        """What `source()` gives, for warehouses where a source's `meta` and config can redirect it."""
+        return relation
+
+    def template_members(self) -> Mapping[str, Any]:
+        """Members of the templates' `adapter` that only this warehouse has."""
+        return {}
+
+    def mask(self, message: str) -> str:
+        return self._secrets.mask(message)
+
+    def memory(self, scope: Scope) -> TaskMemory:
+        """What the sessions of one task share. It goes when the task's scope does."""
+        return self._memories.get(scope) or self._memories.setdefault(scope, TaskMemory())

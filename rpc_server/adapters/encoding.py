@@ -1,0 +1,71 @@
+"""Database values as JSON: exact numbers, ISO 8601 times, base64 bytes, and strings for what JSON has no number for."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from datetime import timedelta
+from decimal import Decimal
+from operator import itemgetter
+from typing import Any
+
+import msgspec
+
+from rpc_server.adapters.results import MAX_RESULT_BYTES, Batch, too_large
+
+_encode = msgspec.json.Encoder(decimal_format="number", enc_hook=str).encode
+
+
+def encode_rows(rows: Batch, *, numbers: Iterable[int] = (), nested: Iterable[int] = ()) -> bytes:
+    """Rows as JSON arrays, joined by commas.
+
+    msgspec is right about every value but those that `plain` mends, and `plain` costs a Python call a cell. So it
+    runs on the `nested` columns, and on those `numbers` columns (float or decimal) that do hold a NaN or an infinity.
+    """
+    mend = [*nested, *(index for index in numbers if not _all_finite(rows, index))]
+    if mend:
+        columns: list[Iterable[Any]] = list(zip(*rows, strict=True))
+        for index in mend:
+            columns[index] = map(plain, columns[index])
+        rows = list(zip(*columns, strict=True))
+    return _encode(rows)[1:-1]
+
+
+def plain(value: Any) -> Any:
+    """`value`, with everything in it that JSON cannot say replaced by text."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(Decimal(value))
+    if isinstance(value, Decimal):
+        return value if value.is_finite() else str(value)
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, dict):
+        return {_key(key): plain(item) for key, item in value.items()}
+    if isinstance(value, timedelta):
+        return msgspec.to_builtins(value)
+    return value
+
+
+def join_rows(chunks: Iterable[bytes]) -> msgspec.Raw:
+    """One JSON array from chunks of encoded rows. It stops reading at the cap, so memory is bounded by it."""
+    text = bytearray(b"[")
+    for chunk in chunks:
+        if len(text) + len(chunk) > MAX_RESULT_BYTES:
+            raise too_large(f"{MAX_RESULT_BYTES // 2**20} MiB")
+        if len(text) > 1:
+            text += b","
+        text += chunk
+    text += b"]"
+    return msgspec.Raw(text)
+
+
+def _all_finite(rows: Batch, index: int) -> bool:
+    try:
+        return math.isfinite(sum(filter(None, map(itemgetter(index), rows))))
+    except ArithmeticError:  # Decimal refuses to add infinities of both signs.
+        return False
+
+
+def _key(key: Any) -> str:
+    text = _encode(plain(key))
+    return msgspec.json.decode(text) if text.startswith(b'"') else text.decode()

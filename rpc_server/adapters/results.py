@@ -1,0 +1,97 @@
+"""What queries return, and the caps on how much."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from msgspec import Raw, Struct
+
+from rpc_server.adapters.column import Column
+from rpc_server.adapters.relation import Relation
+from rpc_server.errors import LimitExceeded
+
+#: The most rows in one result that is held in memory.
+MAX_RESULT_ROWS = 1_000_000
+#: The most bytes of JSON in the rows of one answer.
+MAX_RESULT_BYTES = 128 * 2**20
+
+Batch = Sequence[Sequence[Any]]
+
+
+class RowStream(Struct):
+    """A statement's rows, a batch at a time. `rows_affected` and `message` are final once the batches are read."""
+
+    column_names: list[str] = []
+    column_types: list[str] = []
+    batches: Iterable[Batch] = ()
+    rows_affected: int | None = None
+    message: str = "OK"
+    truncated: bool = False
+
+    def up_to(self, limit: int | None) -> Iterator[Batch]:
+        """The batches, cut at `limit` rows. It takes a row past the limit to set `truncated`."""
+        count = 0
+        for batch in self.batches:
+            if limit is not None and count + len(batch) > limit:
+                batch, self.truncated = batch[: limit - count], True
+            count += len(batch)
+            if count > MAX_RESULT_ROWS:
+                raise too_large(f"{MAX_RESULT_ROWS:,} rows")
+            if batch:
+                yield batch
+            if self.truncated:
+                return
+
+
+class QueryResult(Struct):
+    """Rows as Python values."""
+
+    column_names: list[str]
+    column_types: list[str]
+    rows: list[Any]
+    truncated: bool = False
+    rows_affected: int | None = None
+    message: str = "OK"
+
+
+class JsonTable(Struct):
+    """The `table` of an answer. `rows` is JSON text already."""
+
+    column_names: list[str]
+    column_types: list[str]
+    rows: Raw
+    truncated: bool
+
+
+class CatalogTable(Struct):
+    """A relation as the warehouse describes it. Each column's `dtype` is the whole type, sizes included."""
+
+    relation: Relation
+    #: The warehouse's word, such as "BASE TABLE".
+    kind: str
+    comment: str | None
+    owner: str | None
+    columns: list[Column]
+
+
+def too_large(cap: str) -> LimitExceeded:
+    return LimitExceeded(f"The result has more than {cap}, the most that one query may return. Pass a smaller `limit`.")
+
+
+def unique_names(names: Sequence[str]) -> list[str]:
+    """Number repeated names as dbt does (a, a_2), passing over any name that another column has."""
+    taken = set(names)
+    if len(taken) == len(names):
+        return list(names)
+    counts: dict[str, int] = {}
+    result = []
+    for name in names:
+        unique, count = name, counts.get(name, 0) + 1
+        if count > 1:
+            while (unique := f"{name}_{count}") in taken:
+                count += 1
+            taken.add(unique)
+        counts[name] = count
+        result.append(unique)
+    return result
