@@ -1,0 +1,177 @@
+"""The base of every method: validation, the task's life, exception handling and the log of each request."""
+
+from __future__ import annotations
+
+import enum
+import logging
+import threading
+import time
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from rpc_server import schema
+from rpc_server.cancellation import Scope
+from rpc_server.errors import Cancelled, InvalidParams, TimedOut
+from rpc_server.tasks import dbt_rpc, wire
+from rpc_server.tasks.record import TaskRecord
+from rpc_server.tasks.services import Call, Served, Services
+
+if TYPE_CHECKING:
+    from rpc_server.context.invocation import Invocation
+    from rpc_server.manifest.project import Project
+
+
+class Lane(enum.Enum):
+    """Where a method waits its turn. Builds have a lane of their own, so they never hold up a scratch query."""
+
+    # Never queued, not listed by `ps`, and answered with a bare result.
+    IMMEDIATE = "immediate"
+    INTERACTIVE = "interactive"
+    # Answered with a request token unless the caller asks to wait.
+    PROJECT = "project"
+
+
+class RemoteCallableTask(ABC):
+    """One instance answers one request. A subclass names its method, says how it may be called, and implements `run`."""
+
+    METHOD_NAME: ClassVar[str]
+    supports_sync: ClassVar[bool] = True
+    supports_async: ClassVar[bool] = False
+    lane: ClassVar[Lane] = Lane.INTERACTIVE
+    # If true, `project` is set before `run`, and a project that does not load refuses the request.
+    needs_project: ClassVar[bool] = True
+
+    params: dict[str, Any]
+    scope: Scope
+    record: TaskRecord
+    project: Project
+
+    def __init__(self, services: Services, call: Call) -> None:
+        self.services = services
+        self.call = call
+        # Set by `run` when it has a result to give although a node or a test failed.
+        self.failed = False
+
+    @abstractmethod
+    def run(self) -> Any:
+        """Do the work and return the result's fields. Raise an `Error` to fail."""
+
+    def prepare(self) -> None:
+        """Runs on the request's thread before any token is given out, so what it raises is the request's answer."""
+        if self.needs_project:
+            self.project = self.services.projects.current(self.scope)
+
+    def polled(self, data: Any) -> dict[str, Any] | None:
+        """The fields that a finished poll adds, given what `run` returned."""
+        return None if self.record.waited and self.lane is Lane.INTERACTIVE else data
+
+    def project_with(self, vars: dict[str, Any] | None) -> Project:
+        """This request's project, parsed as if these vars were on the command line."""
+        return self.services.projects.with_vars(self.project, vars) if vars else self.project
+
+    def invocation(self, **fields: Any) -> Invocation:
+        """An invocation that stops with this task and logs to it."""
+        from rpc_server.context.invocation import Invocation
+
+        return Invocation(self.scope, log=self.log, **fields)
+
+    def log(self, level: int, message: str, **extra: Any) -> None:
+        """Add to the log that `poll` gives, from any thread. `level` is one of `logging`'s."""
+        self.record.log.add(level, wire.sendable(self.services.secrets.mask(str(message))), extra)
+
+    def progress(self, done: int, total: int) -> None:
+        self.record.progress = (done, total)
+
+    def handle(self) -> bytes | wire.Failure:
+        """The request's result as JSON text, or its error. Never raises."""
+        started = time.perf_counter()
+        answer: bytes | wire.Failure
+        try:
+            self._accept()
+            answer = self._answer_now() if self.lane is Lane.IMMEDIATE else self._answer_as_task()
+        except Exception as error:
+            answer = self._failure(error)
+        record, call = getattr(self, "record", None), self.call
+        task_id = record.id if record and self.lane is not Lane.IMMEDIATE else None
+        code = None if isinstance(answer, bytes) else answer.code
+        seconds = time.perf_counter() - started
+        self.services.report(Served(call.method, call.source, call.request_id, task_id, seconds, code))
+        return answer
+
+    def _accept(self) -> None:
+        params = self.call.params
+        if not isinstance(params, dict):
+            if params:
+                raise InvalidParams("Give `params` by name, as an object, not by position.")
+            params = {}
+        if problem := schema.validator(self.METHOD_NAME, "params").problem(params):
+            raise InvalidParams(problem[1], param=problem[0])
+        self.params = params
+        self.scope = Scope(_timeout(params))
+        tags = params.get("task_tags")
+        self.record = TaskRecord(
+            self.call, self.scope, None if tags is None else wire.encode(tags), waited=self._waits()
+        )
+
+    def _waits(self) -> bool:
+        wait = self.params.get("wait")
+        if wait is None:
+            prefers_token = self.lane is Lane.PROJECT or self.services.dbt_rpc
+            return self.supports_sync and not (self.supports_async and prefers_token)
+        if not (self.supports_sync if wait else self.supports_async):
+            raise InvalidParams(
+                f"`{self.METHOD_NAME}` cannot be called with `wait: {str(wait).lower()}`.", param="wait"
+            )
+        return wait
+
+    def _answer_now(self) -> bytes:
+        self.prepare()
+        return wire.encode(self.run())
+
+    def _answer_as_task(self) -> bytes | wire.Failure:
+        record = self.record
+        self.services.tasks.admit(record, self.lane.value)
+        try:
+            self.prepare()
+            if not record.waited:
+                threading.Thread(target=self._work, name=f"task-{record.id[:8]}", daemon=True).start()
+                return wire.encode({"request_token": record.id})
+        except Exception as error:
+            return self._end_with(error)
+        return self._work()
+
+    def _work(self) -> bytes | wire.Failure:
+        """Run the task to its end. The return value is the answer for a caller who waits."""
+        record, tasks = self.record, self.services.tasks
+        try:
+            tasks.wait_for_turn(record)
+            data = self.run()
+            if (fields := self.polled(data)) is not None:
+                record.result = wire.encode(fields)
+            # Encoded before the task ends, so that a value with no JSON form fails it.
+            body = wire.encode(data) if record.waited and self.lane is Lane.INTERACTIVE else None
+        except Exception as error:
+            return self._end_with(error)
+        tasks.finish(record, "failed" if self.failed else "success")
+        if not record.waited:
+            return b""
+        return wire.envelope(record.id, self.failed, body or dbt_rpc.poll_result(record))
+
+    def _end_with(self, error: Exception) -> wire.Failure:
+        failure = self._failure(error)
+        killed = isinstance(error, Cancelled) and not isinstance(error, TimedOut)
+        self.log(logging.ERROR, failure.data["message"])
+        self.record.error = wire.encode(failure)
+        self.services.tasks.finish(self.record, "killed" if killed else "error")
+        return failure
+
+    def _failure(self, error: Exception) -> wire.Failure:
+        params = self.call.params
+        tags = params.get("task_tags") if isinstance(params, dict) else None
+        return wire.failure(error, self.services.secrets, tags if isinstance(tags, dict) else None)
+
+
+def _timeout(params: dict[str, Any]) -> float | None:
+    """`timeout` is dbt-rpc's name for `timeout_seconds`. Given both, the sooner holds."""
+    given = [seconds for name in ("timeout_seconds", "timeout") if (seconds := params.get(name)) is not None]
+    return min(*given, threading.TIMEOUT_MAX) if given else None

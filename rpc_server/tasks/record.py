@@ -1,0 +1,100 @@
+"""What the server remembers of one task: its state, its log and its outcome."""
+
+from __future__ import annotations
+
+import logging
+import os
+import threading
+import time
+from typing import Any, NamedTuple
+
+from rpc_server.cancellation import Scope
+from rpc_server.tasks.services import Call
+
+# A task's log stops growing here. A build writes about 600 bytes a node.
+MAX_LOG_BYTES = 16 * 2**20
+MAX_LOG_MESSAGE_CHARS = 100_000
+# What Python holds for a log entry or a record beyond its text, measured with tracemalloc and rounded up.
+_ENTRY_BYTES = 300
+_RECORD_BYTES = 1000
+
+
+class LogEntry(NamedTuple):
+    time: float
+    level: int
+    message: str
+    thread: str
+    extra: dict[str, Any]
+
+
+class TaskLog:
+    """Entries are only ever added, because clients page through them by index."""
+
+    __slots__ = ("entries", "size")
+
+    def __init__(self) -> None:
+        self.entries: list[LogEntry] = []
+        self.size = 0
+
+    def add(self, level: int, message: str, extra: dict[str, Any]) -> None:
+        if self.size > MAX_LOG_BYTES:
+            return
+        if len(message) > MAX_LOG_MESSAGE_CHARS:
+            message = f"{message[:MAX_LOG_MESSAGE_CHARS]}... (cut at {MAX_LOG_MESSAGE_CHARS:,} characters)"
+        self.size += len(message) + _ENTRY_BYTES
+        if self.size > MAX_LOG_BYTES:
+            level, message = logging.WARNING, f"The log is at its limit of {MAX_LOG_BYTES:,} bytes. No more is kept."
+        self.entries.append(LogEntry(time.time(), level, message, threading.current_thread().name, extra))
+
+
+class TaskRecord:
+    """Written by the task's own threads and read by any. `state` is set last, so a finished record is whole."""
+
+    __slots__ = (
+        "end",
+        "error",
+        "hung_up",
+        "id",
+        "log",
+        "method",
+        "progress",
+        "request_id",
+        "result",
+        "scope",
+        "source",
+        "start",
+        "state",
+        "tags",
+        "waited",
+    )
+
+    def __init__(self, call: Call, scope: Scope, tags: bytes | None, *, waited: bool) -> None:
+        self.id = _new_id()
+        self.method = call.method
+        self.request_id = call.request_id
+        self.source = call.source
+        self.scope = scope
+        # JSON text, as the result and the error are, so that their size is known and small.
+        self.tags = tags
+        self.result: bytes | None = None
+        self.error: bytes | None = None
+        self.waited = waited
+        self.hung_up = call.hung_up if waited else None
+        # A queued task is `running` too: published clients give up on any other unfinished state.
+        self.state = "running"
+        self.start = time.time()
+        self.end: float | None = None
+        self.log = TaskLog()
+        self.progress: tuple[int, int] | None = None
+
+    @property
+    def size(self) -> int:
+        """About how many bytes keeping this record takes."""
+        held = len(self.tags or b"") + len(self.result or b"") + len(self.error or b"") + len(str(self.request_id))
+        return _RECORD_BYTES + held + self.log.size
+
+
+def _new_id() -> str:
+    """A version 4 UUID, in a third of the time that `str(uuid.uuid4())` takes."""
+    digits = os.urandom(16).hex()
+    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}"
