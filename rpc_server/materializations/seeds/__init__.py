@@ -1,0 +1,1 @@
+"""Reading a seed's file: its layout, its column types and its rows. Nothing here touches a warehouse."""

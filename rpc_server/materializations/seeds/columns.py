@@ -1,0 +1,121 @@
+"""What one column of a seed holds, worked out from all of its values."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from rpc_server.materializations.seeds import spellings as s
+
+_NUMERIC_TYPE = re.compile(
+    r"(u?(tiny|small|big|huge)?int(eger)?\d*|numeric|decimal|number|float\d*|double( precision)?|real)\s*(\(.*\))?"
+)
+_TEMPORAL_TYPE = re.compile(r"(date|datetime|timestamp)[^\[]*")
+_NOT_WHOLE = re.compile(r"\.\d*[1-9]|[NIe]")
+
+# dbt's order of preference, and what each spelling makes of a column.
+_INFERRED = {
+    s.POINT_NUMBER: "number",
+    s.COMMA_NUMBER: "number",
+    s.DATE: "date",
+    s.TIMESTAMP: "timestamp",
+    s.ISO_TIMESTAMP: "timestamp",
+    s.BOOLEAN: "boolean",
+}
+POINTS = (s.POINT_NUMBER, s.TYPED_POINT_NUMBER)
+COMMAS = (s.COMMA_NUMBER, s.TYPED_COMMA_NUMBER)
+
+Reader = Callable[[Sequence[str]], Sequence[str | None]]
+
+
+class Column(NamedTuple):
+    name: str
+    # A key of `Statements.seed_types`, "decimal" for integers past 64 bits, or "declared".
+    kind: str
+    read: Reader
+    digits: int = 0
+
+
+class Size:
+    """The range of a column's numbers under one spelling."""
+
+    def __init__(self) -> None:
+        self.whole = True
+        self.lowest = self.highest = Decimal(0)
+
+    def add(self, plain: Sequence[str | None]) -> None:
+        if not self.whole:
+            return
+        values = list(filter(None, plain))
+        self.whole = not _NOT_WHOLE.search(" ".join(values))
+        if self.whole and max(map(len, values), default=0) > 9:
+            numbers = list(map(Decimal, values))
+            self.lowest, self.highest = min(self.lowest, *numbers), max(self.highest, *numbers)
+
+    def kind(self) -> str:
+        """dbt calls every whole number an integer, and then fails to load the large ones."""
+        if not self.whole:
+            return "float"
+        for kind, bits in (("integer", 31), ("bigint", 63)):
+            if -(2**bits) <= self.lowest and self.highest < 2**bits:
+                return kind
+        return "decimal"
+
+    def digits(self) -> int:
+        return max(self.lowest.adjusted(), self.highest.adjusted()) + 1
+
+
+class Survey:
+    """Narrows down the spellings that fit a column as its values go by."""
+
+    def __init__(self, name: str, declared: str | None) -> None:
+        self.name = name
+        self.declared = declared
+        self.candidates = _candidates(declared)
+        self.fitting = list(self.candidates)
+        # The first value that two fitting spellings read differently, and the value that ruled out the last one.
+        self.ambiguous: str | None = None
+        self.misfit: str | None = None
+        self.example = ""
+        self._sizes = {spelling: Size() for spelling in s.WHOLE}
+
+    def add(self, values: Sequence[str]) -> None:
+        self.example = self.example or next(filter(None, values), "")
+        readings = []
+        for spelling in tuple(self.fitting):
+            try:
+                plain = spelling.read(values)
+            except ValueError:
+                self.fitting.remove(spelling)
+                if not self.fitting and self.declared:
+                    self.misfit = self._worst(values, spelling)
+                continue
+            readings.append(plain)
+            if spelling in self._sizes:
+                self._sizes[spelling].add(plain)
+        if self.ambiguous is None and len(readings) > 1 and list(readings[0]) != list(readings[1]):
+            self.ambiguous = next(v for v, one, other in zip(values, *readings[:2], strict=True) if one != other)
+
+    def _worst(self, values: Sequence[str], last: s.Spelling) -> str:
+        """A value that no spelling reads, or else one that is at odds with the rest."""
+        rejected = [value for value in values if last.rejects(value)]
+        return next((value for value in rejected if all(each.rejects(value) for each in self.candidates)), rejected[0])
+
+    def column(self, spelling: s.Spelling | None) -> Column:
+        if spelling is None:
+            return Column(self.name, "declared" if self.declared else "text", s.read_text)
+        if self.declared:
+            return Column(self.name, "declared", spelling.read)
+        if (size := self._sizes.get(spelling)) is None:
+            return Column(self.name, _INFERRED[spelling], spelling.read)
+        return Column(self.name, size.kind(), (s.WHOLE[spelling] if size.whole else spelling).read, size.digits())
+
+
+def _candidates(declared: str | None) -> list[s.Spelling]:
+    if declared is None:
+        return list(_INFERRED)
+    if _NUMERIC_TYPE.fullmatch(declared.strip().lower()):
+        return [s.TYPED_POINT_NUMBER, s.TYPED_COMMA_NUMBER]
+    return [s.MONTH_FIRST, s.DAY_FIRST] if _TEMPORAL_TYPE.fullmatch(declared.strip().lower()) else []
