@@ -16,8 +16,9 @@ MAX_DEPTH = 100
 MAX_ALIASED_VALUES = 2_000_000
 
 # The scanner takes quadratic time in the depth of brackets, so a text with more than this is vetted before loading.
-_MANY_BRACKETS = 10_000
-_ANCHORED_MERGE = re.compile(r"<<|!!merge|:merge")
+_MANY_BRACKETS = 5_000
+_COLLECTIONS = frozenset({dict, list, tuple})
+_MERGE = re.compile(r"<<|!!merge|:merge")
 
 
 def load_yaml(text: str, file: str | None) -> Any:
@@ -26,7 +27,7 @@ def load_yaml(text: str, file: str | None) -> Any:
 
     aliases = "&" in text and "*" in text
     # Merges are expanded while loading, so they cannot wait for the check on the result.
-    vetted = (aliases and _ANCHORED_MERGE.search(text)) or text.count("[") + text.count("{") > _MANY_BRACKETS
+    vetted = (aliases and _MERGE.search(text)) or text.count("[") + text.count("{") > _MANY_BRACKETS
     if vetted:
         _check_events(text, file)
     try:
@@ -83,9 +84,6 @@ def _is_small(value: Any, length: int) -> bool:
         if not level:
             return True
     return False
-
-
-_COLLECTIONS = frozenset({dict, list, tuple})
 
 
 def _check_events(text: str, file: str | None) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
@@ -122,9 +123,8 @@ def _variables(source: str, renderer: Renderer) -> list[str]:
     names = _LITERAL_READ.findall(source)
     if len(names) < source.count("env_var"):
         start = len(renderer.variables_read)
-        try:
+        # An output that is not in use may be broken; what it read up to the fault still counts.
+        with suppress(Error):
             renderer.value(source)
-        except Error:
-            pass  # An output that is not in use may be broken; what it read up to the fault still counts.
         names += renderer.variables_read[start:]
     return names

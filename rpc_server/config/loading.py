@@ -92,7 +92,7 @@ def load_config(
 
     env_var = partial(read_public_variable, environ, secrets)
     project.renderer = renderer = Renderer(engine, options.vars, env_var, target)
-    flags = _flags(project, profiles, environ)
+    flags = read_flags(project, profiles.data, environ)
     packages_path = project.packages_path()
     # dbt renders the project files of packages without the command line's vars.
     for_packages = Renderer(engine, {}, env_var, target)
@@ -140,9 +140,9 @@ def _target(profile: Profile, fields: dict[str, Any], private: Renderer, environ
     }
 
 
-def _flags(project: ProjectFile, profiles: Document, environ: Mapping[str, str]) -> dict[str, Any]:
+def read_flags(project: ProjectFile, profiles: dict[str, Any], environ: Mapping[str, str]) -> dict[str, Any]:
     """The project's `flags`, or their older home, `config` in profiles.yml."""
-    older = profiles.data.get("config")
+    older = profiles.get("config")
     flags = _DEFAULT_FLAGS | (project.get("flags", dict) or (older if isinstance(older, dict) else {}))
     if mode := setting(environ, "INDIRECT_SELECTION"):
         flags["indirect_selection"] = mode.lower()

@@ -36,7 +36,7 @@ def read_selectors(document: Document | None, renderer: Renderer) -> dict[str, d
     for index, entry in enumerate(entries):
         try:
             _check(entry, selectors)
-            selectors[entry["name"]] = {**entry, "definition": _normalize(entry["definition"], selectors)}
+            selectors[entry["name"]] = {**entry, "definition": normalize_definition(entry["definition"], selectors)}
         except ValueError as error:
             raise document.error(str(error), "selectors", index) from None
     return selectors
@@ -58,7 +58,8 @@ def _check(entry: Any, earlier: dict[str, dict[str, Any]]) -> None:
         raise ValueError(f"Found multiple selectors with `default: true`: {other} and {entry['name']}.")
 
 
-def _normalize(definition: Any, earlier: dict[str, dict[str, Any]]) -> dict[str, Any]:
+def normalize_definition(definition: Any, earlier: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """Spell out text and `{method: value}`, and replace references to `earlier` selectors. Raises ValueError."""
     if isinstance(definition, str):
         return parse_criterion(definition)
     if not isinstance(definition, dict) or not definition:
@@ -73,7 +74,7 @@ def _normalize(definition: Any, earlier: dict[str, dict[str, Any]]) -> dict[str,
         return {"exclude": _normalize_list(definition, "exclude", earlier)}
     if len(definition) == 1:
         [(method, value)] = definition.items()
-        return _normalize({"method": method, "value": value}, earlier)
+        return normalize_definition({"method": method, "value": value}, earlier)
     if "method" not in definition or "value" not in definition:
         raise ValueError("A definition with several keys needs both `method` and `value`.")
     return definition
@@ -82,4 +83,4 @@ def _normalize(definition: Any, earlier: dict[str, dict[str, Any]]) -> dict[str,
 def _normalize_list(definition: dict[str, Any], key: str, earlier: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
     if not isinstance(definition[key], list):
         raise ValueError(f"`{key}` must be a list.")
-    return [_normalize(item, earlier) for item in definition[key]]
+    return [normalize_definition(item, earlier) for item in definition[key]]
