@@ -1,0 +1,156 @@
+"""How each node of a run went, and the files that record it: run_results.json and sources.json."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from rpc_server.artifacts.metadata import artifact_metadata, utc_text
+from rpc_server.files import write_atomic
+
+if TYPE_CHECKING:
+    from rpc_server.compiler import Compiled
+    from rpc_server.manifest.manifest import Manifest
+    from rpc_server.manifest.project import Project
+
+    from rpc_server.context.invocation import Invocation
+    from rpc_server.manifest.nodes import Node
+
+SOURCES_SCHEMA = "sources/v3"
+
+
+class Status(StrEnum):
+    SUCCESS = "success"
+    NO_OP = "no-op"
+    PASS = "pass"
+    WARN = "warn"
+    FAIL = "fail"
+    ERROR = "error"
+    # A source whose freshness could not be read. `error` there means that it is too old.
+    RUNTIME_ERROR = "runtime error"
+    # A microbatch model of which only some batches were built.
+    PARTIAL_SUCCESS = "partial success"
+    SKIPPED = "skipped"
+
+    @property
+    def ok(self) -> bool:
+        return self in (Status.SUCCESS, Status.NO_OP, Status.PASS, Status.WARN)
+
+
+class Timing(msgspec.Struct, frozen=True):
+    name: str
+    started_at: datetime
+    completed_at: datetime
+
+    def to_dict(self, omit_none: bool = False) -> dict[str, str]:
+        started, completed = utc_text(self.started_at), utc_text(self.completed_at)
+        return {"name": self.name, "started_at": started, "completed_at": completed}
+
+
+class Freshness(msgspec.Struct, frozen=True):
+    max_loaded_at: datetime
+    snapshotted_at: datetime
+
+    @property
+    def age(self) -> float:
+        return (self.snapshotted_at - self.max_loaded_at).total_seconds()
+
+
+class Verdict(msgspec.Struct, frozen=True):
+    """What executing a node found."""
+
+    status: Status
+    message: str | None = None
+    failures: int | None = None
+    adapter_response: dict[str, Any] = {}
+    freshness: Freshness | None = None
+    batch_results: dict[str, Any] | None = None
+
+
+class NodeResult(msgspec.Struct):
+    """Filled in as the node goes along, so that a failure keeps the timing and the SQL from before it."""
+
+    node: Node
+    thread_id: str
+    verdict: Verdict = Verdict(Status.SKIPPED)
+    compiled: Compiled | None = None
+    timing: list[Timing] = []
+
+    @contextmanager
+    def timed(self, name: str) -> Iterator[None]:
+        started = datetime.now(UTC)
+        try:
+            yield
+        finally:
+            self.timing.append(Timing(name, started, datetime.now(UTC)))
+
+    @property
+    def execution_time(self) -> float:
+        return (self.timing[-1].completed_at - self.timing[0].started_at).total_seconds() if self.timing else 0.0
+
+    def fields(self) -> dict[str, Any]:
+        """The members that a result has wherever it is shown."""
+        verdict = self.verdict
+        return {
+            "unique_id": self.node.unique_id,
+            "status": verdict.status.value,
+            "message": verdict.message,
+            "failures": verdict.failures,
+            "adapter_response": verdict.adapter_response,
+            "batch_results": verdict.batch_results,
+            "timing": [step.to_dict() for step in self.timing],
+            "thread_id": self.thread_id,
+            "execution_time": self.execution_time,
+        }
+
+    def freshness_fields(self) -> dict[str, Any]:
+        """The members that a source's result adds. Other results add none."""
+        if found := self.verdict.freshness:
+            loaded, now = found.max_loaded_at.isoformat(), found.snapshotted_at.isoformat()
+            return {"max_loaded_at": loaded, "snapshotted_at": now, "age": found.age}
+        return dict.fromkeys(("max_loaded_at", "snapshotted_at", "age")) if self.node.resource_type == "source" else {}
+
+    def node_fields(self, manifest: Manifest) -> dict[str, Any]:
+        """The node as manifest.json has it, with the SQL that this run compiled."""
+        fields = manifest.to_dict(self.node)
+        if self.compiled:
+            ctes = [{"id": unique_id, "sql": sql} for unique_id, sql in self.compiled.ctes]
+            fields.update(compiled=True, compiled_code=self.compiled.sql, extra_ctes=ctes, extra_ctes_injected=True)
+        return fields
+
+
+def write_run_results(project: Project, invocation: Invocation, results: Iterable[NodeResult], elapsed: float) -> None:
+    entries = [
+        {
+            **result.fields(),
+            "compiled": True if result.compiled else None,
+            "compiled_code": result.compiled.sql if result.compiled else None,
+            "relation_name": result.node.relation_name,
+        }
+        for result in results
+    ]
+    metadata = artifact_metadata("run-results/v6", project, invocation)
+    document = {"metadata": metadata, "results": entries, "elapsed_time": elapsed, "args": invocation.args}
+    write_atomic(project.config.target_path / "run_results.json", msgspec.json.encode(document))
+
+
+def write_sources(project: Project, invocation: Invocation, results: Iterable[NodeResult], elapsed: float) -> None:
+    entries = [_source_entry(result) for result in results if result.node.resource_type == "source"]
+    metadata = artifact_metadata(SOURCES_SCHEMA, project, invocation)
+    document = {"metadata": metadata, "results": entries, "elapsed_time": elapsed}
+    write_atomic(project.config.target_path / "sources.json", msgspec.json.encode(document))
+
+
+def _source_entry(result: NodeResult) -> dict[str, Any]:
+    entry = result.fields() | result.freshness_fields()
+    if result.verdict.freshness is None:
+        return {"unique_id": entry["unique_id"], "error": entry["message"], "status": Status.RUNTIME_ERROR}
+    for key in ("message", "failures", "batch_results"):
+        del entry[key]
+    entry["max_loaded_at_time_ago_in_s"] = entry.pop("age")
+    return {**entry, "criteria": result.node.props["freshness"]}

@@ -1,0 +1,65 @@
+"""Source freshness: how long ago a source's newest row arrived, against its thresholds."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from typing import Any
+
+from rpc_server.compiler import Compiler
+
+from rpc_server.adapters import Session
+from rpc_server.artifacts.results import Freshness, Status, Verdict
+from rpc_server.errors import CompilationError
+from rpc_server.manifest.nodes import Node
+
+_SECONDS = {"minute": 60, "hour": 3600, "day": 86400}
+# A source with no rows is as old as can be.
+_NEVER = datetime.min.replace(tzinfo=UTC)
+
+
+def has_thresholds(source: Node) -> bool:
+    return any(_threshold(source, key) is not None for key in ("warn_after", "error_after"))
+
+
+def check_freshness(source: Node, compiler: Compiler, session: Session) -> Verdict:
+    result = _collect(source, compiler, session)
+    # An override of `collect_freshness` may return the table alone, as dbt once had it.
+    table = result if hasattr(result, "rows") else result["table"]
+    if len(table.rows) != 1 or len(table.column_names) != 2:
+        raise CompilationError("`collect_freshness` must give one row of max_loaded_at and snapshotted_at.")
+    loaded, now = table.rows[0]
+    found = Freshness(_NEVER if loaded is None else _utc(loaded), _utc(now))
+    for status, key in ((Status.ERROR, "error_after"), (Status.WARN, "warn_after")):
+        if (seconds := _threshold(source, key)) is not None and found.age > seconds:
+            limit = source.props["freshness"][key]
+            message = f"The newest row is older than `{key}`, which is {limit['count']} {limit['period']}(s)."
+            return Verdict(status, message, freshness=found)
+    return Verdict(Status.PASS, freshness=found)
+
+
+def _collect(source: Node, compiler: Compiler, session: Session) -> Any:
+    relation = compiler.project.relation(source)
+    context = compiler.context(source, session, names={"this": relation})
+    if query := source.props.get("loaded_at_query"):
+        return context.call_macro("collect_freshness_custom_sql", relation, context.render(query))
+    if field := source.props.get("loaded_at_field"):
+        return context.call_macro("collect_freshness", relation, field, source.props["freshness"].get("filter"))
+    raise CompilationError(
+        "Freshness from the warehouse's metadata is not supported. Give `loaded_at_field` or `loaded_at_query`."
+    )
+
+
+def _threshold(source: Node, key: str) -> float | None:
+    limit = (source.props.get("freshness") or {}).get(key) or {}
+    if limit.get("count") is None or limit.get("period") is None:
+        return None
+    return limit["count"] * _SECONDS[limit["period"]]
+
+
+def _utc(value: object) -> datetime:
+    """A time with no zone is in UTC, as dbt takes it."""
+    if not isinstance(value, datetime):
+        raise CompilationError(
+            f"Freshness needs a timestamp, and the source gave a {type(value).__name__}. Cast it to one."
+        )
+    return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)

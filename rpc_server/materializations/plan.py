@@ -1,0 +1,68 @@
+"""What each node of a run has to wait for.
+
+A plan keeps the unselected and ephemeral nodes that lie between selected ones, as steps with nothing to do. That keeps
+order and skips intact across them, with no more edges than the project has.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from graphlib import TopologicalSorter
+
+from rpc_server.manifest.manifest import Manifest
+
+from rpc_server.manifest.nodes import REFABLE
+
+# The steps that each step waits for.
+Plan = dict[str, set[str]]
+
+
+def plan_run(manifest: Manifest, selected: Collection[str]) -> Plan:
+    """Each selected node after its ancestors."""
+    plan: Plan = {}
+    pending = sorted(selected, reverse=True)
+    while pending:
+        step = pending.pop()
+        if step not in plan:
+            plan[step] = set(manifest.parents.get(step, ()))
+            pending.extend(sorted(plan[step]))
+    return plan
+
+
+def plan_build(manifest: Manifest, selected: Collection[str]) -> Plan:
+    """As `plan_run`, but nothing is built on data that has not passed its tests, or before its own unit tests."""
+    plan = plan_run(manifest, selected)
+    kinds = {step: node.resource_type for step in plan if (node := manifest.resources.get(step))}
+    lineage = _Lineage({step: plan[step] for step, kind in kinds.items() if kind in REFABLE})
+    for test in (step for step, kind in kinds.items() if kind == "test"):
+        for step in lineage.first_below_all(plan[test]):
+            plan[step].add(test)
+    models = {test: manifest.parents[test][0] for test, kind in kinds.items() if kind == "unit_test" and plan[test]}
+    for test, model in models.items():
+        plan[test] = set(plan[model])
+    for test, model in models.items():
+        if model in selected:
+            plan[model].add(test)
+    return plan
+
+
+class _Lineage:
+    """Each node's descendants as the bits of an integer, in topological order, so that set operations cost little."""
+
+    def __init__(self, parents: Mapping[str, Collection[str]]) -> None:
+        self._order = list(TopologicalSorter(parents).static_order())
+        self._below = dict.fromkeys(self._order, 0)
+        for position, step in reversed(list(enumerate(self._order))):
+            for parent in parents.get(step, ()):
+                self._below[parent] |= self._below[step] | 1 << position
+
+    def first_below_all(self, steps: Collection[str]) -> Iterator[str]:
+        """The nodes that descend from every one of `steps`, without those that descend from another such node."""
+        common = -1 if steps else 0
+        for step in steps:
+            common &= self._below.get(step, 0)
+        while common:
+            lowest = common & -common
+            first = self._order[lowest.bit_length() - 1]
+            yield first
+            common &= ~(lowest | self._below[first])

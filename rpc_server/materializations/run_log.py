@@ -1,0 +1,62 @@
+"""What a run tells those who poll it."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from rpc_server.artifacts.results import NodeResult, Status
+from rpc_server.manifest.nodes import REFABLE, Node
+
+_LEVELS = {Status.WARN: logging.WARNING, Status.SKIPPED: logging.INFO}
+
+
+class RunLog:
+    """Any thread may report to it. Nodes are numbered in the order in which they start."""
+
+    def __init__(self, log: Callable[..., None], progress: Callable[[int, int], None]) -> None:
+        self._log = log
+        self._progress = progress
+        self._lock = threading.Lock()
+        self._numbers: dict[str, int] = {}
+        self._done = 0
+        self._total = 0
+
+    def begin(self, total: int, threads: int, target: str) -> None:
+        self._total = total
+        self._progress(0, total)
+        self._log(logging.INFO, f"Concurrency: {threads} threads (target='{target}')")
+
+    def started(self, node: Node) -> None:
+        self._line(logging.INFO, node, f"START {_describe(node)}")
+
+    def finished(self, result: NodeResult) -> None:
+        node, status, message = result.node, result.verdict.status, result.verdict.message
+        level = _LEVELS.get(status, logging.INFO if status.ok else logging.ERROR)
+        text = f"{status.upper()} {_describe(node)} in {result.execution_time:.2f}s"
+        self._line(level, node, f"{text}: {message}" if message else text)
+        with self._lock:
+            self._done += 1
+            self._progress(self._done, self._total)
+
+    def end(self, results: Sequence[NodeResult]) -> None:
+        counts = Counter(result.verdict.status.upper() for result in results)
+        summary = "".join(f"{status}={count} " for status, count in sorted(counts.items()))
+        self._log(logging.INFO, f"Done. {summary}TOTAL={len(results)}")
+
+    def _line(self, level: int, node: Node, text: str) -> None:
+        with self._lock:
+            number = self._numbers.setdefault(node.unique_id, len(self._numbers) + 1)
+        extra = {"unique_id": node.unique_id, "node_index": number, "node_count": self._total}
+        self._log(level, f"{number} of {self._total} {text}", **extra)
+
+
+def _describe(node: Node) -> str:
+    if node.resource_type == "source":
+        return f"freshness of {node.props['source_name']}.{node.name}"
+    if node.resource_type in REFABLE:
+        kind = f"{node.materialized} model" if node.resource_type == "model" else node.resource_type
+        return f"{kind} {node.schema}.{node.alias}"
+    return f"{node.resource_type} {node.name}"

@@ -1,0 +1,160 @@
+"""Runs a selection of nodes: schemas, on-run-start, the graph on threads, on-run-end."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from msgspec.structs import replace
+from rpc_server.compiler import Compiler
+
+from rpc_server.adapters import Session
+from rpc_server.artifacts.results import NodeResult, Status, Verdict
+from rpc_server.cancellation import Scope
+from rpc_server.errors import Cancelled, Error
+from rpc_server.manifest.nodes import Node
+from rpc_server.materializations.build import ensure_schemas
+from rpc_server.materializations.execute import Step, batch_results, execute_node, writes_relation
+from rpc_server.materializations.locks import WriteLocks
+from rpc_server.materializations.operation import execute_hook, project_hooks
+from rpc_server.materializations.plan import Plan
+from rpc_server.materializations.results import end_hook_names
+from rpc_server.materializations.run_log import RunLog
+from rpc_server.materializations.scheduler import walk
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    threads: int
+    fail_fast: bool = False
+    # What is done with each node.
+    step: Step = execute_node
+    # False if `step` changes nothing in the warehouse, and so needs no schemas and no locks.
+    writes: bool = True
+    # Whether on-run-start and on-run-end run.
+    hooks: bool = True
+
+
+class Runner:
+    """One run. `results` holds what has finished so far, hooks included, even after `run` has raised."""
+
+    def __init__(self, compiler: Compiler, settings: RunSettings, locks: WriteLocks, log: RunLog) -> None:
+        self._compiler = compiler
+        self._project = compiler.project
+        self._settings = settings
+        self._locks = locks
+        self._log = log
+        self._task_scope = compiler.invocation.scope
+        # The nodes have a scope of their own, so that fail-fast can stop them and still leave on-run-end its turn.
+        self._node_scope = Scope()
+        self.results: list[NodeResult] = []
+
+    def run(self, plan: Plan, selected: Collection[str]) -> None:
+        """Raises only if the task is killed or out of time, or if a schema cannot be made."""
+        project = self._project
+        start, end = (project_hooks(project, f"on-run-{at}") if self._settings.hooks else [] for at in ("start", "end"))
+        self._log.begin(len(start) + len(selected) + len(end), self._settings.threads, project.config.target["name"])
+        # One session spans the run, so that an embedded database stays open, with whatever on-run-start attached.
+        with project.adapter.session(self._task_scope) as session:
+            self._create_schemas((project.manifest.resources[unique_id] for unique_id in selected), session)
+            started = self._run_hooks(start, {}, session)
+            if not started and (
+                self._settings.fail_fast or project.config.flags.get("skip_nodes_if_on_run_start_fails")
+            ):
+                self._node_scope.cancel("Skipped because an on-run-start hook failed.")
+            with self._task_scope.on_cancel(self._node_scope.cancel):
+                walk(plan, selected, self._settings.threads, work=self._work, skip=self._skip)
+            self._task_scope.check()
+            if end:
+                project.adapter.memory(self._task_scope).forget_relations()
+                self._run_hooks(end, self._end_hook_names(), session)
+        self._log.end(self.results)
+
+    def _writes(self, node: Node) -> bool:
+        return self._settings.writes and writes_relation(node, self._compiler)
+
+    def _create_schemas(self, nodes: Iterable[Node], session: Session) -> None:
+        broken = self._project.manifest.broken
+        homes = {(n.database, n.schema): n for n in nodes if self._writes(n) and n.unique_id not in broken}
+        for home, node in homes.items():
+            with self._locks.hold(*home, scope=self._task_scope):
+                ensure_schemas([self._project.relation(node)], self._compiler, session)
+
+    def _run_hooks(self, hooks: Iterable[Node], names: Mapping[str, Any], session: Session) -> bool:
+        """Run them in turn, skipping the rest after a failure. True if there was none."""
+        passing = True
+        for hook in hooks:
+            result = NodeResult(hook, "main", Verdict(Status.SKIPPED, "Skipped because an earlier hook failed."))
+            if passing:
+                self._attempt(result, partial(execute_hook, names), session)
+                session.rollback()
+            passing = self._record(result)
+            self._task_scope.check()
+        return passing
+
+    def _end_hook_names(self) -> dict[str, Any]:
+        results = reported(self.results)
+        schemas = [(r.node.database, r.node.schema) for r in results if r.verdict.status.ok and self._writes(r.node)]
+        return end_hook_names(results, schemas, self._project.manifest)
+
+    def _work(self, unique_id: str) -> bool:
+        result = NodeResult(self._project.manifest.resources[unique_id], threading.current_thread().name)
+        try:
+            self._node_scope.check()
+            with self._lock(result.node), self._project.adapter.session(self._node_scope) as session:
+                self._attempt(result, self._settings.step, session)
+        except Cancelled as reason:
+            result.verdict = Verdict(Status.SKIPPED, reason.message)
+        passed = self._record(result)
+        if not passed and self._settings.fail_fast:
+            self._node_scope.cancel(f"Stopped by fail-fast, after {unique_id} failed.")
+        return passed
+
+    def _lock(self, node: Node) -> AbstractContextManager[None]:
+        """It is held while the node compiles as well, since `is_incremental()` looks at the relation."""
+        if not self._writes(node):
+            return nullcontext()
+        return self._locks.hold(node.database, node.schema, node.alias, scope=self._node_scope)
+
+    def _attempt(self, result: NodeResult, step: Step, session: Session) -> None:
+        self._log.started(result.node)
+        try:
+            result.verdict = step(result, self._compiler, session)
+        except Exception as error:
+            result.verdict = _failure(result.node, error)
+
+    def _skip(self, unique_id: str, cause: str) -> None:
+        verdict = Verdict(Status.SKIPPED, f"Skipped because {cause} did not succeed.")
+        self._record(NodeResult(self._project.manifest.resources[unique_id], "main", verdict))
+
+    def _record(self, result: NodeResult) -> bool:
+        if message := result.verdict.message:
+            sendable = self._project.secrets.mask(message).encode(errors="backslashreplace").decode()
+            result.verdict = replace(result.verdict, message=sendable)
+        self.results.append(result)
+        self._log.finished(result)
+        return result.verdict.status.ok
+
+
+def reported(results: Iterable[NodeResult]) -> list[NodeResult]:
+    """The results without those of hooks, but for a hook that failed."""
+    return [r for r in results if r.node.resource_type != "operation" or r.verdict.status is Status.ERROR]
+
+
+def _failure(node: Node, error: Exception) -> Verdict:
+    status = Status.RUNTIME_ERROR if node.resource_type == "source" else Status.ERROR
+    if not isinstance(error, Error):
+        logging.getLogger(__name__).error("%s failed unexpectedly.", node.unique_id, exc_info=error)
+        return Verdict(status, f"The server failed unexpectedly in {node.unique_id}. Its log has the details.")
+    if isinstance(error, Cancelled):
+        return Verdict(status, error.message)
+    batches = error.data.get("batches")
+    if batches and batches["successful"]:
+        status = Status.PARTIAL_SUCCESS
+    message = f"{error.title} in {node.resource_type} {node.name}: {error.at(node.original_file_path)}"
+    return Verdict(status, message, batch_results=batches and batch_results(batches))

@@ -1,0 +1,169 @@
+"""The methods that run a selection of nodes. Each states only where it departs from `GraphTask`."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Collection
+from typing import Any, ClassVar
+
+from rpc_server.artifacts.metadata import artifact_metadata
+from rpc_server.artifacts.results import SOURCES_SCHEMA, NodeResult, Status, write_run_results, write_sources
+from rpc_server.compiler import Compiler
+from rpc_server.context.invocation import Invocation
+from rpc_server.manifest.nodes import Node
+from rpc_server.materializations.execute import compile_node
+from rpc_server.materializations.freshness import has_thresholds
+from rpc_server.materializations.plan import Plan, plan_build, plan_run
+from rpc_server.materializations.row_diff import text_table
+from rpc_server.materializations.run_log import RunLog
+from rpc_server.materializations.runner import Runner, RunSettings, reported
+from rpc_server.tasks import dbt_rpc
+from rpc_server.tasks.base import Lane, RemoteCallableTask
+from rpc_server.tasks.project_request import ProjectRequest
+
+# The rows of each seed that `show` logs.
+SHOWN_ROWS = 10
+
+COMPILED_TYPES = ("model", "test", "snapshot", "seed", "analysis", "operation")
+
+
+class GraphTask(RemoteCallableTask):
+    supports_async = True
+    lane = Lane.PROJECT
+    resource_types: ClassVar[tuple[str, ...]]
+    # What templates see in `flags.WHICH`, where that is not the method's name.
+    which: ClassVar[str | None] = None
+    # Whether the nodes are only compiled.
+    compiles_only: ClassVar[bool] = False
+
+    request: ProjectRequest
+
+    def run(self) -> dict[str, Any]:
+        started = time.perf_counter()
+        self.request = ProjectRequest(self)
+        project = self.project = self.request.project
+        selected = self.selected()
+        built = () if self.compiles_only else selected
+        compiler = Compiler(project, self.request.invocation(self.which or self.METHOD_NAME, selected, built))
+        runner = Runner(compiler, self.settings(), self.services.locks, RunLog(self.log, self.progress))
+        try:
+            if selected:
+                runner.run(self.plan(selected), selected)
+        finally:
+            # A run that was killed is recorded too, so that `result:` can select what it left undone.
+            elapsed = time.perf_counter() - started
+            self.record_results(runner.results, compiler.invocation, elapsed)
+        results = reported(runner.results)
+        self.failed = not all(result.verdict.status.ok for result in results)
+        return self.answer(results, compiler.invocation, elapsed)
+
+    def wants(self, node: Node) -> bool:
+        """Whether a selected node has anything to run. An ephemeral model has not, but a broken one must show."""
+        return not node.is_ephemeral or node.unique_id in self.project.manifest.broken
+
+    def settings(self) -> RunSettings:
+        threads, fail_fast = self.request.threads, self.request.params["fail_fast"]
+        if self.compiles_only:
+            return RunSettings(threads, fail_fast, step=compile_node, writes=False, hooks=False)
+        return RunSettings(threads, fail_fast)
+
+    def plan(self, selected: Collection[str]) -> Plan:
+        return plan_run(self.project.manifest, selected)
+
+    def record_results(self, results: list[NodeResult], invocation: Invocation, elapsed: float) -> None:
+        write_run_results(self.project, invocation, results, elapsed)
+        # A unit test's SQL is not its model's, and a hook's holds this run's results.
+        kept = (result for result in results if result.node.resource_type not in ("unit_test", "operation"))
+        self.services.projects.writer.write(self.project, [result.compiled for result in kept if result.compiled])
+
+    def answer(self, results: list[NodeResult], invocation: Invocation, elapsed: float) -> dict[str, Any]:
+        if self.request.params.get("show"):
+            self._show_seeds(results)
+        return dbt_rpc.run_fields(self.entries(results), elapsed)
+
+    def entries(self, results: list[NodeResult]) -> list[dict[str, Any]]:
+        return [dbt_rpc.node_result(result, result.node_fields(self.project.manifest)) for result in results]
+
+    def selected(self) -> set[str]:
+        manifest = self.project.manifest
+        for problem in manifest.diagnostics:
+            if problem.unique_id not in manifest.resources:
+                self.request.warn(f"Part of the project is left out: {problem}")
+        found = self.request.select(self.resource_types)
+        selected = {unique_id for unique_id in found if self.wants(manifest.resources[unique_id])}
+        if not selected:
+            self.request.warn("Nothing to do: no enabled node is selected.")
+        return selected
+
+    def _show_seeds(self, results: list[NodeResult]) -> None:
+        with self.project.adapter.session(self.scope) as session:
+            for result in results:
+                if result.node.resource_type == "seed" and result.verdict.status is Status.SUCCESS:
+                    relation = self.project.relation(result.node)
+                    sample = session.execute(f"select * from {relation} limit {SHOWN_ROWS}")
+                    table = text_table(sample.column_names, ([str(value) for value in row] for row in sample.rows))
+                    self.log(logging.INFO, f"Sample of {relation}:\n{table}")
+
+
+class CompileTask(GraphTask):
+    METHOD_NAME = "compile"
+    resource_types = COMPILED_TYPES
+    compiles_only = True
+
+    def wants(self, node: Node) -> bool:
+        """As in dbt, an ephemeral model has a result only when the request selects by name or method."""
+        return super().wants(node) or bool(self.request.words("select") or self.request.words("models"))
+
+
+class RunTask(GraphTask):
+    METHOD_NAME = "run"
+    resource_types = ("model",)
+
+
+class SeedTask(GraphTask):
+    METHOD_NAME = "seed"
+    resource_types = ("seed",)
+
+
+class SnapshotTask(GraphTask):
+    METHOD_NAME = "snapshot"
+    resource_types = ("snapshot",)
+
+
+class TestTask(GraphTask):
+    METHOD_NAME = "test"
+    resource_types = ("test", "unit_test")
+
+    def wants(self, node: Node) -> bool:
+        """`data` and `schema` are dbt's old names for singular and generic tests. Both, or neither, mean every test."""
+        singular, generic = (self.request.params.get(name, False) for name in ("data", "schema"))
+        return singular == generic or (node.resource_type == "test" and generic == ("test_metadata" in node.props))
+
+
+class BuildTask(GraphTask):
+    METHOD_NAME = "build"
+    resource_types = ("model", "snapshot", "seed", "test", "unit_test", "exposure", "saved_query")
+
+    def plan(self, selected: Collection[str]) -> Plan:
+        return plan_build(self.project.manifest, selected)
+
+
+class FreshnessTask(GraphTask):
+    METHOD_NAME = "source-freshness"
+    resource_types = ("source",)
+    which = "freshness"
+
+    def wants(self, node: Node) -> bool:
+        return has_thresholds(node)
+
+    def settings(self) -> RunSettings:
+        hooks = self.project.config.flags.get("source_freshness_run_project_hooks", True)
+        return RunSettings(self.request.threads, self.request.params["fail_fast"], writes=False, hooks=hooks)
+
+    def record_results(self, results: list[NodeResult], invocation: Invocation, elapsed: float) -> None:
+        write_sources(self.project, invocation, results, elapsed)
+
+    def answer(self, results: list[NodeResult], invocation: Invocation, elapsed: float) -> dict[str, Any]:
+        metadata = artifact_metadata(SOURCES_SCHEMA, self.project, invocation)
+        return {"results": self.entries(results), "elapsed_time": elapsed, "metadata": metadata}

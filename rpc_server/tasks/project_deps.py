@@ -1,0 +1,29 @@
+"""`deps`: install the project's packages."""
+
+from __future__ import annotations
+
+import os
+import time
+from dataclasses import replace
+from typing import Any
+
+from rpc_server.packages import install
+from rpc_server.tasks import wire
+from rpc_server.tasks.base import Lane, RemoteCallableTask
+
+
+class DepsTask(RemoteCallableTask):
+    METHOD_NAME = "deps"
+    supports_async = True
+    lane = Lane.PROJECT
+    # Missing packages are the commonest reason for a project not to load.
+    needs_project = False
+
+    def run(self) -> dict[str, Any]:
+        services = self.services
+        options = replace(services.options, vars={**services.options.vars, **(self.params.get("vars") or {})})
+        with services.locks.hold("the packages folder", scope=self.scope):
+            installed = install(options, services.secrets, os.environ, self.scope, self.log)
+        services.projects.reload()
+        services.projects.wait_until_ready(self.scope)
+        return {"packages": installed, "generated_at": wire.timestamp(time.time())}

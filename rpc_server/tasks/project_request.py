@@ -1,0 +1,104 @@
+"""The params that project methods share, with their defaults, read as a selection and an invocation."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import Any
+
+from rpc_server.config import setting
+from rpc_server.context.invocation import Invocation
+from rpc_server.errors import CompilationError, InvalidParams
+from rpc_server.manifest.selection import Selection, State, select
+from rpc_server.materializations.deferral import deferred_relations
+from rpc_server.tasks.base import RemoteCallableTask
+
+# These are about the request, not the command, so `invocation_args_dict` and run_results.json leave them out.
+_TRANSPORT = frozenset({"wait", "timeout", "timeout_seconds", "task_tags"})
+# Switches that dbt's environment variables, and then the project's `flags`, can turn on for every request.
+_AMBIENT_SWITCHES = ("defer", "favor_state", "fail_fast", "warn_error")
+
+
+class ProjectRequest:
+    def __init__(self, task: RemoteCallableTask) -> None:
+        self._task = task
+        self.params = {name: value for name, value in task.params.items() if value is not None}
+        self.project = task.project_with(self.params.get("vars"))
+        self.params = {name: self._ambient(name) for name in _AMBIENT_SWITCHES} | self.params
+        self.threads = int(self.params.get("threads") or self.project.config.profile.threads)
+
+    def words(self, name: str) -> list[str]:
+        """A param that is given as a list of strings or as one string, with or without spaces."""
+        value = self.params.get(name, [])
+        return [word for text in ([value] if isinstance(value, str) else value) for word in text.split()]
+
+    def select(self, resource_types: Sequence[str], extra_types: Sequence[str] = ()) -> set[str]:
+        """The selected nodes of these types. The request's `resource_types` can narrow them, or add `extra_types`."""
+        groups = {"default": resource_types, "all": (*resource_types, *extra_types)}
+        wanted = self._types("resource_types", groups) or set(resource_types)
+        selection = Selection(
+            select=self.words("models") or self.words("select"),
+            exclude=self.words("exclude"),
+            selector=self.params.get("selector"),
+            resource_types=sorted(wanted),
+            exclude_resource_types=sorted(self._types("exclude_resource_types", groups)),
+            indirect_selection=self.params.get("indirect_selection"),
+            state=self._state,
+        )
+        return select(self.project, selection, warn=self.warn)
+
+    def invocation(self, which: str, selected: Collection[str] = (), built: Collection[str] = ()) -> Invocation:
+        """`built` holds the nodes whose relations the task is about to write."""
+        params = self.params
+        args = {name: value for name, value in params.items() if name not in _TRANSPORT and name != "models"}
+        args |= {"which": which, "threads": self.threads, "vars": self.project.config.cli_vars}
+        args |= {"select": self.words("models") or self.words("select"), "exclude": self.words("exclude")}
+        args.setdefault("invocation_command", f"dbt {which}")
+        return self._task.invocation(
+            which=which,
+            full_refresh=params.get("full_refresh", False),
+            empty=params.get("empty", False),
+            store_failures=params.get("store_failures", False),
+            selected=selected,
+            deferred=self._deferred(selected, built) if params["defer"] else {},
+            args=args,
+        )
+
+    def warn(self, message: str) -> None:
+        if self.params["warn_error"]:
+            raise CompilationError(f"{message} This warning is an error because of `warn_error`.")
+        self._task.log(logging.WARNING, message)
+
+    def _ambient(self, name: str) -> bool:
+        config = self.project.config
+        if name == "fail_fast" and self._task.services.fail_fast:
+            return True
+        if text := setting(config.environ, name.upper()):
+            return text.lower() in ("1", "true", "t", "yes", "y", "on")
+        return bool(config.flags.get(name))
+
+    def _types(self, param: str, groups: dict[str, Sequence[str]]) -> set[str]:
+        named = self.words(param)
+        if unknown := [name for name in named if name not in groups and name not in groups["all"]]:
+            known = ", ".join([*groups["all"], *groups])
+            raise InvalidParams(f"Invalid param '{param}': '{unknown[0]}' is not one of {known}.", param=param)
+        return {kind for name in named for kind in groups.get(name, [name])}
+
+    @cached_property
+    def _state(self) -> State | None:
+        return self._read_state("state")
+
+    def _read_state(self, param: str) -> State | None:
+        config = self.project.config
+        folder = self.params.get(param) or setting(config.environ, param.upper())
+        return State(config.root.root / folder) if folder else None
+
+    def _deferred(self, selected: Collection[str], built: Collection[str]) -> dict[str, Any]:
+        project = self.project
+        state = self._read_state("defer_state") or self._state
+        if state is None:
+            raise InvalidParams("`defer` needs `state` or `defer_state`: a folder with a manifest.json.", param="state")
+        favored = project.manifest.resources.keys() - selected if self.params["favor_state"] else ()
+        with project.adapter.session(self._task.scope) as session:
+            return deferred_relations(project, state, session, built=built, favored=favored)
