@@ -45,6 +45,7 @@ class ProjectConfig:
     cli_vars: dict[str, Any]
     target_path: Path
     packages_path: Path
+    profiles_dir: Path
     # A flag that is absent is false.
     flags: dict[str, Any]
     dispatch: dict[str, list[str]]
@@ -107,6 +108,7 @@ def load_config(
         cli_vars=dict(options.vars),
         target_path=root / target_path,
         packages_path=packages_path,
+        profiles_dir=(root / profiles.shown_as).parent,
         flags=flags,
         dispatch=project.dispatch(),
         query_comment=project.query_comment(),
