@@ -14,7 +14,7 @@ from rpc_server.errors import Cancelled, TimedOut
 class Scope:
     """Python code calls `check` as it goes; code that blocks registers a way to be woken with `on_cancel`."""
 
-    __slots__ = ("_callbacks", "_deadline", "_lock", "_reason", "timeout")
+    __slots__ = ("__weakref__", "_callbacks", "_deadline", "_lock", "_reason", "timeout")
 
     def __init__(self, timeout: float | None = None) -> None:
         self.timeout = timeout

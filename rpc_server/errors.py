@@ -90,7 +90,7 @@ class TimedOut(Cancelled):
 
 class ProjectLoadError(Error):
     code = 10011
-    title = "RPC server failed to compile project"
+    title = 'RPC server failed to compile project, call the "status" method for compile status'
 
 
 class LimitExceeded(Error):
