@@ -41,6 +41,8 @@ class Adapter(ABC):
     #: Whether `Orders` and `orders` are two names, when quoted.
     case_sensitive: ClassVar[bool] = False
     max_identifier_length: ClassVar[int | None] = None
+    #: The defaults of the flags in `adapter.behavior`, which `flags` in dbt_project.yml override.
+    behavior_flags: ClassVar[Mapping[str, bool]] = {}
     #: The column type for each kind of value that agate tells apart.
     value_types: ClassVar[Mapping[str, str]] = {
         "text": "text",

@@ -13,10 +13,10 @@ from rpc_server.errors import LimitExceeded
 
 C = TypeVar("C")
 
-#: The most connections to one warehouse, unless the profile's `threads` needs more.
+#: The most connections to one warehouse, beyond one for each of the profile's `threads`.
 MAX_CONNECTIONS = 32
 #: How long a task waits for one of them to come free.
-MAX_WAIT_SECONDS = 60
+MAX_WAIT_SECONDS = 600
 
 
 class Pool(Generic[C]):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,7 +11,7 @@ from rpc_server.adapters.column import Column
 from rpc_server.adapters.encoding import encode_rows, join_rows
 from rpc_server.adapters.relation import Relation
 from rpc_server.adapters.results import Batch, CatalogTable, JsonTable, QueryResult, RowStream, unique_names
-from rpc_server.adapters.sqltext import is_plain_query
+from rpc_server.adapters.sqltext import is_plain_query, split_statements
 
 if TYPE_CHECKING:
     from rpc_server.adapters.base import Adapter
@@ -30,6 +30,8 @@ class Session(ABC):
         #: True from `begin` to `commit` or `rollback`. The database is told only when there is a statement to run.
         self.in_transaction = False
         self._uncommitted_writes = False
+        #: Inside `run`, whether it is going to commit.
+        self._will_commit: bool | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -78,6 +80,9 @@ class Session(ABC):
     def load_rows(self, relation: Relation, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
         """Append rows to an existing table in bounded memory, and count them. The database casts text values."""
 
+    def configure(self, config: Mapping[str, Any]) -> None:  # noqa: B027
+        """Take a node's config, before its first statement, where that can choose the compute or tag the queries."""
+
     # Statements.
 
     def execute(self, sql: str, *, limit: int | None = None, fetch: bool = True) -> QueryResult:
@@ -93,12 +98,15 @@ class Session(ABC):
     def run(self, sql: str, *, limit: int | None = None, commit: bool = True) -> JsonTable:
         """Run `sql` as a SQL console does, and end the transaction, along with any earlier work in it."""
         self.begin()
+        self._will_commit = commit
         try:
             with self.stream(sql, limit, for_json=True) as stream:
                 rows = join_rows(self._encode(stream, batch) for batch in stream.up_to(limit))
         except BaseException:
             self.rollback()
             raise
+        finally:
+            self._will_commit = None
         if commit:
             self.commit()
         else:
@@ -119,7 +127,8 @@ class Session(ABC):
 
     def describe(self, sql: str) -> list[Column]:
         """The columns that a query would give, without computing its rows."""
-        query = sql.rstrip("; \t\r\n")
+        statements = split_statements(sql)
+        query = statements[0].text if len(statements) == 1 else sql
         result = self.execute(f"select * from (\n{query}\n) as described where false limit 0")
         return list(map(self.adapter.Column, result.column_names, result.column_types))
 

@@ -1,0 +1,66 @@
+"""DuckDB, embedded, configured by dbt-duckdb's profiles."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from rpc_server.adapters.base import Adapter
+from rpc_server.adapters.duckdb.database import Database
+from rpc_server.adapters.duckdb.profile import DuckDBProfile
+from rpc_server.adapters.duckdb.relation import DuckDBColumn, DuckDBRelation, external_location
+from rpc_server.adapters.duckdb.session import DuckDBSession
+from rpc_server.adapters.relation import Relation
+
+if TYPE_CHECKING:
+    from rpc_server.cancellation import Scope
+    from rpc_server.config import Profile
+    from rpc_server.redaction import Secrets
+
+
+class DuckDBAdapter(Adapter):
+    type = "duckdb"
+    dispatch_prefixes = ("duckdb", "default")
+    dialect = "duckdb"
+    macro_paths = (Path(__file__).with_name("macros"),)
+    statements_class = "rpc_server.adapters.duckdb.statements:DuckDBStatements"
+    Relation = DuckDBRelation
+    Column = DuckDBColumn
+    behavior_flags: ClassVar[Mapping[str, bool]] = {"duckdb_float_as_double": False}
+
+    def __init__(self, profile: Profile, project_dir: Path, secrets: Secrets) -> None:
+        super().__init__(profile, project_dir, secrets)
+        self._profile = DuckDBProfile.read(profile.settings)
+        self.database, self.schema = self._profile.database, self._profile.schema
+        for credential in self._profile.credentials():
+            secrets.add(credential)
+        self._database = Database(self._profile, project_dir)
+
+    def target_fields(self) -> dict[str, Any]:
+        return self._profile.target_fields()
+
+    def session(self, scope: Scope) -> DuckDBSession:
+        return DuckDBSession(self, scope, self._database)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def source_relation(self, relation: Relation, properties: Mapping[str, Any]) -> Relation:
+        location = external_location(properties)
+        return relation if location is None else relation.incorporate(external=location)
+
+    def template_members(self) -> Mapping[str, Any]:
+        return self._template_members
+
+    @cached_property
+    def _template_members(self) -> Mapping[str, Any]:
+        return {
+            "external_root": lambda: self._profile.external_root,
+            "disable_transactions": lambda: self._profile.disable_transactions,
+            "escape_sql_string": lambda value: str(value).replace("'", "''"),
+            "get_binding_char": lambda: "?",
+            "is_motherduck": lambda: False,
+            "is_ducklake": lambda relation: False,
+        }

@@ -1,0 +1,61 @@
+"""PostgreSQL, through psycopg 3, configured by dbt-postgres's profiles."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from rpc_server.adapters.base import Adapter
+from rpc_server.adapters.pool import MAX_CONNECTIONS, Pool
+from rpc_server.adapters.postgres.link import Link
+from rpc_server.adapters.postgres.profile import PostgresProfile
+from rpc_server.adapters.postgres.relation import MAX_NAME_LENGTH, PostgresColumn, PostgresRelation
+from rpc_server.adapters.postgres.session import PostgresSession
+from rpc_server.errors import CompilationError
+
+if TYPE_CHECKING:
+    from rpc_server.cancellation import Scope
+    from rpc_server.config import Profile
+    from rpc_server.redaction import Secrets
+
+
+class PostgresAdapter(Adapter):
+    type = "postgres"
+    dispatch_prefixes = ("postgres", "default")
+    dialect = "postgres"
+    macro_paths = (Path(__file__).with_name("macros"),)
+    statements_class = "rpc_server.adapters.postgres.statements:PostgresStatements"
+    Relation = PostgresRelation
+    Column = PostgresColumn
+    case_sensitive = True
+    max_identifier_length: ClassVar[int | None] = MAX_NAME_LENGTH
+
+    def __init__(self, profile: Profile, project_dir: Path, secrets: Secrets) -> None:
+        super().__init__(profile, project_dir, secrets)
+        self._profile = settings = PostgresProfile.read(profile.settings)
+        self.database, self.schema = settings.database, settings.schema
+        secrets.add(settings.password)
+        size = MAX_CONNECTIONS + profile.threads
+        self._pool = Pool(lambda scope: Link.open(settings, scope), Link.close, Link.usable, size)
+
+    def target_fields(self) -> dict[str, Any]:
+        return self._profile.target_fields()
+
+    def session(self, scope: Scope) -> PostgresSession:
+        return PostgresSession(self, scope, self._pool)
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def literal(self, text: str) -> str:
+        """An `E` string means the same whatever `standard_conforming_strings` is set to."""
+        return "E" + super().literal(text.replace("\\", "\\\\")) if "\\" in text else super().literal(text)
+
+    def template_members(self) -> Mapping[str, Any]:
+        return {"verify_database": self._verify_database}
+
+    def _verify_database(self, database: str) -> str:
+        if database.strip('"').lower() != self._profile.database.lower():
+            raise CompilationError(f"PostgreSQL cannot reach the database {database} from {self.database}.")
+        return ""

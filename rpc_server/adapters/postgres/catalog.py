@@ -1,0 +1,44 @@
+"""Queries of PostgreSQL's catalog. Each placeholder takes a string constant, or null."""
+
+_RELATIONS = """
+    from pg_catalog.pg_class c join pg_catalog.pg_namespace n on n.oid = c.relnamespace {join}
+    where c.relkind in ('r', 'p', 'f', 'v', 'm') and lower(n.nspname) = lower({{schema}})
+    and ({{name}} is null or lower(c.relname) = lower({{name}}))"""
+
+SCHEMAS = "select nspname from pg_catalog.pg_namespace where nspname !~ '^pg_(toast|temp)' order by 1"
+
+RELATIONS = "select n.nspname, c.relname, c.relkind" + _RELATIONS.format(join="") + " order by 1, 2"
+
+TABLES_AND_COLUMNS = (
+    """
+    select n.nspname, c.relname, c.relkind, about_table.description, pg_get_userbyid(c.relowner),
+        a.attname, format_type(a.atttypid, a.atttypmod), about_column.description"""
+    + _RELATIONS.format(
+        join="""
+    left join pg_catalog.pg_attribute a on a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
+    left join pg_catalog.pg_description about_table
+        on (about_table.objoid, about_table.classoid, about_table.objsubid) = (c.oid, c.tableoid, 0)
+    left join pg_catalog.pg_description about_column
+        on (about_column.objoid, about_column.classoid, about_column.objsubid) = (c.oid, c.tableoid, a.attnum)"""
+    )
+    + " order by 1, 2, a.attnum"
+)
+
+#: The standard view, as in dbt, so that macros see the same names of types. With no schema, the search path decides.
+COLUMNS = """
+    select column_name, data_type, character_maximum_length, numeric_precision, numeric_scale
+    from information_schema.columns
+    where table_name = {name} and table_schema = coalesce({schema}, (
+        select n.nspname from pg_catalog.pg_class c join pg_catalog.pg_namespace n on n.oid = c.relnamespace
+        where c.relname = {name} and pg_catalog.pg_table_is_visible(c.oid)
+    ))
+    order by ordinal_position"""
+
+#: For each `relkind`, dbt's type of relation and the catalog's word for it.
+KINDS = {
+    "r": ("table", "BASE TABLE"),
+    "p": ("table", "BASE TABLE"),
+    "f": ("table", "FOREIGN TABLE"),
+    "v": ("view", "VIEW"),
+    "m": ("materialized_view", "MATERIALIZED VIEW"),
+}

@@ -1,0 +1,176 @@
+"""One connection to PostgreSQL, driven through libpq's asynchronous calls.
+
+psycopg's cursors would wait for the reset between sessions, hold a whole result in memory, and need a second thread
+to notice a cancellation.
+"""
+
+from __future__ import annotations
+
+import selectors
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Self
+
+from rpc_server.adapters.postgres.profile import PostgresProfile
+from rpc_server.cancellation import Scope
+from rpc_server.errors import ConfigError, DatabaseError, Error
+
+if TYPE_CHECKING:
+    from psycopg import Connection
+    from psycopg.pq.abc import PGresult
+
+#: A connection that was idle for longer is tried before use, since a firewall may have dropped it without a word.
+PING_AFTER_SECONDS = 5
+#: How long a ping, a reset or a cancellation may take before the connection is given up.
+PATIENCE_SECONDS = 3
+#: How often a wait looks for a cancellation.
+_TICK_SECONDS = 0.02
+_CHUNK_ROWS = 1000
+#: `discard all` in pieces, since it cannot share a message with the `rollback` before it or the `set role` after it.
+_RESET = (
+    "close all; set session authorization default; reset all; deallocate all; unlisten *;"
+    "select pg_catalog.pg_advisory_unlock_all(); discard temp; discard sequences;"
+)
+_Selector: type[selectors.BaseSelector] = getattr(selectors, "PollSelector", selectors.SelectSelector)
+
+# libpq's numbers, which psycopg has names for but takes 0.2 s to import.
+IDLE, ACTIVE, IN_TRANSACTION, IN_FAILED_TRANSACTION, BROKEN = range(5)
+COMMAND_OK, TUPLES_OK, COPY_OUT, COPY_IN, FATAL_ERROR = 1, 2, 3, 4, 7
+
+
+class Link:
+    def __init__(self, connection: Connection[Any], role: str | None) -> None:
+        from psycopg import capabilities
+
+        self.connection = connection
+        self.pgconn = connection.pgconn
+        #: The names of built-in types, by OID and modifier.
+        self.type_names: dict[tuple[int, int], str] = {}
+        self._set_role = f"set role {role}" if role else ""
+        self._chunked = capabilities.has_stream_chunked()
+        self._selector = _Selector()
+        self._selector.register(self.pgconn.socket, selectors.EVENT_READ)
+
+    @classmethod
+    def open(cls, profile: PostgresProfile, scope: Scope) -> Self:
+        """Connect on another thread, so that a timeout or a kill need not wait for a silent host."""
+        future: Future[Self] = Future()
+
+        def connect() -> None:
+            try:
+                future.set_result(cls._connect(profile, scope))
+            except Exception as error:
+                future.set_exception(error)
+
+        threading.Thread(target=connect, name="postgres-connect", daemon=True).start()
+        while wait([future], _TICK_SECONDS).not_done:
+            if scope.cancelled:
+                future.add_done_callback(lambda done: None if done.exception() else done.result().close())
+                scope.check()
+        return future.result()
+
+    @classmethod
+    def _connect(cls, profile: PostgresProfile, scope: Scope) -> Self:
+        try:
+            import psycopg
+        except ImportError:
+            raise ConfigError("PostgreSQL needs a driver: pip install 'rpc-server[postgres]'") from None
+        attempt = 0
+        while True:
+            try:
+                connection = psycopg.connect(autocommit=True, prepare_threshold=None, **profile.connection_parameters())
+                break
+            except psycopg.Error as error:
+                if attempt >= profile.retries or isinstance(error, psycopg.errors.ConnectionTimeout):
+                    where = f"{profile.host}:{profile.port}"
+                    raise DatabaseError(f"Could not connect to PostgreSQL at {where}: {error}") from None
+            time.sleep(attempt**2)
+            scope.check()
+            attempt += 1
+        link = cls(connection, profile.role)
+        if profile.role:
+            try:
+                connection.execute(link._set_role.encode())
+            except psycopg.Error as error:
+                link.close()
+                raise DatabaseError(f"Could not take the profile's role: {error}") from None
+        return link
+
+    @property
+    def status(self) -> int:
+        return self.pgconn.transaction_status
+
+    def send(self, sql: str, scope: Scope, *, chunked: bool = False) -> None:
+        self.pgconn.send_query(sql.encode())
+        if chunked and self._chunked:
+            self.pgconn.set_chunked_rows_mode(_CHUNK_ROWS)
+        elif chunked:
+            self.pgconn.set_single_row_mode()
+        while self.pgconn.flush():
+            self._selector.modify(self.pgconn.socket, selectors.EVENT_READ | selectors.EVENT_WRITE)
+            self._receive(scope)
+            self._selector.modify(self.pgconn.socket, selectors.EVENT_READ)
+
+    def results(self, scope: Scope) -> Iterator[PGresult]:
+        """The results of what was sent, failures included."""
+        pgconn = self.pgconn
+        while True:
+            while pgconn.is_busy():
+                self._receive(scope)
+            if (result := pgconn.get_result()) is None:
+                return
+            yield result
+
+    def start_reset(self) -> bool:
+        """Undo a session, without waiting: `usable` reads the answer. False if the connection is beyond that."""
+        import psycopg
+
+        if self.status not in (ACTIVE, BROKEN):
+            with suppress(psycopg.Error, Error):
+                rollback = "" if self.status == IDLE else "rollback;"
+                self.send(rollback + _RESET + self._set_role, Scope(PATIENCE_SECONDS))
+                return True
+        return False
+
+    def usable(self, idle_seconds: float) -> bool:
+        import psycopg
+
+        patience = Scope(PATIENCE_SECONDS)
+        try:
+            if any(result.status == FATAL_ERROR for result in self.results(patience)):
+                return False
+            if idle_seconds > PING_AFTER_SECONDS:
+                self.send("", patience)
+                return all(result.status != FATAL_ERROR for result in self.results(patience))
+            # All that a server says to an idle connection is goodbye.
+            return self.status == IDLE and not self._selector.select(0)
+        except (psycopg.Error, Error):
+            return False
+
+    def abandon(self) -> None:
+        """Cancel what is running, and close. The connection is not used again, as a late cancel could hit its next query."""
+        import psycopg
+
+        patience = Scope(PATIENCE_SECONDS)
+        with suppress(psycopg.Error, Error):
+            # The server ignores a cancel that overtakes its query, so repeat it until the query has ended.
+            while self.status == ACTIVE and not patience.cancelled:
+                self.connection.cancel_safe(timeout=PATIENCE_SECONDS)
+                with suppress(Error):
+                    if any(result.status in (COPY_IN, COPY_OUT) for result in self.results(Scope(0.1))):
+                        break
+        self.close()
+
+    def close(self) -> None:
+        self._selector.close()
+        self.connection.close()
+
+    def _receive(self, scope: Scope) -> None:
+        while not self._selector.select(_TICK_SECONDS):
+            scope.check()
+        self.pgconn.consume_input()
+        if scope.cancelled and self.pgconn.is_busy():
+            scope.check()

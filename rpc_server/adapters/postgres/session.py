@@ -1,0 +1,244 @@
+"""One task's use of a pooled connection to PostgreSQL."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+from rpc_server.adapters.column import Column
+from rpc_server.adapters.encoding import encode_rows
+from rpc_server.adapters.pool import Pool
+from rpc_server.adapters.postgres import catalog
+from rpc_server.adapters.postgres.exchange import Exchange, NeverStarted
+from rpc_server.adapters.postgres.link import ACTIVE, BROKEN, IDLE, IN_FAILED_TRANSACTION, PATIENCE_SECONDS, Link
+from rpc_server.adapters.postgres.relation import PostgresColumn, PostgresRelation
+from rpc_server.adapters.relation import Relation
+from rpc_server.adapters.results import MAX_RESULT_BYTES, MAX_RESULT_ROWS, Batch, CatalogTable, RowStream, too_large
+from rpc_server.adapters.script import ScriptSession, interruptible
+from rpc_server.adapters.sqltext import Statement, first_word, is_plain_query
+from rpc_server.cancellation import Scope
+from rpc_server.errors import DatabaseError, Error
+
+if TYPE_CHECKING:
+    from rpc_server.adapters.base import Adapter
+
+_CURSOR = "rpc_server_rows"
+#: The settings that our reading of values relies on, with the start of the value that each must have.
+_FORMATS = ((b"DateStyle", b"ISO"), (b"IntervalStyle", b"postgres"), (b"client_encoding", b"UTF8"))
+_WITH_VALUES = frozenset({"select", "with", "values", "table", "insert", "update", "delete", "execute", "fetch"})
+_MAX_TYPE_NAMES = 1000
+
+
+class PostgresSession(ScriptSession):
+    standalone = re.compile(
+        r"""vacuum\b | reindex\b | cluster\b | discard\s+all\b | alter\s+system\b
+        | (?:create|drop)\s+(?:database|tablespace)\b | (?:create|drop|alter)\s+subscription\b
+        | (?:create|drop)\s+(?:unique\s+)?index\s+concurrently\b
+        | alter\s+database\b.*\btablespace\b | alter\s+table\b.*\bconcurrently\b""",
+        re.DOTALL | re.VERBOSE,
+    )
+
+    def __init__(self, adapter: Adapter, scope: Scope, pool: Pool[Link]) -> None:
+        super().__init__(adapter, scope)
+        self._pool = pool
+        self._link: Link | None = None
+        #: The connection went, and this session's transaction with it. Carrying on would commit half of the work.
+        self._transaction_lost = False
+        self._types: list[tuple[int, int]] = []
+
+    @contextmanager
+    def _guard(self) -> Iterator[Link]:
+        """The connection. If a failure leaves it busy or broken, its query is cancelled and it is closed."""
+        if self._transaction_lost:
+            raise DatabaseError("The connection to PostgreSQL was lost, and the open transaction with it.")
+        if self._link is None:
+            self._link = self.adapter.memory(self.scope).connect(lambda: self._pool.acquire(self.scope))
+        import psycopg
+
+        link = self._link
+        was_open = link.status != IDLE
+        try:
+            yield link
+        except BaseException as error:
+            if link is self._link and link.status in (ACTIVE, BROKEN):
+                self._link, self._transaction_lost = None, was_open and self.in_transaction
+                link.abandon()
+                self._pool.release(link, reuse=False)
+            if not isinstance(error, psycopg.Error):
+                raise
+            self.scope.check()
+            raise DatabaseError(str(error).strip()) from None
+
+    @contextmanager
+    def _send(self, statement: Statement, begin: bool, limit: int | None, for_json: bool) -> Iterator[RowStream]:
+        # Of a query, a cursor computes only the rows that are fetched. Anything else runs to its end.
+        through_cursor = limit is not None and is_plain_query(statement.text)
+        around = ("", "")
+        if limit is not None and through_cursor:
+            count = min(limit, MAX_RESULT_ROWS) + 1
+            around = (f"declare {_CURSOR} no scroll cursor for ", f"\n;fetch {count} from {_CURSOR}")
+        exchange = self._start(statement, begin, around)
+        with self._guard() as link:
+            stream, self._types = exchange.stream, exchange.types
+            stream.column_types = [link.type_names.get(key, "") for key in exchange.types]
+            stream.batches = exchange.read(for_json)
+            if for_json and "" in stream.column_types:
+                stream.batches = self._with_user_types(exchange, stream.batches, limit)
+            yield stream
+            exchange.finish()
+        if through_cursor and self._transaction_open:
+            self._close_cursor(stream.truncated, for_json)
+        if "" in stream.column_types:
+            stream.column_types = self._type_names(link, exchange.types)
+
+    def _start(self, statement: Statement, begin: bool, around: tuple[str, str]) -> Exchange:
+        def attempt() -> Exchange:
+            with self._guard() as link:
+                before = ["begin"] if begin else []
+                if first_word(statement.text) in _WITH_VALUES:
+                    before += _format_commands(link)
+                return Exchange(link, self.scope, statement, before, around)
+
+        if self._link is None:  # With no state of ours on the connection yet, another one is as good.
+            with suppress(NeverStarted):
+                return attempt()
+        return attempt()
+
+    def _close_cursor(self, truncated: bool, ending: bool) -> None:
+        """A query can write through a function. If this transaction has written, the rest of the rows are computed."""
+        if truncated and self._ask("select pg_catalog.txid_current_if_assigned()")[0][0] is not None:
+            self._ask(f"move all in {_CURSOR}")
+        if not ending:
+            self._ask(f"close {_CURSOR}")
+
+    def _ask(self, sql: str, scope: Scope | None = None) -> list[Any]:
+        """The rows of a small query of our own. It starts no transaction."""
+        with self._guard() as link:
+            exchange = Exchange(link, scope or self.scope, Statement(sql, sql, 0), [])
+            return [row for batch in exchange.read(for_json=False) for row in batch]
+
+    # Types and values.
+
+    def _type_names(self, link: Link, types: list[tuple[int, int]]) -> list[str]:
+        from rpc_server.adapters.postgres.values import FIRST_USER_OID
+
+        pairs = ", ".join(f"({oid}::oid, {modifier})" for oid, modifier in types)
+        names = [name for (name,) in self._ask(f"select format_type(o, nullif(m, -1)) from (values {pairs}) t(o, m)")]
+        if len(link.type_names) < _MAX_TYPE_NAMES:
+            link.type_names |= {key: name for key, name in zip(types, names, strict=True) if key[0] < FIRST_USER_OID}
+        return names
+
+    def _with_user_types(self, exchange: Exchange, batches: Iterable[Batch], limit: int | None) -> Iterator[Batch]:
+        """The catalog cannot be asked in the middle of a result, so rows that need it are held until the end."""
+        from rpc_server.adapters.postgres.values import FIRST_USER_OID, USER_TYPES, UserType, UserValues
+
+        columns = {index: oid for index, (oid, _) in enumerate(exchange.types) if oid >= FIRST_USER_OID}
+        if not columns:
+            yield from batches
+            return
+        held, size = [], 0
+        for batch in RowStream(batches=batches).up_to(None if limit is None else limit + 1):
+            held.append(batch)
+            if (size := size + len(encode_rows(batch))) > MAX_RESULT_BYTES:
+                raise too_large(f"{MAX_RESULT_BYTES // 2**20} MiB")
+        exchange.finish()
+        found = self._ask(USER_TYPES.format(oids=",".join(map(str, columns.values()))))
+        convert = UserValues({row[0]: UserType(*row) for row in found}).convert
+        for batch in held:
+            yield [[convert(v, columns[i]) if i in columns else v for i, v in enumerate(row)] for row in batch]
+
+    def _encode(self, stream: RowStream, batch: Batch) -> bytes:
+        from rpc_server.adapters.postgres.values import FIRST_USER_OID, NUMBER_ARRAY_OIDS, NUMBER_OIDS
+
+        oids = list(enumerate(oid for oid, _ in self._types))
+        return encode_rows(
+            batch,
+            numbers=[index for index, oid in oids if oid in NUMBER_OIDS],
+            nested=[index for index, oid in oids if oid in NUMBER_ARRAY_OIDS or oid >= FIRST_USER_OID],
+        )
+
+    # Transactions.
+
+    @property
+    def _transaction_open(self) -> bool:
+        return self._link is not None and self._link.status != IDLE
+
+    def _stands_alone(self, statement: Statement, word: str) -> bool:
+        # A procedure may commit as it goes, but only outside a transaction. By itself it is just as atomic there.
+        whole_request = self._will_commit and not self._transaction_open and statement.is_last
+        return bool(whole_request and word in ("call", "do")) or super()._stands_alone(statement, word)
+
+    def _end_transaction(self, commit: bool) -> None:
+        if commit and self._link is not None and self._link.status == IN_FAILED_TRANSACTION:
+            self._end_transaction(commit=False)
+            raise DatabaseError("The transaction was rolled back, because one of its statements failed.")
+        try:
+            if commit and (self._transaction_open or self._transaction_lost):
+                self._ask("commit")
+            elif self._transaction_open:
+                with suppress(Error):  # Failing that, the connection is closed, which rolls back too.
+                    self._ask("rollback", Scope(PATIENCE_SECONDS))
+        finally:
+            self._transaction_lost = False
+
+    def _release(self) -> None:
+        link, self._link, self._transaction_lost = self._link, None, False
+        if link is not None:
+            self._pool.release(link, reuse=link.start_reset())
+
+    def load_rows(self, relation: Relation, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
+        if self.in_transaction and not self._transaction_open:
+            self._ask("begin")
+        command = f"copy {relation.render()} ({', '.join(map(self.adapter.quote, columns))}) from stdin"
+        with self._guard() as link, link.connection.cursor() as cursor:
+            with interruptible(self.scope, link.connection.cancel_safe), cursor.copy(command.encode()) as copy:
+                for count, row in enumerate(rows):
+                    copy.write_row(row)
+                    if not count % 1000:
+                        self.scope.check()
+            return cursor.rowcount
+
+    # The catalog.
+
+    def list_schemas(self, database: str | None = None) -> list[str]:
+        return [name for (name,) in self._ask(catalog.SCHEMAS)]
+
+    def _find_relations(self, database: str | None, schema: str, identifier: str | None) -> list[Relation]:
+        return [self._relation(database, *row) for row in self._look_up(catalog.RELATIONS, schema, identifier)]
+
+    def get_columns(self, relation: Relation) -> list[Column]:
+        # An unquoted name means its lower case.
+        schema, name = (
+            part if part is None or getattr(relation.quote_policy, key) else part.lower()
+            for key, part in (("schema", relation.schema), ("identifier", relation.identifier))
+        )
+        schema = schema if relation.include_policy.schema else None
+        return [PostgresColumn(*row) for row in self._look_up(catalog.COLUMNS, schema, name)]
+
+    def catalog(self, database: str | None, schema: str, identifier: str | None = None) -> list[CatalogTable]:
+        if database and database.lower() != str(self.adapter.database).lower():
+            return []
+        tables = []
+        for table, rows in groupby(self._look_up(catalog.TABLES_AND_COLUMNS, schema, identifier), lambda row: row[:5]):
+            columns: list[Column] = [PostgresColumn(row[5], row[6], comment=row[7]) for row in rows if row[5]]
+            relation, kind = self._relation(database, *table[:3]), catalog.KINDS[table[2]][1]
+            tables.append(CatalogTable(relation, kind, table[3], table[4], columns))
+        return tables
+
+    def _look_up(self, query: str, schema: str | None, name: str | None) -> list[Any]:
+        schema, name = ("null" if text is None else self.adapter.literal(text) for text in (schema, name))
+        return self._ask(query.format(schema=schema, name=name))
+
+    def _relation(self, database: str | None, schema: str, name: str, kind: str) -> Relation:
+        return PostgresRelation(database or self.adapter.database, schema, name, catalog.KINDS[kind][0])
+
+
+def _format_commands(link: Link) -> list[str]:
+    return [
+        f"set {name.decode()} = '{value.decode()}'"
+        for name, value in _FORMATS
+        if (link.pgconn.parameter_status(name) or value).partition(b",")[0] != value
+    ]
