@@ -6,6 +6,8 @@ from typing import Any
 
 import msgspec
 
+from rpc_server.context.namespace import Macro as Macro
+
 # Resource types that `ref` can reach.
 REFABLE = frozenset({"model", "seed", "snapshot"})
 
@@ -14,6 +16,10 @@ class Ref(msgspec.Struct, frozen=True, array_like=True, gc=False):
     name: str
     package: str | None = None
     version: str | int | float | None = None
+
+    def __str__(self) -> str:
+        name = f"{self.package}.{self.name}" if self.package else self.name
+        return f"'{name}' version {self.version}" if self.version else f"'{name}'"
 
 
 class Node(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
@@ -32,11 +38,16 @@ class Node(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     alias: str = ""
     relation_name: str | None = None
     raw_code: str = ""
+    # Where `raw_code` starts in its file.
+    line: int = 1
     language: str = "sql"
     checksum: str = ""
     # Complete, with defaults. Hooks are under "pre-hook" and "post-hook", each {"sql", "transaction", "index"}.
     config: dict[str, Any] = {}
     unrendered_config: dict[str, Any] = {}
+    # The two layers of `config` that are not in a project file: the node's own calls, and its property file.
+    config_call: dict[str, Any] = {}
+    config_patch: dict[str, Any] = {}
     tags: tuple[str, ...] = ()
     description: str = ""
     # By name, each with only the keys that its property file gives (name, description, data_type, constraints, ...).
@@ -44,6 +55,8 @@ class Node(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     patch_path: str | None = None
     refs: tuple[Ref, ...] = ()
     sources: tuple[tuple[str, str], ...] = ()
+    # Each is (name,) or (package, name).
+    metrics: tuple[tuple[str, ...], ...] = ()
     # Unique ids of the macros that the node calls directly.
     macros: tuple[str, ...] = ()
     # The manifest.json fields that only some resource types have: test_metadata, attached_node, version,
@@ -62,26 +75,25 @@ class Node(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     def is_ephemeral(self) -> bool:
         return self.config.get("materialized") == "ephemeral"
 
+    @property
+    def group(self) -> str | None:
+        """A generic test is in the group of the node that it tests."""
+        return self.props.get("group") or self.config.get("group")
+
+    @property
+    def is_relational(self) -> bool:
+        return self.resource_type in REFABLE or bool(self.config.get("store_failures"))
+
 
 class RPCNode(Node, kw_only=True, gc=False):
     """The SQL of one request. It is laid over a manifest and never enters it."""
 
+    # The text as typed, with its macros blanked out, so that errors keep their line and column.
+    template: str = ""
     # Macros that the request defines, for itself alone.
     own_macros: tuple[Macro, ...] = ()
-
-
-class Macro(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
-    """A macro, generic test or materialization block. Built-in ones are in the package `dbt`."""
-
-    name: str
-    package_name: str
-    original_file_path: str
-    macro_sql: str
-    line: int = 1
-
-    @property
-    def unique_id(self) -> str:
-        return f"macro.{self.package_name}.{self.name}"
+    # The model whose place the request takes, if any.
+    model: Node | None = None
 
 
 class Doc(msgspec.Struct, kw_only=True, gc=False):

@@ -1,0 +1,136 @@
+"""manifest.json, version 12, written a node at a time so that a large project needs no large buffer."""
+
+from __future__ import annotations
+
+import hashlib
+import posixpath
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from rpc_server import DBT_VERSION
+from rpc_server.compiler import Compiled
+from rpc_server.manifest.manifest import SECTIONS
+from rpc_server.manifest.nodes import Macro, Node
+from rpc_server.manifest.parsers.patches import patch_key
+from rpc_server.manifest.project import Project
+
+_DOCS = {"show": True, "node_color": None}
+
+
+def compiled_path(node: Node) -> str:
+    """Where a node's SQL goes, under the target folder. A file that makes several nodes becomes a folder."""
+    path = node.original_file_path
+    if posixpath.basename(node.path) != posixpath.basename(path):
+        # A name from YAML may hold anything, and must not lead out of the folder.
+        path = posixpath.join(path, posixpath.normpath(f"/{node.path}")[1:])
+    parts = [part for part in posixpath.normpath(path).split("/") if part not in ("..", "")]
+    return "/".join(["compiled", node.package_name, *parts])
+
+
+def manifest_chunks(project: Project, compiled: Mapping[str, Compiled]) -> Iterator[bytes]:
+    manifest, encode = project.manifest, msgspec.json.Encoder(enc_hook=str).encode
+
+    def dumps(value: Any) -> bytes:
+        try:
+            return encode(value)
+        except TypeError:
+            return encode(_with_text_keys(value))
+
+    def section(name: str, items: Iterable[tuple[str, Any]]) -> Iterator[bytes]:
+        yield b',"%s":{' % name.encode()
+        for count, (key, value) in enumerate(items):
+            yield b"%s%s:%s" % (b"," if count else b"", encode(key), dumps(value))
+        yield b"}"
+
+    yield b'{"metadata":' + dumps(_metadata(project))
+    for name in SECTIONS:
+        nodes = getattr(manifest, name).items()
+        yield from section(name, ((key, _node(project, node, compiled.get(key))) for key, node in nodes))
+    yield from section("macros", ((macro.unique_id, _macro(project, macro)) for macro in manifest.macros))
+    docs = manifest.docs.items()
+    yield from section(
+        "docs", ((key, {**msgspec.structs.asdict(doc), "unique_id": key, "resource_type": "doc"}) for key, doc in docs)
+    )
+    yield from section("disabled", ((key, list(map(manifest.describe, off))) for key, off in manifest.disabled.items()))
+    yield from section("selectors", project.config.selectors.items())
+    yield from section("parent_map", ((key, sorted(ids)) for key, ids in manifest.parents.items()))
+    yield from section("child_map", ((key, sorted(ids)) for key, ids in manifest.children.items()))
+    yield from section("group_map", _group_map(project).items())
+    yield b',"functions":{}}'
+
+
+def _node(project: Project, node: Node, compiled: Compiled | None) -> dict[str, Any]:
+    fields = project.manifest.describe(node)
+    if compiled and "compiled_path" in fields:
+        fields["compiled"] = fields["extra_ctes_injected"] = True
+        fields["compiled_code"] = compiled.sql
+        fields["extra_ctes"] = [{"id": unique_id, "sql": sql} for unique_id, sql in compiled.ctes]
+        if node.resource_type != "snapshot":
+            fields["compiled_path"] = f"{project.config.target_path.name}/{compiled_path(node)}"
+    return fields
+
+
+def _metadata(project: Project) -> dict[str, Any]:
+    name, quoting = project.config.root.name, project.config.root.quoting
+    return {
+        "dbt_schema_version": "https://schemas.getdbt.com/dbt/manifest/v12.json",
+        "dbt_version": DBT_VERSION,
+        "generated_at": datetime.now(UTC),
+        "invocation_id": str(uuid.uuid4()),
+        "env": {},
+        "project_name": name,
+        "project_id": hashlib.md5(name.encode(), usedforsecurity=False).hexdigest(),
+        "user_id": None,
+        "send_anonymous_usage_stats": False,
+        "adapter_type": project.adapter.type,
+        "quoting": {"column": None, **project.adapter.default_quoting, **quoting},
+    }
+
+
+def _macro(project: Project, macro: Macro) -> dict[str, Any]:
+    patch = project.manifest.offers.get(patch_key("macro", macro.package_name, macro.name), {})
+    config = patch.get("config", {})
+    shown = {"meta": config.get("meta") or {}, "docs": {**_DOCS, **(config.get("docs") or {})}}
+    return {
+        "name": macro.name,
+        "resource_type": "macro",
+        "package_name": macro.package_name,
+        "path": macro.original_file_path,
+        "original_file_path": macro.original_file_path,
+        "unique_id": macro.unique_id,
+        "macro_sql": macro.macro_sql,
+        "depends_on": {"macros": project.macros.calls(macro, project.adapter.dispatch_prefixes)},
+        "description": patch.get("description") or "",
+        **shown,
+        "config": shown,
+        "patch_path": patch.get("patch_path"),
+        "arguments": [
+            {"name": each.get("name", ""), "type": each.get("type"), "description": each.get("description") or ""}
+            for each in patch.get("arguments") or ()
+            if isinstance(each, dict)
+        ],
+        "created_at": 0.0,
+        "supported_languages": None,
+    }
+
+
+def _group_map(project: Project) -> dict[str, list[str]]:
+    members: dict[str, list[str]] = {group.name: [] for group in project.manifest.groups.values()}
+    for unique_id, node in project.manifest.resources.items() if members else ():
+        if node.group in members:
+            members[node.group].append(unique_id)
+    return members
+
+
+def _with_text_keys(value: Any) -> Any:
+    """YAML allows keys, such as `on` and `null`, that JSON has no spelling for."""
+    if isinstance(value, dict):
+        return {
+            key if isinstance(key, str) else msgspec.json.encode(key).decode(): _with_text_keys(item)
+            for key, item in value.items()
+        }
+    return [_with_text_keys(item) for item in value] if isinstance(value, list) else value

@@ -1,0 +1,205 @@
+"""Compiles nodes and requests against one project, for one task."""
+
+from __future__ import annotations
+
+import dataclasses
+import threading
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from rpc_server.compiler.ctes import cte, splice
+from rpc_server.compiler.request import new_request, parse_request
+from rpc_server.compiler.resolver import ManifestResolver, Rewrite
+from rpc_server.context.invocation import Invocation
+from rpc_server.context.isolation import CopyOnRead
+from rpc_server.context.namespace import BUILT_IN
+from rpc_server.context.node import BoundMacro, NodeContext
+from rpc_server.errors import CompilationError, LimitExceeded
+from rpc_server.manifest.nodes import Macro, Node, RPCNode
+from rpc_server.manifest.parsers.generic_tests import render_arguments
+from rpc_server.manifest.project import Project
+
+if TYPE_CHECKING:
+    from rpc_server.adapters import Session
+
+# Ephemeral models that ref ephemeral models, one inside the other.
+MAX_EPHEMERAL_DEPTH = 200
+
+_BUILT_IN_MATERIALIZATIONS = ("table", "view", "incremental", "seed", "snapshot", "test", "unit", "materialized_view")
+
+
+class Compiled(msgspec.Struct, gc=False):
+    node: Node
+    sql: str
+    # The unique id and the text of each ephemeral model in `sql`, and `sql` as it was without them.
+    ctes: list[tuple[str, str]] = []
+    own_sql: str = ""
+    # All that went into `sql`: the nodes that were looked up, and the names, vars and variables that were read.
+    used: tuple[Node, ...] = ()
+    reads: frozenset[str] = frozenset()
+
+    @property
+    def sources(self) -> list[Node]:
+        return [node for node in self.used if node.resource_type == "source"]
+
+
+class Compiler:
+    """Several threads may share one."""
+
+    def __init__(self, project: Project, invocation: Invocation) -> None:
+        self.project = project
+        self.invocation = invocation
+        self._ephemerals: dict[str, Compiled] = {}
+        self._graph: dict[str, Any] | None = None
+        self._lock = threading.Lock()
+
+    def request_node(
+        self,
+        sql: str,
+        name: str | None = None,
+        model: str | None = None,
+        macros: str | None = None,
+        language: str | None = None,
+    ) -> RPCNode:
+        node = new_request(self.project, sql, name, self.project.manifest.find_model(model) if model else None, macros)
+        node.language = language or node.language
+        return node
+
+    def parsed(self, request: RPCNode) -> RPCNode:
+        """The request's node with its config, place and refs, which compiling works out only if it needs them."""
+        return parse_request(self._project_for(request), self.invocation, request)
+
+    def compile(
+        self,
+        node: Node,
+        session: Session | None,
+        *,
+        names: Mapping[str, Any] | None = None,
+        relations: Rewrite | None = None,
+        overrides: Mapping[str, Mapping[str, Any]] | None = None,
+    ) -> Compiled:
+        context = self.context(node, session, names=names, relations=relations, overrides=overrides)
+        return self.finish(context, node, self._render(context, node))
+
+    def finish(self, context: NodeContext, node: Node, sql: str, depth: int = 0) -> Compiled:
+        """Splice into a node's rendered SQL the ephemeral models that the rendering asked for."""
+        resolver = context.resolver
+        assert isinstance(resolver, ManifestResolver)
+        ctes: dict[str, str] = {}
+        used, reads = resolver.used, context.reads
+        for unique_id, target in resolver.ephemerals.items():
+            inner = self._ephemeral(target, context, depth)
+            ctes.update(inner.ctes)
+            ctes[unique_id] = cte(self.project.adapter.Relation.add_ephemeral_prefix(target.alias), inner.own_sql)
+            used.update((each.unique_id, each) for each in inner.used)
+            reads |= inner.reads
+        whole = sql if node.language == "python" else splice(sql, list(ctes.values()))
+        return Compiled(node, whole, list(ctes.items()), sql, tuple(used.values()), frozenset(reads))
+
+    def context(
+        self,
+        node: Node | None,
+        session: Session | None,
+        *,
+        names: Mapping[str, Any] | None = None,
+        compiled: Compiled | None = None,
+        relations: Rewrite | None = None,
+        overrides: Mapping[str, Mapping[str, Any]] | None = None,
+    ) -> NodeContext:
+        """The context for a node's code, hooks and materialization; with no node, for a macro that runs by itself."""
+        resolver = ManifestResolver(self.project, self.invocation, self._task_graph, node)
+        resolver.rewrite = relations
+        if isinstance(node, RPCNode):
+            resolver.parse = partial(self.parsed, node)
+        context = NodeContext(self._project_for(node), self.invocation, resolver, session, names)
+        if compiled:
+            resolver.compiled_code = compiled.sql
+            sql = compiled.sql if compiled.node.language == "sql" else None
+            context.names = {"sql": sql, "compiled_code": compiled.sql, **context.names}
+        if overrides:
+            _override(context, overrides)
+        return context
+
+    def materialization(self, node: Node, name: str) -> Macro | None:
+        """A project's own materialization. A package may add one, but not replace a built-in unless a flag lets it."""
+        config, packages = self.project.config, self.project.macros.packages
+        guarded = config.flags.get("require_explicit_package_overrides_for_builtin_materializations", True)
+        owners = [config.root.name] if guarded and name in _BUILT_IN_MATERIALIZATIONS else config.packages
+        for prefix in self.project.adapter.dispatch_prefixes:
+            for package in owners:
+                if macro := packages.get(package, {}).get(f"materialization_{name}_{prefix}"):
+                    return macro
+        return None
+
+    def _render(self, context: NodeContext, node: Node) -> str:
+        if isinstance(node, RPCNode):
+            return self._render_request(context, node)
+        if problem := self.project.manifest.problem_with(node):
+            raise CompilationError(problem.message, file=problem.file, line=problem.line, broken=node.unique_id)
+        if node.language == "python":
+            return _python(context, node)
+        if "test_metadata" in node.props:
+            render_arguments(node, context)
+            return context.render(node.raw_code)
+        return context.render(node.raw_code, file=node.original_file_path, line=node.line)
+
+    def _render_request(self, context: NodeContext, request: RPCNode) -> str:
+        if request.language == "python":
+            return _python(context, context.node or request)
+        sql = context.render(request.template)
+        if request.model:
+            # dbt strips a model's file before rendering it. Doing so here instead keeps errors' columns as typed.
+            sql = sql.removeprefix(request.template[: len(request.template) - len(request.template.lstrip())])
+        return sql
+
+    def _ephemeral(self, node: Node, outer: NodeContext, depth: int) -> Compiled:
+        if depth >= MAX_EPHEMERAL_DEPTH:
+            raise LimitExceeded(f"Ephemeral models are nested more than the limit of {MAX_EPHEMERAL_DEPTH} deep.")
+        if (compiled := self._ephemerals.get(node.unique_id)) is None:
+            context = self.context(node, outer.open_session)
+            compiled = self._ephemerals[node.unique_id] = self.finish(
+                context, node, self._render(context, node), depth + 1
+            )
+        return compiled
+
+    def _project_for(self, node: Node | None) -> Project:
+        if isinstance(node, RPCNode) and node.own_macros:
+            return dataclasses.replace(self.project, macros=self.project.macros.with_macros(node.own_macros))
+        return self.project
+
+    def _task_graph(self) -> dict[str, Any]:
+        """One for the whole task, as in dbt: macros use it to keep things from one node to the next."""
+        with self._lock:
+            if self._graph is None:
+                self._graph = CopyOnRead(self.project.manifest.flat_graph)
+            return self._graph
+
+
+def _python(context: NodeContext, node: Node) -> str:
+    """A Python model's code is run as it stands. Looking up what it reads shows whether that is sound."""
+    for ref in node.refs:
+        context.resolver.ref(ref.name, ref.package, ref.version)
+    for source in node.sources:
+        context.resolver.source(*source)
+    return node.raw_code
+
+
+def _override(context: NodeContext, overrides: Mapping[str, Mapping[str, Any]]) -> None:
+    """A unit test's fixed values for vars, environment variables and macros."""
+    context.vars = {**context.vars, **(overrides.get("vars") or {})}
+    if variables := overrides.get("env_vars"):
+        real = context.builtin("env_var")
+        context.names["env_var"] = lambda var, default=None: variables[var] if var in variables else real(var, default)
+    for name, value in (overrides.get("macros") or {}).items():
+        bare = name.removeprefix(f"{BUILT_IN}.")
+        is_macro = "." in name or isinstance(context.resolve(name), BoundMacro)
+        context.names[name] = context.names[bare] = _constant(value) if is_macro else value
+        if bare in context.environment.macros.packages[BUILT_IN]:
+            context.names[f"{BUILT_IN}.{bare}"] = context.names[name]
+
+
+def _constant(value: Any) -> Callable[..., Any]:
+    return lambda *args, **kwargs: value

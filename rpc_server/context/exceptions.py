@@ -1,0 +1,48 @@
+"""The `exceptions` and `validation` names of templates."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from rpc_server.errors import CompilationError, DatabaseError, DependencyError, Error
+
+
+def _raises(kind: type[Error], message: str) -> Callable[..., NoReturn]:
+    def fail(*args: Any, **kwargs: Any) -> NoReturn:
+        raise kind(message.format(*args, *kwargs.values(), None, None, None))
+
+    return fail
+
+
+_RAISERS = {
+    "raise_compiler_error": _raises(CompilationError, "{}"),
+    "raise_database_error": _raises(DatabaseError, "{}"),
+    "raise_dependency_error": _raises(DependencyError, "{}"),
+    "raise_fail_fast_error": _raises(Error, "{}"),
+    "raise_not_implemented": _raises(CompilationError, "Not implemented: {}"),
+    "raise_cache_inconsistent": _raises(Error, "The cache of relations is inconsistent: {}"),
+    "raise_contract_error": _raises(CompilationError, "The contract lists the columns {}, but the query gives {}."),
+    "column_type_missing": _raises(CompilationError, "A contract needs a data_type for these columns: {}."),
+    "missing_config": _raises(CompilationError, "The config '{1}' is required."),
+    "missing_materialization": _raises(CompilationError, "This materialization does not exist for {1}."),
+    "missing_relation": _raises(CompilationError, "The relation {} does not exist."),
+    "relation_wrong_type": _raises(CompilationError, "{} exists, but is not a {}. Drop it, or run a full refresh."),
+}
+
+
+def exceptions(log: Callable[[int, str], None]) -> dict[str, Any]:
+    def warn(msg: object, node: object = None) -> str:
+        log(logging.WARNING, str(msg))
+        return ""
+
+    return {**_RAISERS, "warn": warn}
+
+
+def one_of(*allowed: Any) -> Callable[[Any], None]:
+    def validate(value: Any) -> None:
+        if not any(isinstance(value, kind) if isinstance(kind, type) else value == kind for kind in allowed):
+            raise CompilationError(f"'{value}' is not one of {', '.join(map(str, allowed))}.")
+
+    return validate

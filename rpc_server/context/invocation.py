@@ -1,0 +1,36 @@
+"""What one task tells the templates that it renders about itself."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+from rpc_server.cancellation import Scope
+
+
+def _discard(level: int, message: str) -> None:
+    pass
+
+
+@dataclass
+class Invocation:
+    scope: Scope
+    # The dbt command that templates see in `flags.WHICH`.
+    which: str = "rpc"
+    full_refresh: bool = False
+    empty: bool = False
+    store_failures: bool = False
+    log: Callable[[int, str], None] = _discard
+    selected: Collection[str] = ()
+    # Relations that `ref` gives in place of these nodes' own, by unique id.
+    deferred: Mapping[str, Any] = field(default_factory=dict)
+    args: Mapping[str, Any] = field(default_factory=dict)
+    started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+    @cached_property
+    def id(self) -> str:
+        return str(uuid.uuid4())

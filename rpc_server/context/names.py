@@ -1,0 +1,185 @@
+"""The names, other than macros, that a node's template sees. Each is made when it is first asked for."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from rpc_server.context.adapter import template_adapter, template_api
+from rpc_server.context.exceptions import exceptions, one_of
+from rpc_server.context.isolation import copied
+from rpc_server.context.settings import Var
+from rpc_server.errors import Cancelled, CompilationError
+from rpc_server.templating import MISSING
+
+if TYPE_CHECKING:
+    from rpc_server.context.node import NodeContext
+
+_METADATA_PREFIX = "DBT_ENV_CUSTOM_ENV_"
+
+
+def env_key(name: str) -> str:
+    """How a read of this environment variable is noted in a context's `reads`."""
+    return f"env {name}"
+
+
+def _target_of(function: str, args: tuple[Any, ...]) -> tuple[str, str | None]:
+    """The name and the package in `ref('name')` or `ref('package', 'name')`."""
+    if len(args) not in (1, 2):
+        raise CompilationError(f"{function}() takes a name, or a package and a name, but got {len(args)} arguments.")
+    *package, name = args
+    if not isinstance(name, str) or not all(isinstance(each, str | None) for each in package):
+        raise CompilationError(f"The arguments of {function}() must be strings, but are {list(args)}.")
+    return str(name), package[0] if package else None
+
+
+def _ref(context: NodeContext, /, *args: Any, **kwargs: Any) -> Any:
+    version = kwargs.get("version") or kwargs.get("v")
+    if not isinstance(version, str | int | float | None):
+        raise CompilationError(f"The version in ref() must be a string or a number, but is {version!r}.")
+    return context.resolver.ref(*_target_of("ref", args), version)
+
+
+def _source(context: NodeContext, /, *args: Any) -> Any:
+    if len(args) != 2 or not all(isinstance(each, str) for each in args):
+        raise CompilationError(f"source() takes two strings, a source and a table, but got {list(args)}.")
+    return context.resolver.source(str(args[0]), str(args[1]))
+
+
+def _metric(context: NodeContext, /, *args: Any) -> Any:
+    return context.resolver.metric(*_target_of("metric", args))
+
+
+def _env_var(context: NodeContext, /, var: str, default: Any = None) -> Any:
+    context.reads.add(env_key(var))
+    return context.project_config.env_var(var, default)
+
+
+def _log(context: NodeContext, /, msg: object, info: bool = False) -> str:
+    context.invocation.log(logging.INFO if info else logging.DEBUG, str(msg))
+    return ""
+
+
+def _try(message_if_exception: str, func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    try:
+        return func(*args, **kwargs)
+    except Cancelled:
+        raise
+    except Exception:
+        raise CompilationError(message_if_exception) from None
+
+
+def _refused(name: str, reason: str) -> Callable[[NodeContext], Any]:
+    def refuse(*args: Any, **kwargs: Any) -> None:
+        raise CompilationError(f"{name}() is not supported: {reason}.")
+
+    return lambda context: refuse
+
+
+def _execute(context: NodeContext) -> bool:
+    # A template that asks may act differently while parsing, so a request that is parsed on demand is parsed now.
+    _ = context.node
+    return context.execute
+
+
+def _this(context: NodeContext) -> Any:
+    if (node := context.node) is None:
+        return MISSING
+    return None if node.resource_type == "operation" else context.environment.relation(node)
+
+
+def _hooks(key: str) -> Callable[[NodeContext], Any]:
+    return lambda context: context.node and copied(context.node.config.get(key, []))
+
+
+def _arguments(context: NodeContext) -> dict[str, Any]:
+    """The command line that dbt would have been given for this task."""
+    invocation, config = context.invocation, context.project_config
+    return {
+        "which": invocation.which,
+        "invocation_command": f"dbt {invocation.which}",
+        "full_refresh": invocation.full_refresh,
+        "empty": invocation.empty,
+        "store_failures": invocation.store_failures,
+        "project_dir": str(config.root.root),
+        "vars": copied(dict(config.cli_vars)),
+        "select": [],
+        "exclude": [],
+        "fail_fast": False,
+        "debug": False,
+        "warn_error": False,
+        "introspect": True,
+        "indirect_selection": "eager",
+        "send_anonymous_usage_stats": False,
+        **copied(dict(invocation.args)),
+    }
+
+
+def _metadata_envs(context: NodeContext) -> dict[str, str]:
+    names = [name for name in context.project_config.environ if name.startswith(_METADATA_PREFIX)]
+    return {name.removeprefix(_METADATA_PREFIX): _env_var(context, name) for name in names}
+
+
+def _run_started_at(context: NodeContext) -> Any:
+    import pytz
+
+    return context.invocation.started_at.replace(tzinfo=pytz.utc)
+
+
+NAMES: Mapping[str, Callable[[NodeContext], Any]] = {
+    "ref": lambda context: partial(_ref, context),
+    "source": lambda context: partial(_source, context),
+    "metric": lambda context: partial(_metric, context),
+    "var": lambda context: Var(context, context.vars),
+    "env_var": lambda context: partial(_env_var, context),
+    "config": lambda context: context.resolver.config(),
+    "this": _this,
+    "model": lambda context: context.resolver.model(),
+    "graph": lambda context: context.resolver.graph(),
+    "execute": _execute,
+    "target": lambda context: copied(context.project_config.target),
+    "env": lambda context: copied(context.project_config.target),
+    "project_name": lambda context: context.project_config.root.name,
+    "database": lambda context: (context.node or context.adapter).database,
+    "schema": lambda context: (context.node or context.adapter).schema,
+    "pre_hooks": _hooks("pre-hook"),
+    "post_hooks": _hooks("post-hook"),
+    "sql": lambda context: None,
+    "compiled_code": lambda context: None,
+    "defer_relation": lambda context: context.node and context.invocation.deferred.get(context.node.unique_id),
+    # The warehouse
+    "adapter": lambda context: template_adapter(context, context.execute),
+    "api": lambda context: template_api(context.adapter),
+    "column": lambda context: template_api(context.adapter)["Column"],
+    "statement": lambda context: context.queries.statement,
+    "run_query": lambda context: context.queries.run_query,
+    "load_result": lambda context: context.queries.load_result,
+    "store_result": lambda context: context.queries.store_result,
+    "store_raw_result": lambda context: context.queries.store_raw_result,
+    "sql_now": lambda context: "now()",
+    # The task
+    "flags": lambda context: {name.upper(): value for name, value in _arguments(context).items() if name != "vars"},
+    "invocation_args_dict": _arguments,
+    "invocation_id": lambda context: context.invocation.id,
+    "run_started_at": _run_started_at,
+    "selected_resources": lambda context: list(context.invocation.selected),
+    "thread_id": lambda context: threading.current_thread().name,
+    "dbt_metadata_envs": _metadata_envs,
+    "log": lambda context: partial(_log, context),
+    "print": lambda context: partial(_log, context, info=True),
+    "exceptions": lambda context: exceptions(context.invocation.log),
+    # Templates themselves
+    "render": lambda context: lambda string: context.render(string),
+    "try_or_compiler_error": lambda context: _try,
+    "validation": lambda context: {"any": one_of},
+    # Materializations pass their SQL through `write` to leave a copy in target/run; nothing reads that copy.
+    "write": lambda context: lambda payload: "",
+    "function": _refused("function", "this server does not build user-defined functions"),
+    "debug": _refused("debug", "a server has no terminal to stop in"),
+    "load_agate_table": _refused("load_agate_table", "seeds are loaded by the built-in materialization only"),
+    "submit_python_job": _refused("submit_python_job", "Python models run through the built-in materializations only"),
+    "adapter_macro": _refused("adapter_macro", "use adapter.dispatch"),
+}

@@ -1,0 +1,87 @@
+"""Macros, and the rules for which macro a name means."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import msgspec
+
+# The package that built-in macros are in.
+BUILT_IN = "dbt"
+
+_CALL = re.compile(r"(?<![\w.])([A-Za-z_][\w.]*+)\s*+\(")
+_DISPATCH = re.compile(r"""\bdispatch\(\s*(?:macro_name\s*=\s*)?['"](\w+)['"]""")
+
+
+class Macro(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
+    """A macro, generic test or materialization block."""
+
+    name: str
+    package_name: str
+    original_file_path: str
+    macro_sql: str
+    line: int = 1
+
+    @property
+    def unique_id(self) -> str:
+        return f"macro.{self.package_name}.{self.name}"
+
+
+class MacroIndex:
+    """All the macros of a project. A later macro replaces an earlier one of the same package and name."""
+
+    def __init__(self, root: str, macros: Iterable[Macro], base: MacroIndex | None = None) -> None:
+        self.root = root
+        own: dict[str, dict[str, Macro]] = {}
+        for macro in macros:
+            own.setdefault(macro.package_name, {})[macro.name] = macro
+        inherited = base.packages if base else {BUILT_IN: {}}
+        self.packages: Mapping[str, Mapping[str, Macro]] = {
+            **inherited,
+            **{name: {**inherited.get(name, {}), **added} for name, added in own.items()},
+        }
+
+    def __iter__(self) -> Iterator[Macro]:
+        for macros in self.packages.values():
+            yield from macros.values()
+
+    def __len__(self) -> int:
+        return sum(map(len, self.packages.values()))
+
+    def with_macros(self, macros: Sequence[Macro]) -> MacroIndex:
+        return MacroIndex(self.root, macros, self) if macros else self
+
+    def search_path(self, package: str) -> tuple[Mapping[str, Macro], ...]:
+        """Where a bare name is looked for, for a node of this package, before the built-in macros."""
+        return tuple(self.packages[name] for name in dict.fromkeys((package, self.root)) if name in self.packages)
+
+    def find(self, name: str, package: str | None = None) -> Macro | None:
+        """The macro that a node of `package` means by `name` or by `other_package.name`."""
+        namespace, _, bare = name.rpartition(".")
+        if namespace:
+            return self.packages.get(namespace, {}).get(bare)
+        for macros in self.search_path(package or self.root):
+            if name in macros:
+                return macros[name]
+        return self.packages[BUILT_IN].get(name)
+
+    def calls(self, macro: Macro, dispatch_prefixes: Sequence[str]) -> list[str]:
+        """The unique ids of the macros that one may call, going by its text."""
+        package = macro.package_name
+        found = [self.find(name, package) for name in dict.fromkeys(_CALL.findall(macro.macro_sql))]
+        for name in _DISPATCH.findall(macro.macro_sql):
+            variants = (self.find(f"{prefix}__{name}", package) for prefix in dispatch_prefixes)
+            found.append(next(filter(None, variants), None))
+        return list(dict.fromkeys(each.unique_id for each in found if each and each.name != macro.name))
+
+    def differences(self, other: MacroIndex) -> set[str]:
+        """The names, of macros and of packages, that do not mean the same in the two."""
+        if other is self:
+            return set()
+        names = self.packages.keys() ^ other.packages.keys()
+        for package in {*self.packages, *other.packages}:
+            ours, theirs = self.packages.get(package, {}), other.packages.get(package, {})
+            if ours != theirs:
+                names.update(name for name in {*ours, *theirs} if ours.get(name) != theirs.get(name))
+        return names

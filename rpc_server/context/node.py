@@ -1,0 +1,228 @@
+"""The context that one node's templates and macros are rendered in."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from rpc_server.context.invocation import Invocation
+from rpc_server.context.names import NAMES
+from rpc_server.context.namespace import BUILT_IN, Macro
+from rpc_server.context.queries import Queries
+from rpc_server.context.resolver import Environment, Resolver
+from rpc_server.errors import CompilationError, suggest
+from rpc_server.templating import BASE_NAMES, MISSING, Context
+
+if TYPE_CHECKING:
+    from rpc_server.adapters import Session
+    from rpc_server.manifest.nodes import Node
+
+# Noted in `reads` by a rendering whose result depends on what is in the warehouse.
+WAREHOUSE = "the warehouse"
+
+# Macros in dbt, and so also called as `dbt.name`, but Python here.
+_PYTHON_MACROS = ("statement", "run_query")
+
+
+class NodeContext(Context):
+    """Names are resolved one at a time, so a rendering costs nothing for the macros that it does not call."""
+
+    def __init__(
+        self,
+        environment: Environment,
+        invocation: Invocation,
+        resolver: Resolver,
+        session: Session | None = None,
+        names: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().__init__(None, invocation.scope)
+        self.environment = environment
+        self.adapter = environment.adapter
+        self.project_config = environment.config
+        self.invocation = invocation
+        self.resolver = resolver
+        self.execute = resolver.execute
+        self.vars: Mapping[str, Any] = environment.config.vars_for(resolver.package)
+        # Names already resolved. Setting one replaces it; "package.macro" replaces a macro called that way.
+        self.names: dict[str, Any] = dict(names) if names else {}
+        # Every name, var and environment variable that was asked for, found or not: what the result depends on.
+        self.reads: set[str] = set()
+        # Unique ids of the macros that the node called itself, not through another macro.
+        self.called: dict[str, None] = {}
+        self.depth = 0
+        # For passing on. What queries it goes through `session`.
+        self.open_session = session
+        self._search_path = environment.macros.search_path(resolver.package)
+        self._builtins: dict[str, Any] = {}
+
+    @property
+    def node(self) -> Node | None:
+        return self.resolver.node
+
+    @property
+    def session(self) -> Any:
+        self.reads.add(WAREHOUSE)
+        return self.open_session
+
+    @cached_property
+    def queries(self) -> Queries:
+        return Queries(self)
+
+    def resolve(self, name: str) -> Any:
+        value = self.names.get(name, MISSING)
+        if value is MISSING:
+            self.reads.add(name)
+            if (value := self._look_up(name)) is not MISSING:
+                self.names[name] = value
+        return value
+
+    def _look_up(self, name: str) -> Any:
+        for macros in self._search_path:
+            if name in macros:
+                return BoundMacro(self, macros[name])
+        packages = self.environment.macros.packages
+        if name in packages:
+            return Namespace(lambda macro: self.package_macro(name, macro), lambda: packages[name])
+        if name in packages[BUILT_IN]:
+            return BoundMacro(self, packages[BUILT_IN][name])
+        return self.builtin(name)
+
+    def builtin(self, name: str) -> Any:
+        """What a name means when no macro hides it."""
+        if name in NAMES:
+            if name not in self._builtins:
+                self._builtins[name] = NAMES[name](self)
+            return self._builtins[name]
+        if name == "builtins":
+            return Namespace(self.builtin, lambda: [*NAMES, *BASE_NAMES])
+        if name == "context":
+            return Namespace(self.resolve, self.visible_names, self.names)
+        return BASE_NAMES.get(name, MISSING)
+
+    def visible_names(self) -> list[str]:
+        packages = self.environment.macros.packages
+        tables = (*self._search_path, packages, packages[BUILT_IN], NAMES, BASE_NAMES, self.names)
+        return list(dict.fromkeys(name for table in tables for name in table if "." not in name))
+
+    def package_macro(self, package: str, name: str) -> Any:
+        self.reads.add(name)
+        if (replaced := self.names.get(f"{package}.{name}", MISSING)) is not MISSING:
+            return replaced
+        if macro := self.environment.macros.packages.get(package, {}).get(name):
+            return BoundMacro(self, macro)
+        return self.builtin(name) if package == BUILT_IN and name in _PYTHON_MACROS else MISSING
+
+    def find_macro(self, name: str) -> Macro | None:
+        self.reads.add(name.rpartition(".")[2])
+        return self.environment.macros.find(name, self.resolver.package)
+
+    def bind(self, macro: Macro) -> BoundMacro:
+        return BoundMacro(self, macro)
+
+    def call_macro(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        package, _, bare = name.rpartition(".")
+        macro = self.package_macro(package, bare) if package else self.resolve(name)
+        if not callable(macro):
+            raise CompilationError(f"There is no macro named '{name}'.{suggest(name, self.visible_names())}")
+        return macro(*args, **kwargs)
+
+    def dispatch(self, macro_name: str, macro_namespace: str | None = None) -> BoundMacro:
+        """Packages are the outer loop and adapters the inner, so the root's `default__` beats a package's own."""
+        if "." in macro_name:
+            raise CompilationError(f"Give adapter.dispatch the package of '{macro_name}' as its second argument.")
+        if not isinstance(macro_namespace, str | None):
+            raise CompilationError("The macro_namespace of adapter.dispatch must be a string.")
+        config, macros = self.project_config, self.environment.macros
+        if macro_namespace and (order := config.dispatch.get(macro_namespace)):
+            packages = order
+        elif macro_namespace in config.packages or macro_namespace == BUILT_IN:
+            packages = [config.root.name, macro_namespace]
+        else:
+            packages = [""]
+        candidates = [f"{prefix}__{macro_name}" for prefix in self.adapter.dispatch_prefixes]
+        self.reads.update(candidates)
+        for package in packages:
+            for name in candidates:
+                found = macros.packages.get(package, {}).get(name) if package else self.find_macro(name)
+                if found:
+                    return BoundMacro(self, found)
+        searched = ", ".join(f"{package}.{name}".lstrip(".") for package in packages for name in candidates)
+        raise CompilationError(f"In dispatch: No macro named '{macro_name}' found. Searched for: {searched}.")
+
+    def render(self, text: str, *, file: str | None = None, line: int = 1, lenient: bool = False) -> str:
+        return self._render(self.environment.engine.render, text, file, line, lenient)
+
+    def render_native(self, text: str, *, lenient: bool = False) -> Any:
+        return self._render(self.environment.engine.render_native, text, None, 1, lenient)
+
+    def _render(self, render: Callable[..., Any], text: str, file: str | None, line: int, lenient: bool) -> Any:
+        outer, self.lenient = self.lenient, lenient
+        try:
+            return render(text, self, file=file, line=line)
+        finally:
+            self.lenient = outer
+
+
+class BoundMacro:
+    """A macro as templates hold it. Its names are the calling node's, wherever the macro was defined."""
+
+    __slots__ = ("_context", "_macro")
+
+    def __init__(self, context: NodeContext, macro: Macro) -> None:
+        self._context = context
+        self._macro = macro
+
+    @property
+    def macro(self) -> dict[str, str]:
+        macro = self._macro
+        return {"name": macro.name, "package_name": macro.package_name, "unique_id": macro.unique_id}
+
+    def get_name(self) -> str:
+        return self._macro.name
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        context, macro = self._context, self._macro
+        if not context.depth:
+            context.called[macro.unique_id] = None
+        code = context.environment.engine.macro(macro.macro_sql, file=macro.original_file_path or None, line=macro.line)
+        context.depth += 1
+        try:
+            return code.call(context, args, kwargs)
+        finally:
+            context.depth -= 1
+
+    def __repr__(self) -> str:
+        return f"<macro {self._macro.name}>"
+
+
+class Namespace(Mapping[str, Any]):
+    """A dictionary in dbt (a package's macros, `builtins`, `context`) whose values are made on demand."""
+
+    __slots__ = ("_find", "_keys", "_set")
+
+    def __init__(self, find: Callable[[str], Any], keys: Callable[[], Any], store: dict[str, Any] | None = None):
+        self._find = find
+        self._keys = keys
+        self._set = {} if store is None else store
+
+    def __getitem__(self, name: str) -> Any:
+        value = self._set.get(name, MISSING)
+        if value is MISSING and (not isinstance(name, str) or (value := self._find(name)) is MISSING):
+            raise KeyError(name)
+        return value
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(dict.fromkeys([*self._keys(), *self._set]))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def update(self, /, *args: Any, **kwargs: Any) -> None:
+        self._set.update(*args, **kwargs)
+
+    def setdefault(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else self._set.setdefault(name, default)

@@ -1,0 +1,65 @@
+"""The seam between templates and the manifest: parsing passes a resolver that records, compiling one that resolves."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from rpc_server.context.namespace import MacroIndex
+
+if TYPE_CHECKING:
+    from rpc_server.adapters import Adapter
+    from rpc_server.config import ProjectConfig
+    from rpc_server.manifest.nodes import Node
+    from rpc_server.templating import Engine
+
+Version = str | int | float | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Environment:
+    """All that a template needs that does not depend on the project's nodes."""
+
+    config: ProjectConfig
+    adapter: Adapter
+    engine: Engine
+    macros: MacroIndex
+
+    def relation(self, node: Node) -> Any:
+        """The relation that a node builds or stands for. Sources ignore the project's quoting."""
+        if node.resource_type == "source":
+            quoting = {part: on for part, on in node.props["quoting"].items() if on is not None and part != "column"}
+        else:
+            quoting = self.config.root.quoting
+        return self.adapter.Relation.create(node.database, node.schema, node.alias, quote_policy=quoting)
+
+
+class Resolver(ABC):
+    execute: bool
+    requires_vars: bool
+    # The package whose macros and vars come first.
+    package: str
+
+    @property
+    @abstractmethod
+    def node(self) -> Node | None:
+        """The node being rendered; None for a macro that runs by itself."""
+
+    @abstractmethod
+    def ref(self, name: str, package: str | None, version: Version) -> Any: ...
+
+    @abstractmethod
+    def source(self, source_name: str, table_name: str) -> Any: ...
+
+    @abstractmethod
+    def metric(self, name: str, package: str | None) -> Any: ...
+
+    @abstractmethod
+    def config(self) -> Any: ...
+
+    @abstractmethod
+    def graph(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def model(self) -> dict[str, Any]: ...

@@ -1,0 +1,161 @@
+"""Joins what the files gave into one manifest: resolves refs and sources, and checks what no one file can show."""
+
+from __future__ import annotations
+
+import graphlib
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from rpc_server.config import ProjectConfig
+from rpc_server.context.namespace import MacroIndex
+from rpc_server.errors import CompilationError, Diagnostic, Error
+from rpc_server.manifest.manifest import Manifest, index_keys, ref_key
+from rpc_server.manifest.nodes import Node
+from rpc_server.manifest.parsers.base import Parsed
+from rpc_server.manifest.unit_tests import bind_unit_test
+
+
+def link(config: ProjectConfig, macros: MacroIndex, files: Iterable[Parsed], offers: Mapping[str, Any]) -> Manifest:
+    manifest = Manifest(config, macros)
+    manifest.offers = offers
+    unit_tests = _gather(manifest, files)
+    for node in list(manifest.resources.values()):
+        _connect(manifest, config, node)
+    for node in unit_tests:
+        try:
+            for bound, model in bind_unit_test(manifest, node):
+                if _add(manifest, bound):
+                    manifest.parents[bound.unique_id] = (model.unique_id,)
+        except Error as error:
+            manifest.diagnostics.append(_located(error.message, node))
+    _check_cycles(manifest)
+    manifest.diagnostics = list(dict.fromkeys(manifest.diagnostics))
+    return manifest
+
+
+def _gather(manifest: Manifest, files: Iterable[Parsed]) -> list[Node]:
+    unit_tests: list[Node] = []
+    relations: dict[str, Node] = {}
+    for parsed in files:
+        for problem in parsed.problems:
+            manifest.diagnostics.append(problem)
+            if problem.unique_id:
+                manifest.broken.setdefault(problem.unique_id, problem)
+        for doc in parsed.docs:
+            if (other := manifest.docs.setdefault(doc.unique_id, doc)) is not doc:
+                message = f"The docs block '{doc.name}' is also defined in {other.original_file_path}."
+                manifest.diagnostics.append(Diagnostic(message, doc.original_file_path, 1))
+        for node in parsed.nodes:
+            if node.resource_type == "unit_test":
+                unit_tests.append(node)
+            elif _add(manifest, node) and node.relation_name and node.resource_type != "source":
+                if (rival := relations.setdefault(node.relation_name, node)) is not node:
+                    _clash(manifest, node, rival, f"would be built as {node.relation_name}")
+    return unit_tests
+
+
+def _add(manifest: Manifest, node: Node) -> bool:
+    if not node.config.get("enabled", True):
+        manifest.disabled.setdefault(node.unique_id, []).append(node)
+        return False
+    section = manifest.groups if node.resource_type == "group" else manifest.resources
+    if (other := section.setdefault(node.unique_id, node)) is not node:
+        _clash(manifest, node, other, f"are named '{node.name}'")
+        return False
+    if node.resource_type != "test":
+        for key in index_keys(node):
+            packages = manifest.index.setdefault(key, {})
+            if (other := packages.setdefault(node.package_name, node)) is not node and key[0] == "ref":
+                if "version" in node.props or "version" in other.props:
+                    _clash(manifest, node, other, f"are named '{node.name}', and only one has versions")
+                # Of a model and a seed or snapshot with one name, dbt gives the one that it parses last.
+                packages[node.package_name] = node
+    return True
+
+
+def _clash(manifest: Manifest, node: Node, other: Node, what: str) -> None:
+    message = f"Two resources {what}: in {other.original_file_path} and in {node.original_file_path}. Rename one."
+    _break(manifest, node, message)
+    manifest.broken.setdefault(other.unique_id, manifest.broken[node.unique_id])
+
+
+def _located(message: str, node: Node, near: str = "") -> Diagnostic:
+    found = max((node.raw_code.find(f"{quote}{near}{quote}") for quote in "'\""), default=0) if near else 0
+    line = node.line + node.raw_code.count("\n", 0, max(found, 0))
+    return Diagnostic(message, node.original_file_path, line, node.unique_id)
+
+
+def _break(manifest: Manifest, node: Node, message: str, near: str = "") -> None:
+    if node.unique_id not in manifest.broken:
+        manifest.broken[node.unique_id] = problem = _located(message, node, near)
+        manifest.diagnostics.append(problem)
+
+
+def wanted_by(node: Node) -> Iterator[tuple[tuple[str, ...], str | None]]:
+    """The index key, and the package if one is named, of each thing that a node depends on."""
+    for source in node.sources:
+        yield ("source", *source), None
+    for ref in node.refs:
+        yield ref_key(ref), ref.package
+    for metric in node.metrics:
+        yield ("metric", metric[-1]), metric[0] if len(metric) > 1 else None
+    if node.resource_type == "metric":
+        for measure in node.props["type_params"]["input_measures"]:
+            yield ("measure", measure["name"]), None
+
+
+def _connect(manifest: Manifest, config: ProjectConfig, node: Node) -> None:
+    parents: dict[str, None] = {}
+    is_test = node.resource_type == "test"
+    if is_test and node.props.get("attached_node"):
+        node = _attach(manifest, node)
+    for key, package in wanted_by(node):
+        try:
+            if target := manifest.find(key, node.package_name, package):
+                parents[target.unique_id] = None
+                if target.resource_type == "model" and target.config["access"] != "public":
+                    _check_access(config, node, target)
+            elif is_test:
+                # dbt switches such a test off, yet leaves it among the nodes.
+                manifest.resources[node.unique_id] = node = replace(node, config={**node.config, "enabled": False})
+            elif node.unique_id not in manifest.broken:
+                raise CompilationError(f"'{node.unique_id}' depends on {manifest.not_found(key, package)}")
+        except Error as error:
+            _break(manifest, node, error.message, near=key[-1] if key[0] == "source" else key[1])
+    if (group := node.config.get("group")) and ("group", group) not in manifest.index:
+        _break(manifest, node, f"There is no group named '{group}'.", near=group)
+    manifest.parents[node.unique_id] = tuple(parents)
+
+
+def _attach(manifest: Manifest, test: Node) -> Node:
+    """A test's file cannot know whether the node that it tests exists, or which group that is in."""
+    tested = manifest.resources.get(test.props["attached_node"])
+    if tested is not None and not tested.config.get("group"):
+        return test
+    tested = tested or next(iter(manifest.disabled.get(test.props["attached_node"], ())), None)
+    found = {"attached_node": tested and tested.unique_id, "group": tested and tested.group}
+    manifest.resources[test.unique_id] = test = replace(test, props={**test.props, **found})
+    return test
+
+
+def _check_access(config: ProjectConfig, node: Node, target: Node) -> None:
+    if node.package_name != target.package_name and config.packages[target.package_name].restrict_access:
+        raise CompilationError(f"'{target.unique_id}' is {target.config['access']}: only its own package may ref it.")
+    if target.config["access"] == "private" and (not node.group or node.group != target.group):
+        raise CompilationError(f"'{target.unique_id}' is private to the group '{target.group}', which this is not in.")
+
+
+def _check_cycles(manifest: Manifest) -> None:
+    graph = {key: parents for key, parents in manifest.parents.items() if parents and not key.startswith("test.")}
+    while True:
+        try:
+            graphlib.TopologicalSorter(graph).prepare()
+            return
+        except graphlib.CycleError as error:
+            cycle = error.args[1]
+        for unique_id in cycle[1:]:
+            _break(manifest, manifest.resources[unique_id], f"Found a cycle: {' --> '.join(cycle)}.")
+            # Whatever walks the graph may then count on it having no cycle.
+            manifest.parents[unique_id] = graph[unique_id] = tuple(set(graph[unique_id]).difference(cycle))

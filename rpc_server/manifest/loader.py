@@ -1,0 +1,145 @@
+"""Loads a project: cold, from saved state, or again after files have changed."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from rpc_server.adapters import Adapter, create_adapter
+from rpc_server.config import Options, Profile, ProjectConfig, load_config
+from rpc_server.manifest import state
+from rpc_server.manifest.link import link
+from rpc_server.manifest.parse import ParsedFiles, Pass
+from rpc_server.manifest.project import Project
+from rpc_server.manifest.scan import SourceFile, scan, stamps_of
+from rpc_server.redaction import Secrets
+from rpc_server.templating import Engine
+
+# Projects kept for requests that bring their own vars, and adapters kept for profiles that depend on vars.
+MAX_VARIANTS = 4
+MAX_ADAPTERS = 4
+
+
+class Loader:
+    """`load` is for one thread at a time. The other methods may run beside it."""
+
+    def __init__(self, options: Options, secrets: Secrets, environ: Mapping[str, str] | None = None) -> None:
+        self._options = options
+        self._secrets = secrets
+        self._environ = dict(os.environ if environ is None else environ)
+        self._engine = Engine()
+        self._lock = threading.Lock()
+        self._adapters: OrderedDict[str, Adapter] = OrderedDict()
+        self._variants: OrderedDict[tuple[Project, str], Project] = OrderedDict()
+        self._project: Project | None = None
+        self._saved: ParsedFiles | None = None
+        self._config_stamps: list[int | None] = []
+        # Stamps move on even when a load finds nothing new, and so keeps its project.
+        self._files = ParsedFiles()
+
+    def load(self) -> Project:
+        """The project as its files are now: the same object as last time, if they give the same."""
+        before, config = self._project, self._current_config()
+        if before is None:
+            earlier, changed = state.restore(config)
+        else:
+            earlier, changed = self._files if config is before.config else ParsedFiles(), set()
+        adapter = self._adapter(config.profile, config.root.root)
+        parse = Pass(config, adapter, self._engine, earlier, changed)
+        files = parse.run(scan(config, adapter.macro_paths))
+        if before is None and not parse.differs:
+            self._saved = files
+        if before is None or parse.differs or config is not before.config:
+            before = self._link(config, adapter, files)
+            with self._lock:
+                self._variants.clear()
+        self._project, self._files = before, files
+        return before
+
+    def with_vars(self, project: Project, vars: Mapping[str, Any] | None) -> Project:
+        """The project as it would be with these added to the command line's vars. Only what read them is parsed."""
+        if not vars:
+            return project
+        key = project, repr(vars)
+        with self._lock:
+            if key in self._variants:
+                self._variants.move_to_end(key)
+                return self._variants[key]
+        variant = self._variant(project, {**project.config.cli_vars, **vars})
+        with self._lock:
+            self._variants[key] = variant
+            if len(self._variants) > MAX_VARIANTS:
+                self._variants.popitem(last=False)
+        return variant
+
+    def save_state(self) -> None:
+        if (project := self._project) and project.files is not self._saved:
+            state.save(project.config, project.files)
+            self._saved = project.files
+
+    def close(self) -> None:
+        with self._lock:
+            adapters, self._adapters = self._adapters, OrderedDict()
+        for adapter in adapters.values():
+            adapter.close()
+
+    def _current_config(self) -> ProjectConfig:
+        before = self._project and self._project.config
+        stamps = stamps_of((*before.files, before.packages_path)) if before else []
+        if before and stamps == self._config_stamps and 0 not in stamps:
+            return before
+        self._config_stamps = []
+        config = self._load_config(self._options)
+        if before and config.fingerprint == before.fingerprint and config.files == before.files:
+            self._config_stamps = stamps
+            return before
+        return config
+
+    def _load_config(self, options: Options) -> ProjectConfig:
+        def describe(profile: Profile, project_dir: Path) -> dict[str, Any]:
+            return self._adapter(profile, project_dir).target_fields()
+
+        return load_config(options, self._engine, self._secrets, self._environ, describe=describe)
+
+    def _adapter(self, profile: Profile, project_dir: Path) -> Adapter:
+        with self._lock:
+            if (key := profile.fingerprint) not in self._adapters:
+                self._adapters[key] = create_adapter(profile, project_dir, self._secrets)
+            self._adapters.move_to_end(key)
+            in_use = self._project and self._project.adapter
+            if len(self._adapters) > MAX_ADAPTERS:
+                self._adapters.pop(next(k for k, adapter in self._adapters.items() if adapter is not in_use)).close()
+            return self._adapters[key]
+
+    def _variant(self, project: Project, cli_vars: dict[str, Any]) -> Project:
+        config = dataclasses.replace(project.config, cli_vars=cli_vars)
+        changed = state.changed_vars(project.config, config)
+        if not changed.isdisjoint(map(state.var_key, config.vars_read)):
+            config = self._load_config(dataclasses.replace(self._options, vars=cli_vars))
+        if config.fingerprint != project.config.fingerprint:
+            adapter = self._adapter(config.profile, config.root.root)
+            return self._parse_variant(config, adapter, ParsedFiles(), (), scan(config, adapter.macro_paths))
+        if all(changed.isdisjoint(parsed.reads) for parsed in project.files.parsed.values()):
+            return dataclasses.replace(project, config=config)
+        return self._parse_variant(config, project.adapter, project.files, changed, project.files.found)
+
+    def _parse_variant(
+        self,
+        config: ProjectConfig,
+        adapter: Adapter,
+        earlier: ParsedFiles,
+        changed: Iterable[str],
+        found: Mapping[str, list[SourceFile]],
+    ) -> Project:
+        files = Pass(config, adapter, self._engine, earlier, changed).run(found, from_disk=False)
+        return self._link(config, adapter, files)
+
+    def _link(self, config: ProjectConfig, adapter: Adapter, files: ParsedFiles) -> Project:
+        assert files.macros is not None
+        manifest = link(config, files.macros, (*files.parsed.values(), files.clashes), files.offers)
+        return Project(config, adapter, self._engine, files.macros, manifest, self._secrets, files)

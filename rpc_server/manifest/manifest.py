@@ -1,0 +1,177 @@
+"""The manifest: every resource of a project, and how they depend on each other. It never changes once linked."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+from rpc_server.config import ProjectConfig
+from rpc_server.context.isolation import copied
+from rpc_server.context.namespace import MacroIndex
+from rpc_server.errors import CompilationError, Diagnostic, InvalidParams, suggest
+from rpc_server.manifest.derived import Derived
+from rpc_server.manifest.nodes import REFABLE, Doc, Node, Ref
+from rpc_server.manifest.serialize import describe
+
+_WITH_CODE = frozenset({"model", "seed", "snapshot", "test", "analysis", "operation"})
+SECTIONS = ("nodes", "sources", "exposures", "metrics", "groups", "semantic_models", "saved_queries", "unit_tests")
+
+# By what a template asks for, then by package.
+Index = dict[tuple[str, ...], dict[str, Node]]
+
+
+def _section(*kinds: str) -> cached_property[dict[str, Node]]:
+    def of_kinds(manifest: Manifest) -> dict[str, Node]:
+        return {key: node for key, node in manifest.resources.items() if node.resource_type in kinds}
+
+    return cached_property(of_kinds)
+
+
+def index_keys(node: Node) -> tuple[tuple[str, ...], ...]:
+    """The ways in which a node can be asked for."""
+    kind = node.resource_type
+    if kind in REFABLE:
+        if (version := node.props.get("version")) is None:
+            return (("ref", node.name),)
+        pinned = ("ref", node.name, str(version))
+        return (pinned, ("ref", node.name)) if str(version) == str(node.props["latest_version"]) else (pinned,)
+    if kind == "source":
+        return (("source", node.props["source_name"], node.name),)
+    if kind == "semantic_model":
+        return tuple(("measure", measure["name"]) for measure in node.props["measures"])
+    return ((kind, node.name),) if kind in ("metric", "group") else ()
+
+
+def ref_key(ref: Ref) -> tuple[str, ...]:
+    return ("ref", ref.name, str(ref.version)) if ref.version else ("ref", ref.name)
+
+
+class Manifest:
+    def __init__(self, config: ProjectConfig, macros: MacroIndex) -> None:
+        """An empty manifest, for `link` to fill."""
+        self.macros = macros
+        self.resources: dict[str, Node] = {}
+        self.groups: dict[str, Node] = {}
+        self.disabled: dict[str, list[Node]] = {}
+        self.docs: dict[str, Doc] = {}
+        self.parents: dict[str, tuple[str, ...]] = {}
+        self.diagnostics: list[Diagnostic] = []
+        # These stay in `resources`. Compiling one, or a `ref` to one, raises.
+        self.broken: dict[str, Diagnostic] = {}
+        # What files offer each other by key, such as the properties of macros.
+        self.offers: Mapping[str, Any] = {}
+        self.index: Index = {}
+        self._root = config.root.name
+        self._folders = {name: package.root for name, package in config.packages.items()}
+        self._own_package_first = bool(config.flags.get("require_ref_searches_node_package_before_root"))
+
+    nodes = _section(*_WITH_CODE)
+    sources = _section("source")
+    exposures = _section("exposure")
+    metrics = _section("metric")
+    semantic_models = _section("semantic_model")
+    saved_queries = _section("saved_query")
+    unit_tests = _section("unit_test")
+
+    @cached_property
+    def children(self) -> dict[str, list[str]]:
+        children: dict[str, list[str]] = {unique_id: [] for unique_id in self.resources}
+        for unique_id, parents in self.parents.items():
+            for parent in parents:
+                children[parent].append(unique_id)
+        return children
+
+    def find(self, key: tuple[str, ...], from_package: str | None = None, package: str | None = None) -> Node | None:
+        """A package's own node is second to the root project's of the same name, unless a flag says otherwise."""
+        if not (candidates := self._candidates(key)):
+            return None
+        if package:
+            return candidates.get(package)
+        if len(candidates) == 1:
+            return next(iter(candidates.values()))
+        for name in (from_package, self._root) if self._own_package_first else (self._root, from_package):
+            if name in candidates:
+                return candidates[name]
+        raise CompilationError(
+            f"'{key[1]}' is in several packages ({', '.join(candidates)}). Name the one that you mean."
+        )
+
+    def _candidates(self, key: tuple[str, ...]) -> Mapping[str, Node] | None:
+        return self.index.get(key)
+
+    def find_ref(self, ref: Ref, from_package: str | None = None) -> Node | None:
+        return self.find(ref_key(ref), from_package, ref.package)
+
+    def find_source(self, source: str, table: str, from_package: str | None = None) -> Node | None:
+        return self.find(("source", source, table), from_package)
+
+    def find_model(self, name: str) -> Node:
+        """A node with code, by its name, its unique id, or the path of its file."""
+        path = posixpath.normpath(name.replace("\\", "/"))
+        node = self.find_ref(Ref(name)) or self._by_path.get(path) or self.resources.get(name)
+        node = node or next(iter(self.disabled_index.get(("ref", name), {}).values()), None)
+        if node is None or node.resource_type not in _WITH_CODE:
+            known = self._by_path if "/" in path else (key[1] for key in self.index if key[0] == "ref")
+            raise InvalidParams(f"`model`: there is no model named '{name}'.{suggest(path, known)}", param="model")
+        return node
+
+    def not_found(self, key: tuple[str, ...], package: str | None = None) -> str:
+        """Why `find` gave nothing, as the end of a sentence."""
+        kind, *parts = key
+        name = ".".join(parts) if kind == "source" else parts[0]
+        what = f"a {'node' if kind == 'ref' else kind} named '{name}'"
+        what += f" with version '{parts[1]}'" if kind == "ref" and parts[1:] else ""
+        what += f" in package '{package}'" if package else ""
+        if (off := self.disabled_index.get(key)) and (not package or package in off):
+            return f"{what} which is disabled."
+        known = {".".join(other[1:]) if kind == "source" else other[1] for other in self.index if other[0] == kind}
+        hint = suggest(name, known - {name})
+        if files := [each.file for each in self.diagnostics if each.file and each.unique_id is None]:
+            hint += f" It may be in a file that does not load: {', '.join(list(dict.fromkeys(files))[:3])}."
+        return f"{what} which was not found.{hint}"
+
+    def parents_of(self, node: Node) -> tuple[str, ...]:
+        return self.parents.get(node.unique_id, ())
+
+    def problem_with(self, node: Node) -> Diagnostic | None:
+        return self.broken.get(node.unique_id)
+
+    def describe(self, node: Node) -> dict[str, Any]:
+        """The node as manifest.json has it. The result shares values with the manifest: see `to_dict`."""
+        return self._derived.add_to(describe(node, self.parents_of(node)), node)
+
+    def to_dict(self, node: Node) -> dict[str, Any]:
+        return copied(self.describe(node))
+
+    @cached_property
+    def flat_graph(self) -> dict[str, Any]:
+        graph = {name: {key: self.describe(node) for key, node in getattr(self, name).items()} for name in SECTIONS}
+        return {**graph, "functions": {}}
+
+    @cached_property
+    def disabled_index(self) -> Index:
+        index: Index = {}
+        for node in self.disabled_nodes():
+            for key in index_keys(node):
+                index.setdefault(key, {})[node.package_name] = node
+        return index
+
+    def disabled_nodes(self) -> Iterable[Node]:
+        return (node for nodes in self.disabled.values() for node in nodes)
+
+    @cached_property
+    def _derived(self) -> Derived:
+        return Derived(self.resources, self.parents, self.disabled_nodes())
+
+    @cached_property
+    def _by_path(self) -> dict[str, Node]:
+        paths: dict[str, Node] = {}
+        # The root project's come last, so that they win.
+        for node in sorted((*self.disabled_nodes(), *self.nodes.values()), key=lambda n: n.package_name == self._root):
+            if node.resource_type in _WITH_CODE and node.original_file_path.endswith((".sql", ".py", ".csv")):
+                absolute = f"{self._folders[node.package_name].as_posix()}/{node.original_file_path}"
+                relative = absolute.removeprefix(f"{self._folders[self._root].as_posix()}/")
+                paths.update(dict.fromkeys((node.path, node.original_file_path, absolute, relative), node))
+        return paths

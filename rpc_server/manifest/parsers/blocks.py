@@ -1,0 +1,50 @@
+"""Files that only hold things for other files to use: macros, docs blocks and unit test fixtures."""
+
+from __future__ import annotations
+
+import posixpath
+
+from rpc_server.cancellation import Scope
+from rpc_server.manifest.nodes import Doc, Macro
+from rpc_server.manifest.parsers.base import Parsed, stem
+from rpc_server.manifest.scan import SourceFile
+from rpc_server.templating import MISSING, Block, Context, Engine, find_blocks
+
+MACRO_BLOCKS = ("macro", "materialization", "test", "data_test")
+
+
+def macro_of(block: Block, package: str, file: str) -> Macro:
+    return Macro(
+        name=block.macro_name, package_name=package, original_file_path=file, macro_sql=block.text, line=block.line
+    )
+
+
+def parse_macros(file: SourceFile, text: str) -> Parsed:
+    blocks = find_blocks(text, MACRO_BLOCKS, file=file.original_file_path)
+    return Parsed(macros=tuple(macro_of(block, file.package, file.original_file_path) for block in blocks))
+
+
+def parse_docs(engine: Engine, scope: Scope, file: SourceFile, text: str) -> Parsed:
+    context, path = Context(lambda name: MISSING, scope), file.original_file_path
+    parsed = Parsed()
+    for block in find_blocks(text, ("docs",), file=path):
+        contents = engine.render(block.body, context, file=path, line=block.body_line).strip()
+        doc = Doc(
+            name=block.name, package_name=file.package, path=file.path, original_file_path=path, block_contents=contents
+        )
+        parsed.docs.append(doc)
+        parsed.offers[doc_key(file.package, doc.name)] = contents
+    return parsed
+
+
+def parse_fixture(file: SourceFile, text: str) -> Parsed:
+    ending = posixpath.splitext(file.path)[1][1:].lower()
+    return Parsed(offers={fixture_key(file.package, stem(file.path), ending): text.strip()})
+
+
+def doc_key(package: str, name: str) -> str:
+    return f"docs block {package}.{name}"
+
+
+def fixture_key(package: str, name: str, ending: str) -> str:
+    return f"fixture {package}.{name}.{ending}"

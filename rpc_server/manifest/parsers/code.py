@@ -1,0 +1,111 @@
+"""Files that each make nodes with code: models, snapshots, analyses, singular tests and seeds; and a project's hooks."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator
+
+from rpc_server.config import Package
+from rpc_server.context.node import NodeContext
+from rpc_server.errors import Cancelled, CompilationError, Diagnostic, Error
+from rpc_server.manifest.nodes import Node
+from rpc_server.manifest.parsers.base import Parsed, Parser, checksum, fqn_prefix, stem
+from rpc_server.manifest.parsers.patches import apply_patch, find_patch
+from rpc_server.manifest.scan import SourceFile
+from rpc_server.templating import find_blocks
+
+
+def parse_code(parser: Parser, file: SourceFile, text: str) -> Parsed:
+    parsed = Parsed()
+    for node in _nodes_in(parser, file, text):
+        parse_node(parser, node, parsed)
+    return parsed
+
+
+def parse_hooks(parser: Parser, file: SourceFile, package: Package) -> Parsed:
+    parsed = Parsed()
+    for kind, hooks in (("on-run-start", package.on_run_start), ("on-run-end", package.on_run_end)):
+        for index, sql in enumerate(hooks):
+            name = f"{package.name}-{kind}-{index}"
+            node = parser.new_node(
+                "operation", name, file, path=f"hooks/{name}.sql", fqn=[package.name, "hooks", name], raw_code=sql
+            )
+            node.tags, node.props, node.checksum = (kind,), {"index": index}, checksum(sql)
+            parse_node(parser, node, parsed)
+    return parsed
+
+
+def unreadable(parser: Parser, file: SourceFile, error: Error) -> Parsed:
+    """A file that gave no code still gives its node, so that a `ref` to it names the real cause."""
+    node = parser.new_node(file.kind, stem(file.path), file)
+    return Parsed(nodes=[node], problems=[error.at(file.original_file_path, 1).diagnostic(node.unique_id)])
+
+
+def parse_node(parser: Parser, node: Node, parsed: Parsed) -> None:
+    """Render a node as dbt does while parsing, and add it to `parsed`: as a broken node if that fails."""
+    parsed.nodes.append(node)
+    try:
+        if patch := find_patch(parser, node):
+            apply_patch(node, patch)
+        context = record_code(parser, node, node.raw_code, node.original_file_path) if node.raw_code else None
+        parser.finish(node, context)
+    except Cancelled:
+        raise
+    except Error as error:
+        parsed.problems.append(problem_of(error, node))
+
+
+def record_code(parser: Parser, node: Node, code: str, file: str | None) -> NodeContext:
+    """Note on the node what its code depends on and configures."""
+    context, node.config_call = parser.context(node)
+    if node.language == "python":
+        from rpc_server.manifest.parsers.python import record_python_model
+
+        node.config_patch = {"materialized": "table", **node.config_patch}
+        record_python_model(node, context)
+    else:
+        context.render(code, file=file, line=node.line, lenient=True)
+    return context
+
+
+def problem_of(error: Error, node: Node) -> Diagnostic:
+    """An error as a diagnostic on the node's own file, even if it arose in a macro that the node called."""
+    file = node.original_file_path
+    if error.file in (None, file):
+        return Diagnostic(error.message, file, error.line if error.file else node.line, node.unique_id)
+    site = error.data.get("call_site") or {}
+    return Diagnostic(str(error), file, site["line"] if site.get("file") == file else node.line, node.unique_id)
+
+
+def _nodes_in(parser: Parser, file: SourceFile, text: str) -> Iterator[Node]:
+    name, code = stem(file.path), text.strip()
+    if file.kind == "function":
+        raise CompilationError("User-defined functions are not supported.", line=1)
+    if file.kind == "seed":
+        root = str(parser.config.packages[file.package].root)
+        yield parser.new_node("seed", name, file, checksum=text, props={"root_path": root})
+    elif file.kind == "snapshot":
+        for block in find_blocks(text, ("snapshot",), file=file.original_file_path):
+            fqn = [*fqn_prefix(file.package, file.path), name, block.name]
+            yield parser.new_node(
+                "snapshot",
+                block.name,
+                file,
+                fqn=fqn,
+                raw_code=block.body,
+                line=block.body_line,
+                checksum=checksum(code),
+            )
+    else:
+        path = posixpath.join("analysis", file.path) if file.kind == "analysis" else file.path
+        yield parser.new_node(
+            file.kind,
+            name,
+            file,
+            path=path,
+            fqn=[*fqn_prefix(file.package, path), name],
+            raw_code=code,
+            line=text.count("\n", 0, len(text) - len(text.lstrip())) + 1,
+            language="python" if path.endswith(".py") else "sql",
+            checksum=checksum(code),
+        )

@@ -1,0 +1,175 @@
+"""Properties that a YAML file gives to a node which another file defines."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from rpc_server.errors import CompilationError
+from rpc_server.manifest.nodes import Node, Ref
+from rpc_server.manifest.parsers.base import Parser, checksum
+
+Entry = dict[str, Any]
+
+# Written beside `config` or inside it, to the same effect.
+_ALSO_CONFIG = ("meta", "docs", "group", "contract", "access")
+_CONSTRAINT_TYPES = ("check", "not_null", "unique", "primary_key", "foreign_key", "custom")
+
+
+def patch_key(kind: str, package: str, name: str) -> str:
+    return f"properties of {kind} {package}.{name}"
+
+
+def unreadable_key(package: str, name: str) -> str:
+    """Offered by a YAML file that does not load, for each name whose config it may hold."""
+    return f"unreadable properties of {package}.{name}"
+
+
+def find_patch(parser: Parser, node: Node) -> Entry | None:
+    """A node is described in its own package or, failing that, in any other."""
+    for package in (node.package_name, *parser.config.packages):
+        if patch := parser.look_up(patch_key(node.resource_type, package, node.name)):
+            return patch
+    if file := parser.look_up(unreadable_key(node.package_name, node.name)):
+        raise CompilationError(f"This node's config may be in {file}, which does not load.")
+    return None
+
+
+def patches_in(kind: str, entry: Entry, patch_path: str) -> Iterator[tuple[list[str], Entry]]:
+    """The patches of one entry, one for each version, with the file names that each may be for."""
+    name, config = entry["name"], dict(entry.get("config") or {})
+    for key in _ALSO_CONFIG:
+        if key in entry and entry[key] is not None:
+            if key in config:
+                raise CompilationError(f"'{key}' is given both in `config` and beside it. Keep the one in `config`.")
+            config[key] = entry[key]
+    patch = {**entry, "config": config, "patch_path": patch_path}
+    versions = entry.get("versions") if kind == "model" else None
+    if not versions:
+        yield [name], patch
+        return
+    numbers = [version["v"] for version in versions]
+    latest = entry["latest_version"] if entry.get("latest_version") is not None else max(numbers, key=_version_order)
+    if str(latest) not in map(str, numbers) or len(set(map(str, numbers))) < len(numbers):
+        raise CompilationError(f"The versions {numbers} must differ, and include the latest_version, {latest}.")
+    for version in versions:
+        files = [version.get("defined_in") or f"{name}_v{version['v']}"]
+        if str(version["v"]) == str(latest):
+            files.append(name)
+        yield files, {**_version_patch(patch, version), "latest_version": latest}
+
+
+def _version_order(version: Any) -> tuple[float, str]:
+    try:
+        return float(version), ""
+    except ValueError:
+        return float("inf"), version
+
+
+def _version_patch(patch: Entry, version: Entry) -> Entry:
+    own_columns = [column for column in version.get("columns") or () if "name" in column]
+    rule = next((column for column in version.get("columns") or () if "name" not in column), {})
+    include, exclude = rule.get("include", "*"), rule.get("exclude") or ()
+    inherited = [
+        column
+        for column in patch.get("columns") or ()
+        if (include in ("*", "all") or column["name"] in include) and column["name"] not in exclude
+    ]
+    merged = {**patch, "version": version["v"], "deprecation_date": version.get("deprecation_date")}
+    merged["columns"] = inherited + own_columns
+    merged["config"] = _deep_merge(patch["config"], version.get("config") or {})
+    merged.update((key, version[key]) for key in ("description", "constraints") if version.get(key))
+    if version.get("access"):
+        merged["config"]["access"] = version["access"]
+    if (tests := version.get("data_tests", version.get("tests"))) is not None:
+        merged["data_tests"], merged["tests"] = tests, None
+    return merged
+
+
+def _deep_merge(earlier: Entry, later: Entry) -> Entry:
+    merged = dict(earlier)
+    for key, value in later.items():
+        if isinstance(value, dict) and isinstance(merged.get(key), dict):
+            value = _deep_merge(merged[key], value)
+        elif isinstance(value, list) and isinstance(merged.get(key), list):
+            value = value + merged[key]
+        merged[key] = value
+    return merged
+
+
+def apply_patch(node: Node, patch: Entry) -> None:
+    node.patch_path = patch["patch_path"]
+    node.config_patch = patch["config"]
+    node.description = patch.get("description") or ""
+    node.columns = columns_of(patch)
+    if patch.get("doc_blocks"):
+        node.props["doc_blocks"] = patch["doc_blocks"]
+    if node.resource_type != "model":
+        return
+    if (version := patch.get("version")) is not None and "latest_version" in patch:
+        node.name = patch["name"]
+        node.unique_id = f"model.{node.package_name}.{node.name}.v{version}"
+        node.fqn = [*node.fqn[:-1], node.name, f"v{version}"]
+        node.props |= {"version": version, "latest_version": patch["latest_version"]}
+    if deprecated := patch.get("deprecation_date"):
+        node.props["deprecation_date"] = _instant(deprecated)
+    if spine := patch.get("time_spine"):
+        node.props["time_spine"] = {"custom_granularities": [], **spine}
+    _apply_constraints(node, patch.get("constraints") or [])
+    if (contract := patch["config"].get("contract")) and isinstance(contract, dict) and contract.get("enforced"):
+        shape = sorted(
+            (name, str(each.get("data_type")), str(each.get("constraints"))) for name, each in node.columns.items()
+        )
+        digest = checksum(repr((shape, patch.get("constraints"))))
+        node.props["contract"] = {"alias_types": True, **contract, "checksum": digest}
+
+
+def columns_of(entry: Entry) -> dict[str, Entry]:
+    return {column["name"]: column for column in entry.get("columns") or ()}
+
+
+def _instant(value: Any) -> str:
+    try:
+        return datetime.fromisoformat(str(value)).astimezone().isoformat()
+    except ValueError:
+        raise CompilationError(f"The deprecation_date must be an ISO date, but is {value!r}.") from None
+
+
+def _apply_constraints(node: Node, constraints: list[Entry]) -> None:
+    if constraints:
+        node.props["constraints"] = constraints
+    everything = [*constraints, *(each for column in node.columns.values() for each in column.get("constraints") or ())]
+    for constraint in everything:
+        if constraint.get("type") not in _CONSTRAINT_TYPES:
+            raise CompilationError(f"A constraint's type must be one of {', '.join(_CONSTRAINT_TYPES)}: {constraint}.")
+        if constraint["type"] == "foreign_key" and constraint.get("to"):
+            depend_on(node, constraint["to"])
+    if sum(constraint["type"] == "primary_key" for constraint in everything) > 1:
+        raise CompilationError(
+            "A model has one primary key. For several columns, give it as a constraint of the model."
+        )
+
+
+def depend_on(node: Node, expression: str) -> None:
+    target = parse_target(expression)
+    if isinstance(target, Ref):
+        node.refs += (target,)
+    else:
+        node.sources += (target,)
+
+
+def parse_target(expression: str) -> Ref | tuple[str, str]:
+    """Read `ref(...)` or `source(...)` where YAML gives one as bare text."""
+    try:
+        match ast.parse(expression.strip(), mode="eval").body:
+            case ast.Call(ast.Name("source"), [ast.Constant(str(source)), ast.Constant(str(table))]):
+                return source, table
+            case ast.Call(ast.Name("ref"), [*package, ast.Constant(str(name))], keywords) if len(package) < 2:
+                options = {keyword.arg: ast.literal_eval(keyword.value) for keyword in keywords}
+                owner = ast.literal_eval(package[0]) if package else None
+                return Ref(name, owner, options.get("version") or options.get("v"))
+    except (SyntaxError, ValueError):
+        pass
+    raise CompilationError(f"Expected a ref() or a source() with literal arguments, but got: {expression}")

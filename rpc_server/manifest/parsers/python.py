@@ -1,0 +1,53 @@
+"""What a Python model depends on and configures, read from its syntax without running it."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from typing import Any
+
+from rpc_server.context.node import NodeContext
+from rpc_server.errors import CompilationError
+from rpc_server.manifest.nodes import Node
+
+_READS = {"dbt.config.get": "config", "dbt.config.meta_get": "meta"}
+_CALLS = ("dbt.ref", "dbt.source", "dbt.config")
+
+
+def record_python_model(node: Node, context: NodeContext) -> None:
+    def error(message: str, line: int | None) -> CompilationError:
+        return CompilationError(message, file=node.original_file_path, line=node.line + (line or 1) - 1)
+
+    try:
+        tree = ast.parse(node.raw_code)
+    except SyntaxError as failure:
+        raise error(f"This is not valid Python: {failure.msg}.", failure.lineno) from None
+    models = [each for each in ast.walk(tree) if isinstance(each, ast.FunctionDef) and each.name == "model"]
+    if tree.body and (len(models) != 1 or len(args := models[0].args.args) != 2 or args[0].arg != "dbt"):
+        raise error("A Python model must define model(dbt, session), once.", models[0].lineno if models else 1)
+
+    used: dict[str, list[Any]] = {
+        f"{kind}_keys_{part}": [] for kind in _READS.values() for part in ("used", "defaults")
+    }
+    for name, call in _dbt_calls(tree):
+        try:
+            values = [ast.literal_eval(argument) for argument in call.args]
+            keywords = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
+        except (ValueError, TypeError):
+            raise error(f"The arguments of {name}() must be literal values.", call.lineno) from None
+        if name in _CALLS:
+            context.call_macro(name.removeprefix("dbt."), *values, **keywords)
+        elif len(values) in (1, 2):
+            used[f"{_READS[name]}_keys_used"].append(values[0])
+            used[f"{_READS[name]}_keys_defaults"].append(values[1] if len(values) == 2 else None)
+        else:
+            raise error(f"{name}() takes a key and, if you wish, a default.", call.lineno)
+    if any(used.values()):
+        context.call_macro("config", **used)
+
+
+def _dbt_calls(tree: ast.AST) -> Iterator[tuple[str, ast.Call]]:
+    calls = [each for each in ast.walk(tree) if isinstance(each, ast.Call) and isinstance(each.func, ast.Attribute)]
+    for call in sorted(calls, key=lambda each: (each.lineno, each.col_offset)):
+        if (name := ast.unparse(call.func)) in (*_CALLS, *_READS):
+            yield name, call

@@ -1,0 +1,63 @@
+"""Unit tests, with their fixtures read into rows."""
+
+from __future__ import annotations
+
+import csv
+import io
+from typing import Any
+
+from rpc_server.errors import CompilationError
+from rpc_server.manifest.nodes import Ref
+from rpc_server.manifest.parsers.base import Parsed, checksum, fqn_prefix
+from rpc_server.manifest.parsers.blocks import fixture_key
+from rpc_server.manifest.parsers.entries import Entry, PropertyFile
+
+
+def parse_unit_test(file: PropertyFile, entry: Entry, parsed: Parsed) -> None:
+    source, name, model = file.source, entry["name"], entry["model"]
+    overrides, versions = entry.get("overrides"), entry.get("versions")
+    props = {
+        "model": model,
+        "given": [{"input": given["input"], **_fixture(file, given)} for given in entry["given"]],
+        "expect": _fixture(file, entry["expect"]),
+        "overrides": overrides and {key: overrides.get(key) or {} for key in ("macros", "vars", "env_vars")},
+        "versions": versions and {key: versions.get(key) for key in ("include", "exclude")},
+        "version": None,
+    }
+    node = file.parser.new_node(
+        "unit_test",
+        name,
+        source,
+        unique_id=f"unit_test.{source.package}.{model}.{name}",
+        fqn=[*fqn_prefix(source.package, source.original_file_path.partition("/")[2]), model, name],
+        config_patch=entry.get("config") or {},
+        description=entry.get("description") or "",
+        checksum=checksum(repr(props)),
+        refs=(Ref(model, source.package),),
+        props=props,
+    )
+    node.tags = tuple(node.config["tags"])
+    parsed.nodes.append(node)
+
+
+def _fixture(file: PropertyFile, entry: Entry) -> Entry:
+    """With no rows and no fixture, `rows` stays None: the input is a seed, and its own rows are used."""
+    form, name, rows = entry.get("format") or "dict", entry.get("fixture"), entry.get("rows")
+    if form not in ("dict", "csv", "sql"):
+        raise CompilationError(f"A fixture's format must be dict, csv or sql, but is '{form}'.")
+    if name and form != "dict" and (rows := file.parser.look_up(fixture_key(file.source.package, name, form))) is None:
+        raise CompilationError(f"There is no fixture file named {name}.{form} in the tests' `fixtures` folder.")
+    if not isinstance(rows, list | None if form == "dict" else str):
+        raise CompilationError(f"A fixture's rows do not match its format, {form}.")
+    if form == "csv":
+        rows = [{key: value or None for key, value in row.items()} for row in csv.DictReader(io.StringIO(str(rows)))]
+    return {"rows": _full_row_first(rows) if isinstance(rows, list) else rows, "format": form, "fixture": name}
+
+
+def _full_row_first(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Some engines type a union by its first row, so that one should have no nulls."""
+    rows = list(rows)
+    full = next((index for index, row in enumerate(rows) if None not in row.values()), 0)
+    if full:
+        rows[0], rows[full] = rows[full], rows[0]
+    return rows

@@ -1,0 +1,111 @@
+"""Finds the files of a project and its packages, and what kind each is."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from rpc_server.config import Package, ProjectConfig
+from rpc_server.context.namespace import BUILT_IN
+
+# A file changed this recently could change again within one tick of the file system's clock, and keep its stamp.
+_SETTLE_NS = 2_000_000_000
+
+_SHARED_MACROS = Path(__file__).parent.parent / "context" / "macros"
+
+
+class SourceFile(NamedTuple):
+    kind: str
+    package: str
+    # From the package's folder, and from the configured folder (such as `models`) that holds the file.
+    original_file_path: str
+    path: str
+    absolute: str
+    # Differs once the file has changed. Zero if the file must be read to tell.
+    stamp: int
+
+
+def scan(config: ProjectConfig, adapter_macros: Iterable[Path]) -> dict[str, list[SourceFile]]:
+    """The files of each kind, in a fixed order."""
+    found: dict[str, list[SourceFile]] = {}
+    settled = time.time_ns() - _SETTLE_NS
+    for folder in (_SHARED_MACROS, *adapter_macros):
+        label = f"{folder.parent.name}/{folder.name}/"
+        for path, entry in _walk(str(folder)):
+            if path.endswith(".sql") and (stamp := _stamp(entry, settled)) is not None:
+                found.setdefault("macro", []).append(
+                    SourceFile("macro", BUILT_IN, label + path, path, entry.path, stamp)
+                )
+    for package in config.packages.values():
+        # Hooks change only with the project's config, and then everything is parsed again.
+        hooks = SourceFile("hooks", package.name, "./dbt_project.yml", "", f"{package.root}/dbt_project.yml", 1)
+        found.setdefault("hooks", []).append(hooks)
+        for folder_name, kinds in _folders(package).items():
+            prefix = "" if folder_name == "." else f"{folder_name}/"
+            for path, entry in _walk(os.path.join(package.root, folder_name)):
+                kind = kinds.get(path[path.rfind(".") :].lower())
+                if kind in ("test", "test data"):
+                    kind = _kind_under_tests(kind, path)
+                if kind and not package.ignores(prefix + path) and (stamp := _stamp(entry, settled)) is not None:
+                    file = SourceFile(kind, package.name, prefix + path, path, entry.path, stamp)
+                    found.setdefault(kind, []).append(file)
+    return found
+
+
+def _folders(package: Package) -> dict[str, dict[str, str]]:
+    """For each folder of the package, the kind of file that each ending means there."""
+    properties = {".yml": "properties", ".yaml": "properties"}
+    folders: dict[str, dict[str, str]] = {}
+    for paths, kinds in (
+        (package.docs_paths, {".md": "docs"}),
+        (package.macro_paths, {".sql": "macro", **properties}),
+        (package.analysis_paths, {".sql": "analysis", **properties}),
+        (package.test_paths, {".sql": "test", ".csv": "test data", **properties}),
+        (package.snapshot_paths, {".sql": "snapshot", **properties}),
+        (package.seed_paths, {".csv": "seed", **properties}),
+        (package.model_paths, {".sql": "model", ".py": "model", **properties}),
+        (package.function_paths, {".sql": "function", ".py": "function"}),
+    ):
+        for path in paths:
+            folders.setdefault(os.path.normpath(path).replace(os.sep, "/"), {}).update(kinds)
+    return folders
+
+
+def _kind_under_tests(kind: str, path: str) -> str | None:
+    if path.startswith("fixtures/"):
+        return "fixture"
+    if kind == "test data":
+        return None
+    return "macro" if path.startswith("generic/") else kind
+
+
+def _walk(folder: str, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
+    try:
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=lambda entry: entry.name)
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    for entry in entries:
+        if entry.is_dir(follow_symlinks=False):
+            yield from _walk(entry.path, f"{prefix}{entry.name}/")
+        # Editors keep their swap and lock files under such names.
+        elif entry.name[0] not in ".#~":
+            yield prefix + entry.name, entry
+
+
+def stamps_of(paths: Iterable[Path]) -> list[int | None]:
+    settled = time.time_ns() - _SETTLE_NS
+    return [_stamp(path, settled) for path in paths]
+
+
+def _stamp(entry: os.DirEntry[str] | Path, settled: int) -> int | None:
+    try:
+        stat = entry.stat()
+    except OSError:
+        return None
+    if stat.st_ctime_ns > settled or stat.st_mtime_ns > settled:
+        return 0
+    return hash((stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size, stat.st_ino))

@@ -1,0 +1,120 @@
+"""Nodes in the form of dbt's manifest.json (v12), which is also what templates see as `model` and `graph`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rpc_server.manifest.configs import listed
+from rpc_server.manifest.nodes import Node
+
+Json = dict[str, Any]
+
+_DOCS = {"show": True, "node_color": None}
+_NO_CONTRACT = {"enforced": False, "alias_types": True, "checksum": None}
+_MODEL: Json = {"constraints": [], "version": None, "latest_version": None, "deprecation_date": None}
+_MODEL |= {"primary_key": [], "time_spine": None}
+_CONSTRAINT: Json = {"name": None, "expression": None, "warn_unenforced": True, "warn_unsupported": True}
+_CONSTRAINT |= {"to": None, "to_columns": []}
+_NOT_COLUMN_FIELDS = ("tests", "data_tests", "docs")
+
+_REFS = ("refs", "sources", "metrics")
+# The fields, beyond a resource's identity and its `props`, of the resources that have no code.
+_FIELDS: Mapping[str, tuple[str, ...]] = {
+    "source": ("database", "schema", "description", "columns", "tags", "patch_path", "relation_name", "created_at"),
+    "exposure": ("description", "tags", "depends_on", "created_at", *_REFS),
+    "metric": ("description", "tags", "depends_on", "created_at", "group", *_REFS),
+    "semantic_model": ("description", "depends_on", "created_at", "group", "refs"),
+    "saved_query": ("description", "tags", "depends_on", "created_at", "group", "refs"),
+    "unit_test": ("description", "depends_on", "created_at", "checksum", "schema"),
+    "group": ("description",),
+}
+
+
+def describe(node: Node, parents: Sequence[str] = ()) -> Json:
+    """The result shares values with the node: copy it before anything may change it."""
+    config, kind = node.config, node.resource_type
+    fields: Json = {
+        "name": node.name,
+        "resource_type": kind,
+        "package_name": node.package_name,
+        "path": node.path,
+        "original_file_path": node.original_file_path,
+        "unique_id": node.unique_id,
+        "config": config,
+    }
+    details: Json = {
+        "database": node.database,
+        "schema": node.schema,
+        "alias": node.alias,
+        "checksum": {"name": "sha256" if node.checksum else "none", "checksum": node.checksum},
+        "tags": list(node.tags),
+        "description": node.description,
+        "columns": {name: _column(column) for name, column in node.columns.items()},
+        "meta": config.get("meta", {}),
+        "group": node.group,
+        "docs": config.get("docs", _DOCS),
+        "patch_path": node.patch_path,
+        "build_path": None,
+        "created_at": 0.0,
+        "relation_name": node.relation_name,
+        "raw_code": node.raw_code,
+        "doc_blocks": [],
+        "language": node.language,
+        "refs": [{"name": ref.name, "package": ref.package, "version": ref.version} for ref in node.refs],
+        "sources": [list(source) for source in node.sources],
+        "metrics": [list(metric) for metric in node.metrics],
+        "functions": [],
+        "depends_on": {"macros": list(node.macros), "nodes": list(parents)},
+        "compiled_path": None,
+        "contract": {**_NO_CONTRACT, **config.get("contract", {})},
+    }
+    if kind != "group":
+        fields["fqn"] = node.fqn
+    if kind not in ("group", "unit_test"):
+        fields["unrendered_config"] = node.unrendered_config
+    if kind in _FIELDS:
+        details["checksum"] = node.checksum
+        details = {name: details[name] for name in _FIELDS[kind]}
+    elif kind == "seed":
+        for name in (*_REFS, "language", "functions", "compiled_path", "contract"):
+            del details[name]
+        del details["depends_on"]["nodes"]
+    elif kind == "model":
+        details |= _MODEL
+        details["access"] = config["access"]
+    fields |= details
+    fields |= node.props
+    if constraints := fields.get("constraints"):
+        fields["constraints"] = [{**_CONSTRAINT, "columns": [], **constraint} for constraint in constraints]
+    return fields
+
+
+def column_tags(column: Json) -> list[str]:
+    configured = (column.get("config") or {}).get("tags") or []
+    return list(dict.fromkeys([*listed(column.get("tags") or []), *listed(configured)]))
+
+
+def _column(column: Json) -> Json:
+    meta = {**(column.get("meta") or {}), **((column.get("config") or {}).get("meta") or {})}
+    tags = column_tags(column)
+    fields = {"data_type": None, "quote": None, "granularity": None, "doc_blocks": [], **column}
+    for name in _NOT_COLUMN_FIELDS:
+        fields.pop(name, None)
+    fields["description"] = column.get("description") or ""
+    fields["constraints"] = [{**_CONSTRAINT, **constraint} for constraint in column.get("constraints") or ()]
+    fields["meta"], fields["tags"], fields["config"] = meta, tags, {"meta": meta, "tags": tags}
+    return fields
+
+
+def without_nulls(fields: Json) -> Json:
+    """`model` leaves out what is not set, so that templates can give defaults with `get`."""
+    kept = _set_only(fields)
+    kept["config"] = _set_only(fields["config"])
+    if "columns" in kept:
+        kept["columns"] = {name: _set_only(column) for name, column in kept["columns"].items()}
+    return kept
+
+
+def _set_only(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}

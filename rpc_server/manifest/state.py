@@ -1,0 +1,102 @@
+"""What parsing found, saved between runs. It is plain data, and one that is damaged or stale is simply not used."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from rpc_server import __version__
+from rpc_server.config import ProjectConfig
+from rpc_server.context.names import env_key
+from rpc_server.context.namespace import MacroIndex
+from rpc_server.context.settings import var_key
+from rpc_server.errors import Error
+from rpc_server.files import write_atomic
+from rpc_server.manifest.parse import ParsedFiles
+from rpc_server.manifest.parsers.base import Parsed, checksum
+
+FILE_NAME = "rpc_server_state.msgpack"
+
+_DIGEST_BYTES = 32
+_SOURCE = Path(__file__).parent.parent
+
+
+class _State(msgspec.Struct):
+    # Covers this program, the profile and the project files: if any differs, nothing saved is of use.
+    check: str
+    # A hash of the value of each var and environment variable that a file read.
+    inputs: dict[str, str]
+    files: dict[str, msgspec.Raw]
+
+
+def changed_vars(before: ProjectConfig, now: ProjectConfig) -> set[str]:
+    names = {*before.cli_vars, *now.cli_vars}
+    missing = object()
+    differing = {
+        var_key(n) for n in names if repr(before.cli_vars.get(n, missing)) != repr(now.cli_vars.get(n, missing))
+    }
+    return differing | {"invocation_args_dict"} if differing else differing
+
+
+def save(config: ProjectConfig, files: ParsedFiles) -> None:
+    reads = set().union(*{parsed.reads for parsed in files.parsed.values()})
+    inputs = {key: value for key in reads if (value := _input(config, key))}
+    body = msgspec.msgpack.encode(_State(_check(config), inputs, dict(_encoded(files))))
+    write_atomic(config.target_path / FILE_NAME, [hashlib.sha256(body).digest(), body])
+
+
+def restore(config: ProjectConfig) -> tuple[ParsedFiles, set[str]]:
+    """The saved files, and which of the vars and variables that they read have changed since."""
+    with suppress(OSError, msgspec.DecodeError, RecursionError):
+        data = memoryview((config.target_path / FILE_NAME).read_bytes())
+        body = data[_DIGEST_BYTES:]
+        if hashlib.sha256(body).digest() == data[:_DIGEST_BYTES]:
+            state = msgspec.msgpack.decode(body, type=_State)
+            if state.check == _check(config):
+                changed = {key for key, value in state.inputs.items() if _input(config, key) != value}
+                return _decoded(config, state), changed
+    return ParsedFiles(), set()
+
+
+def _encoded(files: ParsedFiles) -> Iterator[tuple[str, msgspec.Raw]]:
+    encode = msgspec.msgpack.Encoder().encode
+    for path, parsed in files.parsed.items():
+        with suppress(TypeError, OverflowError, UnicodeError):
+            if parsed.portable:
+                yield path, msgspec.Raw(encode(parsed))
+                continue
+        # With no checksum, it is parsed again; with what it offered, what depends on it sees any difference.
+        yield path, msgspec.Raw(encode(Parsed(offers=dict.fromkeys(parsed.offers, ""))))
+
+
+def _decoded(config: ProjectConfig, state: _State) -> ParsedFiles:
+    decode = msgspec.msgpack.Decoder(Parsed).decode
+    files = ParsedFiles(parsed={path: decode(raw) for path, raw in state.files.items()})
+    files.macros = MacroIndex(config.root.name, (macro for each in files.parsed.values() for macro in each.macros))
+    for parsed in files.parsed.values():
+        files.offers.update(parsed.offers)
+    return files
+
+
+def _check(config: ProjectConfig) -> str:
+    # Two builds from a git URL can share a version number, so the program's own files count too.
+    folders = (_SOURCE / name for name in ("manifest", "manifest/parsers", "context", "templating", "adapters"))
+    program = sorted((file.name, file.stat().st_mtime_ns) for folder in folders for file in folder.glob("*.py"))
+    return checksum(repr((__version__, program, config.fingerprint, str(config.root.root))))
+
+
+def _input(config: ProjectConfig, key: str) -> str | None:
+    name = key.partition(" ")[2]
+    if key == "invocation_args_dict":
+        return checksum(repr(config.cli_vars))
+    if key == var_key(name):
+        return checksum(repr((name in config.cli_vars, config.cli_vars.get(name))))
+    if key == env_key(name):
+        with suppress(Error):
+            return checksum(repr(config.env_var(name)))
+        return "unset"
+    return None
