@@ -32,7 +32,7 @@ class Lane(enum.Enum):
 
 
 class RemoteCallableTask(ABC):
-    """One instance answers one request. A subclass names its method, says how it may be called, and implements `run`."""
+    """One instance answers one request. A subclass names its method, says how it may be called, and has a `run`."""
 
     METHOD_NAME: ClassVar[str]
     supports_sync: ClassVar[bool] = True

@@ -6,12 +6,15 @@ import logging
 import os
 import time
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from rpc_server.tasks import wire
 from rpc_server.tasks.record import LogEntry, TaskRecord
+
+if TYPE_CHECKING:
+    from rpc_server.artifacts.results import NodeResult
 
 # dbt-rpc numbers its levels as the logbook package does.
 _LEVELS = {logging.DEBUG: 10, logging.INFO: 11, logging.WARNING: 13, logging.ERROR: 14, logging.CRITICAL: 15}
@@ -22,6 +25,11 @@ _STEP_NAMES = {"compilation": "compile", "execute": "execute"}
 def node(manifest_node: dict[str, Any]) -> dict[str, Any]:
     """A node as manifest.json has it, under the older names that results use for its SQL."""
     return {_NODE_KEYS.get(key, key): value for key, value in manifest_node.items()}
+
+
+def node_result(result: NodeResult, manifest_node: dict[str, Any]) -> dict[str, Any]:
+    """One entry of `results`."""
+    return {**result.fields(), **(result.freshness_fields() or {"agate_table": None}), "node": node(manifest_node)}
 
 
 def run_fields(results: list[dict[str, Any]], elapsed: float) -> dict[str, Any]:
@@ -46,7 +54,7 @@ def sql_fields(data: dict[str, Any], manifest_node: dict[str, Any], elapsed: flo
         "generated_at": wire.timestamp(time.time()),
     }
     if table := data.get("table"):
-        result["table"] = {**table, "column_names": _numbered(table["column_names"])}
+        result["table"] = msgspec.structs.replace(table, column_names=_numbered(table.column_names))
     return run_fields([result], elapsed)
 
 
@@ -66,7 +74,7 @@ def poll_result(record: TaskRecord, logs_start: int | None = 0) -> bytes:
     """A task's state as JSON text, with its log from `logs_start` on, or with none if that is None."""
     fields = _state(record)
     # Read after the state, so that a finished task's log is whole.
-    fields["logs"] = [] if logs_start is None else task_logs(record, logs_start)
+    fields["logs"] = task_logs(record, logs_start)
     return wire.merged(record.result if fields["state"] in ("success", "failed") else None, wire.encode(fields))
 
 
@@ -95,8 +103,9 @@ def _state(record: TaskRecord) -> dict[str, Any]:
     }
 
 
-def task_logs(record: TaskRecord, start: int = 0) -> list[dict[str, Any]]:
-    return logs(record.log.entries[start:], request_id=record.request_id, method=record.method, addr=record.source)
+def task_logs(record: TaskRecord, start: int | None) -> list[dict[str, Any]]:
+    entries = [] if start is None else record.log.entries[start:]
+    return logs(entries, request_id=record.request_id, method=record.method, addr=record.source)
 
 
 def logs(entries: Iterable[LogEntry], **extra: Any) -> list[dict[str, Any]]:

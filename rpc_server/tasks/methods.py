@@ -11,6 +11,20 @@ from rpc_server.tasks.base import RemoteCallableTask
 METHODS = {
     "compile_sql": "sql:CompileSQLTask",
     "run_sql": "sql:RunSQLTask",
+    "compile": "project:CompileTask",
+    "run": "project:RunTask",
+    "test": "project:TestTask",
+    "seed": "project:SeedTask",
+    "snapshot": "project:SnapshotTask",
+    "build": "project:BuildTask",
+    "source-freshness": "project:FreshnessTask",
+    "snapshot-freshness": "project:FreshnessTask",
+    "run-operation": "project_operation:RunOperationTask",
+    "list": "project_list:ListTask",
+    "docs.generate": "project_docs:DocsTask",
+    "get-manifest": "project_docs:GetManifestTask",
+    "deps": "project_deps:DepsTask",
+    "cli_args": "cli_args:CliArgsTask",
     "status": "management:StatusTask",
     "reload": "management:ReloadTask",
     "poll": "management:PollTask",
@@ -25,3 +39,8 @@ METHODS = {
 def task_class(method: str) -> type[RemoteCallableTask]:
     """The class of a method that is in the list."""
     return pkgutil.resolve_name(f"{__package__}.{METHODS[method]}")
+
+
+def schema_name(method: str) -> str:
+    """The name that a method's schema is filed under: that of the first line with its class."""
+    return next(name for name, path in METHODS.items() if path == METHODS[method])

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from rpc_server.cancellation import Scope
     from rpc_server.config import Options
     from rpc_server.manifest.project import Project
+    from rpc_server.materializations.locks import WriteLocks
     from rpc_server.redaction import Secrets
     from rpc_server.tasks.store import TaskStore
 
@@ -58,6 +59,8 @@ class Projects(Protocol):
     def wait_until_ready(self, scope: Scope) -> None:
         """Wait until `status` says `ready`. Raises ProjectLoadError."""
 
+    def state(self) -> str: ...
+
     def status(self) -> dict[str, Any]: ...
 
 
@@ -67,6 +70,7 @@ class Services:
 
     projects: Projects
     tasks: TaskStore
+    locks: WriteLocks
     options: Options
     secrets: Secrets
     report: Callable[[Served], None]

@@ -1,0 +1,47 @@
+"""The `rpc-server` command."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+
+from rpc_server import __version__
+from rpc_server.errors import Error
+
+# Each module has `add_arguments(parser)` and `run(args) -> int`. Only the chosen one is imported.
+COMMANDS = {
+    "serve": ("rpc_server.server.command", "Serve a dbt project over JSON-RPC."),
+    "demo": ("rpc_server.server.demo", "Build and serve a copy of the example project, on DuckDB."),
+    "compare": ("rpc_server.compare", "Compare our compiled project with the one that dbt-core wrote."),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parse(list(sys.argv[1:] if argv is None else argv))
+    try:
+        return args.run(args)
+    except Error as error:
+        print(f"rpc-server: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _parse(argv: list[str]) -> argparse.Namespace:
+    """A command's flags may also stand before its name, where dbt-rpc has its global ones."""
+    parser = argparse.ArgumentParser(
+        prog="rpc-server", description="Compile and run Jinja SQL against a dbt project.", allow_abbrev=False
+    )
+    parser.add_argument("--version", action="version", version=f"rpc-server {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    chosen = next((word for word in argv if word in COMMANDS), None)
+    for name, (module_name, summary) in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name == chosen:
+            module = importlib.import_module(module_name)
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+            argv.insert(0, argv.pop(argv.index(name)))
+    return parser.parse_args(argv)

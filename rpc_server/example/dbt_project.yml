@@ -1,0 +1,19 @@
+name: shop
+version: "1.0.0"
+profile: shop
+
+vars:
+  payment_methods: [card, wallet, bank_transfer, gift_card]
+
+seeds:
+  shop:
+    +schema: raw
+
+models:
+  shop:
+    staging:
+      +materialized: view
+    intermediate:
+      +materialized: ephemeral
+    marts:
+      +materialized: table

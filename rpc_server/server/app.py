@@ -1,0 +1,79 @@
+"""The WSGI application."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from rpc_server.errors import Error, LimitExceeded
+from rpc_server.server.access import Access, Forbidden, Unauthorized
+from rpc_server.server.metrics import Metrics
+from rpc_server.server.protocol import Dispatcher
+from rpc_server.tasks.services import Services
+
+if TYPE_CHECKING:
+    from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+RPC_PATH = "/jsonrpc"
+MAX_BODY_BYTES = 16 * 2**20
+
+Headers = list[tuple[str, str]]
+
+
+class Application:
+    """Checks access, answers JSON-RPC itself, and leaves every other request to the Werkzeug site.
+
+    Werkzeug takes a tenth of a second to import, which the first answer should not wait for.
+    """
+
+    def __init__(self, services: Services, access: Access, metrics: Metrics) -> None:
+        self._services = services
+        self._access = access
+        self._metrics = metrics
+        self._dispatcher = Dispatcher(services)
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        headers = self._cross_origin_headers(environ)
+        try:
+            self._access.check_site(environ)
+            if environ["PATH_INFO"] != RPC_PATH or environ["REQUEST_METHOD"] != "POST":
+                return self._site(environ, lambda status, own, *_: start_response(status, own + headers))
+            self._access.check_token(environ)
+            status, body = self._call(environ)
+        except Forbidden as refusal:
+            if isinstance(refusal, Unauthorized):
+                headers.append(("WWW-Authenticate", "Bearer"))
+            status, body = refusal.status, self._refuse(refusal, environ)
+        if body:
+            headers.append(("Content-Type", "application/json"))
+        start_response(status, headers)
+        return [body]
+
+    def _call(self, environ: WSGIEnvironment) -> tuple[str, bytes]:
+        length = int(environ.get("CONTENT_LENGTH") or 0)
+        if length > MAX_BODY_BYTES:
+            error = LimitExceeded(f"The request body has {length:,} bytes. The limit is {MAX_BODY_BYTES:,}.")
+            return "413 Content Too Large", self._refuse(error, environ)
+        body = environ["wsgi.input"].read(length)
+        answer = self._dispatcher.respond(body, environ["REMOTE_ADDR"], environ.get("waitress.client_disconnected"))
+        return ("204 No Content", b"") if answer is None else ("200 OK", answer)
+
+    def _refuse(self, error: Error, environ: WSGIEnvironment) -> bytes:
+        return self._dispatcher.refuse(error, environ["REMOTE_ADDR"])
+
+    def _cross_origin_headers(self, environ: WSGIEnvironment) -> Headers:
+        origin = environ.get("HTTP_ORIGIN")
+        if origin is None or not self._access.shares_with(origin):
+            return []
+        return [
+            ("Access-Control-Allow-Origin", origin),
+            ("Access-Control-Allow-Headers", "Authorization, Content-Type"),
+            ("Vary", "Origin"),
+        ]
+
+    @cached_property
+    def _site(self) -> WSGIApplication:
+        from rpc_server.server.site import Site
+
+        return Site(self._services, self._access, self._metrics)

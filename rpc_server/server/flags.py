@@ -1,0 +1,103 @@
+"""The command line's flags, in groups that commands share."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from rpc_server.config import Options
+from rpc_server.errors import Error
+from rpc_server.redaction import TOKEN_VARIABLE
+
+DRAIN_SECONDS = 8
+
+# dbt-rpc's flags that tune its internals or its terminal output. No answer depends on them.
+_HARMLESS = (
+    "--log-cache-events",
+    "--use-colors",
+    "--no-use-colors",
+    "--partial-parse",
+    "--no-partial-parse",
+    "--no-static-parser",
+    "--use-experimental-parser",
+    "--no-anonymous-usage-stats",
+)
+
+
+class _Refused(argparse.Action):
+    """A flag of dbt-rpc's that would change what a caller gets, so it is not just ignored. `const` says why."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        parser.error(f"{'/'.join(self.option_strings)} is not supported: {self.const}")
+
+
+def add_project_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("project").add_argument
+    add("--project-dir", type=Path, metavar="DIR", help="default: the nearest folder with a dbt_project.yml")
+    add("--profiles-dir", type=Path, metavar="DIR", help="default: DBT_PROFILES_DIR, this folder, then ~/.dbt")
+    add("--profile", metavar="NAME", help="default: the one that dbt_project.yml names")
+    add("-t", "--target", metavar="NAME", help="default: the profile's")
+    add("--target-path", metavar="DIR", help="where compiled SQL and artifacts go; default: the project's")
+    add("--vars", type=_vars, default={}, metavar="YAML", help="project vars, such as '{start: 2024-01-01}'")
+    add("--threads", type=_positive, metavar="N", help="nodes built at once; default: the profile's")
+
+
+def project_options(args: argparse.Namespace) -> Options:
+    return Options(
+        args.project_dir, args.profiles_dir, args.profile, args.target, args.vars, args.threads, args.target_path
+    )
+
+
+def add_server_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("server").add_argument
+    add("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
+    add("--port", type=int, default=8580, help="0 takes a free one (default: %(default)s)")
+    add("--no-watch", action="store_true", help="read the files again only on `reload` or SIGHUP")
+    add("--dbt-rpc", action="store_true", help="behave as clients written for dbt-rpc expect")
+    add("-x", "--fail-fast", action="store_true", help="stop each run at its first failure")
+    add("--no-version-check", action="store_true", help="ignore require-dbt-version")
+    add("--drain-seconds", type=float, default=DRAIN_SECONDS, metavar="S", help="how long SIGTERM lets tasks finish")
+    add("--log-format", choices=("text", "json", "default"), default="text", help="default: text")
+    add("--log-level", choices=("debug", "info", "warning", "error"), default="info", help="default: info")
+    add("-d", "--debug", dest="log_level", action="store_const", const="debug", help="the same as --log-level debug")
+
+    access = parser.add_argument_group("access")
+    either = access.add_mutually_exclusive_group().add_argument
+    either("--token", help=f"demand this bearer token (default: {TOKEN_VARIABLE}; made up if not on loopback)")
+    either("--no-auth", action="store_true", help="demand no token, on any address")
+    add = access.add_argument
+    add("--allow-host", action="append", default=[], metavar="NAME", help="accept this Host header too")
+    add("--allow-origin", action="append", default=[], metavar="ORIGIN", help="let this site's pages call the server")
+
+
+def add_dbt_rpc_flags(parser: argparse.ArgumentParser) -> None:
+    def refuse(*names: str, because: str, nargs: int | None = 0) -> None:
+        parser.add_argument(*names, action=_Refused, nargs=nargs, const=because, help=argparse.SUPPRESS)
+
+    parser.add_argument(*_HARMLESS, dest="ignored", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--printer-width", dest="ignored", help=argparse.SUPPRESS)
+    refuse("--no-write-json", because="artifacts are always written. Use --target-path to put them elsewhere.")
+    refuse("--warn-error", because="warnings stay warnings. Give a test `severity: error` to make it fail.")
+    refuse("--single-threaded", because="pass `wait: true` for a task to answer when it ends.")
+    refuse("-r", "--record-timing-info", because="see /metrics for timings.", nargs=None)
+
+
+def _vars(text: str) -> dict[str, Any]:
+    from rpc_server.yamlio import load_yaml
+
+    try:
+        value = load_yaml(text, None)
+    except Error as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    if not isinstance(value, dict | None):
+        raise argparse.ArgumentTypeError(
+            "expected a YAML mapping, such as '{name: value}', with a space after the colon"
+        )
+    return value or {}
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("expected a whole number, 1 or more")
+    return int(text)

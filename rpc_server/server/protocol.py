@@ -1,0 +1,158 @@
+"""JSON-RPC 2.0: from a request body to a response body."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+from rpc_server import schema
+from rpc_server.errors import Error, LimitExceeded, suggest
+from rpc_server.tasks import wire
+from rpc_server.tasks.methods import METHODS, task_class
+from rpc_server.tasks.services import Call, Served, Services
+
+MAX_BATCH_LENGTH = 1000
+# Once a batch's answers take this much, its other members are refused instead of run.
+MAX_BATCH_RESPONSE_BYTES = 256 * 2**20
+MAX_JSON_DEPTH = 100
+
+HungUp = Callable[[], bool] | None
+_EXAMPLE = '{"jsonrpc": "2.0", "id": 1, "method": "status"}'
+
+
+class ParseError(Error):
+    code = -32700
+    title = "Parse error"
+
+
+class InvalidRequest(Error):
+    code = -32600
+    title = "Invalid Request"
+
+
+class MethodNotFound(Error):
+    code = -32601
+    title = "Method not found"
+
+
+class Dispatcher:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+
+    def respond(self, body: bytes, source: str, hung_up: HungUp = None) -> bytes | None:
+        """The response to a request or a batch, or None if there were only notifications."""
+        try:
+            message = _decode(body)
+        except Error as error:
+            return self.refuse(error, source)
+        if isinstance(message, list):
+            return self._respond_to_batch(message, source, hung_up)
+        if problem := self._problem(message):
+            return self.refuse(problem, source, _id_of(message))
+        if "id" not in message:
+            self._call(message, source, None)
+            return None
+        return _response(self._call(message, source, hung_up), message["id"])
+
+    def refuse(self, error: Error, source: str, request_id: Any = None) -> bytes:
+        """The response to a request that reaches no method."""
+        return _response(self._refusal(error, source, request_id), request_id)
+
+    def _respond_to_batch(self, members: list[Any], source: str, hung_up: HungUp) -> bytes | None:
+        """Members run in order, and each stands alone: one that is malformed or fails costs only its own answer."""
+        responses: list[bytes] = []
+        size = 0
+        for member in members:
+            if problem := self._problem(member):
+                responses.append(self.refuse(problem, source, _id_of(member)))
+            elif hung_up and "id" in member and hung_up():
+                break
+            elif response := self._respond_to_member(member, source, hung_up, size):
+                responses.append(response)
+                size += len(response)
+        return b"[%b]" % b",".join(responses) if responses else None
+
+    def _respond_to_member(self, member: dict[str, Any], source: str, hung_up: HungUp, size: int) -> bytes | None:
+        """Batches go through jsonrpcserver. A lone request does not: importing it costs as much as 500 requests."""
+        import jsonrpcserver
+
+        def method(*_args: Any, **_kwargs: Any) -> Any:
+            if size > MAX_BATCH_RESPONSE_BYTES:
+                message = f"Not run: the batch's answers are past the limit of {MAX_BATCH_RESPONSE_BYTES:,} bytes."
+                answer: bytes | wire.Failure = self._refusal(LimitExceeded(message), source, member.get("id"))
+            else:
+                answer = self._call(member, source, hung_up if "id" in member else None)
+            if isinstance(answer, bytes):
+                return jsonrpcserver.Success(msgspec.Raw(answer))
+            return jsonrpcserver.Error(answer.code, answer.message, answer.data)
+
+        response = jsonrpcserver.dispatch_to_serializable(
+            member, {member["method"]: method}, deserializer=_unchanged, validator=_unchanged
+        )
+        return None if response is None else wire.encode(response)
+
+    def _call(self, request: dict[str, Any], source: str, hung_up: HungUp) -> bytes | wire.Failure:
+        method, request_id = request["method"], request.get("id")
+        if method not in METHODS:
+            hint = suggest(method, METHODS) or " `rpc.discover` lists them."
+            return self._refusal(MethodNotFound(f"There is no method '{method[:100]}'.{hint}"), source, request_id)
+        call = Call(method, request.get("params"), request_id, source, hung_up)
+        return task_class(method)(self._services, call).handle()
+
+    def _refusal(self, error: Error, source: str, request_id: Any) -> wire.Failure:
+        # The method is left out: it is the caller's text, and would give the metrics a label for each.
+        self._services.report(Served("-", source, request_id, None, 0, error.code))
+        return wire.failure(error, self._services.secrets)
+
+    @cached_property
+    def _frame(self) -> schema.Validator:
+        return schema.Validator(schema.load("shared/jsonrpc.json#/definitions/request"), "member")
+
+    def _problem(self, request: Any) -> InvalidRequest | None:
+        problem = self._frame.problem(request)
+        return InvalidRequest(f"{problem[1]} A request looks like {_EXAMPLE}.") if problem else None
+
+
+def _decode(body: bytes) -> Any:
+    too_deep = f"The JSON nests deeper than the limit of {MAX_JSON_DEPTH} levels."
+    try:
+        message = msgspec.json.decode(body.removeprefix(b"\xef\xbb\xbf"))
+    except ValueError as error:
+        raise ParseError(f"The body is not JSON ({error}). A request looks like {_EXAMPLE}.") from None
+    except RecursionError:
+        raise LimitExceeded(too_deep) from None
+    # Counting brackets spares nearly every request the walk.
+    if body.count(b"[") + body.count(b"{") > MAX_JSON_DEPTH and _nests_too_deep(message):
+        raise LimitExceeded(too_deep)
+    if message == []:
+        raise InvalidRequest("The batch is empty.")
+    if isinstance(message, list) and len(message) > MAX_BATCH_LENGTH:
+        raise LimitExceeded(f"The batch has {len(message):,} requests. The limit is {MAX_BATCH_LENGTH:,}.")
+    return message
+
+
+def _nests_too_deep(message: Any) -> bool:
+    level = [message] if isinstance(message, dict | list) else []
+    for _ in range(MAX_JSON_DEPTH):
+        inner = (item for value in level for item in (value.values() if isinstance(value, dict) else value))
+        level = [item for item in inner if isinstance(item, dict | list)]
+    return bool(level)
+
+
+def _id_of(request: Any) -> Any:
+    """A malformed request's id, if it has one that can be sent back."""
+    request_id = request.get("id") if isinstance(request, dict) else None
+    return request_id if type(request_id) in (str, int, float) else None
+
+
+def _response(answer: bytes | wire.Failure, request_id: Any) -> bytes:
+    if isinstance(answer, bytes):
+        return b'{"jsonrpc":"2.0","id":%b,"result":%b}' % (wire.encode(request_id), answer)
+    return wire.encode({"jsonrpc": "2.0", "id": request_id, "error": answer})
+
+
+def _unchanged(value: Any) -> Any:
+    return value

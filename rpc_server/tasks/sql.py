@@ -1,0 +1,117 @@
+"""`compile_sql` and `run_sql`: one request's Jinja SQL, laid over the manifest as a temporary node."""
+
+from __future__ import annotations
+
+import binascii
+import logging
+import time
+from typing import TYPE_CHECKING, Any
+
+from rpc_server.compiler import Compiler
+from rpc_server.errors import Error, InvalidParams
+from rpc_server.tasks import dbt_rpc, wire
+from rpc_server.tasks.base import RemoteCallableTask
+
+if TYPE_CHECKING:
+    from rpc_server.adapters import JsonTable, Session
+    from rpc_server.compiler import Compiled
+
+# More rows than an answer can hold, yet small enough for any driver's C integers.
+_NO_LIMIT = 2**30
+_HOW_TO_ENCODE = "Encode it first: `printf %s 'select 1' | base64` gives `c2VsZWN0IDE=`."
+
+
+def decode_sql(encoded: str, param: str = "sql") -> str:
+    """The text of a base64 param. Line breaks are allowed, but not spaces: with them, plain SQL could pass."""
+    try:
+        data = binascii.a2b_base64(encoded.replace("\n", "").replace("\r", "").strip(), strict_mode=True)
+        return data.decode().removeprefix("\ufeff")
+    except ValueError as error:
+        what = "base64 of UTF-8 text" if isinstance(error, UnicodeDecodeError) else "base64"
+        raise InvalidParams(f"The param '{param}' is not {what}. {_HOW_TO_ENCODE}", param=param) from None
+
+
+class CompileSQLTask(RemoteCallableTask):
+    METHOD_NAME = "compile_sql"
+    supports_async = True
+
+    compiled: Compiled | None = None
+
+    def prepare(self) -> None:
+        self._text = decode_sql(self.params["sql"])
+        self._macros = decode_sql(self.params.get("macros") or "", "macros")
+        super().prepare()
+
+    def run(self) -> dict[str, Any]:
+        self._timing: list[dict[str, str]] = []
+        self._step_started = wire.timestamp(time.time())
+        try:
+            self.project = self.project_with(self.params.get("vars"))
+            with self.project.adapter.session(self.scope) as session:
+                # What a template writes while compiling is committed with the query, or not at all.
+                session.begin()
+                return self.answer(self._compile(session), session)
+        except Error as error:
+            raise self._with_sql(error) from None
+
+    def answer(self, compiled: Compiled, session: Session) -> dict[str, Any]:
+        return {"raw_sql": compiled.node.raw_code, "compiled_sql": compiled.sql, "timing": self._timing}
+
+    def polled(self, data: dict[str, Any]) -> dict[str, Any] | None:
+        if self.record.waited or self.compiled is None:
+            return None
+        node = self.project.manifest.to_dict(self.compiled.node)
+        return dbt_rpc.sql_fields(data, node, time.time() - self.record.start)
+
+    def end_step(self, name: str) -> None:
+        now = wire.timestamp(time.time())
+        self._timing.append({"type": name, "started_at": self._step_started, "finished_at": now})
+        self._step_started = now
+        self.log(logging.DEBUG, f"Finished the {name} step.")
+
+    def _compile(self, session: Session) -> Compiled:
+        params = self.params
+        compiler = Compiler(self.project, self.invocation())
+        node = compiler.request_node(
+            self._text,
+            name=params.get("name"),
+            model=params.get("model"),
+            macros=self._macros or None,
+            language=params.get("language") or "sql",
+        )
+        self.compiled = compiler.compile(node, session)
+        self.end_step("compilation")
+        return self.compiled
+
+    def _with_sql(self, error: Error) -> Error:
+        """A copy that names this request's SQL. The original may be shared, as a broken model's error is."""
+        sql = {"raw_code": self._text, "compiled_code": self.compiled and self.compiled.sql}
+        place = {"file": error.file, "line": error.line, "column": error.column}
+        return type(error)(error.message, **{**place, **sql, **error.data})
+
+
+class RunSQLTask(CompileSQLTask):
+    METHOD_NAME = "run_sql"
+
+    def prepare(self) -> None:
+        if self.params.get("language") == "python":
+            message = "`run_sql` runs SQL only. Save the Python as a model and call `run`."
+            raise InvalidParams(message, param="language")
+        super().prepare()
+
+    def answer(self, compiled: Compiled, session: Session) -> dict[str, Any]:
+        table = self._execute(compiled, session)
+        self.end_step("execute")
+        return {**super().answer(compiled, session), "table": table}
+
+    def _execute(self, compiled: Compiled, session: Session) -> JsonTable:
+        sql, limit, commit = compiled.sql, self.params.get("limit"), self.params.get("commit")
+        if (cte := self.params.get("cte")) is not None:
+            from rpc_server.editor import select_cte
+
+            sql = select_cte(sql, cte, self.project.adapter.dialect)
+        return session.run(
+            sql,
+            limit=None if limit is None else min(int(limit), _NO_LIMIT),
+            commit=not self.services.dbt_rpc if commit is None else commit,
+        )

@@ -1,0 +1,36 @@
+"""Fixtures that every area shares."""
+
+from contextlib import ExitStack, contextmanager
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.server import Server  # noqa: E402
+
+
+@contextmanager
+def _servers():
+    with ExitStack() as stack:
+
+        def start(project_dir, *flags, **options):
+            server = stack.enter_context(Server(project_dir, *flags, **options))
+            # pytest shows this beside a failure.
+            stack.callback(lambda: print(server.log[-5000:]))
+            return server
+
+        yield start
+
+
+@pytest.fixture
+def serve():
+    """`serve(project_dir, *flags, env=None, token=None)` starts a server, which stops when the test ends."""
+    with _servers() as start:
+        yield start
+
+
+@pytest.fixture(scope="module")
+def module_serve():
+    """`serve`, for a server that a module's tests share."""
+    with _servers() as start:
+        yield start
