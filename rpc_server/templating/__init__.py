@@ -3,7 +3,9 @@
 from rpc_server.templating.base_names import BASE_NAMES
 from rpc_server.templating.blocks import Block, find_blocks
 from rpc_server.templating.context import MISSING, Context, is_undefined
-from rpc_server.templating.engine import Engine, MacroCode, Names, Span, has_jinja
+from rpc_server.templating.engine import Engine, MacroCode, has_jinja
+from rpc_server.templating.names import Names
+from rpc_server.templating.source_map import Span
 
 __all__ = [
     "BASE_NAMES",

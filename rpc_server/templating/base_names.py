@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from rpc_server.errors import CompilationError
 from rpc_server.templating.context import Return
+from rpc_server.templating.limits import checked, printed_size
 from rpc_server.templating.modules import Modules
 
 # The release of dbt whose behaviour we follow; packages compare it to choose what to call.
@@ -27,8 +28,9 @@ def fromjson(string: str, default: Any = None) -> Any:
 
 
 def tojson(value: Any, default: Any = None, sort_keys: bool = False) -> Any:
+    printed_size(value)
     try:
-        return json.dumps(value, sort_keys=sort_keys)
+        return checked(json.dumps(value, sort_keys=sort_keys))
     except ValueError:
         return default
 
@@ -45,8 +47,9 @@ def fromyaml(value: str, default: Any = None) -> Any:
 def toyaml(value: Any, default: Any = None, sort_keys: bool = False) -> Any:
     import yaml
 
+    printed_size(value)
     try:
-        return yaml.safe_dump(value, sort_keys=sort_keys)
+        return checked(yaml.safe_dump(value, sort_keys=sort_keys))
     except (ValueError, yaml.YAMLError):
         return default
 

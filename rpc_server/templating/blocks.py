@@ -8,15 +8,16 @@ from collections.abc import Collection, Iterator
 import msgspec
 
 from rpc_server.errors import CompilationError
+from rpc_server.templating.context import Origin
+from rpc_server.templating.tokens import STRING
 
-_STRING = r"""'[^'\\]*+(?:\\.[^'\\]*+)*+'|"[^"\\]*+(?:\\.[^"\\]*+)*+\""""
 _NAME = r"[A-Za-z_][A-Za-z_0-9]*+"
 _RAW = r"\{%-?\s*+raw\s*+-?%\}.*?\{%-?\s*+endraw\s*+-?%\}"
-_EXPRESSION = rf"""\{{\{{(?:[^'"}}]++|{_STRING}|\}}(?!\}}))*+\}}\}}"""
+_EXPRESSION = rf"""\{{\{{(?:[^'"}}]++|{STRING}|\}}(?!\}}))*+\}}\}}"""
 # Everything up to the next statement, then that statement. Nothing is ever matched twice, so the scan is linear.
 _NEXT_STATEMENT = re.compile(
     rf"(?:[^{{]++|{_EXPRESSION}|\{{#.*?#\}}|{_RAW}|\{{(?![{{#]|%-?\s*+[A-Za-z_]))*+"
-    rf"""(?P<tag>\{{%-?\s*+(?P<kind>{_NAME})(?:\s++(?P<name>{_NAME}))?(?:[^'"%]++|{_STRING}|%(?!\}}))*+%\}})?""",
+    rf"""(?P<tag>\{{%-?\s*+(?P<kind>{_NAME})(?:\s++(?P<name>{_NAME}))?(?:[^'"%]++|{STRING}|%(?!\}}))*+%\}})?""",
     re.DOTALL,
 )
 _SPACE = re.compile(r"\s*")
@@ -120,5 +121,4 @@ def _extent(tag: re.Match[str]) -> tuple[int, int]:
 
 
 def _error(message: str, source: str, offset: int, file: str | None) -> CompilationError:
-    line, column = source.count("\n", 0, offset) + 1, offset - source.rfind("\n", 0, offset)
-    return CompilationError(message, file=file, line=line, column=column)
+    return CompilationError(message).at(*Origin(source, file, 1).place(offset))

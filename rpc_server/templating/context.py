@@ -1,10 +1,11 @@
-"""What a template sees of the world outside: names, and what stands in for a name that is not there."""
+"""What surrounds a template: its file, its names, and what stands in for a name that is not there."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+import msgspec
 from jinja2 import Undefined, UndefinedError
 from jinja2.utils import missing
 
@@ -29,6 +30,18 @@ class Context:
     def resolve(self, name: str) -> Any:
         """For a subclass to override, in place of passing a function."""
         return MISSING
+
+
+class Origin(msgspec.Struct, gc=False):
+    """A template's text, and the file and line where that text begins."""
+
+    source: str
+    file: str | None
+    line: int
+
+    def place(self, offset: int) -> tuple[str | None, int, int]:
+        """The file, line and column of an offset in the text."""
+        return self.file, self.line + self.source.count("\n", 0, offset), offset - self.source.rfind("\n", 0, offset)
 
 
 class Absorbing(Undefined):

@@ -2,123 +2,158 @@
 
 from __future__ import annotations
 
-import ast
 import re
-from functools import lru_cache
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from io import StringIO
+from typing import Any, TypeVar
 
-import jinja2
-from jinja2 import nodes
-from jinja2.nativetypes import NativeCodeGenerator
-from jinja2.sandbox import SandboxedEnvironment
+from rpc_server.errors import Cancelled, CompilationError, Error
+from rpc_server.templating import names
+from rpc_server.templating.assembler import Assembler
+from rpc_server.templating.cache import Cache
+from rpc_server.templating.context import Context, Origin, Return
+from rpc_server.templating.lexer import Lexer, Piece
+from rpc_server.templating.limits import enter, is_rendering
+from rpc_server.templating.native import Values, keeping_values
+from rpc_server.templating.places import located
+from rpc_server.templating.runtime import Body, Definition, Frame, invoke, run
+from rpc_server.templating.sandbox import Sandbox
+from rpc_server.templating.source_map import Mapped, Span, with_marks
+from rpc_server.templating.tokens import BadSource
 
-from rpc_server.errors import CompilationError, Error
-from rpc_server.templating.context import MISSING, Absorbing, Context, Return
+TEMPLATE_CACHE_BYTES = 12_000_000
+MACRO_CACHE_BYTES = 32_000_000
 
-_MARKS = re.compile(r"\{[{%#]|[#}%]\}")
+_DELIMITER = re.compile(r"\{[{%#]|[#}%]\}")
 
-
-class Span(NamedTuple):
-    output_start: int
-    output_end: int
-    source_offset: int
-    verbatim: bool
-
-
-class Names(NamedTuple):
-    free: frozenset[str]
-    calls: frozenset[str]
-    dispatched: frozenset[tuple[str, str | None]]
+Rewrite = Callable[[list[Piece]], Iterable[Piece]] | None
+Out = TypeVar("Out", bound=StringIO)
+T = TypeVar("T")
 
 
 def has_jinja(text: str) -> bool:
-    return _MARKS.search(text) is not None
-
-
-class _Lazy(jinja2.runtime.Context):
-    def resolve_or_missing(self, key: str) -> Any:
-        value = self.parent["_context"].resolve(key)
-        return self.environment.globals.get(key, MISSING) if value is MISSING else value
-
-
-class _Native(str):
-    pass
-
-
-@lru_cache(4096)
-def _compile(source: str, lenient: bool, native: bool) -> Any:
-    env = SandboxedEnvironment(
-        extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"], undefined=Absorbing if lenient else jinja2.Undefined
-    )
-    env.context_class = _Lazy
-    for name in ("as_bool", "as_number", "as_native"):
-        env.filters[name] = _Native if native else lambda x: x
-    env.filters.update(as_text=str if native else lambda x: x, is_list=lambda x: isinstance(x, list))
-    if native:
-        env.code_generator_class = NativeCodeGenerator
-    return env.from_string(source)
-
-
-def _run(function: Any, file: str | None, line: int) -> Any:
-    try:
-        return function()
-    except Error as error:
-        raise error.at(file, line, 1) from None
-    except Exception as error:
-        line += getattr(error, "lineno", 1) - 1
-        raise CompilationError(str(error), file=file, line=line, column=1) from error
-
-
-class MacroCode:
-    def __init__(self, source: str, file: str, line: int) -> None:
-        source = re.sub(r"^\s*\{%-?\s*materialization.*?(-?%\})", r"{% macro m__() \1", source, count=1, flags=re.S)
-        source = re.sub(r"^\s*\{%-?\s*(?:macro|test)\s+\w+", "{% macro m__", source, count=1)
-        self.source = re.sub(r"end(?:test|materialization)(\s*-?%\}\s*)$", r"endmacro\1", source)
-        self.file, self.line = file, line
-
-    @property
-    def parameters(self) -> list[tuple[str, str | None]]:
-        macro = next(_compile("", False, False).environment.parse(self.source).find_all(nodes.Macro))
-        return [(arg.name, None) for arg in macro.args]
-
-    def call(self, context: Context, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        def run() -> Any:
-            try:
-                return _compile(self.source, False, False).make_module({"_context": context}).m__(*args, **kwargs)
-            except Return as result:
-                return result.args[0]
-
-        return _run(run, self.file, self.line)
+    """Whether dbt would hand this text to Jinja. If not, it keeps even its last line break."""
+    return ("{" in text or "}" in text) and _DELIMITER.search(text) is not None
 
 
 class Engine:
+    """Safe to share between threads. It remembers nothing but compiled text, so it can outlive a project."""
+
+    def __init__(self) -> None:
+        self._sandboxes = {
+            (lenient, native): Sandbox(lenient=lenient, native=native)
+            for lenient in (False, True)
+            for native in (False, True)
+        }
+        self._lexer = Lexer(self._sandboxes[False, False].ready)
+        self._templates: Cache[tuple[str, Rewrite], Body] = Cache(TEMPLATE_CACHE_BYTES, _weigh_template)
+        self._macros: Cache[tuple[str, str | None, int], MacroCode] = Cache(MACRO_CACHE_BYTES, _weigh_macro)
+
     def render(self, source: str, context: Context, *, file: str | None = None, line: int = 1) -> str:
         if not has_jinja(source):
             return source
-        return _run(lambda: _compile(source, context.lenient, False).render(_context=context), file, line)
+        return self._render(Origin(source, file, line), context, None, StringIO(), StringIO.getvalue)
+
+    def render_native(self, source: str, context: Context, *, file: str | None = None, line: int = 1) -> Any:
+        """A template that writes one value gives that value, converted if `as_bool` or a sibling was used on it."""
+        if not has_jinja(source) and "\r" not in source:
+            return source.removesuffix("\n")
+        return self._render(Origin(source, file, line), context, keeping_values, Values(), Values.result)
 
     def render_mapped(
         self, source: str, context: Context, *, file: str | None = None, line: int = 1
     ) -> tuple[str, list[Span]]:
-        text = self.render(source, context, file=file, line=line)
-        return text, [Span(0, len(text), 0, text == source)]
+        """What `render` gives, and spans that cover it in order."""
+        if not has_jinja(source):
+            return source, [Span(0, len(source), 0, True)] if source else []
+        out = Mapped()
+        return self._render(Origin(source, file, line), context, with_marks, out, StringIO.getvalue), out.spans
 
-    def render_native(self, source: str, context: Context, *, file: str | None = None, line: int = 1) -> Any:
-        def run() -> Any:
-            template = _compile(source, context.lenient, True)
-            parts = list(template.root_render_func(template.new_context({"_context": context})))
-            if len(parts) != 1:
-                return "".join(map(str, parts))
+    def macro(self, source: str, *, file: str | None, line: int = 1) -> MacroCode:
+        """`source` is one whole block, and `line` that of its opening tag. Nothing is compiled until it is needed."""
+        key = (source, file, line)
+        return self._macros.get(key) or self._macros.put(
+            key, MacroCode(self._compile, self._sandboxes[False, False], *key)
+        )
+
+    def names_used(self, source: str) -> names.Names:
+        return names.names_used(source)
+
+    def _compile(self, origin: Origin, rewrite: Rewrite = None) -> Body:
+        try:
+            pieces = self._lexer.pieces(origin.source)
+            return Assembler(origin.source).assemble(rewrite(pieces) if rewrite else pieces)
+        except BadSource as bad:
+            raise bad.error.at(*origin.place(bad.offset)) from None
+
+    def _render(self, origin: Origin, context: Context, rewrite: Rewrite, out: Out, finish: Callable[[Out], T]) -> T:
+        sandbox = self._sandboxes[bool(context.lenient), rewrite is keeping_values]
+        try:
+            key = (origin.source, rewrite)
+            body = self._templates.get(key) or self._templates.put(key, self._compile(origin, rewrite))
+            activity = enter(context.scope)
             try:
-                return ast.literal_eval(parts[0]) if isinstance(parts[0], _Native) else parts[0]
-            except (ValueError, SyntaxError):
-                return str(parts[0])
+                run(body.steps, Frame(body.hidden.copy(), out, context, sandbox, origin))
+                return finish(out)
+            finally:
+                activity.leave()
+        except Cancelled:
+            raise
+        except (Exception, Return) as raised:
+            error = located(raised, origin).at(*origin.place(0))
+            if error.file is origin.file is None and is_rendering():
+                # A place in text that no file holds, such as a var's value, is of less use than its user's place.
+                error.line = error.column = error.__traceback__ = None
+            raise error from None
 
-        return _run(run, file, line)
 
-    def macro(self, source: str, *, file: str, line: int = 1) -> MacroCode:
-        return MacroCode(source, file, line)
+class MacroCode:
+    """One macro, test or materialization. As in dbt, it finds other macros, and itself, through the context."""
 
-    def names_used(self, source: str) -> Names:
-        calls = frozenset(re.findall(r"([A-Za-z_][\w.]*)\s*\(", source))
-        return Names(frozenset(call.split(".")[0] for call in calls), calls, frozenset())
+    __slots__ = ("_compile", "_definition", "_origin", "_sandbox")
+
+    def __init__(
+        self, compile: Callable[[Origin], Body], sandbox: Sandbox, source: str, file: str | None, line: int
+    ) -> None:
+        self._compile = compile
+        self._sandbox = sandbox
+        self._origin = Origin(source, file, line - source.count("\n", 0, max(source.find("{%"), 0)))
+        self._definition: Definition | None = None
+
+    @property
+    def parameters(self) -> list[tuple[str, str | None]]:
+        """Each parameter's name, and its default as typed."""
+        return names.parameters(self._origin.source)
+
+    def check(self) -> None:
+        """Raise any syntax error now, rather than at the first call."""
+        self._load()
+
+    def call(self, context: Context, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        macro = self._definition or self._load()
+        frame = Frame(macro.body.hidden.copy(), StringIO(), context, self._sandbox, self._origin)
+        try:
+            return invoke(macro, frame, args, kwargs)
+        except Exception as raised:
+            nested = is_rendering()
+            if isinstance(raised, Cancelled) or (nested and isinstance(raised, Error) and raised.line is not None):
+                raise
+            error = located(raised, self._origin)
+            # Wrong arguments are the caller's mistake, so a calling template gets to give its own place.
+            raise (error if nested else error.at(*self._origin.place(self._origin.source.find("{%")))) from None
+
+    def _load(self) -> Definition:
+        for step in self._compile(self._origin).steps:
+            if isinstance(step[3], Definition):
+                self._definition = step[3]
+                return step[3]
+        raise CompilationError("Expected a macro, test or materialization block.").at(*self._origin.place(0))
+
+
+def _weigh_template(key: tuple[str, Rewrite]) -> int:
+    source = key[0]
+    return 600 + 2 * len(source) + 130 * source.count("{") * (1 if key[1] is None else 5)
+
+
+def _weigh_macro(key: tuple[str, str | None, int]) -> int:
+    return _weigh_template((key[0], None))

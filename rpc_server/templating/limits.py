@@ -1,0 +1,175 @@
+"""What one rendering may use, and the checks that the rest of the package calls."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
+
+from jinja2.utils import Namespace
+
+from rpc_server.cancellation import Scope
+from rpc_server.errors import LimitExceeded
+
+MAX_TEXT = 16_000_000
+MAX_ITEMS = 2_000_000
+MAX_RANGE = 100_000
+MAX_INTEGER_BITS = 65_536
+MAX_HELD_BYTES = 128_000_000
+MAX_CALL_DEPTH = 100
+MAX_NESTING = 40
+
+_LARGE = 1024
+TEXTS = (str, bytes)
+_VIEWS: tuple[type[Any], ...] = (type({}.keys()), type({}.values()), type({}.items()))
+_COLLECTIONS = (list, tuple, set, frozenset, *_VIEWS)
+_CONTAINERS = (dict, Namespace, *_COLLECTIONS)
+
+T = TypeVar("T")
+
+
+class Activity:
+    """The renderings and macro calls under way on one thread. Filters and `modules` find their deadline here."""
+
+    __slots__ = ("held", "held_bytes", "scopes")
+
+    def __init__(self) -> None:
+        self.scopes: list[Scope] = []
+        self.held: list[Any] = []
+        self.held_bytes = 0
+
+    def leave(self) -> None:
+        self.scopes.pop()
+        if not self.scopes and self.held:
+            self.held, self.held_bytes = [], 0
+
+    def hold(self, value: object) -> None:
+        """Count a large value, for as long as the template keeps it, so that many of them cannot add up unseen."""
+        self.held.append(value)
+        self.held_bytes += sys.getsizeof(value)
+        if self.held_bytes > MAX_HELD_BYTES:
+            distinct, self.held = {id(item): item for item in self.held}, []
+            # Two references are ours: the dictionary's and the argument's.
+            self.held = [distinct[key] for key in distinct if sys.getrefcount(distinct[key]) > 2]
+            self.held_bytes = sum(map(sys.getsizeof, self.held))
+            if self.held_bytes > MAX_HELD_BYTES * 3 // 4:
+                raise LimitExceeded(f"The template's values near the limit of {MAX_HELD_BYTES:,} bytes of memory.")
+
+
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.activity = Activity()
+
+
+_THREAD = _Thread()
+
+
+def enter(scope: Scope) -> Activity:
+    """Begin a rendering or a macro call. The caller must `leave` what this returns."""
+    scope.check()
+    activity = _THREAD.activity
+    if len(activity.scopes) > MAX_CALL_DEPTH:
+        raise LimitExceeded(f"Macro calls nest past the recursion limit of {MAX_CALL_DEPTH}. Does a macro call itself?")
+    activity.scopes.append(scope)
+    return activity
+
+
+def is_rendering() -> bool:
+    return bool(_THREAD.activity.scopes)
+
+
+def current_scope() -> Scope:
+    scopes = _THREAD.activity.scopes
+    return scopes[-1] if scopes else Scope()
+
+
+def check_text(length: int) -> None:
+    if length > MAX_TEXT:
+        raise LimitExceeded(f"The template makes text longer than the size limit of {MAX_TEXT:,} characters.")
+
+
+def check_items(count: int) -> None:
+    if count > MAX_ITEMS:
+        raise LimitExceeded(f"The template makes a sequence longer than the limit of {MAX_ITEMS:,} items.")
+
+
+def check_bits(bits: int) -> None:
+    if bits > MAX_INTEGER_BITS:
+        raise LimitExceeded(f"The template makes a number larger than the limit of {MAX_INTEGER_BITS:,} bits.")
+
+
+def check_nesting(depth: int) -> None:
+    if depth > MAX_NESTING:
+        raise LimitExceeded(f"Blocks or brackets nest deeper than the limit of {MAX_NESTING}.")
+
+
+def checked(value: T) -> T:
+    """A value that the template has just made, once it has been held against the limits."""
+    if isinstance(value, (str, bytes, list, tuple)) and len(value) > _LARGE:
+        (check_text if isinstance(value, TEXTS) else check_items)(len(value))
+        if (activity := _THREAD.activity).scopes:
+            activity.scopes[-1].check()
+            activity.hold(value)
+    return value
+
+
+def printed_size(value: object) -> int:
+    """At least how long a value is as text, refusing it past the limit.
+
+    A small list can hold one large value many times, and printing it cannot be interrupted, so it is measured first.
+    """
+    size = _measure(value, {})
+    check_text(size)
+    return size
+
+
+def _measure(value: Any, known: dict[int, tuple[int, object]]) -> int:
+    if isinstance(value, TEXTS):
+        return len(value)
+    if not isinstance(value, _CONTAINERS):
+        return value.bit_length() // 4 if isinstance(value, int) else 1
+    if id(value) not in known:
+        known[id(value)] = (0, value)
+        size = 0
+        for member in _members(value):
+            size += 2 + (len(member) if type(member) is str else _measure(member, known))
+        known[id(value)] = (size, value)
+    return known[id(value)][0]
+
+
+def _members(container: Any) -> Iterable[Any]:
+    if isinstance(container, Namespace):
+        container = container._Namespace__attrs
+    return (*container, *container.values()) if isinstance(container, dict) else container
+
+
+def to_text(value: object) -> str:
+    """`str(value)`, within the limit."""
+    if isinstance(value, _CONTAINERS):
+        printed_size(value)
+    return str(value)
+
+
+class Counted:
+    """An iterator that may have no end: it stops at the deadline, and at the limit on items."""
+
+    def __init__(self, items: Iterable[Any]) -> None:
+        self._items = iter(items)
+        self._check = current_scope().check
+        self._count = 0
+
+    def __iter__(self) -> Iterator[Any]:
+        return self
+
+    def __next__(self) -> Any:
+        self._check()
+        item = next(self._items)
+        self._count += len(item) if type(item) is tuple and item else 1
+        check_items(self._count)
+        return item
+
+
+def uncounted(items: Iterable[Any]) -> Iterable[Any]:
+    """The same items for a consumer that keeps none of them and watches the deadline itself."""
+    return items._items if type(items) is Counted else items

@@ -1,0 +1,124 @@
+"""Compiles one tag into a shape: code that serves every tag that differs from it only in literals and spacing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Mapping
+from typing import Any
+
+import msgspec
+from jinja2 import TemplateSyntaxError, nodes
+
+from rpc_server.templating.expressions import Expressions
+from rpc_server.templating.parser import TagParser
+from rpc_server.templating.runtime import Evaluate, Frame, LoopHead, Signature, write
+from rpc_server.templating.tokens import BadSource, Literals, token_offset, tokenize
+
+SPECIAL_NAMES = frozenset({"loop", "caller", "varargs", "kwargs"})
+
+
+class Shape(msgspec.Struct):
+    """`kind` is the tag's keyword, or "{{" for output, or "{%" for a statement that needs no closing tag."""
+
+    kind: str
+    code: Any = None  # A closure, or for a block's opening tag the parts that `assembler` expects of that kind.
+    reads: frozenset[str] = frozenset()
+    assigns: tuple[str, ...] = ()
+    inner_names: frozenset[str] = frozenset()  # What the tag binds or reads in the scope that it opens.
+    special: tuple[tuple[str, bool], ...] = ()  # Mentions of `SPECIAL_NAMES`, and whether each reads.
+    unknown: tuple[str, int] | None = None
+    constant: bool = False
+
+
+def compile_tag(tag: str, known: Mapping[str, Container[str]]) -> Shape:
+    """`known` holds the names of filters and of tests. Errors have offsets within the tag."""
+    try:
+        return _Builder(known).shape(*TagParser(tokenize(tag)).parse_tag())
+    except TemplateSyntaxError as error:
+        raise BadSource(error.message or "", token_offset(tag, 0, error.lineno)) from None
+    except RecursionError:
+        raise BadSource("This expression is nested or chained too deeply.", 0) from None
+    except ValueError as error:
+        raise BadSource(str(error), 0) from None
+
+
+class _Builder:
+    def __init__(self, known: Mapping[str, Container[str]]) -> None:
+        self._outer = Expressions(known)
+        self._inner = Expressions(known)
+        self._aside = Expressions(known)  # For a loop's condition, which has a scope to itself.
+
+    def shape(self, keyword: str, node: Any) -> Shape:
+        if node is None:
+            return Shape(keyword)
+        kind, code = _BUILDERS.get(keyword, _Builder._expression)(self, keyword, node)
+        outer, inner, aside = self._outer, self._inner, self._aside
+        return Shape(
+            kind,
+            code,
+            frozenset([name for name, read in outer.mentions if read]),
+            tuple([name for name, read in outer.mentions if not read]),
+            frozenset([name for name, _ in inner.mentions]),
+            tuple([item for item in inner.mentions + outer.mentions + aside.mentions if item[0] in SPECIAL_NAMES]),
+            outer.unknown or inner.unknown or aside.unknown,
+            outer.constant,
+        )
+
+    def _expression(self, keyword: str, node: nodes.Expr) -> tuple[str, Any]:
+        return "{{" if keyword == "print" else keyword, self._outer.compile(node)
+
+    def _do(self, keyword: str, node: nodes.Expr) -> tuple[str, Any]:
+        value = self._outer.compile(node)
+
+        def discard(frame: Frame, literals: Literals) -> None:
+            value(frame, literals)
+
+        return "{%", discard
+
+    def _set(self, keyword: str, node: nodes.Assign | nodes.AssignBlock) -> tuple[str, Any]:
+        assign = self._outer.target(node.target)
+        if isinstance(node, nodes.AssignBlock):
+            return keyword, (node.filter and self._aside.compile(node.filter), assign)
+        value = self._outer.compile(node.node)
+        return "{%", lambda frame, literals: assign(frame, value(frame, literals))
+
+    def _filter(self, keyword: str, node: nodes.FilterBlock) -> tuple[str, Any]:
+        return keyword, (self._outer.compile(node.filter), write)
+
+    def _for(self, keyword: str, node: nodes.For) -> tuple[str, Any]:
+        test = node.test and self._aside.compile(node.test)
+        return keyword, LoopHead(self._inner.target(node.target), self._outer.compile(node.iter), test, node.recursive)
+
+    def _with(self, keyword: str, node: nodes.With) -> tuple[str, Any]:
+        pairs = zip(node.targets, node.values, strict=True)
+        return keyword, [(self._inner.target(target), self._outer.compile(value)) for target, value in pairs]
+
+    def _snapshot(self, keyword: str, node: nodes.Macro) -> tuple[str, Any]:
+        return keyword, []
+
+    def _signature(self, name: str | None, node: nodes.Macro | nodes.CallBlock) -> Signature:
+        self._inner.mentions += [(parameter.name, False) for parameter in node.args]
+        defaults: list[Evaluate | None] = [None] * (len(node.args) - len(node.defaults))
+        defaults += map(self._inner.compile, node.defaults)
+        return Signature(
+            name, {parameter.name: default for parameter, default in zip(node.args, defaults, strict=True)}
+        )
+
+    def _macro(self, keyword: str, node: nodes.Macro) -> tuple[str, Any]:
+        name = node.name if keyword == "macro" else f"{keyword}_{node.name}"
+        self._outer.mentions.append((name, False))
+        return keyword, self._signature(name, node)
+
+    def _call(self, keyword: str, node: nodes.CallBlock) -> tuple[str, Any]:
+        return keyword, (self._outer.call(node.call, with_caller=True), self._signature(None, node))
+
+
+_BUILDERS: Mapping[str, Callable[[_Builder, str, Any], tuple[str, Any]]] = {
+    "do": _Builder._do,
+    "set": _Builder._set,
+    "filter": _Builder._filter,
+    "for": _Builder._for,
+    "with": _Builder._with,
+    "snapshot": _Builder._snapshot,
+    "call": _Builder._call,
+    **dict.fromkeys(("macro", "test", "materialization", "docs"), _Builder._macro),
+}
