@@ -1,0 +1,3 @@
+analyses:
+  - name: order_volume
+    description: How many orders there are.

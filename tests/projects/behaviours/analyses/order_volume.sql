@@ -1,0 +1,1 @@
+select count(*) from {{ ref('orders') }} join {{ ref('step_one') }} using (id)

@@ -1,0 +1,3 @@
+macros:
+  - name: who
+    description: Says whose macro this is.

@@ -1,0 +1,1 @@
+select '{{ toolkit.flavour() }}' as root_default, '{{ toolkit.texture() }}' as package_adapter

@@ -1,0 +1,1 @@
+select '{{ toolkit.greeting() }}' as through_package, '{{ who() }}' as bare, '{{ thread_id() }}' as shadowed

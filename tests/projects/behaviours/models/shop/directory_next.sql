@@ -1,0 +1,1 @@
+select id, joined from {{ ref('customers') }}
