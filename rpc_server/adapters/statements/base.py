@@ -6,6 +6,7 @@ Those that take a session may read through it.
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -23,14 +24,16 @@ SOURCE, DEST = "DBT_INTERNAL_SOURCE", "DBT_INTERNAL_DEST"
 
 
 class Statements:
-    # Whether a rollback undoes everything, DDL included. If not, lifecycles undo their own steps after a failure.
-    transactional: ClassVar[bool] = True
+    # Whether a swap moves the old relation to a backup. If not, it drops it, inside the transaction.
+    swaps_by_backup: ClassVar[bool] = True
     # Whether constraints are part of `create table`. If not, `add_constraints` adds them.
     inline_constraints: ClassVar[bool] = True
     # Whether an incremental model's new table is declared, constrained and configured before it is loaded.
     declares_before_loading: ClassVar[bool] = False
     # Whether a seed whose columns are unchanged is emptied and filled again, so that what depends on it stays.
     refills_seeds: ClassVar[bool] = False
+    # Whether the macros create_table_as and create_view_as replace what is there, as in dbt's adapter for the engine.
+    macros_replace: ClassVar[bool] = False
     has_grants: ClassVar[bool] = True
     languages: ClassVar[tuple[str, ...]] = ("sql",)
     materializations: ClassVar[tuple[str, ...]] = ("table", "view", "incremental", "seed", "snapshot")
@@ -38,7 +41,6 @@ class Statements:
     strategies: ClassVar[tuple[str, ...]] = ("append", "merge", "delete+insert", "microbatch")
     # Configs that dbt's adapter for this engine acts on, and that are not built here.
     refused_configs: ClassVar[tuple[str, ...]] = ()
-    max_name_length: ClassVar[int] = 255
     staging_suffix: ClassVar[str] = "__dbt_tmp"
     seed_types: ClassVar[Mapping[str, str]] = {
         "integer": "integer",
@@ -50,9 +52,12 @@ class Statements:
         "text": "text",
     }
     max_decimal_digits: ClassVar[int] = 38
-    snapshot_time: ClassVar[str] = "now()::timestamp"
+    # `{now}` stands for the macro current_timestamp.
+    snapshot_time: ClassVar[str] = "{now}::timestamp"
     # What values are cast to for a snapshot's row id.
     hash_text_type: ClassVar[str] = "varchar"
+    # The values of a snapshot's `dbt_is_deleted`, for a live row and for a deleted one.
+    deleted_flags: ClassVar[tuple[str, str]] = ("'False'", "'True'")
 
     def __init__(self, adapter: Adapter, model: Model | None = None) -> None:
         self.adapter = adapter
@@ -70,7 +75,12 @@ class Statements:
                 raise CompilationError(f"The config `{name}` is not supported on {self.adapter.type}.")
 
     def literal(self, text: str) -> str:
-        return "'" + text.replace("'", "''") + "'"
+        return self.adapter.literal(text)
+
+    def equals(self, left: str, right: str) -> str:
+        """Whether two keys match. A project flag of dbt's makes a null match a null."""
+        nulls_match = self.model.flags.get("enable_truthy_nulls_equals_macro")
+        return f"{left} {'is not distinct from' if nulls_match else '='} {right}"
 
     def names(self, columns: Iterable[str], prefix: str = "") -> str:
         return ", ".join(prefix + self.adapter.quote(column) for column in columns)
@@ -78,8 +88,12 @@ class Statements:
     # Relations
 
     def suffixed(self, relation: Relation, suffix: str) -> Relation:
-        stem = (relation.identifier or "").encode()[: self.max_name_length - len(suffix)].decode(errors="ignore")
-        return relation.incorporate(path={"identifier": stem + suffix})
+        """A name that must be cut short gains a hash, or two long names would share a staging table and a backup."""
+        stem, limit = (relation.identifier or "").encode(), self.adapter.max_identifier_length
+        if limit and len(stem) + len(suffix) > limit:
+            suffix = f"_{zlib.crc32(stem):08x}{suffix}"
+            stem = stem[: limit - len(suffix)]
+        return relation.incorporate(path={"identifier": stem.decode(errors="ignore") + suffix})
 
     def intermediate(self, target: Relation) -> Relation:
         """Where new rows wait before they are merged. It is made with `temporary=True`."""
@@ -100,6 +114,10 @@ class Statements:
 
     def drop(self, relation: Relation) -> str:
         return f"drop {self.kind(relation)} if exists {relation}"
+
+    def release(self, session: Session, relation: Relation) -> list[str]:
+        """What must happen before an existing relation can be dropped or replaced."""
+        return []
 
     def drop_backup(self, backup: Relation, target: Relation) -> str:
         return self.drop(backup)
@@ -126,7 +144,8 @@ class Statements:
         return f"insert into {relation} ({columns})\nselect {columns} from {source}"
 
     def create_view_as(self, relation: Relation, sql: str, *, replace: bool = False) -> str:
-        return f"{self._create(replace)} {self.kind(relation.incorporate(type=relation.type or 'view'))} {relation} as (\n{sql}\n)"
+        kind = "materialized view" if relation.is_materialized_view else "view"
+        return f"{self._create(replace)} {kind} {relation} as (\n{sql}\n)"
 
     def view_change(self, session: Session, view: Relation, sql: str) -> ViewChange:
         """Asked under `update_via_alter`, when a view exists."""
@@ -134,6 +153,9 @@ class Statements:
 
     def alter_view(self, session: Session, view: Relation, sql: str) -> list[str]:
         return [self.create_view_as(view, sql, replace=True)]
+
+    def refresh(self, materialized_view: Relation) -> str:
+        return f"refresh materialized view {materialized_view}"
 
     def run_python(self, session: Session, program: PythonProgram, relation: Relation, *, temporary: bool) -> None:
         """Run a Python model, and create or replace `relation` from the data frame that it returns."""
@@ -144,6 +166,17 @@ class Statements:
 
     # Contracts
 
+    def create_model_table(self, relation: Relation, sql: str, *, replace: bool = False) -> list[str]:
+        """`create_table_as`, but with the columns of the model's contract if it has one."""
+        if not self.model.has_contract:
+            return [self.create_table_as(relation, sql, replace=replace)]
+        columns, source = self.model.columns.values(), f"(\n{sql}\n) as model_subq"
+        if self.inline_constraints:
+            insert = self.insert_select(relation, ", ".join(map(self.column_name, columns)), source)
+            return [self.create_table(relation, self.contract_definitions(), replace=replace), insert]
+        typed = (f"cast({self.column_name(c)} as {self.data_type(c)}) as {self.column_name(c)}" for c in columns)
+        return [self.create_table_as(relation, f"select {', '.join(typed)} from {source}", replace=replace)]
+
     def contract_definitions(self) -> list[str]:
         """The columns and constraints of an enforced contract, for `create_table`."""
         required = {name for c in self.model.constraints if c["type"] == "not_null" for name in c.get("columns") or ()}
@@ -152,16 +185,25 @@ class Statements:
             clauses = [constraints.column_constraint(constraint) for constraint in column.get("constraints") or ()]
             if column["name"] in required and "not null" not in clauses:
                 clauses.append("not null")
-            definitions.append(" ".join([self.column_name(column), column["data_type"], *clauses]))
+            definitions.append(" ".join([self.column_name(column), self.data_type(column), *clauses]))
         return definitions + [
             constraints.table_constraint(c) for c in self.model.constraints if c["type"] != "not_null"
         ]
 
     def column_name(self, column: Mapping[str, Any]) -> str:
         """A column of a property file, quoted only if it says so."""
-        return constraints.column_name(column, self.adapter.quote)
+        return self.adapter.quote(column["name"]) if column.get("quote") else column["name"]
+
+    def data_type(self, column: Mapping[str, Any]) -> str:
+        aliased = (self.config.get("contract") or {}).get("alias_types", True)
+        return self.adapter.Column.translate_type(column["data_type"]) if aliased else column["data_type"]
 
     def add_constraints(self, relation: Relation) -> list[str]:
+        """The constraints that rows can break. A staging table gets them before it takes the target's place."""
+        return []
+
+    def add_keys(self, relation: Relation) -> list[str]:
+        """The constraints that a new table can get only once it has its own name."""
         return []
 
     # Changing columns
@@ -184,31 +226,50 @@ class Statements:
     def default_strategy(self) -> str:
         return "delete+insert"
 
+    def check_strategy(self, strategy: str) -> None:
+        """Refuse configs that the strategy cannot work with."""
+        if self.config.get("merge_update_columns") and self.config.get("merge_exclude_columns"):
+            raise CompilationError("Set either `merge_update_columns` or `merge_exclude_columns`, not both.")
+
+    def apply_strategy(self, strategy: str, new: Increment) -> list[str]:
+        if strategy not in self.strategies:
+            raise CompilationError(f"The incremental strategy '{strategy}' is not supported on {self.adapter.type}.")
+        return getattr(self, strategy.replace("+", "_"))(new)
+
     def append(self, new: Increment) -> list[str]:
         return [self.insert_select(new.target, self.names(new.columns), str(new.source))]
 
     def delete_insert(self, new: Increment) -> list[str]:
-        if not new.unique_key:
-            return self.append(new)
+        return [self.delete_matching(new), *self.append(new)] if new.unique_key else self.append(new)
+
+    def delete_matching(self, new: Increment) -> str:
         keys = ", ".join(new.unique_key)
         matched = f"({keys}) in (select {keys} from {new.source} as {SOURCE})"
-        return [f"delete from {new.target} as {DEST}\nwhere {all_of([matched, *new.predicates])}", *self.append(new)]
+        return f"delete from {new.target} as {DEST}\nwhere {all_of([matched, *new.predicates])}"
 
     def merge(self, new: Increment) -> list[str]:
-        keys = [f"{SOURCE}.{key} = {DEST}.{key}" for key in new.unique_key] or ["false"]
+        equals = self.equals if len(new.unique_key) == 1 else "{} = {}".format
+        keys = [equals(f"{SOURCE}.{key}", f"{DEST}.{key}") for key in new.unique_key] or ["false"]
         lines = [f"merge into {new.target} as {DEST}", f"using {new.source} as {SOURCE}"]
         lines.append(f"on {all_of([*new.predicates, *keys])}")
-        if new.unique_key:
-            lines.append("when matched then update set " + ", ".join(f"{c} = {SOURCE}.{c}" for c in self.updated(new)))
+        to_update, to_insert = ("".join(f" and ({each})" for each in side) for side in self.merge_conditions())
+        if new.unique_key and (assignments := self.assignments(new)):
+            lines.append(f"when matched{to_update} then update set {', '.join(assignments)}")
         values = self.names(new.columns, f"{SOURCE}.")
-        return ["\n".join([*lines, f"when not matched then insert ({self.names(new.columns)}) values ({values})"])]
+        lines.append(f"when not matched{to_insert} then insert ({self.names(new.columns)}) values ({values})")
+        return ["\n".join(lines)]
+
+    def merge_conditions(self) -> tuple[list[str], list[str]]:
+        """What else must be true for a merge to update a row, and to insert one."""
+        return [], []
+
+    def assignments(self, new: Increment) -> list[str]:
+        return [f"{column} = {SOURCE}.{column}" for column in self.updated(new)]
 
     def updated(self, new: Increment) -> list[str]:
         """The columns that a merge updates, ready to put in SQL."""
         only = as_list(self.config.get("merge_update_columns"))
         excluded = {name.lower() for name in as_list(self.config.get("merge_exclude_columns"))}
-        if only and excluded:
-            raise CompilationError("Set either `merge_update_columns` or `merge_exclude_columns`, not both.")
         return only or [self.adapter.quote(name) for name in new.columns if name.lower() not in excluded]
 
     def microbatch(self, new: Increment) -> list[str]:

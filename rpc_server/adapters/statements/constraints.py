@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from rpc_server.errors import CompilationError
 
 Constraint = Mapping[str, Any]
 _KEYWORDS = {"not_null": "not null", "unique": "unique", "primary_key": "primary key"}
-
-
-def column_name(column: Mapping[str, Any], quote: Callable[[str], str]) -> str:
-    return quote(column["name"]) if column.get("quote") else column["name"]
 
 
 def column_constraint(constraint: Constraint) -> str:

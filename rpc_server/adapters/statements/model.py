@@ -8,6 +8,8 @@ from datetime import datetime
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from rpc_server.errors import CompilationError
+
 if TYPE_CHECKING:
     from rpc_server.adapters.relation import Relation
 
@@ -80,6 +82,8 @@ class Increment:
     predicates: Sequence[str] = ()
     # A microbatch's start and end, in UTC. The end is not part of it.
     batch: tuple[datetime, datetime] | None = None
+    # All of the target's columns, in its order, after any schema change.
+    target_columns: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +95,23 @@ class PythonProgram:
 
     code: str
     file: str
+    # How many of its lines are the model's.
+    lines: int = 0
+
+
+class Index(NamedTuple):
+    """One entry of the config `indexes`."""
+
+    columns: tuple[str, ...]
+    unique: bool
+    method: str | None
+
+    @classmethod
+    def all_of(cls, config: Mapping[str, Any]) -> list[Index]:
+        entries = as_list(config.get("indexes"))
+        if not all(isinstance(entry, Mapping) and isinstance(entry.get("columns"), list) for entry in entries):
+            raise CompilationError("Each entry of `indexes` needs `columns`, a list of column names.")
+        return [cls(tuple(entry["columns"]), bool(entry.get("unique")), entry.get("type")) for entry in entries]
 
 
 def as_list(value: Any) -> list[Any]:

@@ -45,7 +45,9 @@ class Sheet:
                 if set(map(len, rows)) != {width} or not all(map(str.strip, map("".join, rows))):
                     rows = [self._fitted(row, width) for row in rows if not self._skips(row, width)]
                 if width > 1 and (header := self.layout.header) in rows:
-                    raise self.error("The header is repeated here. Delete this line.", lambda row: row[:width] == header)
+                    raise self.error(
+                        "The header is repeated here. Delete this line.", lambda row: row[:width] == header
+                    )
                 if rows:
                     yield list(zip(*rows, strict=True))
 

@@ -1,0 +1,63 @@
+"""Running a Python model in this process, on the connection and in the transaction of its build."""
+
+from __future__ import annotations
+
+import ctypes
+import threading
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from rpc_server.adapters.duckdb.session import DuckDBSession
+from rpc_server.errors import CompilationError, Error
+
+if TYPE_CHECKING:
+    from rpc_server.adapters.session import Session
+    from rpc_server.adapters.statements import PythonProgram
+    from rpc_server.cancellation import Scope
+
+_FRAME = "__dbt_python_model"
+
+
+class _Stop(BaseException):
+    """Raised inside a model whose task has ended. Not an `Exception`, so that the model does not catch it."""
+
+
+def run_model(session: Session, program: PythonProgram, create: Callable[[str], str]) -> None:
+    """`create` gives the statement that makes the table from the name of the model's data frame."""
+    assert isinstance(session, DuckDBSession)
+    with session.driver() as connection:
+        try:
+            with _stoppable(session.scope):
+                names: dict[str, Any] = {"__name__": "dbt_model"}
+                exec(compile(program.code, program.file, "exec"), names)
+                frame = names["model"](names["dbtObj"](lambda name: connection.sql(f"from {name}")), connection)
+        except (Exception, SystemExit, _Stop) as error:
+            session.scope.check()
+            raise _failure(error, program, session) from None
+        if frame is None:
+            raise CompilationError("A Python model must return a data frame, and this one returned None.")
+        connection.register(_FRAME, frame)
+        connection.execute(create(_FRAME))
+        connection.unregister(_FRAME)
+
+
+@contextmanager
+def _stoppable(scope: Scope) -> Iterator[None]:
+    """Python has no other way to end a thread's loop. A call into C code is stopped when it returns."""
+    thread = ctypes.c_ulong(threading.get_ident())
+    raise_in = ctypes.pythonapi.PyThreadState_SetAsyncExc
+    try:
+        with scope.on_cancel(lambda: raise_in(thread, ctypes.py_object(_Stop))):
+            yield
+    finally:
+        raise_in(thread, None)
+
+
+def _failure(error: BaseException, program: PythonProgram, session: Session) -> Error:
+    """The place is the last line of the model's own functions that ran."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame.lineno for frame in frames if frame.filename == program.file and (frame.lineno or 0) <= program.lines]
+    message = session.adapter.mask(f"The Python model failed with {type(error).__name__}: {error}")
+    return Error(message, file=program.file, line=own[-1] if own else None)

@@ -1,0 +1,146 @@
+"""Where DuckDB's statements differ from the common ones."""
+
+from __future__ import annotations
+
+import re
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from rpc_server.adapters.statements import Field, Increment, PythonProgram, Replace, Statements, as_list
+from rpc_server.adapters.statements.base import DEST, SOURCE, all_of
+from rpc_server.adapters.statements.model import Index
+from rpc_server.errors import CompilationError
+
+if TYPE_CHECKING:
+    from rpc_server.adapters.relation import Relation
+    from rpc_server.adapters.session import Session
+
+# As DuckDB prints it in a table's definition.
+_FOREIGN_KEY = re.compile(r", FOREIGN KEY \([^)]*\) REFERENCES [^(]+\([^)]*\)")
+
+
+class DuckDBStatements(Statements):
+    # A table with an index cannot be renamed.
+    swaps_by_backup = False
+    has_grants = False
+    languages = ("sql", "python")
+    refused_configs = ("merge_clauses", "merge_returning_columns", "partitioned_by", "sorted_by")
+
+    def replace_mode(self, existing: Relation | None, target: Relation) -> Replace:
+        """A model may read its own old rows, so the old relation goes only once the query has run."""
+        if existing is None or target.is_view or self.model.materialized == "seed":
+            return Replace.IN_PLACE
+        if self.model.has_contract:
+            # A renamed table's foreign keys keep its old name, after which their tables can never be dropped.
+            return Replace.COPY if "foreign_key" in self._constraint_types() else Replace.SWAP
+        return Replace.IN_PLACE if existing.is_table else Replace.SWAP
+
+    def _constraint_types(self) -> set[str]:
+        of_columns = [each for column in self.model.columns.values() for each in column.get("constraints") or ()]
+        return {constraint["type"] for constraint in (*self.model.constraints, *of_columns)}
+
+    def contract_definitions(self) -> list[str]:
+        """DuckDB takes a database's name in a foreign key for a schema's."""
+        database = self.model.relation.include(schema=False, identifier=False) if self.model.relation else ""
+        return [text.replace(f"references {database}.", "references ") for text in super().contract_definitions()]
+
+    def release(self, session: Session, relation: Relation) -> list[str]:
+        """A table that foreign keys point at cannot go, nor can the keys be dropped. So their tables are made again
+        without them, with the same rows, which is what PostgreSQL's `cascade` comes to."""
+        if not (relation.is_table and self.model.has_contract):
+            return []
+        return self._without_foreign_keys(session, relation, {str(relation.identifier)})
+
+    def _without_foreign_keys(self, session: Session, parent: Relation, done: set[str]) -> list[str]:
+        children = session.execute(
+            "select distinct table_name, t.sql from duckdb_constraints() join duckdb_tables() as t "
+            "using (database_name, schema_name, table_name) where constraint_type = 'FOREIGN KEY' "
+            f"and {self._is(parent, 'referenced_table')}"
+        )
+        statements = []
+        for name, definition in children.rows:
+            if name not in done:
+                done.add(name)
+                child = parent.incorporate(path={"identifier": name}, quote_policy={"identifier": True})
+                rows, columns = self.intermediate(child), re.sub(r'^(?:"[^"]*"|[^(])*', "", definition)
+                statements += [
+                    *self._without_foreign_keys(session, child, done),
+                    self.create_table_as(rows, f"from {child}", temporary=True),
+                    self.drop(child),
+                    f"create table {child} {_FOREIGN_KEY.sub('', columns)}",
+                    f"insert into {child} from {rows}",
+                    self.drop(rows),
+                    *(sql for _, sql in self._indexes(session, child)),
+                ]
+        return statements
+
+    def alter_columns(
+        self, session: Session, table: Relation, add: Sequence[Field], drop: Sequence[Field], retype: Sequence[Field]
+    ) -> list[str]:
+        """Indexes stand in the way of dropping or changing a column, so they are made again afterwards."""
+        indexes = self._indexes(session, table) if drop or retype else []
+        return [
+            *(f"drop index {table.without_identifier()}.{self.adapter.quote(name)}" for name, _ in indexes),
+            *super().alter_columns(session, table, add, drop, retype),
+            *(sql for _, sql in indexes if not any(_mentions(sql.partition("(")[2], name) for name, _ in drop)),
+        ]
+
+    def create_indexes(self, relation: Relation) -> list[str]:
+        statements = []
+        for index in dict.fromkeys(Index.all_of(self.config)):
+            name = self.adapter.quote(f"{relation.identifier}_{zlib.crc32(repr(index).encode()):08x}")
+            kind = "unique index" if index.unique else "index"
+            statements.append(f"create {kind} {name} on {relation} ({', '.join(index.columns)})")
+        return statements
+
+    def _indexes(self, session: Session, table: Relation) -> list[Any]:
+        return session.execute(f"select index_name, sql from duckdb_indexes() where {self._is(table)}").rows
+
+    def _is(self, relation: Relation, column: str = "table_name") -> str:
+        parts = {"database_name": relation.database, "schema_name": relation.schema, column: relation.identifier}
+        return " and ".join(f"lower({key}) = lower({self.literal(name)})" for key, name in parts.items() if name)
+
+    def check_strategy(self, strategy: str) -> None:
+        super().check_strategy(strategy)
+        if strategy == "microbatch" and self.config.get("unique_key"):
+            raise CompilationError("On DuckDB a microbatch replaces its whole period. Remove `unique_key`.")
+
+    def delete_matching(self, new: Increment) -> str:
+        """Predicates call the table by its own name, or by either of the aliases that dbt's adapters give it."""
+        text = " ".join(new.predicates)
+        alias = next((name for name in ("DBT_INCREMENTAL_TARGET", DEST) if _mentions(text, name)), None)
+        table = alias or new.target.include(database=False, schema=False)
+        if len(new.unique_key) == 1:
+            matched = f"({new.unique_key[0]}) in (select ({new.unique_key[0]}) from {new.source})"
+        else:
+            keys = " and ".join(f"{SOURCE}.{key} = {table}.{key}" for key in new.unique_key)
+            matched = f"exists (select 1 from {new.source} as {SOURCE} where {keys})"
+        return f"delete from {new.target}{f' as {alias}' if alias else ''}\nwhere {all_of([matched, *new.predicates])}"
+
+    def merge(self, new: Increment) -> list[str]:
+        """Columns are matched by name, so the new rows may lack some of the table's."""
+        available = {name.lower() for name in new.source_columns}
+        key = as_list(self.config.get("merge_on_using_columns")) or new.unique_key
+        return super().merge(replace(new, columns=[c for c in new.columns if c.lower() in available], unique_key=key))
+
+    def merge_conditions(self) -> tuple[list[str], list[str]]:
+        return as_list(self.config.get("merge_update_condition")), as_list(self.config.get("merge_insert_condition"))
+
+    def assignments(self, new: Increment) -> list[str]:
+        expressions = self.config.get("merge_update_set_expressions") or {}
+        copied = [f"{c} = {SOURCE}.{c}" for c in self.updated(new) if c.strip('"') not in expressions]
+        return [*(f"{column} = {expression}" for column, expression in expressions.items()), *copied]
+
+    def run_python(self, session: Session, program: PythonProgram, relation: Relation, *, temporary: bool) -> None:
+        from rpc_server.adapters.duckdb.python import run_model
+
+        def create(source: str) -> str:
+            return self.create_table_as(relation, f"select * from {source}", temporary=temporary, replace=True)
+
+        run_model(session, program, create)
+
+
+def _mentions(sql: str, name: str) -> bool:
+    return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sql, re.IGNORECASE) is not None

@@ -1,0 +1,156 @@
+"""Where PostgreSQL's statements differ from the common ones."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from rpc_server.adapters.statements import Field, Increment, Statements, ViewChange
+from rpc_server.adapters.statements.columns import fields_of
+from rpc_server.adapters.statements.model import Index
+from rpc_server.errors import CompilationError
+
+if TYPE_CHECKING:
+    from rpc_server.adapters.relation import Relation
+    from rpc_server.adapters.session import Session
+
+# A view follows its table through a rename, so it now reads the backup, and would be dropped with it. Defining it again
+# points it at the new table. One that no longer fits is dropped, as it is by dbt. Two tables may share views, so these
+# blocks take turns, or each could hold a view that the other waits for.
+_DROP_BACKUP = """do $drop_backup$
+declare
+  backup regclass := to_regclass({backup});
+  path text := current_setting('search_path');
+  dependent record;
+begin
+  perform set_config('search_path', 'pg_catalog', true);
+  if exists (select from pg_depend d join pg_rewrite r on r.oid = d.objid and r.ev_class <> backup
+             where d.classid = 'pg_rewrite'::regclass and d.refobjid = backup) then
+    perform pg_advisory_xact_lock(hashtext('rpc_server.drop_backup'));
+  end if;
+  for dependent in
+    select distinct v.oid, v.reloptions from pg_depend d
+    join pg_rewrite r on r.oid = d.objid and d.classid = 'pg_rewrite'::regclass
+    join pg_class v on v.oid = r.ev_class and v.relkind = 'v'
+    where d.refobjid = backup and v.oid <> backup
+  loop
+    begin
+      execute format('create or replace view %s %s as %s', dependent.oid::regclass,
+        'with (' || array_to_string(dependent.reloptions, ', ') || ')',
+        replace(pg_get_viewdef(dependent.oid), quote_ident({backup_name}), quote_ident({name})));
+    exception when syntax_error_or_access_rule_violation or feature_not_supported or data_exception then null;
+    end;
+  end loop;
+  execute {drop};
+  perform set_config('search_path', path, true);
+end $drop_backup$"""
+
+_INDEXES = """
+select i.indexrelid::regclass::text, i.indisunique, am.amname,
+  array(select pg_get_indexdef(i.indexrelid, n, true) from generate_series(1, i.indnatts) as n)
+from pg_index i join pg_class c on c.oid = i.indexrelid join pg_am am on am.oid = c.relam
+where i.indrelid = to_regclass({})"""
+
+_GRANTS = """
+select acl.privilege_type, case acl.grantee when 0 then 'public' else pg_get_userbyid(acl.grantee)::text end
+from pg_class c, aclexplode(c.relacl) as acl
+where c.oid = to_regclass({}) and acl.grantee <> c.relowner and acl.grantor = c.relowner"""
+
+
+class PostgresStatements(Statements):
+    refills_seeds = True
+    materializations = (*Statements.materializations, "materialized_view")
+    max_decimal_digits = 1000
+
+    def table_kind(self, temporary: bool) -> str:
+        return "unlogged table" if self.config.get("unlogged") and not temporary else super().table_kind(temporary)
+
+    def drop(self, relation: Relation) -> str:
+        return f"{super().drop(relation)} cascade"
+
+    def rename(self, relation: Relation, to: Relation) -> str:
+        """An old view may have gone with its parent's backup since it was listed."""
+        kind = self.kind(relation)
+        statement = super().rename(relation, to)
+        is_old = self.model.relation is not None and relation.path == self.model.relation.path
+        return statement.replace(kind, f"{kind} if exists", 1) if is_old else statement
+
+    def drop_backup(self, backup: Relation, target: Relation) -> str:
+        fold = str if target.quote_policy.identifier else str.lower
+        return _DROP_BACKUP.format(
+            backup=self._name(backup),
+            backup_name=self.literal(fold(str(backup.identifier))),
+            name=self.literal(fold(str(target.identifier))),
+            drop=self.literal(self.drop(backup)),
+        )
+
+    def create_model_table(self, relation: Relation, sql: str, *, replace: bool = False) -> list[str]:
+        """A named key is an index, whose name the old table would otherwise still hold."""
+        keys = [c["name"] for c in self.model.constraints if c.get("name") and c["type"] in ("primary_key", "unique")]
+        renames = []
+        if self.model.has_contract and self.model.relation and relation.path != self.model.relation.path:
+            for name in keys:
+                index = relation.incorporate(path={"identifier": name}, quote_policy={"identifier": False})
+                renames.append(f"alter index if exists {index} rename to {self.suffixed(index, '__dbt_backup').name}")
+        return [*renames, *super().create_model_table(relation, sql, replace=replace)]
+
+    def view_change(self, session: Session, view: Relation, sql: str) -> ViewChange:
+        """A view can be altered only to one that starts with the same columns."""
+        old, new = fields_of(session, view), fields_of(session, sql)
+        return ViewChange.ALTER if new[: len(old)] == old else ViewChange.REPLACE
+
+    def alter_columns(
+        self, session: Session, table: Relation, add: Sequence[Field], drop: Sequence[Field], retype: Sequence[Field]
+    ) -> list[str]:
+        """Views forbid changing a column that they read. As in dbt, a new column takes its place, at the end."""
+        statements = super().alter_columns(session, table, add, [], [])
+        statements += [f"{sql} cascade" for sql in super().alter_columns(session, table, [], drop, [])]
+        for name, type_ in retype:
+            old, new = self.adapter.quote(name), "dbt_altered_column"
+            statements += [
+                f"alter table {table} add column {new} {type_}",
+                f"update {table} set {new} = {old}",
+                f"alter table {table} drop column {old} cascade",
+                f"alter table {table} rename column {new} to {old}",
+            ]
+        return statements
+
+    def check_strategy(self, strategy: str) -> None:
+        super().check_strategy(strategy)
+        if strategy == "microbatch" and not self.config.get("unique_key"):
+            raise CompilationError("On PostgreSQL the microbatch strategy needs the config `unique_key`.")
+
+    def microbatch(self, new: Increment) -> list[str]:
+        return self.merge(new)
+
+    def create_indexes(self, relation: Relation) -> list[str]:
+        return [self._create_index(relation, index) for index in Index.all_of(self.config)]
+
+    def _create_index(self, relation: Relation, index: Index) -> str:
+        """PostgreSQL picks a name that is free, which matters while the backup still has its indexes."""
+        method = f" using {index.method}" if index.method else ""
+        return f"create {'unique ' * index.unique}index on {relation}{method} ({', '.join(index.columns)})"
+
+    def config_changes(self, session: Session, relation: Relation) -> list[str]:
+        """Only a materialized view's indexes follow its config; a table keeps those that it was made with."""
+        if not relation.is_materialized_view:
+            return []
+        rows = session.execute(_INDEXES.format(self._name(relation))).rows
+        held = {_compared(Index(tuple(columns), unique, method)): name for name, unique, method, columns in rows}
+        wanted = {_compared(index): index for index in Index.all_of(self.config)}
+        return [
+            *(f"drop index {name}" for index, name in held.items() if index not in wanted),
+            *(self._create_index(relation, index) for key, index in wanted.items() if key not in held),
+        ]
+
+    def current_grants(self, session: Session, relation: Relation) -> Iterable[tuple[str, str]]:
+        return session.execute(_GRANTS.format(self._name(relation))).rows
+
+    def _name(self, relation: Relation) -> str:
+        return self.literal(relation.include(database=False).render())
+
+
+def _compared(index: Index) -> Index:
+    return Index(
+        tuple(name.strip('"').lower() for name in index.columns), index.unique, (index.method or "btree").lower()
+    )

@@ -1,0 +1,126 @@
+"""Building one model, seed or snapshot."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from rpc_server.adapters.recording import RecordingSession
+from rpc_server.errors import CompilationError, Error, suggest
+from rpc_server.materializations.lifecycles import custom, incremental, overrides, seed, snapshot, table, view
+from rpc_server.materializations.lifecycles.job import Job, Outcome
+from rpc_server.materializations.lifecycles.recovery import recovering
+from rpc_server.materializations.lifecycles.replace import Query, replace_with_table, replace_with_view
+
+if TYPE_CHECKING:
+    from rpc_server.adapters import Relation, Session
+    from rpc_server.compiler import Compiled, Compiler
+    from rpc_server.manifest.nodes import Node
+
+__all__ = ["Outcome", "ensure_schemas", "materialize", "replace_table", "run_hook"]
+
+LIFECYCLES: Mapping[str, Callable[[Job], None]] = {
+    "seed": seed.build,
+    "table": table.build,
+    "view": view.build,
+    "materialized_view": view.build_materialized,
+    "incremental": incremental.build,
+    "snapshot": snapshot.build,
+}
+
+
+class _Hook(msgspec.Struct):
+    sql: str
+
+
+def materialize(
+    node: Node,
+    compiler: Compiler,
+    session: Session,
+    *,
+    dry_run: bool = False,
+    on_compiled: Callable[[Compiled], object] | None = None,
+) -> Outcome:
+    """Compile and build a node, hooks included. A dry run takes the same path, and records what it would write.
+
+    `on_compiled` is called with the node's SQL before that is used, and again for each later microbatch.
+    """
+    recorder = RecordingSession(session) if dry_run else None
+    job = Job(node, compiler, recorder or session)
+    job.on_compiled = on_compiled
+    try:
+        if macro := compiler.materialization(node, node.materialized):
+            custom.build(job, macro, _build_built_in)
+        else:
+            _build_built_in(job, node.materialized)
+    except Error as error:
+        error.at(node.original_file_path)
+        raise
+    finally:
+        job.save_run_file()
+    job.outcome.statements = recorder.statements if recorder else []
+    return job.outcome
+
+
+def _build_built_in(job: Job, name: str) -> None:
+    adapter, available = job.adapter, job.statements.materializations
+    if name not in available:
+        raise CompilationError(
+            f"The materialization '{name}' is not supported on {adapter.type}, and the project does not define it."
+            + suggest(name, available)
+        )
+    language = job.node.language
+    if language != "sql" and (language not in job.statements.languages or name not in ("table", "incremental")):
+        raise CompilationError(f"A {language} model cannot be materialized as {name} on {adapter.type}.")
+    if (limit := adapter.max_identifier_length) and len(job.node.alias.encode()) > limit:
+        raise CompilationError(
+            f"The name '{job.node.alias}' is longer than the {limit} bytes that {adapter.type} keeps."
+        )
+    overrides.refuse_unused(job, name)
+    job.statements.prepare(job.session)
+    with recovering(job):
+        LIFECYCLES[name](job)
+
+
+def replace_table(
+    node: Node, relation: Relation, sql: str, compiler: Compiler, session: Session, *, kind: str = "table"
+) -> None:
+    """Put a table or a view of `sql` in the place of `relation`, as safely as a model is."""
+    job = Job(node, compiler, session, relation, kind)
+    with recovering(job):
+        session.begin()
+        if kind == "view":
+            replace_with_view(job, sql)
+        else:
+            replace_with_table(job, Query(job, sql))
+        job.commit()
+
+
+def ensure_schemas(
+    relations: Iterable[Relation], compiler: Compiler, session: Session, *, dry_run: bool = False
+) -> list[str]:
+    """Create the schemas that are missing, before threads can race to. A dry run gives the statements instead."""
+    recorder = RecordingSession(session) if dry_run else None
+    schemas = {(relation.database, relation.schema): relation for relation in relations}
+    existing = {database: session.list_schemas(database) for database in {database for database, _ in schemas}}
+    context = compiler.context(None, recorder or session)
+    for (database, schema), relation in schemas.items():
+        fold = str if session.adapter.case_sensitive and relation.quote_policy.schema else str.lower
+        if fold(schema or "") not in map(fold, existing[database]):
+            context.call_macro("create_schema", relation.without_identifier())
+            session.commit()
+    return recorder.statements if recorder else []
+
+
+def run_hook(sql: str, session: Session) -> Outcome:
+    """Run one rendered on-run-start or on-run-end hook, and keep what it and its macros wrote."""
+    outcome = Outcome()
+    with suppress(msgspec.DecodeError):  # `before_begin` and `after_commit` render to JSON.
+        sql = msgspec.json.decode(sql, type=_Hook).sql
+    if sql.strip():
+        outcome.take(session.execute(sql, fetch=False))
+    session.commit()
+    return outcome

@@ -1,0 +1,47 @@
+"""Materializations that a project or a package defines in Jinja."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from rpc_server.errors import CompilationError
+
+if TYPE_CHECKING:
+    from rpc_server.context.namespace import Macro
+    from rpc_server.materializations.lifecycles.job import Job
+
+_LANGUAGES = re.compile(r"supported_languages\s*=\s*\[([^\]]*)\]")
+
+
+def build(job: Job, macro: Macro, built_in: Callable[[Job, str], None]) -> None:
+    """As in dbt, what the macro does not commit is rolled back."""
+    languages = _LANGUAGES.search(macro.macro_sql)
+    if job.node.language != "sql" and not (languages and job.node.language in languages[1]):
+        raise CompilationError(f"The materialization '{job.node.materialized}' does not support {job.node.language}.")
+
+    def run_lifecycle(name: str) -> dict[str, Any]:
+        """What `materialization_table_default()` and its like call."""
+        job.target = job.target.incorporate(type=name if name.endswith("view") else "table")
+        built_in(job, name)
+        context.queries.store_raw_result("main", job.outcome.message, job.outcome.code, job.outcome.rows_affected)
+        return {"relations": [job.target]}
+
+    job.statements.prepare(job.session)
+    if job.node.resource_type != "seed":
+        job.compile()
+    context = job.context
+    context.names["run_lifecycle"] = run_lifecycle
+    try:
+        context.bind(macro)()
+    finally:
+        job.session.rollback()
+    if (main := context.queries.load_result("main")) is None:
+        raise CompilationError(f"The materialization '{job.node.materialized}' ran no statement named 'main'.")
+    response = main["response"]
+    job.outcome.message, job.outcome.code, job.outcome.rows_affected = (
+        str(response),
+        response.code,
+        response.rows_affected,
+    )

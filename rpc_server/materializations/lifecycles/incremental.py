@@ -1,0 +1,33 @@
+"""The incremental lifecycle."""
+
+from __future__ import annotations
+
+from rpc_server.materializations.lifecycles import steps
+from rpc_server.materializations.lifecycles.job import Job
+from rpc_server.materializations.lifecycles.merging import Merger
+from rpc_server.materializations.lifecycles.microbatch import Batches
+from rpc_server.materializations.lifecycles.python import compile_rows
+from rpc_server.materializations.lifecycles.replace import replace_with_table
+
+
+def build(job: Job) -> None:
+    merger = Merger(job)
+    is_new = job.existing is None or not job.existing.is_table or job.full_refresh
+    rows = Batches(job, merger, is_new) if merger.strategy == "microbatch" else compile_rows(job)
+    steps.begin(job)
+    if is_new:
+        replace_with_table(job, rows)
+        steps.create_indexes(job)
+        steps.add_constraints(job)
+    elif isinstance(rows, Batches):
+        rows.merge_into(job.target)
+    else:
+        merger.merge(rows, job.target)
+    merger.clean_up()
+    steps.apply_config_changes(job)
+    steps.persist_docs(job)
+    steps.apply_grants(job)
+    steps.optimize(job)
+    steps.end(job)
+    if isinstance(rows, Batches):
+        job.outcome.batch_results = {"successful": rows.windows, "failed": []}

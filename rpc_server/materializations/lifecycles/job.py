@@ -1,0 +1,122 @@
+"""The state of one node's build, and the one way by which it writes."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from rpc_server.adapters.recording import RecordingSession
+from rpc_server.context.materializing import statements_for
+from rpc_server.errors import DatabaseError
+from rpc_server.files import write_atomic
+from rpc_server.materializations.lifecycles.overrides import overridden_macros
+
+if TYPE_CHECKING:
+    from rpc_server.adapters import QueryResult, Relation, Session
+    from rpc_server.compiler import Compiled, Compiler
+    from rpc_server.context.node import NodeContext
+    from rpc_server.manifest.nodes import Node
+
+
+@dataclass
+class Outcome:
+    message: str = "OK"
+    code: str | None = None
+    rows_affected: int | None = None
+    compiled: Compiled | None = None
+    # What a dry run would have sent, in order.
+    statements: list[str] = field(default_factory=list)
+    batch_results: dict[str, list[tuple[datetime, datetime]]] | None = None
+
+    def take(self, result: QueryResult) -> None:
+        self.message, self.rows_affected = result.message, result.rows_affected
+        self.code = None if result.message == "OK" else result.message.rstrip("0123456789 ")
+
+
+class Job:
+    def __init__(
+        self, node: Node, compiler: Compiler, session: Session, relation: Relation | None = None, kind: str = ""
+    ) -> None:
+        self.node = node
+        self.config = node.config
+        self.compiler = compiler
+        self.session = session
+        self.adapter = session.adapter
+        self.dry_run = isinstance(session, RecordingSession)
+        kind = kind or (node.materialized if node.materialized in ("view", "materialized_view") else "table")
+        self.target: Relation = (relation or compiler.project.relation(node)).incorporate(type=kind)
+        # What has the target's name when the build starts.
+        self.existing: Relation | None = None
+        # The old relation, from when it is moved aside until the transaction is committed.
+        self.backup: Relation | None = None
+        # Whether the table that was made still lacks its contract's constraints.
+        self.owes_constraints = False
+        self.outcome = Outcome()
+        self.on_compiled: Callable[[Compiled], object] | None = None
+        self.context: NodeContext = compiler.context(node, session)
+        self.statements = statements_for(self.context, self.target)
+        self.overridden = overridden_macros(self.context)
+        self._main: list[str] = []
+
+    @property
+    def transactional(self) -> bool:
+        return self.adapter.supports_transactions
+
+    @cached_property
+    def full_refresh(self) -> bool:
+        return bool(self.context.call_macro("should_full_refresh"))
+
+    def compile(self, **options: Any) -> str:
+        """From here on, hooks and macros see the compiled code."""
+        compiled = self.outcome.compiled = self.compiler.compile(self.node, self.session, **options)
+        self.context = self.compiler.context(self.node, self.session, names=options.get("names"), compiled=compiled)
+        if self.on_compiled:
+            self.on_compiled(compiled)
+        return compiled.sql
+
+    def write(self, statements: str | Iterable[str]) -> None:
+        for sql in [statements] if isinstance(statements, str) else statements:
+            self.session.execute(sql, fetch=False)
+
+    def write_main(self, statements: str | Iterable[str]) -> None:
+        """Write the model's own rows. The last of these statements gives the result's message."""
+        for sql in [statements] if isinstance(statements, str) else statements:
+            self._main.append(sql)
+            self.outcome.take(self.session.execute(sql, fetch=False))
+
+    def commit(self) -> None:
+        """The backup goes afterwards, so that its locks are not held together with the swap's."""
+        self.session.commit()
+        if (backup := self.backup) is not None:
+            self.backup = None
+            try:
+                self.write(self.statements.drop_backup(backup, self.target))
+            except DatabaseError as error:
+                self.warn(f"{backup} was not dropped, which the next run will do: {error.message}")
+
+    @contextmanager
+    def if_readable(self) -> Iterator[None]:
+        """A dry run builds nothing, so a query may name relations and columns that are not there yet."""
+        try:
+            yield
+        except DatabaseError:
+            if not self.dry_run:
+                raise
+
+    def warn(self, message: str) -> None:
+        self.compiler.invocation.log(logging.WARNING, f"{self.node.name}: {message}")
+
+    def save_run_file(self) -> None:
+        """Leave the main statements in target/run, as dbt does, for whoever looks into a failure."""
+        if self._main and not self.dry_run:
+            project = self.compiler.project
+            path = project.config.target_path / "run" / self.node.package_name / self.node.original_file_path
+            if not self.node.original_file_path.endswith(self.node.path):
+                path /= self.node.path
+            with suppress(OSError):
+                write_atomic(path, project.secrets.mask(";\n\n".join(self._main) + ";\n").encode())

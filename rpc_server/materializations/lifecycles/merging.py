@@ -1,0 +1,100 @@
+"""Adding new rows to an incremental model's table: the intermediate, schema changes and the strategy."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import TYPE_CHECKING, NamedTuple
+
+from rpc_server.adapters.statements import Field, Increment, as_list
+from rpc_server.adapters.statements.columns import ON_SCHEMA_CHANGE, SchemaChange, fields_of
+from rpc_server.errors import CompilationError, suggest
+from rpc_server.materializations.lifecycles import overrides
+
+if TYPE_CHECKING:
+    from rpc_server.adapters import Relation
+    from rpc_server.materializations.lifecycles.job import Job
+    from rpc_server.materializations.lifecycles.python import PythonRows
+    from rpc_server.materializations.lifecycles.replace import Query
+
+
+class _Columns(NamedTuple):
+    written: list[Field]
+    available: list[Field]
+    stored: list[str]
+
+
+class Merger:
+    """Made before anything is built, so that a bad config fails the first run and not only the later ones."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._intermediate = job.statements.intermediate(job.target)
+        self._columns: _Columns | None = None
+        self._policy = job.config.get("on_schema_change") or "ignore"
+        if self._policy not in ON_SCHEMA_CHANGE:
+            job.warn(f"`on_schema_change` is one of {', '.join(ON_SCHEMA_CHANGE)}. '{self._policy}' means ignore.")
+            self._policy = "ignore"
+        named = job.config.get("incremental_strategy") or "default"
+        self.strategy = job.statements.default_strategy() if named == "default" else named
+        self._macro = f"get_incremental_{named.replace('+', '_')}_sql"
+        built_in = self.strategy in job.statements.strategies
+        self._uses_macro = not built_in or not overrides.INCREMENTAL_SQL.isdisjoint(job.overridden)
+        if not built_in and ((macro := job.context.find_macro(self._macro)) is None or macro.package_name == "dbt"):
+            raise CompilationError(
+                f"The incremental strategy '{named}' is not supported on {job.adapter.type}, and the project has no "
+                f"macro '{self._macro}'.{suggest(named, job.statements.strategies)}"
+            )
+        job.statements.check_strategy(self.strategy)
+
+    def merge(self, rows: Query | PythonRows, table: Relation, batch: tuple[datetime, datetime] | None = None) -> None:
+        job, config = self._job, self._job.config
+        if self._columns and job.transactional and rows.sql:
+            # A table for each of a thousand batches would use up the locks that one transaction may hold.
+            job.write(job.statements.truncate(self._intermediate))
+            job.write(f"insert into {self._intermediate}\nselect * from (\n{rows.sql}\n) as batch")
+        else:
+            self.clean_up()
+            rows.create_temporary(self._intermediate)
+            self._columns = self._change_schema(table, rows.sql)
+        written, available, stored = self._columns
+        predicates = as_list(config.get("predicates") or config.get("incremental_predicates"))
+        if self._uses_macro:
+            job.write_main(self._project_sql(table, written, predicates))
+            return
+        names, source_names = ([field.name for field in fields] for fields in (written, available))
+        key = as_list(config.get("unique_key"))
+        new = Increment(table, self._intermediate, names, source_names, key, predicates, batch, stored)
+        job.write_main(job.statements.apply_strategy(self.strategy, new))
+
+    def clean_up(self) -> None:
+        if self._columns is not None:
+            self._columns = None
+            self._job.write(self._job.statements.drop(self._intermediate))
+
+    def _change_schema(self, table: Relation, sql: str | None) -> _Columns:
+        """Bring the table in line with the new rows."""
+        job = self._job
+        old: list[Field] = []
+        new: list[Field] = []
+        with job.if_readable():
+            new = old = fields_of(job.session, table)
+        with job.if_readable():
+            new = fields_of(job.session, sql if job.dry_run and sql else self._intermediate)
+        old = old or new
+        change = SchemaChange(job.statements, old, new)
+        job.write(change.apply(job.session, table, self._policy))
+        if self._policy == "ignore":
+            return _Columns(old, new, [field.name for field in old])
+        gone = change.removed if self._policy == "sync_all_columns" else []
+        return _Columns(new, new, [field.name for field in old + change.added if field not in gone])
+
+    def _project_sql(self, table: Relation, columns: list[Field], predicates: list[str]) -> str:
+        job = self._job
+        arguments = {
+            "target_relation": table,
+            "temp_relation": self._intermediate,
+            "unique_key": job.config.get("unique_key"),
+            "dest_columns": [job.adapter.Column.from_description(*column) for column in columns],
+            "incremental_predicates": predicates or None,
+        }
+        return str(job.context.call_macro(self._macro, arguments))

@@ -1,0 +1,101 @@
+"""The steps before and after the rows: hooks, indexes, grants, comments and the like."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from rpc_server.adapters.statements import upkeep
+from rpc_server.adapters.statements.columns import fields_of
+from rpc_server.errors import Error
+
+if TYPE_CHECKING:
+    from rpc_server.materializations.lifecycles.job import Job
+
+
+def begin(job: Job) -> None:
+    """Pre-hooks outside the transaction, then those inside it, then the SQL header."""
+    job.session.commit()  # Whatever the model's macros wrote while it was compiled.
+    _run_hooks(job, "pre-hook", inside=False)
+    job.session.begin()
+    _run_hooks(job, "pre-hook", inside=True)
+    if (header := job.config.get("sql_header")) and header.strip():
+        job.write(header)
+
+
+def end(job: Job) -> None:
+    """Post-hooks inside the transaction, the commit, then those outside it."""
+    _run_hooks(job, "post-hook", inside=True)
+    job.commit()
+    _run_hooks(job, "post-hook", inside=False)
+
+
+def _run_hooks(job: Job, key: str, *, inside: bool) -> None:
+    hooks = job.config.get(key) or []
+    if "run_hooks" in job.overridden:
+        job.context.call_macro("run_hooks", job.context.resolve(f"{key.replace('-', '_')}s"), inside_transaction=inside)
+    else:
+        for hook in hooks:
+            if hook.get("transaction", True) == inside:
+                _run_hook(job, key, hook["sql"])
+    if not inside:
+        job.session.commit()
+
+
+def _run_hook(job: Job, key: str, template: str) -> None:
+    try:
+        if sql := job.context.render(template).strip():
+            job.write(sql)
+    except Error as error:
+        if error.file is None:  # The line is the hook's, and means nothing in the model's file.
+            error.line = error.column = None
+        error.message = f"{error.message}\nIn the {key}: {template.strip()[:200]}"
+        raise
+
+
+def create_indexes(job: Job) -> None:
+    if "create_indexes" in job.overridden or "get_create_index_sql" in job.overridden:
+        job.context.call_macro("create_indexes", job.target)
+    else:
+        job.write(job.statements.create_indexes(job.target))
+
+
+def apply_grants(job: Job) -> None:
+    """Engines differ in which grants outlive a replacement, so those that the relation has are read, not assumed."""
+    grants, revoke = job.config.get("grants"), job.existing is not None
+    if "apply_grants" in job.overridden:
+        job.context.call_macro("apply_grants", job.target, grants, should_revoke=revoke)
+    else:
+        job.write(upkeep.grant_changes(job.statements, job.session, job.target, grants, revoke=revoke))
+
+
+def apply_metadata(job: Job) -> None:
+    job.write(job.statements.apply_metadata(job.target))
+
+
+def apply_config_changes(job: Job) -> None:
+    with job.if_readable():
+        job.write(job.statements.config_changes(job.session, job.target))
+
+
+def persist_docs(job: Job) -> None:
+    statements, model = job.statements, job.statements.model
+    if "persist_docs" in job.overridden:
+        job.context.call_macro("persist_docs", job.target, job.context.resolve("model"))
+        return
+    job.write(upkeep.relation_comment(statements, job.target))
+    if model.persists("columns") and model.columns:
+        names = list(model.columns) if job.dry_run else [field.name for field in fields_of(job.session, job.target)]
+        job.write(upkeep.column_comments(statements, job.target, names))
+
+
+def add_constraints(job: Job) -> None:
+    if job.owes_constraints:
+        job.write(job.statements.add_constraints(job.target))
+    job.write(job.statements.add_keys(job.target))
+
+
+def optimize(job: Job) -> None:
+    if "optimize" in job.overridden:
+        job.context.call_macro("optimize", job.target)
+    else:
+        job.write(job.statements.optimize(job.target))
