@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import posixpath
-import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 
-from rpc_server import DBT_VERSION
+from rpc_server.artifacts.metadata import artifact_metadata
+from rpc_server.cancellation import Scope
+from rpc_server.context.invocation import Invocation
 from rpc_server.compiler import Compiled
 from rpc_server.manifest.manifest import SECTIONS
 from rpc_server.manifest.nodes import Macro, Node
@@ -77,11 +77,7 @@ def _node(project: Project, node: Node, compiled: Compiled | None) -> dict[str, 
 def _metadata(project: Project) -> dict[str, Any]:
     name, quoting = project.config.root.name, project.config.root.quoting
     return {
-        "dbt_schema_version": "https://schemas.getdbt.com/dbt/manifest/v12.json",
-        "dbt_version": DBT_VERSION,
-        "generated_at": datetime.now(UTC),
-        "invocation_id": str(uuid.uuid4()),
-        "env": {},
+        **artifact_metadata("manifest/v12", project, Invocation(Scope())),
         "project_name": name,
         "project_id": hashlib.md5(name.encode(), usedforsecurity=False).hexdigest(),
         "user_id": None,

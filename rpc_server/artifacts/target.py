@@ -35,7 +35,7 @@ class TargetWriter:
     def compile_all(
         self, project: Project, invocation: Invocation, progress: Progress | None = None
     ) -> list[Diagnostic]:
-        """Compile what may have changed since the last call, and write it out. Gives the problems that parsing cannot see."""
+        """Compile and write out what may have changed since the last call. Gives the problems that parsing missed."""
         nodes = [node for node in project.manifest.nodes.values() if node.resource_type != "seed" and node.enabled]
         self._compiled, self._project = self._still_standing(project), project
         compiler, problems = Compiler(project, invocation), []

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+from rpc_server.context.invocation import Invocation
 from rpc_server.errors import CompilationError, DatabaseError, DependencyError, Error
 
 
@@ -32,9 +33,11 @@ _RAISERS = {
 }
 
 
-def exceptions(log: Callable[[int, str], None]) -> dict[str, Any]:
+def exceptions(invocation: Invocation) -> dict[str, Any]:
     def warn(msg: object, node: object = None) -> str:
-        log(logging.WARNING, str(msg))
+        if invocation.args.get("warn_error"):
+            raise CompilationError(str(msg))
+        invocation.log(logging.WARNING, str(msg))
         return ""
 
     return {**_RAISERS, "warn": warn}

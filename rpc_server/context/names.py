@@ -123,6 +123,12 @@ def _metadata_envs(context: NodeContext) -> dict[str, str]:
     return {name.removeprefix(_METADATA_PREFIX): _env_var(context, name) for name in names}
 
 
+def _statements(context: NodeContext) -> Any:
+    from rpc_server.context.materializing import TemplateStatements
+
+    return TemplateStatements(context)
+
+
 def _run_started_at(context: NodeContext) -> Any:
     import pytz
 
@@ -159,6 +165,7 @@ NAMES: Mapping[str, Callable[[NodeContext], Any]] = {
     "load_result": lambda context: context.queries.load_result,
     "store_result": lambda context: context.queries.store_result,
     "store_raw_result": lambda context: context.queries.store_raw_result,
+    "statements": _statements,
     "sql_now": lambda context: "now()",
     # The task
     "flags": lambda context: {name.upper(): value for name, value in _arguments(context).items() if name != "vars"},
@@ -170,7 +177,7 @@ NAMES: Mapping[str, Callable[[NodeContext], Any]] = {
     "dbt_metadata_envs": _metadata_envs,
     "log": lambda context: partial(_log, context),
     "print": lambda context: partial(_log, context, info=True),
-    "exceptions": lambda context: exceptions(context.invocation.log),
+    "exceptions": lambda context: exceptions(context.invocation),
     # Templates themselves
     "render": lambda context: lambda string: context.render(string),
     "try_or_compiler_error": lambda context: _try,

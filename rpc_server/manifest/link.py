@@ -51,7 +51,8 @@ def _gather(manifest: Manifest, files: Iterable[Parsed]) -> list[Node]:
             if node.resource_type == "unit_test":
                 unit_tests.append(node)
             elif _add(manifest, node) and node.relation_name and node.resource_type != "source":
-                if (rival := relations.setdefault(node.relation_name, node)) is not node:
+                rival = relations.setdefault(node.relation_name, node)
+                if rival is not node:
                     _clash(manifest, node, rival, f"would be built as {node.relation_name}")
     return unit_tests
 

@@ -1,4 +1,4 @@
-"""Files that each make nodes with code: models, snapshots, analyses, singular tests and seeds; and a project's hooks."""
+"""Files that make nodes with code: models, snapshots, analyses, singular tests and seeds; and a project's hooks."""
 
 from __future__ import annotations
 

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# pip 25.1 is the first that installs dependency groups.
+NEW_VENV = $(PYTHON) -m venv $(@D) && $(@D)/bin/python -m pip install --quiet --upgrade "pip>=25.1"
+
+.PHONY: run test lint benchmark
+
+run: .venv/.installed
+	$(BIN)/rpc-server demo
+
+test: .venv/.installed-dev .venv-dbt/.installed
+	scripts/install-test-programs
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: .venv/.installed-dev .venv-dbt/.installed
+	$(BIN)/python -m benchmarks $(ARGS)
+
+.venv/.installed: pyproject.toml
+	$(NEW_VENV)
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/.installed-dev: .venv/.installed
+	$(BIN)/pip install --quiet --no-compile --editable ".[postgres,databricks]" --group dev
+	touch $@
+
+# Real dbt, for the tests that compare with it. It stays out of .venv, so that nothing can come to depend on it.
+.venv-dbt/.installed: pyproject.toml
+	$(NEW_VENV)
+	.venv-dbt/bin/pip install --quiet --group oracle
+	touch $@

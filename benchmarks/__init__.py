@@ -1,0 +1,1 @@
+"""Times the server beside its peers. Run it with `make benchmark`."""
