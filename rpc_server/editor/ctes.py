@@ -1,0 +1,126 @@
+"""Turns a query into one that returns a CTE's rows. It cuts the text at tokens, so the SQL stays the user's own."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sqlglot.dialects.dialect import Dialect
+from sqlglot.errors import TokenError
+from sqlglot.tokens import Token, TokenType
+
+from rpc_server.errors import CompilationError, InvalidParams, suggest
+
+_EPHEMERAL_PREFIX = "__dbt__cte__"
+
+
+@dataclass(frozen=True, slots=True)
+class Cte:
+    """One CTE, as indexes of tokens."""
+
+    name: int
+    # The WITH of its list.
+    keyword: int
+    # The parenthesis that opens its body, and its last token.
+    opening: int
+    last: int
+    recursive: bool
+
+
+def select_cte(sql: str, name: str, dialect: str) -> str:
+    """A query for the rows of the CTE `name`. Statements before the one that defines it are kept, for what they set up."""
+    try:
+        tokens = Dialect.get_or_raise(dialect).tokenize(sql)
+    except TokenError:
+        raise CompilationError(f"Cannot look for the CTE '{name}': a quote or a comment is never closed.") from None
+    closing = closing_parentheses(tokens)
+    ctes = list(find_ctes(tokens, closing))
+    wanted = _choose(name, ctes, tokens, closing)
+    start = max((t.end + 1 for t in tokens[: wanted.keyword] if t.token_type is TokenType.SEMICOLON), default=0)
+    query = f"select * from {sql[tokens[wanted.name].start : tokens[wanted.name].end + 1]}"
+    for depth, last in enumerate(_visible_lists(wanted, ctes, tokens, closing)):
+        body = f"select * from (\n{query}\n) as previewed" if depth else query
+        query = f"{sql[tokens[last.keyword].start : tokens[last.last].end + 1]}\n{body}"
+    return sql[:start] + query
+
+
+def closing_parentheses(tokens: list[Token]) -> dict[int, int]:
+    """For each opening parenthesis that is closed, the index of the token that closes it."""
+    closing, opened = {}, []
+    for index, token in enumerate(tokens):
+        if token.token_type is TokenType.L_PAREN:
+            opened.append(index)
+        elif token.token_type is TokenType.R_PAREN and opened:
+            closing[opened.pop()] = index
+    return closing
+
+
+def find_ctes(tokens: list[Token], closing: dict[int, int]) -> Iterator[Cte]:
+    """Every CTE whose body is closed, at any depth. The SQL around it and inside it need not parse."""
+    for keyword, token in enumerate(tokens):
+        if token.token_type is not TokenType.WITH:
+            continue
+        recursive = _word(tokens, keyword + 1) == "recursive"
+        name = keyword + 1 + recursive
+        while (opening := _body(tokens, closing, name)) in closing:
+            last = _after_search_and_cycle(tokens, closing[opening])
+            yield Cte(name, keyword, opening, last, recursive)
+            if _word(tokens, last + 1) != ",":
+                break
+            name = last + 2
+
+
+def _body(tokens: list[Token], closing: dict[int, int], name: int) -> int:
+    """Where the body opens in `name [(columns)] [using key (columns)] [as] [[not] materialized] (`, or -1."""
+    at = name + 1
+    while _word(tokens, at) in ("using", "key") or (
+        at in closing and _word(tokens, closing[at] + 1) in ("as", "using")
+    ):
+        at = closing.get(at, at) + 1
+    if _word(tokens, at) != "as":
+        # Databricks lets AS be left out.
+        return at if _word(tokens, at + 1) in ("select", "with") else -1
+    at += 1
+    while _word(tokens, at) in ("not", "materialized"):
+        at += 1
+    return at
+
+
+def _after_search_and_cycle(tokens: list[Token], last: int) -> int:
+    """PostgreSQL's SEARCH ... SET column and CYCLE ... USING column are part of the CTE before them."""
+    for clause, final in (("search", "set"), ("cycle", "using")):
+        if _word(tokens, last + 1) == clause:
+            last = next((at + 1 for at in range(last, len(tokens) - 1) if _word(tokens, at) == final), last)
+    return last
+
+
+def _word(tokens: list[Token], at: int) -> str:
+    if at >= len(tokens) or tokens[at].token_type in (TokenType.STRING, TokenType.IDENTIFIER):
+        return ""
+    return tokens[at].text.lower()
+
+
+def _choose(name: str, ctes: list[Cte], tokens: list[Token], closing: dict[int, int]) -> Cte:
+    """An exact spelling wins, then an outer CTE over an inner one, then the later of two."""
+    bare = name.strip().strip('"`')
+    for spelling, fold in ((bare, str), (bare.lower(), str.lower), (_EPHEMERAL_PREFIX + bare.lower(), str.lower)):
+        if found := [cte for cte in ctes if fold(tokens[cte.name].text) == spelling]:
+            return min(found, key=lambda cte: (sum(a < cte.name < b for a, b in closing.items()), -cte.name))
+    names = list(dict.fromkeys(tokens[cte.name].text for cte in ctes))
+    known = f"Its CTEs are: {', '.join(names)}.{suggest(bare, names)}" if names else "It has no CTEs."
+    raise InvalidParams(f"`cte`: the query has no CTE named '{name}'. {known}", param="cte", ctes=names)
+
+
+def _visible_lists(wanted: Cte, ctes: list[Cte], tokens: list[Token], closing: dict[int, int]) -> list[Cte]:
+    """The last CTE that `wanted` can see in each WITH list, from its own list outwards."""
+    last: dict[int, Cte] = {}
+    for cte in ctes:
+        if cte.keyword <= wanted.keyword and (cte.recursive or cte.last < wanted.name or cte is wanted):
+            last[cte.keyword] = cte
+    closed = [range(start, end) for start, end in closing.items() if end < wanted.keyword]
+    separators = [at for at in range(wanted.keyword) if tokens[at].token_type is TokenType.SEMICOLON]
+    return [
+        last[keyword]
+        for keyword in sorted(last, reverse=True)
+        if keyword > max(separators, default=-1) and not any(keyword in span for span in closed)
+    ]
