@@ -4,9 +4,9 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
-pytest.register_assert_rewrite("tests.support")
+from tests.support.server import Server
 
-from tests.support.server import Server  # noqa: E402
+pytest_plugins = ["tests.support.postgres"]
 
 
 @contextmanager

@@ -69,6 +69,8 @@ class ProjectHolder:
     def close(self, patience: float) -> None:
         with self._changed:
             self._closed = True
+            if self._watcher:
+                self._watcher.close()
         self.reload()
         if self._writing_target.acquire(timeout=patience):
             self._loader.close()

@@ -65,9 +65,10 @@ class Site:
         return send_from_directory(STATIC, name, request.environ)
 
     def _health(self, request: Request) -> Response:
-        """200 for as long as the server answers: a restart would not mend a broken project."""
-        body = wire.encode({"status": "ok", "state": self._services.projects.state()})
-        return Response(body, mimetype="application/json")
+        """200 until the server is told to stop, whatever the project's state: a restart would not mend it."""
+        status, code = ("stopping", 503) if self._services.tasks.closed else ("ok", 200)
+        body = wire.encode({"status": status, "state": self._services.projects.state()})
+        return Response(body, code, mimetype="application/json")
 
     def _scrape(self, request: Request) -> Response:
         self._access.check_token(request.environ)

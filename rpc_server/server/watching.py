@@ -50,6 +50,9 @@ class Watcher(ABC):
     @abstractmethod
     def add(self, trees: Iterable[str], files: Iterable[str]) -> None: ...
 
+    @abstractmethod
+    def close(self) -> None: ...
+
     def _skips(self, folder: str) -> bool:
         name = os.path.basename(folder)
         return name.startswith(".") or name in _NEVER or folder in self._ignored
@@ -114,6 +117,10 @@ class InotifyWatcher(Watcher):
                 changes[path] = False
         return changes
 
+    def close(self) -> None:
+        self._trees.clear()
+        self._files.clear()
+
     def _folder_changed(self, path: str, mask: int) -> bool:
         """Follow a folder, or a link to one, that has come or gone. False if the event is about anything else."""
         flags = self._flags
@@ -166,9 +173,10 @@ class PortableWatcher(Watcher):
     def __init__(self, root: Path, *, poll: bool = False) -> None:
         super().__init__(root)
         self._poll = poll
-        self._followed: set[str] = set()
+        self._followed: dict[str, threading.Thread] = {}
         self._changes: Changes = {}
         self._changed = threading.Event()
+        self._closed = threading.Event()
         self.add([self._root], ())
 
     def pending(self) -> bool:
@@ -184,8 +192,14 @@ class PortableWatcher(Watcher):
     def add(self, trees: Iterable[str], files: Iterable[str]) -> None:
         for path in (*trees, *filter(os.path.exists, files)):
             if not any(Path(path).is_relative_to(followed) for followed in self._followed):
-                self._followed.add(path)
-                threading.Thread(target=self._listen, args=(path,), name="watchfiles", daemon=True).start()
+                self._followed[path] = threading.Thread(target=self._listen, args=(path,), daemon=True)
+                self._followed[path].start()
+
+    def close(self) -> None:
+        """The threads are in native code, which must not outlive the interpreter."""
+        self._closed.set()
+        for thread in self._followed.values():
+            thread.join()
 
     def _listen(self, top: str) -> None:
         from watchfiles import Change, watch
@@ -198,7 +212,9 @@ class PortableWatcher(Watcher):
             )
             return (folder or path.endswith(_SUFFIXES)) and not any(map(self._skips, inside))
 
-        for changes in watch(top, watch_filter=counts, step=5, force_polling=self._poll or None):
+        for changes in watch(
+            top, watch_filter=counts, step=5, stop_event=self._closed, force_polling=self._poll or None
+        ):
             self._changes.update({path: True for _, path in changes})
             self._changed.set()
 

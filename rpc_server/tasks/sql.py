@@ -60,7 +60,7 @@ class CompileSQLTask(RemoteCallableTask):
     def polled(self, data: dict[str, Any]) -> dict[str, Any] | None:
         if self.record.waited or self.compiled is None:
             return None
-        node = self.project.manifest.to_dict(self.compiled.node)
+        node = self.project.manifest.describe(self._compiler.parsed(self.compiled.node))
         return dbt_rpc.sql_fields(data, node, time.time() - self.record.start)
 
     def end_step(self, name: str) -> None:
@@ -71,7 +71,7 @@ class CompileSQLTask(RemoteCallableTask):
 
     def _compile(self, session: Session) -> Compiled:
         params = self.params
-        compiler = Compiler(self.project, self.invocation())
+        compiler = self._compiler = Compiler(self.project, self.invocation())
         node = compiler.request_node(
             self._text,
             name=params.get("name"),

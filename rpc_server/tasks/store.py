@@ -46,7 +46,7 @@ class TaskStore:
         self._answered: OrderedDict[str, tuple[TaskRecord, int]] = OrderedDict()
         self._pollable: OrderedDict[str, tuple[TaskRecord, int]] = OrderedDict()
         self._retention = Retention()
-        self._closed = False
+        self.closed = False
         self.retained_bytes = 0
         # By `time.monotonic`. Background work gives way while requests keep coming.
         self.last_admitted = 0.0
@@ -55,7 +55,7 @@ class TaskStore:
         """List a new task, or refuse it. An admitted task must be passed to `finish`."""
         lane = self._lanes[lane_name]
         with self._lock:
-            if self._closed:
+            if self.closed:
                 raise Cancelled("The server is stopping and takes no new work.")
             if len(lane.admitted) >= MAX_RUNNING[lane_name] + MAX_QUEUED[lane_name]:
                 raise LimitExceeded(
@@ -128,7 +128,7 @@ class TaskStore:
     def close(self) -> None:
         """Refuse new tasks from now on."""
         with self._lock:
-            self._closed = True
+            self.closed = True
 
     def _leave(self, lane: _Lane, task_id: str) -> None:
         lane.admitted.remove(task_id)

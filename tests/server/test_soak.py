@@ -1,0 +1,8 @@
+"""The short version of scripts/soak.py."""
+
+from scripts import soak
+
+
+def test_mixed_requests_get_right_answers_and_nothing_grows(tmp_path):
+    samples = soak.soak(tmp_path, requests=2400, clients=8)
+    assert soak.growth(samples) == [], samples
