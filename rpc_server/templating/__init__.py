@@ -4,6 +4,7 @@ from rpc_server.templating.base_names import BASE_NAMES
 from rpc_server.templating.blocks import Block, find_blocks
 from rpc_server.templating.context import MISSING, Context, is_undefined
 from rpc_server.templating.engine import Engine, MacroCode, has_jinja
+from rpc_server.templating.limits import to_text
 from rpc_server.templating.names import Names
 from rpc_server.templating.source_map import Span
 
@@ -19,4 +20,5 @@ __all__ = [
     "find_blocks",
     "has_jinja",
     "is_undefined",
+    "to_text",
 ]

@@ -9,7 +9,6 @@ import msgspec
 from rpc_server.templating import runtime
 from rpc_server.templating.context import MISSING
 from rpc_server.templating.lexer import Piece
-from rpc_server.templating.limits import MAX_NESTING
 from rpc_server.templating.runtime import ACTION, BRANCH, OUTPUT, Body, Step
 from rpc_server.templating.shapes import Shape
 from rpc_server.templating.tokens import BadSource, Literals, refuse_deep, token_offset
@@ -64,7 +63,7 @@ class Assembler:
 
     def _note_names(self, shape: Shape, offset: int) -> None:
         scope, conditional = self._block.scope, self._block.kind == "if"
-        scope.mentioned |= shape.reads
+        scope.mentioned.update(shape.reads)
         for name in shape.assigns:
             if not conditional and name not in scope.mentioned:
                 scope.assigned_first.append(name)
@@ -103,8 +102,7 @@ class Assembler:
     def _push(self, block: _Block) -> None:
         self._outer.append(self._block)
         self._block = block
-        if len(self._outer) > MAX_NESTING:
-            refuse_deep(len(self._outer), block.offset)
+        refuse_deep(len(self._outer), block.offset)
 
     def _flush(self, text: str, offset: int) -> None:
         if text:

@@ -6,10 +6,11 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 import msgspec
-from jinja2 import Undefined, UndefinedError
+from jinja2 import Undefined
 from jinja2.utils import missing
 
 from rpc_server.cancellation import Scope
+from rpc_server.errors import CompilationError
 
 MISSING: Any = missing
 
@@ -47,8 +48,6 @@ class Origin(msgspec.Struct, gc=False):
 class Absorbing(Undefined):
     """The undefined value of a lenient rendering."""
 
-    unsafe_callable = alters_data = False
-
     def __init__(self, hint: str | None = None, obj: Any = None, name: str | None = None, exc: Any = None) -> None:
         super().__init__(hint=hint, name=name)
         self.name = name
@@ -67,7 +66,7 @@ class Absorbing(Undefined):
 
     def __reduce__(self) -> NoReturn:
         """Copying means that the value is about to be kept, as in a config, which dbt refuses."""
-        raise UndefinedError(f"{self.name or 'unknown'} is undefined")
+        raise CompilationError(f"{self.name or 'unknown'} is undefined")
 
 
 class Return(BaseException):

@@ -21,7 +21,7 @@ from rpc_server.templating.sandbox import Sandbox
 from rpc_server.templating.source_map import Mapped, Span, with_marks
 from rpc_server.templating.tokens import BadSource
 
-TEMPLATE_CACHE_BYTES = 12_000_000
+TEMPLATE_CACHE_BYTES = 6_000_000
 MACRO_CACHE_BYTES = 32_000_000
 
 _DELIMITER = re.compile(r"\{[{%#]|[#}%]\}")
@@ -88,23 +88,22 @@ class Engine:
 
     def _render(self, origin: Origin, context: Context, rewrite: Rewrite, out: Out, finish: Callable[[Out], T]) -> T:
         sandbox = self._sandboxes[bool(context.lenient), rewrite is keeping_values]
+        key = (origin.source, rewrite)
+        activity = enter(context.scope)
         try:
-            key = (origin.source, rewrite)
             body = self._templates.get(key) or self._templates.put(key, self._compile(origin, rewrite))
-            activity = enter(context.scope)
-            try:
-                run(body.steps, Frame(body.hidden.copy(), out, context, sandbox, origin))
-                return finish(out)
-            finally:
-                activity.leave()
+            run(body.steps, Frame(body.hidden.copy(), out, context, sandbox, origin))
+            return finish(out)
         except Cancelled:
             raise
         except (Exception, Return) as raised:
             error = located(raised, origin).at(*origin.place(0))
-            if error.file is origin.file is None and is_rendering():
+            if error.file is origin.file is None and len(activity.scopes) > 1:
                 # A place in text that no file holds, such as a var's value, is of less use than its user's place.
                 error.line = error.column = error.__traceback__ = None
             raise error from None
+        finally:
+            activity.leave()
 
 
 class MacroCode:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Container, Mapping, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -52,7 +53,7 @@ class Expressions:
         self.unknown: tuple[str, int] | None = None  # The message and position for a filter or test that is not there.
         self.constant = True  # Whether Jinja would work the value out while compiling.
 
-    def compile(self, node: nodes.Node | None) -> Evaluate:
+    def compile(self, node: nodes.Node) -> Evaluate:
         return _COMPILERS[type(node)](self, node)
 
     def target(self, node: Any) -> Assign:
@@ -69,30 +70,19 @@ class Expressions:
 
         return assign
 
-    def _nothing(self, node: None) -> Evaluate:
-        return lambda frame, literals: None
-
     def _const(self, node: nodes.Const) -> Evaluate:
         value, indexes = node.value, slots(node.value)
         if not indexes:
             return lambda frame, literals: value
         first, end = indexes[0], indexes[-1] + 1
         if len(indexes) == 1:
-            return lambda frame, literals: literals[first]
+            return _literal(first)
         return lambda frame, literals: "".join(literals[first:end])
 
     def _name(self, node: nodes.Name | nodes.NSRef) -> Evaluate:
-        name, fallback = node.name, GLOBALS.get(node.name, MISSING)
-        self.mentions.append((name, True))
+        self.mentions.append((node.name, True))
         self.constant = False
-
-        def load(frame: Frame, literals: Literals) -> Any:
-            value = frame.names.get(name, _UNBOUND)
-            if value is _UNBOUND and (value := frame.context.resolve(name)) is MISSING:
-                value = fallback
-            return frame.sandbox.undefined(name=name) if value is MISSING else value
-
-        return load
+        return _loader(node.name)
 
     def _values(self, items: Sequence[nodes.Node]) -> Evaluate:
         """A new list of the items' values."""
@@ -103,7 +93,7 @@ class Expressions:
                 return lambda frame, literals: list(literals[start:end])
         parts = [self.compile(item) for item in items]
         if not parts:
-            return lambda frame, literals: []
+            return _no_values
         first, last = parts[0], parts[-1]
         if len(parts) == 1:
             return lambda frame, literals: [first(frame, literals)]
@@ -127,7 +117,7 @@ class Expressions:
         return lambda frame, literals: guards.concatenate(values(frame, literals))
 
     def _slice(self, node: nodes.Slice) -> Evaluate:
-        start, stop, step = map(self.compile, (node.start, node.stop, node.step))
+        start, stop, step = (self.compile(part or nodes.Const(None)) for part in (node.start, node.stop, node.step))
         return lambda frame, literals: slice(start(frame, literals), stop(frame, literals), step(frame, literals))
 
     def _unary(self, node: nodes.UnaryExpr) -> Evaluate:
@@ -247,6 +237,28 @@ class Expressions:
         return fail
 
 
+@lru_cache(maxsize=2048)
+def _loader(name: str) -> Evaluate:
+    fallback = GLOBALS.get(name, MISSING)
+
+    def load(frame: Frame, literals: Literals) -> Any:
+        value = frame.names.get(name, _UNBOUND)
+        if value is _UNBOUND and (value := frame.context.resolve(name)) is MISSING:
+            value = fallback
+        return frame.sandbox.undefined(name=name) if value is MISSING else value
+
+    return load
+
+
+@lru_cache(maxsize=512)
+def _literal(index: int) -> Evaluate:
+    return lambda frame, literals: literals[index]
+
+
+def _no_values(frame: Frame, literals: Literals) -> list[Any]:
+    return []
+
+
 def _start(node: Any) -> int:
     """The position of an expression's first token."""
     while inner := getattr(node, "node", None) or getattr(node, "left", None) or getattr(node, "expr", None):
@@ -262,7 +274,7 @@ def _no_else(frame: Frame, literals: Literals) -> Undefined:
     return Undefined("the inline if-expression evaluated to false and no else section was defined.")
 
 
-def _distinct_keys(keywords: list[nodes.Keyword]) -> tuple[str, ...]:
+def _distinct_keys(keywords: Sequence[Any]) -> tuple[str, ...]:
     keys: dict[str, None] = {}
     for keyword in keywords:
         if keyword.key in keys:
@@ -299,7 +311,6 @@ def _set_attribute(load: Evaluate, attribute: str) -> Assign:
 _COMPILERS: Mapping[type, Callable[[Expressions, Any], Evaluate]] = {
     **dict.fromkeys(nodes.BinExpr.__subclasses__(), Expressions._binary),
     **dict.fromkeys(nodes.UnaryExpr.__subclasses__(), Expressions._unary),
-    type(None): Expressions._nothing,
     nodes.Const: Expressions._const,
     nodes.Name: Expressions._name,
     nodes.List: Expressions._list,

@@ -12,6 +12,7 @@ from jinja2.filters import FILTERS, make_attrgetter
 from rpc_server.errors import LimitExceeded
 from rpc_server.templating.limits import (
     MAX_RANGE,
+    SEQUENCES,
     TEXTS,
     Counted,
     check_bits,
@@ -26,7 +27,6 @@ from rpc_server.templating.limits import (
 Function = Callable[..., Any]
 
 _PERCENT_FIELD = re.compile(r"%(\([^%]*?\))?[-+ #0]*+(\*|\d*+)(?:\.(\*|\d*+))?+.", re.DOTALL)
-_SEQUENCES = (str, bytes, list, tuple)
 
 
 def add(left: Any, right: Any) -> Any:
@@ -38,7 +38,7 @@ def multiply(left: Any, right: Any) -> Any:
         check_bits(left.bit_length() + right.bit_length())
         return left * right
     for sequence, times in (left, right), (right, left):
-        if isinstance(sequence, _SEQUENCES) and isinstance(times, int):
+        if isinstance(sequence, SEQUENCES) and isinstance(times, int):
             (check_text if isinstance(sequence, TEXTS) else check_items)(len(sequence) * times)
     return checked(left * right)
 

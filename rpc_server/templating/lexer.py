@@ -9,8 +9,8 @@ from rpc_server.templating.cache import Cache
 from rpc_server.templating.shapes import Shape, compile_tag
 from rpc_server.templating.tokens import NEWLINE, STRING, BadSource, Literals, Outline, lift, scan
 
-TAG_CACHE_BYTES = 4_000_000
-SHAPE_CACHE_BYTES = 24_000_000
+TAG_CACHE_BYTES = 2_000_000
+SHAPE_CACHE_BYTES = 20_000_000
 
 # A whole tag; or only its opener, if it is broken or nests braces, and then `scan` finds its end.
 _TAG = re.compile(
@@ -103,4 +103,4 @@ def _weigh_tag(tag: str) -> int:
 
 
 def _weigh_shape(outline: Outline) -> int:
-    return 1000 + 60 * len(outline[0])
+    return 1000 + 50 * len(outline[0])

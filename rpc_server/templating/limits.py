@@ -18,13 +18,12 @@ MAX_RANGE = 100_000
 MAX_INTEGER_BITS = 65_536
 MAX_HELD_BYTES = 128_000_000
 MAX_CALL_DEPTH = 100
-MAX_NESTING = 40
 
 _LARGE = 1024
 TEXTS = (str, bytes)
+SEQUENCES = (str, bytes, list, tuple)
 _VIEWS: tuple[type[Any], ...] = (type({}.keys()), type({}.values()), type({}.items()))
-_COLLECTIONS = (list, tuple, set, frozenset, *_VIEWS)
-_CONTAINERS = (dict, Namespace, *_COLLECTIONS)
+_CONTAINERS: tuple[type[Any], ...] = (list, tuple, dict, set, frozenset, Namespace, *_VIEWS)
 
 T = TypeVar("T")
 
@@ -99,14 +98,9 @@ def check_bits(bits: int) -> None:
         raise LimitExceeded(f"The template makes a number larger than the limit of {MAX_INTEGER_BITS:,} bits.")
 
 
-def check_nesting(depth: int) -> None:
-    if depth > MAX_NESTING:
-        raise LimitExceeded(f"Blocks or brackets nest deeper than the limit of {MAX_NESTING}.")
-
-
 def checked(value: T) -> T:
     """A value that the template has just made, once it has been held against the limits."""
-    if isinstance(value, (str, bytes, list, tuple)) and len(value) > _LARGE:
+    if isinstance(value, SEQUENCES) and len(value) > _LARGE:
         (check_text if isinstance(value, TEXTS) else check_items)(len(value))
         if (activity := _THREAD.activity).scopes:
             activity.scopes[-1].check()
@@ -164,7 +158,7 @@ class Counted:
 
     def __next__(self) -> Any:
         self._check()
-        item = next(self._items)
+        item = checked(next(self._items))
         self._count += len(item) if type(item) is tuple and item else 1
         check_items(self._count)
         return item

@@ -21,7 +21,9 @@ class Names(NamedTuple):
 
 def names_used(source: str) -> Names:
     """The names in a template, as far as its syntax is sound."""
-    read, bound, calls, dispatched = set(), set(), set(), set()
+    read: set[str] = set()
+    bound = {"loop"}
+    calls, dispatched = set(), set()
     for tree, literals in _trees(source):
         for node in tree.find_all((nodes.Name, nodes.Call)):
             if isinstance(node, nodes.Name):
@@ -30,7 +32,7 @@ def names_used(source: str) -> Names:
                 calls.add(name)
                 if name == "adapter.dispatch" and (macro := _argument(node, 0, "macro_name", literals)):
                     dispatched.add((macro, _argument(node, 1, "macro_namespace", literals)))
-    return Names(frozenset(read - bound - {"loop"}), frozenset(calls), frozenset(dispatched))
+    return Names(frozenset(read - bound), frozenset(calls), frozenset(dispatched))
 
 
 def _trees(source: str) -> Iterator[tuple[nodes.Node, Literals]]:

@@ -11,6 +11,8 @@ _REFUSED = {
     "autoescape": "SQL is not escaped as HTML",
 }
 _BARE = frozenset({"break", "continue", "else"})
+_ATOMS = frozenset({"string", "integer", "name"})
+_SEPARATORS = frozenset({"comma", "colon", "rparen", "rbracket", "rbrace", "variable_end", "block_end"})
 
 
 class TagParser(Parser):
@@ -40,6 +42,12 @@ class TagParser(Parser):
             self.stream.expect("block_end")
         return keyword, None
 
+    def parse_expression(self, with_condexpr: bool = True) -> nodes.Expr:
+        """Most arguments and list items are one token, which need not go down through every level of precedence."""
+        if self.stream.current.type in _ATOMS and self.stream.look().type in _SEPARATORS:
+            return self.parse_primary() if self.stream.current.value != "not" else self.parse_or()
+        return super().parse_expression(with_condexpr)
+
     def parse_statements(self, end_tokens: tuple[str, ...], drop_needle: bool = False) -> list[nodes.Node]:
         self.stream.skip_if("colon")
         self.stream.expect("block_end")
@@ -53,8 +61,6 @@ class TagParser(Parser):
             if node.args:
                 self.stream.expect("comma")
             parameter = self.parse_assign_target(name_only=True)
-            if any(parameter.name == other.name for other in node.args):
-                self.fail(f"duplicate argument {parameter.name!r}", parameter.lineno)
             if self.stream.skip_if("colon"):
                 self.parse_postfix(self.parse_primary())
             if self.stream.skip_if("assign"):

@@ -38,7 +38,7 @@ _FLAGS = (
 )
 # Escapes, which stay; then what is plain text to `re` and would be a POSIX class or a fuzzy match to `regex`.
 _EXTENSION = re.compile(r"(\\N\{[^}]*\}|\\.)|(?<=\[):|\{(?!\d*+,?\d*+\})", re.DOTALL)
-_ATOM = re.compile(r"\{(\d+),?\d*\}|\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|.", re.DOTALL)
+_ATOM = re.compile(r"\{(\d+),?\d*\}|\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]?|.", re.DOTALL)
 
 T = TypeVar("T")
 

@@ -34,7 +34,7 @@ class Frame(msgspec.Struct):
         return Frame(names, out, self.context, self.sandbox, self.origin)
 
 
-Evaluate = Callable[[Frame, Literals], Any]
+Evaluate = Callable[..., Any]  # Takes a frame and a tag's literals.
 Assign = Callable[[Frame, Any], None]
 # "break" or "continue", on its way to the loop.
 Signal = str | None

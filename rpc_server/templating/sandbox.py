@@ -78,7 +78,7 @@ class Sandbox(SandboxedEnvironment):
             "test": self._bind(self.tests),
         }
 
-    def _bind(self, functions: Mapping[str, Function]) -> dict[str, Function]:
+    def _bind(self, functions: Mapping[str, Any]) -> dict[str, Function]:
         """The functions, with the first argument that some ask Jinja for filled in."""
         context = new_context(self, None, {})
         first = {"context": context, "eval_context": context.eval_ctx, "environment": self}

@@ -9,6 +9,7 @@ import msgspec
 from jinja2 import TemplateSyntaxError, nodes
 
 from rpc_server.templating.expressions import Expressions
+from rpc_server.templating.limits import current_scope
 from rpc_server.templating.parser import TagParser
 from rpc_server.templating.runtime import Evaluate, Frame, LoopHead, Signature, write
 from rpc_server.templating.tokens import BadSource, Literals, token_offset, tokenize
@@ -21,9 +22,9 @@ class Shape(msgspec.Struct):
 
     kind: str
     code: Any = None  # A closure, or for a block's opening tag the parts that `assembler` expects of that kind.
-    reads: frozenset[str] = frozenset()
+    reads: tuple[str, ...] = ()
     assigns: tuple[str, ...] = ()
-    inner_names: frozenset[str] = frozenset()  # What the tag binds or reads in the scope that it opens.
+    inner_names: tuple[str, ...] = ()  # What the tag binds or reads in the scope that it opens.
     special: tuple[tuple[str, bool], ...] = ()  # Mentions of `SPECIAL_NAMES`, and whether each reads.
     unknown: tuple[str, int] | None = None
     constant: bool = False
@@ -31,6 +32,7 @@ class Shape(msgspec.Struct):
 
 def compile_tag(tag: str, known: Mapping[str, Container[str]]) -> Shape:
     """`known` holds the names of filters and of tests. Errors have offsets within the tag."""
+    current_scope().check()
     try:
         return _Builder(known).shape(*TagParser(tokenize(tag)).parse_tag())
     except TemplateSyntaxError as error:
@@ -50,14 +52,14 @@ class _Builder:
     def shape(self, keyword: str, node: Any) -> Shape:
         if node is None:
             return Shape(keyword)
-        kind, code = _BUILDERS.get(keyword, _Builder._expression)(self, keyword, node)
+        kind, code = _BUILDERS[keyword](self, keyword, node)
         outer, inner, aside = self._outer, self._inner, self._aside
         return Shape(
             kind,
             code,
-            frozenset([name for name, read in outer.mentions if read]),
+            tuple({name for name, read in outer.mentions if read}),
             tuple([name for name, read in outer.mentions if not read]),
-            frozenset([name for name, _ in inner.mentions]),
+            tuple({name for name, _ in inner.mentions}),
             tuple([item for item in inner.mentions + outer.mentions + aside.mentions if item[0] in SPECIAL_NAMES]),
             outer.unknown or inner.unknown or aside.unknown,
             outer.constant,
@@ -85,7 +87,7 @@ class _Builder:
         return keyword, (self._outer.compile(node.filter), write)
 
     def _for(self, keyword: str, node: nodes.For) -> tuple[str, Any]:
-        test = node.test and self._aside.compile(node.test)
+        test = None if node.test is None else self._aside.compile(node.test)
         return keyword, LoopHead(self._inner.target(node.target), self._outer.compile(node.iter), test, node.recursive)
 
     def _with(self, keyword: str, node: nodes.With) -> tuple[str, Any]:
@@ -96,12 +98,13 @@ class _Builder:
         return keyword, []
 
     def _signature(self, name: str | None, node: nodes.Macro | nodes.CallBlock) -> Signature:
-        self._inner.mentions += [(parameter.name, False) for parameter in node.args]
+        names = [parameter.name for parameter in node.args]
+        if len(set(names)) < len(names):
+            raise TemplateSyntaxError("Two parameters have the same name.", node.args[0].lineno)
+        self._inner.mentions += [(parameter, False) for parameter in names]
         defaults: list[Evaluate | None] = [None] * (len(node.args) - len(node.defaults))
         defaults += map(self._inner.compile, node.defaults)
-        return Signature(
-            name, {parameter.name: default for parameter, default in zip(node.args, defaults, strict=True)}
-        )
+        return Signature(name, dict(zip(names, defaults, strict=True)))
 
     def _macro(self, keyword: str, node: nodes.Macro) -> tuple[str, Any]:
         name = node.name if keyword == "macro" else f"{keyword}_{node.name}"
@@ -113,6 +116,7 @@ class _Builder:
 
 
 _BUILDERS: Mapping[str, Callable[[_Builder, str, Any], tuple[str, Any]]] = {
+    **dict.fromkeys(("{{", "print", "if", "elif"), _Builder._expression),
     "do": _Builder._do,
     "set": _Builder._set,
     "filter": _Builder._filter,

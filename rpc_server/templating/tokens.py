@@ -9,7 +9,9 @@ from typing import Any
 from jinja2.lexer import Token, float_re, integer_re, operator_re, operators
 
 from rpc_server.errors import CompilationError, Error, LimitExceeded
-from rpc_server.templating.limits import check_nesting
+
+MAX_NESTING = 40
+MAX_TAG_TOKENS = 200_000
 
 _SINGLE = r"[^'\\]*+(?:\\.[^'\\]*+)*+'"
 _DOUBLE = r'[^"\\]*+(?:\\.[^"\\]*+)*+"'
@@ -53,11 +55,11 @@ def slots(constant: object) -> list[int]:
 def lift(tag: str) -> tuple[Outline, Literals]:
     """Split a tag into what it has in common with tags that differ only in literals and spacing, and its literals."""
     parts = _LITERAL.split(tag)
-    literals = tuple([literal_value(text) for text in parts[1::2]])
+    literals = tuple([_literal_value(text) for text in parts[1::2]])
     return (" ".join("\0".join(parts[::2]).split()), *map(type, literals)), literals
 
 
-def literal_value(text: str) -> Any:
+def _literal_value(text: str) -> Any:
     if text[0] not in "'\"":
         return int(text)
     if "\\" not in text and "\r" not in text:
@@ -93,7 +95,10 @@ def scan(source: str, start: int) -> Iterator[re.Match[str]]:
     """The tokens of the tag that opens at `start`, up to the first closer that is outside all brackets."""
     closers = ("}}", "-}}") if source[start + 1] == "{" else ("%}", "-%}", "+%}")
     expected: list[str] = []
-    for match in _TOKEN.finditer(source, start + (3 if source.startswith(("-", "+"), start + 2) else 2)):
+    inside = start + (3 if source.startswith(("-", "+"), start + 2) else 2)
+    for count, match in enumerate(_TOKEN.finditer(source, inside)):
+        if count > MAX_TAG_TOKENS:
+            raise BadSource(LimitExceeded(f"This tag is longer than the limit of {MAX_TAG_TOKENS:,} tokens."), start)
         if match.lastgroup is None:
             hint = ": the string is not closed" if match[0] in "'\"" else ""
             raise BadSource(f"unexpected char {match[0]!r}{hint}", match.start())
@@ -117,10 +122,8 @@ def _balance(expected: list[str], operator: str, offset: int) -> None:
 
 
 def refuse_deep(depth: int, offset: int) -> None:
-    try:
-        check_nesting(depth)
-    except LimitExceeded as error:
-        raise BadSource(error, offset) from None
+    if depth > MAX_NESTING:
+        raise BadSource(LimitExceeded(f"Blocks or brackets nest deeper than the limit of {MAX_NESTING}."), offset)
 
 
 def token_offset(source: str, start: int, position: int) -> int:

@@ -239,6 +239,7 @@ def test_expressions():
     assert sum(agree("{{ " + Writer(seed).expression(3) + " }}") for seed in range(1500)) > 600
 
 
+@pytest.mark.filterwarnings("ignore:invalid escape")
 def test_damaged_templates():
     assert 50 < sum(agree(Writer(seed).damaged()) for seed in range(800)) < 700
 
@@ -267,10 +268,11 @@ def test_spans_cover_the_output_and_verbatim_ones_match_the_source():
         "{% for i in xs %}{% break %}{% else %}else{% endfor %}",
         "{% for i in xs: %}{% if i: %}1{% else: %}2{% endif %}{% endfor %}",
         "{% for i in [1, 1, 2] %}{{ loop.changed(i) }}{% endfor %}",
-        "{% set j = joiner('|') %}{% set c = cycler(1, 2) %}{% for i in xs %}{{ j() }}{{ c.next() }}{% endfor %}",
+        "{% set j = joiner('|') %}{% set c = cycler(1, 2) %}{{ j() }}{{ c.next() }}{{ j() }}{{ c.next() }}",
         "{{ {'a': {'b': {'c': 1}}} }}{{ {'a': {'b': 1}}-}} x",
         "a {#-#} b {#--#} c\n\n",
-        "{{ 2 ** 10 }} {{ -n ** 2 }} {{ 1e+5 }} {{ n+5 }} {{ xs.0 }} {{ 00 }} {{ 10**30 }} {{ 1234567890123456789012 }}",
+        "{{ 2 ** 10 }} {{ -n ** 2 }} {{ 1e+5 }} {{ n+5 }} {{ xs.0 }} {{ 00 }} {{ 10**30 }}",
+        "{{ 1234567890123456789012 }}",
         "{{ '{0.k} {0[k]} {x!r:>5}'.format(b, x=a) }} {{ '{k}'.format_map(b) }} {{ '%(k)s %%' % b }}",
         "{{ dict(if=1, class=2) }}",
     ],
