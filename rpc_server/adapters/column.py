@@ -104,3 +104,7 @@ class Column(Struct, frozen=True):
 
     def literal(self, value: object) -> str:
         return f"{value}::{self.data_type}"
+
+    def flatten(self) -> list[Column]:
+        """The columns that templates see in place of this one. Some warehouses show a struct as its fields."""
+        return [self]

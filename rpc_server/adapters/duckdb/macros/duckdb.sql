@@ -1,0 +1,72 @@
+{# Where DuckDB's SQL differs from the default macros'. #}
+
+{% macro duckdb__type_float() %}
+    {{ return('DOUBLE' if adapter.behavior.duckdb_float_as_double else dbt.default__type_float()) }}
+{% endmacro %}
+
+{% macro duckdb__safe_cast(field, type) %}try_cast({{ field }} as {{ type }}){% endmacro %}
+
+{% macro duckdb__split_part(string_text, delimiter_text, part_number) %}
+    string_split({{ string_text }}, {{ delimiter_text }})[ {{ part_number }} ]
+{% endmacro %}
+
+{% macro duckdb__any_value(expression) %}arbitrary({{ expression }}){% endmacro %}
+
+{% macro duckdb__listagg(measure, delimiter_text, order_by_clause, limit_num) -%}
+    {{ dbt._string_agg(measure, delimiter_text, order_by_clause, limit_num, 'list_aggr', ["'string_agg'"]) }}
+{%- endmacro %}
+
+{% macro duckdb__generate_series(upper_bound) %}
+    select
+        generate_series as generated_number
+    from generate_series(1, {{ upper_bound }})
+{% endmacro %}
+
+{% macro duckdb__current_timestamp() %}now(){% endmacro %}
+
+{% macro duckdb__current_timestamp_in_utc_backcompat() -%}
+    ({{ current_timestamp() }} at time zone 'utc')::{{ type_timestamp() }}
+{%- endmacro %}
+
+{% macro duckdb__date(year, month, day) %}make_date({{ year }}, {{ month }}, {{ day }}){% endmacro %}
+
+{% macro duckdb__dateadd(datepart, interval, from_date_or_timestamp) -%}
+    {%- set factor, unit = {'quarter': (3, 'month'), 'week': (7, 'day')}.get(datepart | lower, (1, datepart | lower)) -%}
+    {%- set count = 'cast(' ~ interval ~ ' as bigint)' -%}
+    ({{ from_date_or_timestamp }} + {{ count if factor == 1 else '(' ~ count ~ ' * ' ~ factor ~ ')' }} * interval 1 {{ unit }})
+{%- endmacro %}
+
+{% macro duckdb__datediff(first_date, second_date, datepart) %}
+        {% if datepart == 'week' -%}
+            {{ dbt._week_boundaries(first_date, second_date, '//') }}
+        {%- else -%}
+            (date_diff('{{ datepart }}', {{ first_date }}::timestamp, {{ second_date }}::timestamp ))
+        {%- endif %}
+    {% endmacro %}
+
+{% macro duckdb__last_day(date, datepart) %}{{ dbt._last_day_by_months(date, datepart, 'duckdb') }}{% endmacro %}
+
+{% macro duckdb__rename_relation(from_relation, to_relation) -%}
+    {% call statement('rename_relation') -%}
+        alter {{ from_relation.type or to_relation.type or 'table' }} {{ from_relation.render() }}
+        rename to {{ adapter.quote_as_configured(to_relation.identifier, 'identifier') }}
+    {%- endcall %}
+{%- endmacro %}
+
+{# Projects that override a macro call these by name, to fall back on the warehouse's own. #}
+
+{% macro duckdb__create_schema(relation) %}
+    {{ return(dbt.default__create_schema(relation)) }}
+{% endmacro %}
+
+{% macro duckdb__drop_schema(relation) %}
+    {{ return(dbt.default__drop_schema(relation)) }}
+{% endmacro %}
+
+{% macro duckdb__drop_relation(relation) %}
+    {{ return(dbt.default__drop_relation(relation)) }}
+{% endmacro %}
+
+{% macro duckdb__get_columns_in_relation(relation) %}
+    {{ return(dbt.default__get_columns_in_relation(relation)) }}
+{% endmacro %}

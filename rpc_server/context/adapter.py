@@ -1,0 +1,298 @@
+"""The `adapter` and `api` of templates. The real adapter, which holds credentials, stays behind private names."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from functools import wraps
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from rpc_server.adapters import Adapter, Column, Relation, Session
+from rpc_server.context.queries import Response
+from rpc_server.context.tables import Table
+from rpc_server.errors import CompilationError
+
+if TYPE_CHECKING:
+    from rpc_server.context.node import NodeContext
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+#: Members of dbt's adapter that we lack. Any other unknown name is undefined, as in dbt.
+UNSUPPORTED = frozenset(
+    {"connections", "get_partitions_metadata", "get_catalog_integration", "submit_python_job", "parse_index"}
+    | {"render_raw_columns_constraints", "render_raw_model_constraints", "get_hard_deletes_behavior"}
+    | {"valid_snapshot_target", "assert_valid_snapshot_target_given_strategy", "store_relation", "location_exists"}
+)
+_COMMON_FLAGS = {"enable_truthy_nulls_equals_macro": False}
+
+
+def template_adapter(host: NodeContext, execute: bool) -> TemplateAdapter:
+    return TemplateAdapter(host, execute)
+
+
+def template_api(adapter: Adapter, quoting: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    return {"Relation": RelationFactory(adapter.Relation, quoting or {}), "Column": adapter.Column}
+
+
+class RelationFactory:
+    """The relation class, with the project's quoting as the default of `create`."""
+
+    def __init__(self, relation_class: type[Relation], quoting: Mapping[str, Any]) -> None:
+        self._class, self._quoting = relation_class, quoting
+
+    def create(self, *args: Any, quote_policy: Any = None, **fields: Any) -> Relation:
+        policy = self._class.get_default_quote_policy().updated(self._quoting).updated(quote_policy)
+        return self._class.create(*args, **{"quote_policy": policy, **fields})
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "mro":
+            raise AttributeError(name)
+        return getattr(self._class, name)
+
+
+class Flag:
+    def __init__(self, value: bool) -> None:
+        self.no_warn = self.setting = value
+
+    def __bool__(self) -> bool:
+        return self.setting
+
+
+def _while_parsing(stand_in: Callable[[], Any]) -> Callable[[Method], Method]:
+    """Parsing never touches the warehouse: the method gives an empty answer of the right kind."""
+
+    def decorate(method: Any) -> Any:
+        @wraps(method)
+        def choose(self: TemplateAdapter, /, *args: Any, **kwargs: Any) -> Any:
+            return method(self, *args, **kwargs) if self._execute else stand_in()
+
+        return choose
+
+    return decorate
+
+
+_none, _list, _false = _while_parsing(lambda: None), _while_parsing(list), _while_parsing(bool)
+
+
+class TemplateAdapter:
+    """Where dbt's adapter does its work through a macro, so does this one, so that a project's override counts."""
+
+    def __init__(self, host: NodeContext, execute: bool) -> None:
+        self._host, self._adapter, self._execute = host, host.adapter, execute
+
+    def __getattr__(self, name: str) -> Any:
+        if not name.startswith("_") and name in (members := self._adapter.template_members()):
+            return members[name]
+        if name in UNSUPPORTED:
+            raise CompilationError(f"adapter.{name} is not supported.")
+        raise AttributeError(name)
+
+    def __repr__(self) -> str:
+        return f"<{self._adapter.type} adapter>"
+
+    @property
+    def _session(self) -> Session:
+        return self._host.queries.session
+
+    @property
+    def _quoting(self) -> dict[str, Any]:
+        own = self._host.project_config.root.quoting
+        return self._adapter.default_quoting | {key: value for key, value in own.items() if value is not None}
+
+    # Names and settings.
+
+    def dispatch(self, macro_name: str, macro_namespace: str | None = None, packages: Any = None) -> Any:
+        if packages is not None:
+            raise CompilationError("adapter.dispatch takes `macro_namespace` in place of `packages`.")
+        return self._host.dispatch(macro_name, macro_namespace)
+
+    def type(self) -> str:
+        return self._adapter.type
+
+    @property
+    def Relation(self) -> RelationFactory:
+        return RelationFactory(self._adapter.Relation, self._quoting)
+
+    @property
+    def Column(self) -> Any:
+        return self._adapter.Column
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """The harmless part of dbt's runtime config."""
+        config = self._host.project_config
+        fields = {key: config.target[key] for key in ("profile_name", "target_name", "threads")}
+        return fields | {"project_name": config.root.name, "version": config.root.version, "quoting": self._quoting}
+
+    @property
+    def behavior(self) -> dict[str, Flag]:
+        chosen = self._host.project_config.flags
+        defaults = {**_COMMON_FLAGS, **self._adapter.behavior_flags}
+        return {name: Flag(bool(chosen.get(name, default))) for name, default in defaults.items()}
+
+    def quote(self, identifier: object) -> str:
+        return self._adapter.quote(identifier)
+
+    def quote_as_configured(self, identifier: str, quote_key: str) -> str:
+        return self.quote(identifier) if self._quoting.get(quote_key) else identifier
+
+    def quote_seed_column(self, column: str, quote_config: bool | None) -> str:
+        return column if quote_config is False else self.quote(column)
+
+    def convert_type(self, agate_table: Table, col_idx: int) -> str:
+        column = agate_table.columns[col_idx]
+        kind = column.data_type.kind
+        whole = kind == "number" and all(Decimal(n) == Decimal(n).to_integral() for n in column.values_without_nulls())
+        return self._adapter.value_types["integer" if whole else kind]
+
+    def standardize_grants_dict(self, grants_table: Table) -> dict[str, list[str]]:
+        grants: dict[str, list[str]] = {}
+        for row in grants_table:
+            grants.setdefault(row["privilege_type"], []).append(row["grantee"])
+        return grants
+
+    @_none
+    def get_incremental_strategy_macro(self, model_context: Any, strategy: str) -> Any:
+        name = f"get_incremental_{strategy.replace('+', '_')}_sql"
+        if not callable(macro := self._host.resolve(name)):
+            raise CompilationError(f"The incremental strategy '{strategy}' needs a macro named '{name}'.")
+        return macro
+
+    def build_catalog_relation(self, config: Any) -> None:
+        """No relation belongs to a catalog integration."""
+
+    # Statements.
+
+    def execute(
+        self, sql: str, auto_begin: bool = False, fetch: bool = False, limit: int | None = None
+    ) -> tuple[Response, Table]:
+        return self._host.queries.execute(sql, auto_begin, fetch, limit)
+
+    def add_query(
+        self, sql: str, auto_begin: bool = True, bindings: Any = None, abridge_sql_log: bool = False
+    ) -> tuple[None, None]:
+        """dbt gives the driver's connection and cursor. Those lead to credentials, so templates get neither."""
+        if bindings and self._execute:
+            raise CompilationError("adapter.add_query with `bindings` is not supported. Put the values in the SQL.")
+        self.execute(sql, auto_begin)
+        return None, None
+
+    @_none
+    def commit(self) -> None:
+        self._session.commit()
+
+    # Reading the catalog.
+
+    @_none
+    def get_relation(self, database: str | None, schema: str, identifier: str) -> Any:
+        quoting = self._quoting
+        if self._adapter.case_sensitive:
+            schema = schema if quoting["schema"] else str(schema).lower()
+            identifier = identifier if quoting["identifier"] else str(identifier).lower()
+        found = self._session.get_relation(database and str(database), str(schema), str(identifier))
+        if found and self._adapter.case_sensitive:
+            found.matches(None, str(schema), str(identifier))  # Refuses a match but for letter case.
+        return found
+
+    @_false
+    def already_exists(self, schema: str, name: str) -> bool:
+        return self.get_relation(self._adapter.database, schema, name) is not None
+
+    @_list
+    def list_relations(self, database: str | None, schema: str) -> list[Any]:
+        return self._session.list_relations(database, schema)
+
+    def list_relations_without_caching(self, schema_relation: Any) -> list[Any]:
+        return self.list_relations(schema_relation.database, schema_relation.schema)
+
+    def relations_table(self, schema_relation: Any) -> Table:
+        """What the built-in `list_relations_without_caching` macro gives."""
+        found = self.list_relations_without_caching(schema_relation)
+        rows = [(each.database, each.identifier, each.schema, each.type) for each in found]
+        return Table(("database", "name", "schema", "type"), rows)
+
+    @_list
+    def list_schemas(self, database: str | None = None) -> list[str]:
+        return self._session.list_schemas(database and database.strip(self._adapter.Relation.quote_character))
+
+    @_false
+    def check_schema_exists(self, database: str | None, schema: str) -> bool:
+        fold = str if self._adapter.case_sensitive else str.lower
+        return fold(schema) in map(fold, self.list_schemas(database))
+
+    @_list
+    def get_columns_in_relation(self, relation: Any) -> list[Any]:
+        return self._host.call_macro("get_columns_in_relation", relation)
+
+    @_list
+    def read_columns(self, relation: Any) -> list[Any]:
+        """What the built-in `get_columns_in_relation` macro stands on."""
+        if not isinstance(relation, Relation):
+            relation = self._as_relation(relation)
+        return [leaf for column in self._session.get_columns(relation) for leaf in column.flatten()]
+
+    def get_columns_in_table(self, schema: str, identifier: str) -> list[Any]:
+        return self.get_columns_in_relation(self.Relation.create(self._adapter.database, schema, identifier))
+
+    def get_pseudocolumns_for_relation(self, relation: Any) -> list[Any]:
+        return []
+
+    @_list
+    def get_column_schema_from_query(self, sql: str) -> list[Any]:
+        return [leaf for column in self._session.describe(sql) for leaf in column.flatten()]
+
+    def get_missing_columns(self, from_relation: Any, to_relation: Any) -> list[Any]:
+        present = {column.name for column in self.get_columns_in_relation(to_relation)}
+        return [column for column in self.get_columns_in_relation(from_relation) if column.name not in present]
+
+    def _as_relation(self, value: Any) -> Any:
+        """Macros also pass a node of `graph`, or anything else with the parts of a name."""
+        if not isinstance(value, Mapping):
+            raise CompilationError(f"Expected a relation, such as ref() gives, and got {value!r}.")
+        name = value.get("identifier") or value.get("alias") or value.get("name")
+        return self.Relation.create(value.get("database"), value.get("schema"), name)
+
+    # Changing the catalog.
+
+    @_none
+    def create_schema(self, relation: Any) -> None:
+        self._change("create_schema", relation.without_identifier())
+
+    @_none
+    def drop_schema(self, relation: Any) -> None:
+        self._change("drop_schema", relation.without_identifier())
+
+    @_none
+    def drop_relation(self, relation: Any) -> None:
+        if relation.type is None:
+            raise CompilationError(f"Tried to drop {relation}, but its type is not known. Use load_relation first.")
+        self._host.call_macro("drop_relation", relation)
+
+    @_none
+    def truncate_relation(self, relation: Any) -> None:
+        self._host.call_macro("truncate_relation", relation)
+
+    @_none
+    def rename_relation(self, from_relation: Any, to_relation: Any) -> None:
+        self._host.call_macro("rename_relation", from_relation, to_relation)
+
+    def expand_target_column_types(self, from_relation: Any, to_relation: Any) -> None:
+        current: dict[str, Column] = {column.name: column for column in self.get_columns_in_relation(to_relation)}
+        for wanted in self.get_columns_in_relation(from_relation):
+            if wanted.name in current and current[wanted.name].can_expand_to(wanted):
+                new_type = wanted.string_type(wanted.string_size())
+                self._host.call_macro("alter_column_type", to_relation, wanted.name, new_type)
+
+    def cache_added(self, *relations: Any) -> str:
+        """The session notices its own writes, so there is nothing to tell it."""
+        return ""
+
+    cache_dropped = cache_renamed = cache_added
+
+    def _change(self, macro: str, relation: Any) -> None:
+        """As in dbt, this takes effect at once. Inside a transaction, though, it does not commit the other work."""
+        session = self._session
+        by_itself = not session.in_transaction
+        self._host.call_macro(macro, relation)
+        if by_itself:
+            session.commit()

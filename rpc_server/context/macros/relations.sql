@@ -1,0 +1,76 @@
+{# Changes to schemas and relations. `adapter.create_schema` and its like call these, so projects can override them. #}
+
+{% macro create_schema(relation) %}
+    {{ return(adapter.dispatch('create_schema', 'dbt')(relation)) }}
+{% endmacro %}
+
+{% macro default__create_schema(relation) -%}
+    {% call statement('create_schema') %}create schema if not exists {{ relation.without_identifier() }}{% endcall %}
+{%- endmacro %}
+
+{% macro drop_schema(relation) %}
+    {{ return(adapter.dispatch('drop_schema', 'dbt')(relation)) }}
+{% endmacro %}
+
+{% macro default__drop_schema(relation) -%}
+    {% call statement('drop_schema') %}drop schema if exists {{ relation.without_identifier() }} cascade{% endcall %}
+{%- endmacro %}
+
+{% macro get_drop_sql(relation) %}
+    {{ return(adapter.dispatch('get_drop_sql', 'dbt')(relation)) }}
+{% endmacro %}
+
+{% macro default__get_drop_sql(relation) -%}
+    drop {{ relation.type | replace('_', ' ') }} if exists {{ relation.render() }} cascade
+{%- endmacro %}
+
+{% macro drop_relation(relation) %}
+    {{ return(adapter.dispatch('drop_relation', 'dbt')(relation)) }}
+{% endmacro %}
+
+{% macro default__drop_relation(relation) -%}
+    {% call statement('drop_relation', auto_begin=false) %}{{ get_drop_sql(relation) }}{% endcall %}
+{%- endmacro %}
+
+{% macro rename_relation(from_relation, to_relation) %}
+    {{ return(adapter.dispatch('rename_relation', 'dbt')(from_relation, to_relation)) }}
+{% endmacro %}
+
+{% macro default__rename_relation(from_relation, to_relation) -%}
+    {% call statement('rename_relation') -%}
+        alter table {{ from_relation.render() }}
+        rename to {{ adapter.quote_as_configured(to_relation.identifier, 'identifier') }}
+    {%- endcall %}
+{%- endmacro %}
+
+{% macro truncate_relation(relation) %}
+    {{ return(adapter.dispatch('truncate_relation', 'dbt')(relation)) }}
+{% endmacro %}
+
+{% macro default__truncate_relation(relation) -%}
+    {% call statement('truncate_relation') %}truncate table {{ relation.render() }}{% endcall %}
+{%- endmacro %}
+
+{% macro alter_column_type(relation, column_name, new_column_type) %}
+    {{ return(adapter.dispatch('alter_column_type', 'dbt')(relation, column_name, new_column_type)) }}
+{% endmacro %}
+
+{% macro default__alter_column_type(relation, column_name, new_column_type) -%}
+    {% call statement('alter_column_type') -%}
+        alter table {{ relation.render() }} alter column {{ adapter.quote(column_name) }} type {{ new_column_type }}
+    {%- endcall %}
+{%- endmacro %}
+
+{% macro alter_relation_add_remove_columns(relation, add_columns=none, remove_columns=none) %}
+    {{ return(adapter.dispatch('alter_relation_add_remove_columns', 'dbt')(relation, add_columns, remove_columns)) }}
+{% endmacro %}
+
+{# One statement for each column, which every warehouse accepts. #}
+{% macro default__alter_relation_add_remove_columns(relation, add_columns, remove_columns) -%}
+    {%- for column in add_columns or [] -%}
+        {% do dbt.run_query('alter table ' ~ relation.render() ~ ' add column ' ~ column.quoted ~ ' ' ~ column.data_type) %}
+    {%- endfor -%}
+    {%- for column in remove_columns or [] -%}
+        {% do dbt.run_query('alter table ' ~ relation.render() ~ ' drop column ' ~ column.quoted) %}
+    {%- endfor -%}
+{%- endmacro %}

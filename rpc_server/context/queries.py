@@ -1,0 +1,104 @@
+"""`statement`, `run_query` and their stored results, for one rendering."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from rpc_server.adapters import Session
+from rpc_server.context.table_output import Output
+from rpc_server.context.tables import Table
+from rpc_server.errors import CompilationError
+
+if TYPE_CHECKING:
+    from rpc_server.context.node import NodeContext
+
+
+class Response:
+    """What the database said about a statement."""
+
+    def __init__(self, message: str | None = None, code: str | None = None, rows_affected: int | None = None) -> None:
+        self.message, self.code, self.rows_affected = message, code, rows_affected
+        self.query_id = None
+
+    def to_dict(self, omit_none: bool = False) -> dict[str, Any]:
+        fields = {"_message": self.message, "code": self.code, "rows_affected": self.rows_affected}
+        return {key: value for key, value in fields.items() if value is not None or not omit_none}
+
+    def __str__(self) -> str:
+        return self.message or ""
+
+
+class Queries:
+    def __init__(self, host: NodeContext) -> None:
+        self._host = host
+        #: None marks a result that was loaded already.
+        self._results: dict[str, dict[str, Any] | None] = {}
+
+    @property
+    def session(self) -> Session:
+        if (session := self._host.session) is None:
+            raise CompilationError("The warehouse cannot be queried from here.")
+        return session
+
+    def execute(
+        self, sql: object, auto_begin: bool = False, fetch: bool = False, limit: int | None = None
+    ) -> tuple[Response, Table]:
+        if not self._host.execute:
+            return Response(), Table()
+        session = self.session
+        if auto_begin:
+            session.begin()
+        result = session.execute(str(sql), limit=limit if limit and limit > 0 else None, fetch=fetch)
+        code = " ".join(word for word in result.message.split() if not word.isdigit())
+        response = Response(result.message, code, result.rows_affected)
+        return response, Table.from_result(result, self._output()) if fetch else Table()
+
+    def statement(
+        self,
+        name: str | None = None,
+        fetch_result: bool = False,
+        auto_begin: bool = True,
+        language: str = "sql",
+        *,
+        caller: Callable[[], str],
+    ) -> str:
+        """While parsing, the body is not even rendered, so its refs are no dependencies."""
+        if not self._host.execute:
+            return ""
+        if language != "sql":
+            raise CompilationError(f"`statement` with language='{language}' is not supported. Use a Python model.")
+        response, table = self.execute(caller(), auto_begin, fetch_result)
+        return "" if name is None else self.store_result(name, response, table)
+
+    def run_query(self, sql: object) -> Table | None:
+        return self.execute(sql, fetch=True)[1] if self._host.execute else None
+
+    def load_result(self, name: str) -> dict[str, Any] | None:
+        if name not in self._results:
+            return None
+        if (result := self._results[name]) is None:
+            raise CompilationError(f"The 'statement' result named '{name}' has already been loaded into a variable.")
+        if name != "main":
+            self._results[name] = None
+        return result
+
+    def store_result(self, name: str, response: Any, agate_table: Table | None = None) -> str:
+        table = Table() if agate_table is None else agate_table
+        self._results[name] = {"response": response, "data": [row.values() for row in table.rows], "table": table}
+        return ""
+
+    def store_raw_result(
+        self,
+        name: str,
+        message: str | None = None,
+        code: str | None = None,
+        rows_affected: int | None = None,
+        agate_table: Table | None = None,
+    ) -> str:
+        return self.store_result(name, Response(message, code, rows_affected), agate_table)
+
+    def _output(self) -> Output:
+        log = self._host.invocation.log
+        return Output(lambda text: log(logging.INFO, text), self._host.adapter.project_dir)
