@@ -1,7 +1,7 @@
 """YAML 1.1, with the values that PyYAML's safe loader gives dbt.
 
-ryaml does the reading, about twelve times as fast as PyYAML's C loader. PyYAML only explains errors, finds lines,
-and vets the few texts that could be costly to load. Both are imported on first use: a warm start needs little YAML.
+ryaml does the reading, about twelve times as fast as PyYAML's C loader. PyYAML reads the few texts with merge keys,
+where the two disagree on a repeated `<<`. It also explains errors, finds lines and vets texts that could be costly.
 """
 
 from __future__ import annotations
@@ -18,20 +18,21 @@ MAX_ALIASED_VALUES = 2_000_000
 # The scanner takes quadratic time in the depth of brackets, so a text with more than this is vetted before loading.
 _MANY_BRACKETS = 5_000
 _COLLECTIONS = frozenset({dict, list, tuple})
-_MERGE = re.compile(r"<<|!!merge|:merge")
+_MERGE_KEY = re.compile(r"<<\s*[:#]|[!:]merge[\s>]")
 
 
 def load_yaml(text: str, file: str | None) -> Any:
     """The one document in `text`. Aliases give shared objects, so copy before changing anything."""
     import ryaml
+    import yaml
 
-    aliases = "&" in text and "*" in text
+    merges = ("<<" in text or "merge" in text) and _MERGE_KEY.search(text)
     # Merges are expanded while loading, so they cannot wait for the check on the result.
-    vetted = (aliases and _MERGE.search(text)) or text.count("[") + text.count("{") > _MANY_BRACKETS
+    vetted = merges or text.count("[") + text.count("{") > _MANY_BRACKETS
     if vetted:
         _check_events(text, file)
     try:
-        value = ryaml.loads(text)
+        value = yaml.load(text, _loader()) if merges else ryaml.loads(text)
     except Exception as error:
         raise _explain(error, text, file) from None
     if not vetted and not _is_small(value, len(text)):

@@ -37,9 +37,10 @@ _PLAIN_IN_SECRET = frozenset(
         "user",
     }
 )
-# A password in a URL, or name=value in a query or connection string.
+# A password or a lone token in a URL, or name=value in a query or connection string.
 _EMBEDDED = re.compile(
-    rf"://[^/:@\s]*:(?P<password>[^\s/]+)@|(?:{_WORDS})\w{{0,20}}\s*=\s*(?:'(?P<quoted>[^']*)'|(?P<bare>[^\s&;]+))",
+    r"://[^/:@\s]*:(?P<password>[^\s/]+)@|https?://(?P<token>[^\s/:@]+)@"
+    rf"|(?:{_WORDS})\w{{0,20}}\s*=\s*(?:'(?P<quoted>[^']*)'|(?P<bare>[^\s&;]+))",
     re.IGNORECASE,
 )
 _EXPRESSION = re.compile(r"\{\{.*?\}\}", re.DOTALL)
