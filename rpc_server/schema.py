@@ -61,9 +61,7 @@ class Validator:
         self._schema = schema
         self._noun = noun
         self._refusal = fastjsonschema.JsonSchemaValueException
-        self._check: Callable[[Any], object] = fastjsonschema.compile(
-            schema, use_default=False, use_formats=False, detailed_exceptions=False
-        )
+        self._check: Callable[[Any], object] = fastjsonschema.compile(schema, use_default=False, use_formats=False)
 
     def problem(self, value: Any) -> tuple[str, str] | None:
         """The name of the member at fault and a sentence about it, or None if the value is valid."""

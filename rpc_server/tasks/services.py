@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
@@ -78,3 +78,5 @@ class Services:
     dbt_rpc: bool = False
     # Whether a run stops at its first failure unless the request says otherwise.
     fail_fast: bool = False
+    # What a family of methods keeps between requests, made on first use.
+    caches: dict[str, Any] = field(default_factory=dict)
