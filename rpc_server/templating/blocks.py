@@ -60,7 +60,7 @@ def find_blocks(source: str, kinds: Collection[str], *, file: str | None = None)
         elif opening is not None and kind == "end" + opening["kind"]:
             line += source.count("\n", counted, opening.start("tag"))
             counted = opening.start("tag")
-            blocks.append(_block(opening, tag, line, blocks[-1].end if blocks else 0))
+            blocks.append(_block(opening, tag, line))
             opening = None
     if opening is not None:
         message = f"This '{opening['kind']}' block has no {{% end{opening['kind']} %}}."
@@ -95,11 +95,10 @@ def _check_opening(tag: re.Match[str], outer: re.Match[str] | None, control: lis
     raise _error(message, tag.string, tag.start("tag"), file)
 
 
-def _block(opening: re.Match[str], closing: re.Match[str], line: int, floor: int) -> Block:
+def _block(opening: re.Match[str], closing: re.Match[str], line: int) -> Block:
     source, kind, name = opening.string, opening["kind"], opening["name"]
     start, body_start = _extent(opening)
     body_end, end = _extent(closing)
-    start = max(start, floor)
     body_line = line + source.count("\n", opening.start("tag"), body_start)
     macro_name = name
     if kind == "test":
@@ -114,7 +113,10 @@ def _extent(tag: re.Match[str]) -> tuple[int, int]:
     """Where a tag starts and ends, counting the white space that it strips."""
     source, (start, end) = tag.string, tag.span("tag")
     if source[start + 2] == "-":
-        start = tag.start() + len(source[tag.start() : start].rstrip())
+        before = source[tag.start() : start].rstrip()
+        # White space between two stripping tags belongs to the first.
+        if before or not source.endswith("-%}", 0, tag.start()):
+            start = tag.start() + len(before)
     if source[end - 3] == "-" and (space := _SPACE.match(source, end)):
         end = space.end()
     return start, end

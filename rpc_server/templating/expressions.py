@@ -23,6 +23,7 @@ from rpc_server.templating.sandbox import GLOBALS, WATCHED_ATTRIBUTES
 from rpc_server.templating.tokens import Literals, slots
 
 _UNBOUND = object()
+_NEVER_FOLDED = frozenset({"map", "random", "reject", "rejectattr", "select", "selectattr"})
 _OPERATORS: Mapping[str, Callable[[Any, Any], Any]] = {
     "+": guards.add,
     "-": operator.sub,
@@ -215,6 +216,7 @@ class Expressions:
         kind, name = "filter" if isinstance(node, nodes.Filter) else "test", node.name
         subject = self.compile(node.node or nodes.Name(CAPTURED, "load"))
         args, kwargs = self._arguments(node)
+        self.constant &= name not in _NEVER_FOLDED
         if name not in self._known[kind]:
             return self._unknown(f"No {kind} named {name!r}.", node.lineno)
 

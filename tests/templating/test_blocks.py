@@ -41,6 +41,11 @@ def test_the_blocks_that_were_written_are_the_ones_found(seed):
         assert all(source[block.start : block.end] == block.text for block in blocks)
 
 
+def test_white_space_between_two_stripping_tags_goes_with_the_first_as_in_dbt():
+    first, second = find_blocks("{% docs a %}{% do 1 -%}\n{%- enddocs -%} {%- docs b -%} {%- enddocs %}", KINDS)
+    assert (first.body, first.end, second.body) == ("{% do 1 -%}\n", second.start, "")
+
+
 def test_macro_names():
     source = (
         "{% macro a() %}{% endmacro %}{% test b(model) %}{% endtest %}{% docs skipped %}{% enddocs %}"
