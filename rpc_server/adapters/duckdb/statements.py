@@ -26,7 +26,8 @@ class DuckDBStatements(Statements):
     swaps_by_backup = False
     has_grants = False
     languages = ("sql", "python")
-    refused_configs = ("merge_clauses", "merge_returning_columns", "partitioned_by", "sorted_by")
+    refused_configs = ("merge_clauses", "merge_returning_columns")
+    idle_configs = ("partitioned_by", "partition_by", "sorted_by", "sort_by", "table_properties")
 
     def replace_mode(self, existing: Relation | None, target: Relation) -> Replace:
         """A model may read its own old rows, so the old relation goes only once the query has run."""

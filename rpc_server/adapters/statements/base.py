@@ -41,6 +41,8 @@ class Statements:
     strategies: ClassVar[tuple[str, ...]] = ("append", "merge", "delete+insert", "microbatch")
     # Configs that dbt's adapter for this engine acts on, and that are not built here.
     refused_configs: ClassVar[tuple[str, ...]] = ()
+    # Configs that dbt's adapter passes over too, with a warning.
+    idle_configs: ClassVar[tuple[str, ...]] = ()
     staging_suffix: ClassVar[str] = "__dbt_tmp"
     seed_types: ClassVar[Mapping[str, str]] = {
         "integer": "integer",
@@ -73,6 +75,8 @@ class Statements:
         for name in self.refused_configs:
             if self.config.get(name):
                 raise CompilationError(f"The config `{name}` is not supported on {self.adapter.type}.")
+        for name in filter(self.config.get, self.idle_configs):
+            self.model.warn(f"The config `{name}` has no effect on {self.adapter.type}.")
 
     def literal(self, text: str) -> str:
         return self.adapter.literal(text)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.statements import PythonProgram
 from rpc_server.adapters.statements.columns import check_contract
+from rpc_server.compiler import splice
 from rpc_server.materializations.lifecycles.replace import Query, Rows
 
 if TYPE_CHECKING:
@@ -22,6 +23,9 @@ class dbtObj:
     facts = __import__("json").loads({facts!r})
 
     class Config:
+        def __call__(self, **configs):
+            """These were read when the model was parsed."""
+
         def get(self, key, default=None):
             value = dbtObj.facts["config"].get(key)
             return default if value is None else value
@@ -99,16 +103,20 @@ def _facts(job: Job) -> dict[str, Any]:
     for ref in node.refs:
         names = [ref.package, ref.name] if ref.package else [ref.name]
         key = ".".join([*names, f"v{ref.version}"] if ref.version else names)
-        refs[key] = _name(call("ref", *names, v=ref.version))
+        refs[key] = _name(job, call("ref", *names, v=ref.version))
     return {
         "ref": refs,
-        "source": {".".join(source): _name(call("source", *source)) for source in node.sources},
+        "source": {".".join(source): _name(job, call("source", *source)) for source in node.sources},
         "config": node.config,
         "this": [target.database, target.schema, target.identifier, str(target)],
         "is_incremental": bool(call("is_incremental")),
     }
 
 
-def _name(relation: Any) -> str:
-    """A project's own `ref` may give text."""
-    return relation if isinstance(relation, str) else relation.render()
+def _name(job: Job, relation: Any) -> str:
+    """A project's own `ref` may give text. An ephemeral model is a query in brackets."""
+    if isinstance(relation, str):
+        return relation
+    if relation.is_cte and (compiled := job.outcome.compiled):
+        return f"({splice(f'select * from {relation}', [text for _, text in compiled.ctes])})"
+    return relation.render()

@@ -43,7 +43,8 @@ class SeedRows(Rows):
     def __init__(self, job: Job) -> None:
         self._job = job
         node, config = job.node, job.config
-        sheet = Sheet(job.compiler.project.file_path(node), config.get("delimiter") or ",", node.original_file_path)
+        path = job.compiler.project.config.packages[node.package_name].root / node.original_file_path
+        sheet = Sheet(path, config.get("delimiter") or ",", node.original_file_path)
         self._declared = config.get("column_types") or {}
         self._table = SeedTable(sheet, self._declared, job.session.scope)
         self._types = [self._type(column) for column in self._table.columns]

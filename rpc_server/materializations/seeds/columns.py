@@ -79,12 +79,14 @@ class Survey:
         self.ambiguous: str | None = None
         self.misfit: str | None = None
         self.example = ""
+        # A value that made text of a column whose other values are mostly of one type.
+        self.stray: str | None = None
         self._sizes = {spelling: Size() for spelling in s.WHOLE}
 
     def add(self, values: Sequence[str]) -> None:
+        readings, fitted, has_earlier = [], tuple(self.fitting), bool(self.example)
         self.example = self.example or next(filter(None, values), "")
-        readings = []
-        for spelling in tuple(self.fitting):
+        for spelling in fitted:
             try:
                 plain = spelling.read(values)
             except ValueError:
@@ -95,6 +97,8 @@ class Survey:
             readings.append(plain)
             if spelling in self._sizes:
                 self._sizes[spelling].add(plain)
+        if fitted and not self.fitting and not self.declared:
+            self.stray = _stray(values, fitted, has_earlier)
         if self.ambiguous is None and len(readings) > 1 and list(readings[0]) != list(readings[1]):
             self.ambiguous = next(v for v, one, other in zip(values, *readings[:2], strict=True) if one != other)
 
@@ -111,6 +115,15 @@ class Survey:
         if (size := self._sizes.get(spelling)) is None:
             return Column(self.name, _INFERRED[spelling], spelling.read)
         return Column(self.name, size.kind(), (s.WHOLE[spelling] if size.whole else spelling).read, size.digits())
+
+
+def _stray(values: Sequence[str], spellings: Sequence[s.Spelling], has_earlier: bool) -> str | None:
+    filled = list(filter(None, s.read_text(values)))
+    for spelling in spellings:
+        sample = filled[:20]
+        if has_earlier or sum(map(spelling.rejects, sample)) * 2 < len(sample):
+            return next(filter(spelling.rejects, filled))
+    return None
 
 
 def _candidates(declared: str | None) -> list[s.Spelling]:

@@ -75,10 +75,8 @@ def _separator(lines: Sequence[str], delimiter: str) -> str:
         return max(widths.values(), default=0)
 
     rows = [row for row in _records(lines, delimiter) if _filled(row)]
-    if not rows or (len(rows[0]) > 1 and all(len(row) <= len(rows[0]) for row in rows)):
-        first = rows[0] if rows else []
-        if not any(cell.count(other) >= len(first) for cell in first for other in SEPARATORS):
-            return delimiter
+    if not rows:
+        return delimiter
     best = max((delimiter, *SEPARATORS), key=evenly_split)
     if all(len(row) == 1 for row in rows) and best not in rows[0][0]:
         # Either one column whose values hold that character, or a title above a table.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 
 from rpc_server.cancellation import Scope
@@ -9,6 +10,8 @@ from rpc_server.errors import CompilationError
 from rpc_server.materializations.seeds import spellings as s
 from rpc_server.materializations.seeds.columns import COMMAS, POINTS, Column, Survey
 from rpc_server.materializations.seeds.reader import Sheet
+
+_TOTAL = re.compile(r"\s*(?:grand |sub)?(?:totals?|sum):?\s*", re.IGNORECASE)
 
 
 class SeedTable:
@@ -42,7 +45,10 @@ class SeedTable:
         if self._sheet.empty_rows:
             notes.append(f"{self._sheet.empty_rows} empty rows are left out. Write `null` in a row to keep it.")
         for survey, column in zip(self._surveys, self.columns, strict=True):
-            if column.kind == "text" and s.looks_like_date(survey.example):
+            if survey.stray is not None:
+                fix = "Correct it or leave it empty, or make the column text in `column_types`."
+                notes.append(str(self._error(survey, survey.stray, "makes the whole column text, as in dbt", fix)))
+            elif column.kind == "text" and s.looks_like_date(survey.example):
                 notes.append(
                     f"Column '{column.name}' is text, as in dbt, though {survey.example!r} looks like a date. "
                     "Give it the type date or timestamp in `column_types` to load it as one."
@@ -54,6 +60,9 @@ class SeedTable:
             plain = "2024-01-31" if s.DAY_FIRST in survey.candidates else "1234.5"
             problem = f"is not a {survey.declared}, or is not spelled like the other values"
             raise self._error(survey, survey.misfit, problem, f"Write it like {plain}, or change `column_types`.")
+        if survey is self._surveys[0] and survey.stray and _TOTAL.fullmatch(survey.stray):
+            fix = "Delete the row, or make the column text in `column_types`."
+            raise self._error(survey, survey.stray, "starts a row of totals, which is not data", fix)
         if not survey.fitting:
             return None
         if len(survey.fitting) > 1 and survey.ambiguous is not None:

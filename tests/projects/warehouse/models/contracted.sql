@@ -1,0 +1,2 @@
+{{ config(materialized='table') }}
+select total, shop, id from {{ ref('orders') }}

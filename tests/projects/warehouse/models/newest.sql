@@ -1,0 +1,2 @@
+{{ config(materialized='newest_two') }}
+select * from {{ ref('orders') }}
