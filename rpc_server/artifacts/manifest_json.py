@@ -11,8 +11,8 @@ import msgspec
 
 from rpc_server.artifacts.metadata import artifact_metadata
 from rpc_server.cancellation import Scope
-from rpc_server.context.invocation import Invocation
 from rpc_server.compiler import Compiled
+from rpc_server.context.invocation import Invocation
 from rpc_server.manifest.manifest import SECTIONS
 from rpc_server.manifest.nodes import Macro, Node
 from rpc_server.manifest.parsers.patches import patch_key

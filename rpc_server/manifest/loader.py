@@ -6,17 +6,19 @@ import dataclasses
 import os
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from rpc_server.adapters import Adapter, create_adapter
 from rpc_server.config import Options, Profile, ProjectConfig, load_config
+from rpc_server.context.settings import var_key
 from rpc_server.manifest import state
 from rpc_server.manifest.link import link
 from rpc_server.manifest.parse import ParsedFiles, Pass
 from rpc_server.manifest.project import Project
-from rpc_server.manifest.scan import SourceFile, scan, stamps_of
+from rpc_server.manifest.scan import scan, stamps_of
+from rpc_server.manifest.variant import LazyManifest
 from rpc_server.redaction import Secrets
 from rpc_server.templating import Engine
 
@@ -117,27 +119,26 @@ class Loader:
             return self._adapters[key]
 
     def _variant(self, project: Project, cli_vars: dict[str, Any]) -> Project:
-        config = dataclasses.replace(project.config, cli_vars=cli_vars)
+        config, files = dataclasses.replace(project.config, cli_vars=cli_vars), project.files
         changed = state.changed_vars(project.config, config)
-        if not changed.isdisjoint(map(state.var_key, config.vars_read)):
+        if not changed.isdisjoint(map(var_key, config.vars_read)):
             config = self._load_config(dataclasses.replace(self._options, vars=cli_vars))
         if config.fingerprint != project.config.fingerprint:
             adapter = self._adapter(config.profile, config.root.root)
-            return self._parse_variant(config, adapter, ParsedFiles(), (), scan(config, adapter.macro_paths))
-        if all(changed.isdisjoint(parsed.reads) for parsed in project.files.parsed.values()):
-            return dataclasses.replace(project, config=config)
-        return self._parse_variant(config, project.adapter, project.files, changed, project.files.found)
+            found = scan(config, adapter.macro_paths)
+            return self._link(config, adapter, Pass(config, adapter, self._engine, ParsedFiles(), ()).run(found))
 
-    def _parse_variant(
-        self,
-        config: ProjectConfig,
-        adapter: Adapter,
-        earlier: ParsedFiles,
-        changed: Iterable[str],
-        found: Mapping[str, list[SourceFile]],
-    ) -> Project:
-        files = Pass(config, adapter, self._engine, earlier, changed).run(found, from_disk=False)
-        return self._link(config, adapter, files)
+        def new_pass() -> Pass:
+            return Pass(config, project.adapter, self._engine, files, changed)
+
+        def whole() -> Project:
+            return self._link(config, project.adapter, new_pass().run(files.found, from_disk=False))
+
+        reached = {kind for kind, reads in files.reads.items() if not changed.isdisjoint(reads)}
+        if "properties" in reached:
+            return whole()
+        lazy = reached and LazyManifest(project.manifest, new_pass().run_for, lambda: whole().manifest)
+        return dataclasses.replace(project, config=config, manifest=lazy or project.manifest)
 
     def _link(self, config: ProjectConfig, adapter: Adapter, files: ParsedFiles) -> Project:
         assert files.macros is not None

@@ -6,6 +6,7 @@ import hashlib
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from msgspec.structs import replace
@@ -18,6 +19,7 @@ from rpc_server.context.namespace import BUILT_IN, MacroIndex
 from rpc_server.context.resolver import Environment
 from rpc_server.errors import CompilationError, Diagnostic, Error, LimitExceeded, TimedOut
 from rpc_server.files import decode
+from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.parsers.base import Parsed, Parser, checksum
 from rpc_server.manifest.parsers.blocks import parse_docs, parse_fixture, parse_macros
 from rpc_server.manifest.parsers.code import parse_code, parse_hooks, unreadable
@@ -44,6 +46,18 @@ class ParsedFiles:
     # What only shows between files, such as a macro that is defined twice.
     clashes: Parsed = field(default_factory=Parsed)
 
+    @cached_property
+    def reads(self) -> dict[str, frozenset[str]]:
+        """All that the files of each kind read."""
+        return {
+            kind: frozenset().union(*{self.parsed[file.absolute].reads for file in files})
+            for kind, files in self.found.items()
+        }
+
+    @cached_property
+    def by_name(self) -> dict[tuple[str, str], SourceFile]:
+        return {(file.package, file.original_file_path): file for files in self.found.values() for file in files}
+
 
 class Pass:
     """One walk over the files. `changed` starts as the vars and variables that differ, and grows as files are read."""
@@ -62,20 +76,33 @@ class Pass:
     def run(self, found: Mapping[str, list[SourceFile]], *, from_disk: bool = True) -> ParsedFiles:
         """Without `from_disk`, every file is taken to be as it was."""
         self._from_disk = from_disk
-        files = self.read_definitions(found)
+        files = self._read_definitions(found)
         for kind in (*_NODE_KINDS, "function"):
-            self._stage(files, kind, self.parse_code)
+            self._stage(files, kind, self._parse_code)
         self._stage(files, "hooks", self._parse_hooks)
         self.differs |= files.parsed.keys() != self._earlier.parsed.keys()
         return files
 
-    def read_definitions(self, found: Mapping[str, list[SourceFile]]) -> ParsedFiles:
+    def run_for(self, node: Node) -> Parsed | None:
+        """Parse one node's file again if the vars reach it, given that they reach no property file."""
+        earlier = self._earlier
+        file = earlier.by_name.get((node.package_name, node.original_file_path))
+        if file is None or self._changed.isdisjoint((old := earlier.parsed[file.absolute]).reads):
+            return None
+        self._start_parser(earlier)
+        return self._parse(file, self._parse_code, old, known=True, stands=False)
+
+    def _start_parser(self, files: ParsedFiles) -> None:
+        assert files.macros is not None
+        environment = Environment(self._config, self._adapter, self._engine, files.macros)
+        self._parser = Parser(environment, self._invocation, files.offers)
+
+    def _read_definitions(self, found: Mapping[str, list[SourceFile]]) -> ParsedFiles:
         """All that nodes with code may depend on: macros first, then docs blocks, fixtures and properties."""
         files = ParsedFiles(found)
         self._stage(files, "macro", parse_macros)
         files.macros = self._index_macros(files)
-        environment = Environment(self._config, self._adapter, self._engine, files.macros)
-        self.parser = Parser(environment, self._invocation, files.offers)
+        self._start_parser(files)
         self._stage(files, "docs", lambda file, text: parse_docs(self._engine, self._invocation.scope, file, text))
         self._stage(files, "fixture", parse_fixture)
 
@@ -97,7 +124,7 @@ class Pass:
     def _parse_properties(self, file: SourceFile, text: str) -> Parsed:
         return self._recorded(parse_properties, file, text)
 
-    def parse_code(self, file: SourceFile, text: str) -> Parsed:
+    def _parse_code(self, file: SourceFile, text: str) -> Parsed:
         return self._recorded(parse_code, file, text)
 
     def _parse_hooks(self, file: SourceFile, text: str) -> Parsed:
@@ -106,17 +133,14 @@ class Pass:
         )
 
     def _recorded(self, parse: Callable[[Parser, SourceFile, str], Parsed], file: SourceFile, text: str) -> Parsed:
-        self.parser.reads = set()
+        self._parser.reads = set()
         try:
-            parsed = parse(self.parser, file, text)
+            parsed = parse(self._parser, file, text)
         except Error as error:
             parsed = self._failed(file, error)
-        reads = frozenset(self.parser.reads)
+        reads = frozenset(self._parser.reads)
         parsed.reads, parsed.text = self._shared_reads.setdefault(reads, reads), text
         return parsed
-
-    def is_stale(self, parsed: Parsed) -> bool:
-        return not self._changed.isdisjoint(parsed.reads)
 
     def _stage(
         self,
@@ -167,7 +191,7 @@ class Pass:
         if isinstance(error, TimedOut):
             error = LimitExceeded(f"Parsing this file took more than the limit of {MAX_SECONDS_A_FILE} seconds.")
         if file.kind in _NODE_KINDS:
-            return unreadable(self.parser, file, error)
+            return unreadable(self._parser, file, error)
         return Parsed(problems=[error.at(file.original_file_path, 1).diagnostic()])
 
     def _index_macros(self, files: ParsedFiles) -> MacroIndex:

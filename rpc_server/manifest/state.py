@@ -43,7 +43,7 @@ def changed_vars(before: ProjectConfig, now: ProjectConfig) -> set[str]:
 
 
 def save(config: ProjectConfig, files: ParsedFiles) -> None:
-    reads = set().union(*{parsed.reads for parsed in files.parsed.values()})
+    reads = frozenset().union(*files.reads.values())
     inputs = {key: value for key in reads if (value := _input(config, key))}
     body = msgspec.msgpack.encode(_State(_check(config), inputs, dict(_encoded(files))))
     write_atomic(config.target_path / FILE_NAME, [hashlib.sha256(body).digest(), body])

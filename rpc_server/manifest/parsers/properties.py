@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from rpc_server.errors import Cancelled, CompilationError, Diagnostic, Error
-from rpc_server.manifest.nodes import Ref
+from rpc_server.manifest.nodes import Node, Ref
 from rpc_server.manifest.parsers import exposures, semantic, sources, unit_tests
 from rpc_server.manifest.parsers.base import Parsed, Parser, checksum, fqn_prefix
 from rpc_server.manifest.parsers.entries import Entry, PropertyFile
@@ -16,7 +16,7 @@ from rpc_server.manifest.parsers.patches import apply_patch, parse_target, patch
 from rpc_server.manifest.scan import SourceFile
 from rpc_server.yamlio import load_yaml
 
-_NAME = re.compile(r"""^[ \t]{0,8}-[ \t]+name:[ \t]*["']?([\w.-]+)""", re.MULTILINE)
+_NAMED_ITEM = re.compile(r"""\n( {0,4})- +\{? *name: *["']?([\w.-]+)""")
 _MOVES_A_NODE = re.compile(r"\b(?:alias|schema|database|materialized|enabled|versions)[ \t]*:")
 
 
@@ -28,12 +28,12 @@ def parse_properties(parser: Parser, source: SourceFile, text: str) -> Parsed:
             raise CompilationError("A property file must be a dictionary, with keys such as `models` or `sources`.")
     except Error as error:
         # To name a node without the config that this file may give it would be to give the wrong SQL.
-        names = _NAME.findall(text) if _MOVES_A_NODE.search(text) else ()
+        names = _item_lines(text) if _MOVES_A_NODE.search(text) else ()
         parsed.offers = {unreadable_key(source.package, name): path for name in names}
         parsed.problems.append(error.at(path, 1).diagnostic())
         return parsed
 
-    file = PropertyFile(parser, source, text)
+    file, lines = PropertyFile(parser, source, text), _item_lines(text)
     for section, parse in _SECTIONS.items():
         entries = contents.get(section) or []
         if not isinstance(entries, list):
@@ -43,11 +43,25 @@ def parse_properties(parser: Parser, source: SourceFile, text: str) -> Parsed:
             continue
         for index, raw in enumerate(entries):
             file.at = (section, index)
-            _parse_entry(file, parse, raw, parsed)
+            for node in _parse_entry(file, parse, raw, parsed):
+                node.line = lines.get(raw["name"], 1)
+                parsed.nodes.append(node)
     return parsed
 
 
-def _parse_entry(file: PropertyFile, parse: _EntryParser, raw: object, parsed: Parsed) -> None:
+def _item_lines(text: str) -> dict[str, int]:
+    """Where each top-level item starts, by name. Quick and good enough to point at; it needs no valid YAML."""
+    lines: dict[str, int] = {}
+    line, position, outermost = 1, 0, 4
+    for match in _NAMED_ITEM.finditer(text):
+        if len(match[1]) <= outermost:
+            line += text.count("\n", position, match.end())
+            position, outermost = match.end(), len(match[1])
+            lines.setdefault(match[2], line)
+    return lines
+
+
+def _parse_entry(file: PropertyFile, parse: _EntryParser, raw: object, parsed: Parsed) -> list[Node]:
     path, own = file.source.original_file_path, Parsed()
     try:
         parse(file, file.read(raw), own)
@@ -66,9 +80,9 @@ def _parse_entry(file: PropertyFile, parse: _EntryParser, raw: object, parsed: P
     for key in own.offers.keys() & parsed.offers.keys():
         own.problems.append(Diagnostic(f"This file gives the {key} twice.", path, file.line()))
     parsed.offers.update(own.offers)
-    parsed.nodes += own.nodes
     parsed.problems += own.problems
     parsed.portable &= own.portable
+    return own.nodes
 
 
 def _parse_patch(kind: str, file: PropertyFile, entry: Entry, parsed: Parsed) -> None:
