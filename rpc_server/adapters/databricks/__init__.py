@@ -1,0 +1,64 @@
+"""Databricks, configured by dbt-databricks' profiles."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from rpc_server.adapters.base import Adapter
+from rpc_server.adapters.databricks.dialect import literal
+from rpc_server.adapters.databricks.profile import DatabricksProfile
+from rpc_server.adapters.databricks.relation import DatabricksColumn, DatabricksRelation
+from rpc_server.adapters.databricks.session import DatabricksSession
+from rpc_server.adapters.databricks.workspace import Workspace
+
+if TYPE_CHECKING:
+    from rpc_server.cancellation import Scope
+    from rpc_server.config import Profile
+    from rpc_server.redaction import Secrets
+
+
+class DatabricksAdapter(Adapter):
+    type = "databricks"
+    dispatch_prefixes = ("databricks", "spark", "default")
+    dialect = "databricks"
+    macro_paths = (Path(__file__).with_name("macros"),)
+    statements_class = "rpc_server.adapters.databricks.statements:DatabricksStatements"
+    Relation = DatabricksRelation
+    Column = DatabricksColumn
+
+    supports_transactions = False
+    max_identifier_length = 255
+    behavior_flags: ClassVar[Mapping[str, bool]] = {
+        "use_materialization_v2": False,
+        "use_replace_on_for_insert_overwrite": True,
+        "use_user_folder_for_python": True,
+        "use_managed_iceberg": False,
+        "use_concurrent_microbatch": False,
+    }
+    value_types: ClassVar[Mapping[str, str]] = {
+        **Adapter.value_types,
+        "text": "string",
+        "integer": "bigint",
+        "number": "double",
+        "datetime": "timestamp",
+    }
+
+    def __init__(self, profile: Profile, project_dir: Path, secrets: Secrets) -> None:
+        super().__init__(profile, project_dir, secrets)
+        self._profile = DatabricksProfile.read(profile.settings)
+        self.database, self.schema = self._profile.database, self._profile.schema
+        self._workspace = Workspace(self._profile, profile.threads, secrets)
+
+    def target_fields(self) -> dict[str, Any]:
+        return self._profile.target_fields()
+
+    def session(self, scope: Scope) -> DatabricksSession:
+        return DatabricksSession(self, scope, self._workspace)
+
+    def close(self) -> None:
+        self._workspace.close()
+
+    def literal(self, text: str) -> str:
+        return literal(text)

@@ -1,0 +1,96 @@
+"""Arrow results as Python values and Databricks' own type names."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow
+from pyarrow import types
+
+from rpc_server.adapters import iso8601
+from rpc_server.adapters.databricks.relation import field_name
+
+_NAMES = {
+    "bool": "boolean",
+    "int8": "tinyint",
+    "int16": "smallint",
+    "int32": "int",
+    "int64": "bigint",
+    "date32[day]": "date",
+    "null": "void",
+    "large_string": "string",
+    "string_view": "string",
+    "large_binary": "binary",
+}
+#: Where the warehouse names a type that Arrow carries as text, such as an interval or a variant.
+_SQL_NAME = b"Spark:DataType:SqlName"
+_INTERVALS = {"interval_day_time": "interval day to second", "interval_year_month": "interval year to month"}
+_DAY_TIME = re.compile(r"(-?)(\d+) (\d+:\d\d:\d\d)(?:\.(\d*?)0*)?")
+_YEAR_MONTH = re.compile(r"(-?)(\d+)-(\d+)")
+
+
+def column_types(schema: Any, description: Sequence[Sequence[Any]]) -> list[str]:
+    """`description` is the cursor's."""
+    return [
+        _INTERVALS.get(described[1]) or _declared(field) or _type_name(field.type)
+        for field, described in zip(schema, description, strict=True)
+    ]
+
+
+def rows(table: Any, type_names: Sequence[str], *, for_json: bool) -> list[tuple[Any, ...]]:
+    columns = [_values(column) for column in table.columns]
+    for index, name in enumerate(type_names):
+        if for_json and name.startswith("interval"):
+            columns[index] = [_duration(value) if isinstance(value, str) else value for value in columns[index]]
+    return list(zip(*columns, strict=True))
+
+
+def _values(column: Any) -> list[Any]:
+    # By way of text, a single-precision 0.1 stays 0.1 and does not become 0.10000000149.
+    as_text = _with_floats_as(column.type, pyarrow.string())
+    if as_text != column.type:
+        column = column.cast(as_text).cast(_with_floats_as(column.type, pyarrow.float64()))
+    return column.to_pylist(maps_as_pydicts="strict") if "map<" in str(column.type) else column.to_pylist()
+
+
+def _with_floats_as(type_: Any, other: Any) -> Any:
+    if types.is_float32(type_):
+        return other
+    if types.is_map(type_):
+        return pyarrow.map_(type_.key_field, type_.item_field.with_type(_with_floats_as(type_.item_type, other)))
+    if types.is_list(type_):
+        return pyarrow.list_(type_.value_field.with_type(_with_floats_as(type_.value_type, other)))
+    if types.is_struct(type_):
+        return pyarrow.struct([field.with_type(_with_floats_as(field.type, other)) for field in type_])
+    return type_
+
+
+def _declared(field: Any) -> str | None:
+    declared = (field.metadata or {}).get(_SQL_NAME)
+    return declared.decode().lower() if declared and types.is_string(field.type) else None
+
+
+def _type_name(type_: Any) -> str:
+    if types.is_decimal(type_):
+        return f"decimal({type_.precision},{type_.scale})"
+    if types.is_timestamp(type_):
+        return "timestamp" if type_.tz else "timestamp_ntz"
+    if types.is_map(type_):
+        return f"map<{_type_name(type_.key_type)},{_type_name(type_.item_type)}>"
+    if types.is_list(type_) or types.is_large_list(type_):
+        return f"array<{_type_name(type_.value_type)}>"
+    if types.is_struct(type_):
+        return "struct<" + ",".join(f"{field_name(field.name)}:{_type_name(field.type)}" for field in type_) + ">"
+    return _NAMES.get(str(type_), str(type_))
+
+
+def _duration(text: str) -> str:
+    """Intervals arrive as `-1 02:03:04.500000000` and `-1-2`, with one sign for the whole."""
+    if match := _DAY_TIME.fullmatch(text):
+        sign, days, clock, fraction = match.groups()
+        return iso8601.duration(f"{sign}{days} days {sign}{clock}" + (f".{fraction}" if fraction else ""))
+    if match := _YEAR_MONTH.fullmatch(text):
+        return iso8601.duration("{0}{1} years {0}{2} months".format(*match.groups()))
+    return text

@@ -1,0 +1,191 @@
+"""One connection to a warehouse or cluster: sending a statement, waiting for it, cancelling it, and trying again.
+
+The connector's own retries are off. They send a statement again after a dropped socket, when it may have run, and
+they sleep where no timeout or kill can reach them.
+"""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from typing import Any, NamedTuple, Self, TypeVar
+
+from rpc_server.adapters.databricks.dialect import Command
+from rpc_server.adapters.databricks.waiting import CANCEL_GRACE_SECONDS, growing, in_background, outcome, pause
+from rpc_server.cancellation import Scope
+from rpc_server.errors import DatabaseError, Error
+
+T = TypeVar("T")
+
+#: How often a request is sent to a busy service, unless the profile says. That gives a warehouse 4 minutes to start.
+MAX_ATTEMPTS = 30
+#: How often a request is sent that got no answer at all, where sending it again is harmless.
+MAX_UNANSWERED_ATTEMPTS = 3
+#: The connector keeps every cursor of a connection, so a connection is retired after this many.
+MAX_STATEMENTS = 1000
+#: How long a cancelled read, or the closing of a statement or connection, is waited for. It then ends by itself.
+TIDY_SECONDS = 1.0
+#: Rows in one fetch.
+PAGE_ROWS = 100_000
+
+NO_CONNECTOR_RETRIES = {"_enable_v3_retries": False, "_retry_stop_after_attempts_count": 1}
+#: With these the service turns a request away unread.
+_BUSY = (429, 503)
+_EXPIRED = re.compile(r"Invalid SessionHandle|Session .* is closed", re.IGNORECASE)
+
+
+class SessionExpired(DatabaseError):
+    """The warehouse has forgotten this connection, and so did not run the statement."""
+
+
+class Retries(NamedTuple):
+    attempts: int
+    first_pause: float
+    longest_pause: float
+
+    @classmethod
+    def of(cls, parameters: Mapping[str, Any]) -> Self:
+        """From `connection_parameters`, under the names that the connector has for these."""
+        return cls(
+            int(parameters.get("_retry_stop_after_attempts_count", MAX_ATTEMPTS)),
+            float(parameters.get("_retry_delay_min", 0.5)),
+            float(parameters.get("_retry_delay_max", 10)),
+        )
+
+    def send(self, request: Callable[[], T], scope: Scope, *, repeatable: bool) -> T:
+        """A request that the service may have acted on is sent again only if it is `repeatable`."""
+        pauses = growing(self.first_pause, self.longest_pause)
+        attempt = 1
+        while True:
+            try:
+                return request()
+            except Exception as error:
+                if attempt >= self._allowed(error, repeatable):
+                    raise
+            pause(scope, next(pauses))
+            attempt += 1
+
+    def _allowed(self, error: Exception, repeatable: bool) -> int:
+        if _http_status(error) in _BUSY:
+            return self.attempts
+        return min(self.attempts, MAX_UNANSWERED_ATTEMPTS) if repeatable and _unanswered(error) else 1
+
+
+class Link:
+    """The connector blocks, so its calls run on another thread, which a cancelled task can walk away from."""
+
+    def __init__(self, connection: Any, retries: Retries) -> None:
+        self._connection = connection
+        self._retries = retries
+        self._statements = 0
+        self._call: Future[Any] | None = None
+        self._broken = False
+
+    @property
+    def is_new(self) -> bool:
+        return not self._statements
+
+    @property
+    def reusable(self) -> bool:
+        return not (self._broken or self._busy) and self._statements < MAX_STATEMENTS
+
+    @property
+    def _busy(self) -> bool:
+        return self._call is not None and not self._call.done()
+
+    def run(self, command: Command, scope: Scope, limit: int | None, tags: Mapping[str, str]) -> Any:
+        """A cursor on the finished statement. `limit` is the most rows that will be read."""
+        self._statements += 1
+        row_limit = None if command.writes or limit is None or limit > PAGE_ROWS else limit
+        cursor = self._connection.cursor(arraysize=row_limit or PAGE_ROWS, row_limit=row_limit)
+        self._wait(lambda: self._execute(cursor, command, scope, tags), scope, writes=command.writes)
+        return cursor
+
+    def fetch(self, cursor: Any, scope: Scope) -> Any:
+        """The next page, as an Arrow table. A lost page cannot be asked for again, so there is no second try."""
+        return self._wait(lambda: cursor.fetchmany_arrow(cursor.arraysize), scope)
+
+    def finish(self, cursor: Any) -> None:
+        """An open statement would keep an idle warehouse from stopping."""
+        self._then(cursor.close)
+
+    def close(self) -> None:
+        self._then(self._connection.close)
+
+    def _then(self, work: Callable[[], object]) -> None:
+        if self._call is not None and self._busy:
+            self._call.add_done_callback(lambda _: _quietly(work))
+        else:
+            wait([in_background(work)], TIDY_SECONDS)
+
+    def _execute(self, cursor: Any, command: Command, scope: Scope, tags: Mapping[str, str]) -> None:
+        """Sent without waiting for the result, so that there is a handle to cancel from the start."""
+        send = self._retries.send
+        send(lambda: cursor.execute_async(command.text, query_tags=tags), scope, repeatable=not command.writes)
+        try:
+            pauses = growing(0.005, 0.5)
+            while send(cursor.is_query_pending, scope, repeatable=True):
+                pause(scope, next(pauses))
+        except Exception as error:
+            if not _is_refusal(error):
+                _quietly(cursor.cancel)
+            raise
+        cursor.get_async_execution_result()
+
+    def _wait(self, work: Callable[[], T], scope: Scope, *, writes: bool = False) -> T:
+        if self._busy:
+            raise DatabaseError("Databricks has not confirmed that the cancelled statement has stopped.")
+        self._call = call = in_background(work)
+        try:
+            return outcome(call, scope, grace=CANCEL_GRACE_SECONDS if writes else TIDY_SECONDS)
+        except Error:
+            raise
+        except Exception as error:
+            self._broken |= not _is_refusal(error)
+            raise explain(error, writes=writes) from None
+
+
+def explain(error: Exception, *, writes: bool = False) -> DatabaseError:
+    """The connector's error as ours."""
+    message = str(error).strip() or type(error).__name__
+    if _is_refusal(error):
+        return DatabaseError(message)
+    if _EXPIRED.search(message):
+        return SessionExpired(message)
+    if status := _http_status(error):
+        message = f"HTTP {status}. {message}"
+    if writes and _unanswered(error):
+        message += " The statement may have run, so it was not sent again."
+    return DatabaseError(f"The request to Databricks failed: {message}")
+
+
+def is_not_retry_notice(record: logging.LogRecord) -> bool:
+    """The connector warns at each connection that its retries are off, which is nothing that a user can act on."""
+    return not str(record.msg).startswith("Legacy retry behavior")
+
+
+def _is_refusal(error: Exception) -> bool:
+    """Whether the statement itself failed, on a sound connection."""
+    from databricks.sql.exc import ServerOperationError
+
+    return isinstance(error, ServerOperationError)
+
+
+def _unanswered(error: Exception) -> bool:
+    from databricks.sql.exc import RequestError
+    from urllib3.exceptions import HTTPError
+
+    status = _http_status(error)
+    return isinstance(error, RequestError | HTTPError) and not (status in _BUSY or 400 <= status < 500)
+
+
+def _http_status(error: Exception) -> int:
+    return getattr(error, "context", {}).get("http-code") or 0
+
+
+def _quietly(work: Callable[[], object]) -> None:
+    with suppress(Exception):  # The connection is often broken by now, and nothing more can be done with it.
+        work()

@@ -1,0 +1,90 @@
+"""Relations and columns, as dbt-databricks shows them to templates."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from rpc_server.adapters.column import Column
+from rpc_server.adapters.databricks.profile import HIVE_METASTORE
+from rpc_server.adapters.relation import PARTS, Relation
+
+_QUOTED_ALREADY = re.compile(r"`(?:[^`]|``)+`")
+
+
+class DatabricksRelation(Relation, frozen=True, dict=True):
+    #: These two are known only for a relation that was read from the catalog.
+    file_format: str | None = None
+    is_external_table: bool = False
+    temporary: bool = False
+
+    quote_character: ClassVar[str] = "`"
+    require_alias: ClassVar[bool] = False
+    renameable_relations: ClassVar[frozenset[str]] = frozenset({"table", "view"})
+    StreamingTable: ClassVar[str] = "streaming_table"
+
+    @classmethod
+    def quoted(cls, identifier: object) -> str:
+        name = str(identifier)
+        return name if _QUOTED_ALREADY.fullmatch(name) else super().quoted(name)
+
+    def render(self) -> str:
+        return super().render().lower()
+
+    def matches(self, database: str | None = None, schema: str | None = None, identifier: str | None = None) -> bool:
+        given = zip(PARTS, (database, schema, identifier), strict=True)
+        return all(wanted is None or fold(getattr(self, part)) == fold(wanted) for part, wanted in given)
+
+    def is_hive_metastore(self) -> bool:
+        return fold(self.database or HIVE_METASTORE) == HIVE_METASTORE and not self.temporary
+
+    @property
+    def is_delta(self) -> bool:
+        return self.file_format == "delta"
+
+    @property
+    def is_hudi(self) -> bool:
+        return self.file_format == "hudi"
+
+    @property
+    def is_iceberg(self) -> bool:
+        return self.file_format == "iceberg"
+
+    @property
+    def is_streaming_table(self) -> bool:
+        return self.type == self.StreamingTable
+
+    @property
+    def can_be_replaced(self) -> bool:
+        return self.is_view or (self.is_table and (self.is_delta or self.is_iceberg))
+
+
+class DatabricksColumn(Column, frozen=True):
+    quote_character: ClassVar[str] = "`"
+    TYPE_LABELS: ClassVar[Mapping[str, str]] = {"LONG": "bigint"}
+
+    @classmethod
+    def translate_type(cls, dtype: str) -> str:
+        return super().translate_type(dtype).lower()
+
+    @classmethod
+    def numeric_type(cls, dtype: str, precision: Any, scale: Any) -> str:
+        return super().numeric_type("decimal", precision, scale)
+
+    @property
+    def data_type(self) -> str:
+        return self.translate_type(self.dtype)
+
+    def literal(self, value: object) -> str:
+        return f"cast({value} as {self.dtype})"
+
+
+def fold(name: object) -> str:
+    """A part of a name as the catalog stores it."""
+    return str(name).strip("`").lower()
+
+
+def field_name(name: str) -> str:
+    """A struct's field inside the name of a type."""
+    return name if name.isascii() and name.isidentifier() else DatabricksRelation.quoted(name)

@@ -1,0 +1,196 @@
+"""A task's use of one connection, on a warehouse that has no transactions."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from rpc_server.adapters.databricks import inserts
+from rpc_server.adapters.databricks.dialect import Command, commands
+from rpc_server.adapters.databricks.link import Link, SessionExpired
+from rpc_server.adapters.databricks.metadata import Metadata
+from rpc_server.adapters.databricks.profile import read_query_tags
+from rpc_server.adapters.databricks.relation import DatabricksRelation, fold
+from rpc_server.adapters.encoding import encode_rows
+from rpc_server.adapters.results import Batch, CatalogTable, RowStream
+from rpc_server.adapters.session import Session
+from rpc_server.errors import CompilationError, DatabaseError
+
+if TYPE_CHECKING:
+    from rpc_server.adapters.base import Adapter
+    from rpc_server.adapters.column import Column
+    from rpc_server.adapters.databricks.workspace import Workspace
+    from rpc_server.adapters.relation import Relation
+    from rpc_server.cancellation import Scope
+
+#: The first runtime with each piece of syntax, under dbt-databricks' names. A SQL warehouse has them all.
+FEATURES = {
+    "timestampdiff": (10, 4),
+    "insert_by_name": (12, 2),
+    "iceberg": (14, 3),
+    "comment_on_column": (16, 1),
+    "json_column_metadata": (16, 2),
+    "replace_on": (17, 1),
+}
+_RUNTIME = re.compile(r"(\d+)\.(\d+|x)")
+_FIELD_NAME_OR_WORD = re.compile(r"(`[^`]*`|\w+):|\w+")
+
+
+class DatabricksSession(Session):
+    """A connection that was given any state of its own, such as a setting or a temporary view, is not used again."""
+
+    def __init__(self, adapter: Adapter, scope: Scope, workspace: Workspace) -> None:
+        super().__init__(adapter, scope)
+        self.workspace = workspace
+        self._compute: str | None = None
+        self._tags: Mapping[str, str] = {}
+        self._link: Link | None = None
+        self._has_state = False
+
+    @property
+    def metadata(self) -> Metadata:
+        return Metadata(self)
+
+    @property
+    def http_path(self) -> str:
+        return self.workspace.profile.path_of(self._compute)
+
+    @property
+    def on_cluster(self) -> bool:
+        return "/protocolv1/" in self.http_path
+
+    def configure(self, config: Mapping[str, Any]) -> None:
+        compute = config.get("databricks_compute") or None
+        if compute != self._compute:
+            self.workspace.profile.path_of(compute)
+            self._release()
+            self._compute = compute
+        self._tags = read_query_tags(config.get("query_tags"))
+
+    def runtime(self) -> tuple[int, int]:
+        if not self.on_cluster:
+            return sys.maxsize, 0
+        if self.http_path not in self.workspace.runtimes:
+            version = self.execute("set spark.databricks.clusterUsageTags.sparkVersion").rows[0][1]
+            if not (match := _RUNTIME.search(version)):
+                raise DatabaseError(f"Could not read the cluster's runtime version from '{version}'.")
+            self.workspace.runtimes[self.http_path] = int(match[1]), sys.maxsize if match[2] == "x" else int(match[2])
+        return self.workspace.runtimes[self.http_path]
+
+    def supports(self, feature: str) -> bool:
+        if feature not in FEATURES:
+            raise CompilationError(f"'{feature}' is not a runtime capability. They are: {', '.join(FEATURES)}.")
+        return self.runtime() >= FEATURES[feature]
+
+    # Statements.
+
+    @contextmanager
+    def _open(self, sql: str, limit: int | None, for_json: bool) -> Iterator[RowStream]:
+        script = commands(sql)
+        if self._will_commit is False and any(command.writes for command in script):
+            raise DatabaseError(
+                "Databricks has no transactions, so with `commit: false` this statement's changes could not be "
+                "undone. Nothing was run. Pass `commit: true` to run it."
+            )
+        if not script:
+            yield RowStream()
+            return
+        for command in script[:-1]:
+            link, cursor = self._send(command, 1)
+            link.finish(cursor)
+        link, cursor = self._send(script[-1], None if limit is None else limit + 1)
+        try:
+            yield self._stream(link, cursor, script[-1], for_json)
+        finally:
+            link.finish(cursor)
+
+    def _send(self, command: Command, limit: int | None) -> tuple[Link, Any]:
+        """A connection that has expired is replaced, unless statements may depend on what it held."""
+        while True:
+            had_state, self._has_state = self._has_state, self._has_state or command.changes_session
+            link = self._link = self._link or self._acquire()
+            was_new = link.is_new
+            try:
+                return link, link.run(command, self.scope, limit, self._tags)
+            except SessionExpired:
+                self._release()
+                if had_state or was_new:
+                    raise
+
+    def _acquire(self) -> Link:
+        pool = self.workspace.pools[self.http_path]
+        return self.adapter.memory(self.scope).connect(lambda: pool.acquire(self.scope))
+
+    def _stream(self, link: Link, cursor: Any, command: Command, for_json: bool) -> RowStream:
+        from rpc_server.adapters.databricks import arrow
+
+        first = link.fetch(cursor, self.scope)
+        types = arrow.column_types(first.schema, cursor.description)
+
+        def batches(page: Any) -> Iterator[Batch]:
+            while page.num_rows:
+                yield arrow.rows(page, types, for_json=for_json)
+                page = link.fetch(cursor, self.scope) if page.num_rows == cursor.arraysize else page.slice(0, 0)
+
+        if first.column_names == ["Result"] and not first.num_rows and (command.writes or command.changes_session):
+            return RowStream()  # The warehouse's way to say that there is no result.
+        stream = RowStream(first.column_names, [_recased(name, str.upper) for name in types], batches(first))
+        if command.writes and first.num_rows and "num_affected_rows" in first.column_names:
+            stream.rows_affected = first["num_affected_rows"][0].as_py()
+        return stream
+
+    def _encode(self, stream: RowStream, batch: Batch) -> bytes:
+        types = list(enumerate(stream.column_types))
+        return encode_rows(
+            batch,
+            numbers=[index for index, name in types if name in ("FLOAT", "DOUBLE")],
+            nested=[index for index, name in types if name.startswith(("ARRAY", "MAP", "STRUCT", "INTERVAL"))],
+        )
+
+    def _end_transaction(self, commit: bool) -> None:
+        """Each statement has committed by itself."""
+
+    def _release(self) -> None:
+        link, had_state = self._link, self._has_state
+        self._link, self._has_state = None, False
+        if link is not None:
+            self.workspace.pools[self.http_path].release(link, reuse=link.reusable and not had_state)
+
+    def describe(self, sql: str) -> list[Column]:
+        return [self.adapter.Column(each.name, _recased(each.dtype, str.lower)) for each in super().describe(sql)]
+
+    def load_rows(self, relation: Relation, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
+        types = {column.name.lower(): column.dtype for column in self.get_columns(relation)}
+        wanted = [fold(name) for name in columns]
+        listed = "" if wanted == list(types) else f" ({', '.join(map(self.adapter.quote, columns))})"
+        count = 0
+        for chunk in inserts.chunks(rows, [types.get(name, "string") for name in wanted]):
+            self.execute(f"insert into {relation}{listed} values\n" + ",\n".join(chunk), fetch=False)
+            count += len(chunk)
+        return count
+
+    # The catalog.
+
+    def _find_relations(self, database: str | None, schema: str, identifier: str | None) -> list[Relation]:
+        return [*self.metadata.relations(self._named(database, schema, identifier))]
+
+    def list_schemas(self, database: str | None = None) -> list[str]:
+        return self.metadata.schemas(database or self.workspace.profile.database)
+
+    def get_columns(self, relation: Relation) -> list[Column]:
+        assert isinstance(relation, DatabricksRelation)
+        return self.metadata.columns(relation)
+
+    def catalog(self, database: str | None, schema: str, identifier: str | None = None) -> list[CatalogTable]:
+        return self.metadata.catalog(self._named(database, schema, identifier))
+
+    def _named(self, database: str | None, schema: str, identifier: str | None) -> DatabricksRelation:
+        return DatabricksRelation.create(fold(database or self.adapter.database), fold(schema), identifier)
+
+
+def _recased(type_name: str, case: Callable[[str], str]) -> str:
+    """The words of a type in another letter case. A struct's field names stay as they are."""
+    return _FIELD_NAME_OR_WORD.sub(lambda match: match[0] if match[1] else case(match[0]), type_name)

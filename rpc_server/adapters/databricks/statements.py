@@ -1,0 +1,304 @@
+"""What Databricks sends at each step of the shared lifecycles."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar, cast
+
+from rpc_server.adapters.databricks import changes, constraints, merges
+from rpc_server.adapters.databricks.dialect import trimmed
+from rpc_server.adapters.databricks.layout import REPLACEABLE_FORMATS, Layout, is_on
+from rpc_server.adapters.databricks.relation import DatabricksRelation
+from rpc_server.adapters.statements import Field, Increment, PythonProgram, Replace, Statements, ViewChange, as_list
+from rpc_server.errors import CompilationError
+
+if TYPE_CHECKING:
+    from rpc_server.adapters import Relation, Session
+    from rpc_server.adapters.databricks.session import DatabricksSession
+
+_SKIP_OPTIMIZE_VARS = ("DATABRICKS_SKIP_OPTIMIZE", "databricks_skip_optimize")
+_OVERWRITE_MODE = "set spark.sql.sources.partitionOverwriteMode = {}"
+
+
+class DatabricksStatements(Statements):
+    inline_constraints = False
+    declares_before_loading = True
+    macros_replace = True
+    languages = ("sql", "python")
+    strategies = ("merge", "append", "insert_overwrite", "replace_where", "microbatch", "delete+insert")
+    refused_configs = ("row_filter", "persist_constraints", "catalog_name")
+    staging_suffix = "__dbt_stg"
+    seed_types: ClassVar[Mapping[str, str]] = {
+        **Statements.seed_types,
+        "integer": "bigint",
+        "float": "double",
+        "timestamp": "timestamp",
+        "text": "string",
+    }
+    snapshot_time = "{now}"
+    hash_text_type = "string"
+    deleted_flags = ("false", "true")
+
+    #: Set for a build. A macro's statements have none, and use the syntax of a SQL warehouse.
+    _session: DatabricksSession | None = None
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.model)
+
+    def prepare(self, session: Session) -> None:
+        super().prepare(session)
+        layout = self.layout
+        if self.model.materialized != "view":
+            layout.check()
+        if layout.masked_columns:
+            raise CompilationError(f"`column_mask` is not supported, and '{layout.masked_columns[0]}' has one.")
+        if (layout.tags or layout.column_tags) and _own(self.model.relation).is_hive_metastore():
+            raise CompilationError("`databricks_tags` needs Unity Catalog, and this is in the Hive metastore.")
+        if self.model.materialized == "snapshot":
+            self._require_format("A snapshot", merges.FORMATS["merge"])
+        session.configure(self.config)
+        self._session = _connected(session)
+
+    def _supports(self, feature: str) -> bool:
+        return self._session is None or self._session.supports(feature)
+
+    def _require_format(self, what: str, formats: Sequence[str]) -> None:
+        if self.layout.file_format not in formats:
+            raise CompilationError(f"{what} needs the `file_format` delta, and not {self.layout.file_format}.")
+
+    # Relations
+
+    def intermediate(self, target: Relation) -> Relation:
+        """A Python job has a session of its own, so it cannot hand over a temporary view."""
+        name = self.suffixed(target, "__dbt_tmp")
+        if self.model.language == "python":
+            return name.incorporate(type="table")
+        return DatabricksRelation.create(identifier=name.identifier, type="view", temporary=True)
+
+    def can_replace(self, existing: Relation, target: Relation) -> bool:
+        if target.is_view:
+            return existing.is_view
+        return existing.is_table and existing.can_be_replaced and self.layout.file_format in REPLACEABLE_FORMATS
+
+    def can_set_aside(self, existing: Relation) -> bool:
+        """Under another name, an external table would still hold its location."""
+        return existing.can_be_renamed and not (_own(existing).is_external_table and self.layout.location)
+
+    def replace_mode(self, existing: Relation | None, target: Relation) -> Replace:
+        """One `create or replace` keeps Delta's history and the grants, so it is used wherever it is safe."""
+        replaceable = existing is None or self.can_replace(existing, target)
+        renamable = existing is None or existing.can_be_renamed
+        if target.is_view:
+            return Replace.IN_PLACE if replaceable or not renamable else Replace.SWAP
+        wants_staging = self.model.materialized == "incremental" or (
+            existing is not None and is_on(self.config.get("use_safer_relation_operations"))
+        )
+        is_external = self.layout.location or (replaceable and existing and _own(existing).is_external_table)
+        if renamable and not is_external and (wants_staging or not replaceable):
+            return Replace.SWAP
+        # Constraints can be added only once the rows are in, so those are tried on a copy first.
+        return Replace.IN_PLACE if replaceable and not constraints.enforced(self.model, target) else Replace.COPY
+
+    def drop(self, relation: Relation) -> str:
+        kind = self.kind(relation) if relation.is_view or relation.is_materialized_view else "table"
+        return f"drop {kind} if exists {relation}"
+
+    def rename(self, relation: Relation, to: Relation) -> str:
+        """A bare new name would be taken to be in the session's schema."""
+        return f"alter {self.kind(relation)} {relation} rename to {to}"
+
+    # Tables and views
+
+    def create_table_as(self, relation: Relation, sql: str, *, temporary: bool = False, replace: bool = False) -> str:
+        if temporary:
+            return f"create or replace temporary view {relation} as\n{trimmed(sql)}"
+        return "\n".join([self._create_table(relation), *self._clauses(relation), "as", trimmed(sql)])
+
+    def create_table(self, relation: Relation, definitions: Sequence[str], *, replace: bool = False) -> str:
+        return "\n".join([f"{self._create_table(relation)} ({', '.join(definitions)})", *self._clauses(relation)])
+
+    def _create_table(self, relation: Relation) -> str:
+        replaceable = self._is_way_station(relation) or self.layout.file_format in REPLACEABLE_FORMATS
+        return f"{self._create(replaceable)} table {relation}"
+
+    def _clauses(self, relation: Relation) -> list[str]:
+        if self._is_way_station(relation):
+            return ["using delta", *(self.layout.properties_clause() if self.layout.file_format == "delta" else ())]
+        return self.layout.clauses()
+
+    def _is_way_station(self, relation: Relation) -> bool:
+        """Two tables cannot share a location, so what is staged for an external table is a plain managed one."""
+        return bool(self.layout.location) and str(relation) != str(self.model.relation)
+
+    def insert_select(self, relation: Relation, columns: str, source: str) -> str:
+        return f"insert into {relation} by name\nselect {columns} from {source}"
+
+    def create_view_as(self, relation: Relation, sql: str, *, replace: bool = False) -> str:
+        comment = [f"comment {self.literal(self._view_comment)}"] if self._view_comment else []
+        clauses = [*comment, *self.layout.properties_clause()]
+        return "\n".join([f"create or replace view {relation}", *clauses, f"as {_bracketed(sql)}"])
+
+    @property
+    def _view_comment(self) -> str:
+        return self.model.description if self.model.persists("relation") else ""
+
+    def view_change(self, session: Session, view: Relation, sql: str) -> ViewChange:
+        if _own(view).is_hive_metastore():
+            raise CompilationError(
+                "A view in the Hive metastore cannot be updated by `alter`. Unset `update_via_alter`."
+            )
+        if self.model.persists("relation"):
+            details, _ = _connected(session).metadata.details(view)
+            if details.get("Comment", "") != self._view_comment:
+                return ViewChange.REPLACE
+        return ViewChange.ALTER if self.alter_view(session, view, sql) else ViewChange.NONE
+
+    def alter_view(self, session: Session, view: Relation, sql: str) -> list[str]:
+        metadata = _connected(session).metadata
+        stored = metadata.view_definition(view).strip()
+        same = trimmed(sql) in (stored, stored.removeprefix("(").removesuffix(")").strip())
+        query = [] if same else [f"alter view {view} as {_bracketed(sql)}"]
+        return query + changes.outstanding(self.layout, metadata, view)
+
+    def run_python(self, session: Session, program: PythonProgram, relation: Relation, *, temporary: bool) -> None:
+        from rpc_server.adapters.databricks import jobs, notebook
+
+        layout = None if temporary or self._is_way_station(relation) else self.layout
+        jobs.run(_connected(session), self.model, notebook.source(program, relation, layout, self.config))
+
+    # Constraints and columns
+
+    def add_constraints(self, relation: Relation) -> list[str]:
+        return constraints.enforced(self.model, relation) if self.layout.file_format == "delta" else []
+
+    def add_keys(self, relation: Relation) -> list[str]:
+        if self.layout.file_format == "delta":
+            return constraints.keys(self.model, relation)
+        if constraints.enforced(self.model, relation):
+            self.model.warn(
+                f"Constraints need a Delta table, so those of this {self.layout.file_format} one are not applied."
+            )
+        return []
+
+    def alter_columns(
+        self, session: Session, table: Relation, add: Sequence[Field], drop: Sequence[Field], retype: Sequence[Field]
+    ) -> list[str]:
+        quote = self.adapter.quote
+        statements = [f"alter table {table} alter column {quote(name)} type {type_}" for name, type_ in retype]
+        if add:
+            statements.append(f"alter table {table} add columns ({', '.join(f'{quote(n)} {t}' for n, t in add)})")
+        if drop:
+            statements.append(f"alter table {table} drop columns ({self.names(name for name, _ in drop)})")
+        return statements
+
+    # Incremental strategies
+
+    def default_strategy(self) -> str:
+        return "merge"
+
+    def check_strategy(self, strategy: str) -> None:
+        super().check_strategy(strategy)
+        if strategy in merges.FORMATS:
+            self._require_format(f"The incremental strategy {strategy}", merges.FORMATS[strategy])
+        if strategy == "delete+insert" and not self.config.get("unique_key"):
+            raise CompilationError("The incremental strategy delete+insert needs a `unique_key`.")
+        merges.by_source_action(self.config)
+
+    def merge(self, new: Increment) -> list[str]:
+        return [merges.merge(new, self.config)]
+
+    def append(self, new: Increment) -> list[str]:
+        return [merges.append(new)]
+
+    def delete_insert(self, new: Increment) -> list[str]:
+        replace = merges.replace_on if self._supports("replace_on") else merges.replace_by_merge
+        return [replace(new, new.unique_key, new.predicates)]
+
+    def insert_overwrite(self, new: Increment) -> list[str]:
+        keys = self.layout.partition_by or self.layout.cluster_by
+        on_cluster = self._session is not None and self._session.on_cluster
+        if not keys or not (on_cluster or self.model.flags.get("use_replace_on_for_insert_overwrite", True)):
+            return [merges.overwrite(new)]
+        if self._supports("replace_on"):
+            return [merges.replace_on(new, keys)]
+        if self.layout.partition_by:
+            return [_OVERWRITE_MODE.format("DYNAMIC"), merges.overwrite(new), _OVERWRITE_MODE.format("STATIC")]
+        return [merges.replace_by_merge(new, keys)]
+
+    def replace_where(self, new: Increment) -> list[str]:
+        return [merges.replace_where(new, new.predicates)] if new.predicates else self.append(new)
+
+    def microbatch(self, new: Increment) -> list[str]:
+        assert new.batch is not None
+        moment = f"cast({self.config['event_time']} as timestamp)"
+        window = f"{moment} >= '{new.batch[0]}' and {moment} < '{new.batch[1]}'"
+        return [merges.replace_where(new, [*new.predicates, window], only=window)]
+
+    def snapshot_merge(
+        self, target: Relation, changes: Relation, columns: Sequence[str], scd_id: str, valid_to: str, is_open: str
+    ) -> list[str]:
+        return [merges.snapshot_merge(Increment(target, changes, columns, columns), scd_id, valid_to, is_open)]
+
+    # After the rows are in place
+
+    def apply_metadata(self, relation: Relation) -> list[str]:
+        """Properties are part of every `create`, but a Python job sends none."""
+        properties = self.layout.properties if self.model.language == "python" else {}
+        return [
+            *changes.set_pairs(relation, "tblproperties", properties),
+            *changes.set_pairs(relation, "tags", self.layout.tags),
+            *changes.set_column_tags(relation, self.layout.column_tags),
+        ]
+
+    def config_changes(self, session: Session, relation: Relation) -> list[str]:
+        if str(self.config.get("incremental_apply_config_changes")).lower() == "false":
+            return []
+        return changes.outstanding(self.layout, _connected(session).metadata, relation)
+
+    def optimize(self, relation: Relation) -> list[str]:
+        layout, zorder = self.layout, as_list(self.config.get("zorder"))
+        switches = [self.config.get("skip_optimize"), *(self.model.var(name, False) for name in _SKIP_OPTIMIZE_VARS)]
+        if layout.file_format != "delta" or not (zorder or layout.clustering) or any(map(is_on, switches)):
+            return []
+        if not layout.clustering:
+            return [f"optimize {relation} zorder by ({', '.join(zorder)})"]
+        if zorder:
+            self.model.warn("`zorder` is ignored, since the table has liquid clustering.")
+        return [f"optimize {relation}"]
+
+    def comment_on_relation(self, relation: Relation, text: str) -> list[str]:
+        """A view's comment is part of its `create`."""
+        return [] if relation.is_view else super().comment_on_relation(relation, text)
+
+    def comment_on_columns(self, relation: Relation, texts: Mapping[str, str]) -> list[str]:
+        if self._supports("comment_on_column"):
+            return super().comment_on_columns(relation, texts)
+        if relation.is_view:
+            self.model.warn("Comments on the columns of a view need runtime 16.1, and are not applied.")
+            return []
+        alter, quote = f"alter table {relation} alter column", self.adapter.quote
+        return [f"{alter} {quote(name)} comment {self.literal(text)}" for name, text in texts.items()]
+
+    def current_grants(self, session: Session, relation: Relation) -> Iterable[tuple[str, str]]:
+        return _connected(session).metadata.grants(relation)
+
+    def grant(self, relation: Relation, privilege: str, grantees: Sequence[str]) -> list[str]:
+        return [f"grant {privilege} on {relation} to {self.adapter.quote(each)}" for each in grantees]
+
+    def revoke(self, relation: Relation, privilege: str, grantees: Sequence[str]) -> list[str]:
+        return [f"revoke {privilege} on {relation} from {self.adapter.quote(each)}" for each in grantees]
+
+
+def _bracketed(sql: str) -> str:
+    return f"(\n{trimmed(sql)}\n)"
+
+
+def _own(relation: Relation | None) -> DatabricksRelation:
+    return cast(DatabricksRelation, relation)
+
+
+def _connected(session: Session) -> DatabricksSession:
+    """A dry run's session is of another class, and passes on what it lacks."""
+    return cast("DatabricksSession", session)

@@ -1,0 +1,57 @@
+"""Waiting on a remote service without outlasting a task's timeout or its kill."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from typing import TypeVar
+
+from rpc_server.cancellation import Scope
+
+T = TypeVar("T")
+
+#: How long a cancelled task waits for the warehouse to confirm that its work has stopped.
+CANCEL_GRACE_SECONDS = 10.0
+
+
+def in_background(work: Callable[[], T]) -> Future[T]:
+    """On a daemon thread, since an executor's would keep the process alive while a socket hangs."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="databricks", daemon=True).start()
+    return future
+
+
+def outcome(future: Future[T], scope: Scope, *, grace: float = 0) -> T:
+    """The result of work that cannot be interrupted. If the scope ends, the work has `grace` seconds to notice."""
+    woken = threading.Event()
+    future.add_done_callback(lambda _: woken.set())
+    try:
+        with scope.on_cancel(woken.set):
+            while not (future.done() or scope.cancelled):
+                woken.wait(1)
+    finally:
+        wait([future], grace)
+    scope.check()
+    return future.result()
+
+
+def pause(scope: Scope, seconds: float) -> None:
+    woken = threading.Event()
+    with scope.on_cancel(woken.set):
+        woken.wait(seconds)
+    scope.check()
+
+
+def growing(first: float, longest: float) -> Iterator[float]:
+    """Pauses that are short for quick work, and that spare the service during long work."""
+    while True:
+        yield min(first, longest)
+        first = min(first * 1.5, longest)
