@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from typing import Any
 
 import msgspec
-from rpc_server.manifest.project import Project
 
 from rpc_server.adapters import CatalogTable, Session
 from rpc_server.artifacts.metadata import artifact_metadata
@@ -15,6 +14,7 @@ from rpc_server.context.invocation import Invocation
 from rpc_server.errors import DatabaseError
 from rpc_server.files import write_atomic
 from rpc_server.manifest.nodes import Node
+from rpc_server.manifest.project import Project
 
 _NO_STATS = {
     "has_stats": {

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 from rpc_server import DBT_VERSION
 
 if TYPE_CHECKING:
-    from rpc_server.manifest.project import Project
-
     from rpc_server.context.invocation import Invocation
+    from rpc_server.manifest.project import Project
 
 _CUSTOM_PREFIX = "DBT_ENV_CUSTOM_ENV_"
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
@@ -15,11 +14,10 @@ from rpc_server.files import write_atomic
 
 if TYPE_CHECKING:
     from rpc_server.compiler import Compiled
-    from rpc_server.manifest.manifest import Manifest
-    from rpc_server.manifest.project import Project
-
     from rpc_server.context.invocation import Invocation
+    from rpc_server.manifest.manifest import Manifest
     from rpc_server.manifest.nodes import Node
+    from rpc_server.manifest.project import Project
 
 SOURCES_SCHEMA = "sources/v3"
 
@@ -33,8 +31,6 @@ class Status(StrEnum):
     ERROR = "error"
     # A source whose freshness could not be read. `error` there means that it is too old.
     RUNTIME_ERROR = "runtime error"
-    # A microbatch model of which only some batches were built.
-    PARTIAL_SUCCESS = "partial success"
     SKIPPED = "skipped"
 
     @property
@@ -42,7 +38,7 @@ class Status(StrEnum):
         return self in (Status.SUCCESS, Status.NO_OP, Status.PASS, Status.WARN)
 
 
-class Timing(msgspec.Struct, frozen=True):
+class Timing(msgspec.Struct):
     name: str
     started_at: datetime
     completed_at: datetime
@@ -81,13 +77,18 @@ class NodeResult(msgspec.Struct):
     compiled: Compiled | None = None
     timing: list[Timing] = []
 
-    @contextmanager
-    def timed(self, name: str) -> Iterator[None]:
-        started = datetime.now(UTC)
-        try:
-            yield
-        finally:
-            self.timing.append(Timing(name, started, datetime.now(UTC)))
+    def enter(self, phase: str) -> None:
+        """End the phase that is being timed, and begin this one, unless they are the same."""
+        if not self.timing or self.timing[-1].name != phase:
+            now = self.leave()
+            self.timing.append(Timing(phase, now, now))
+
+    def leave(self) -> datetime:
+        """End the phase that is being timed."""
+        now = datetime.now(UTC)
+        if self.timing:
+            self.timing[-1].completed_at = now
+        return now
 
     @property
     def execution_time(self) -> float:

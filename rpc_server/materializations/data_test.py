@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from rpc_server.compiler import Compiled, Compiler
-
 from rpc_server.adapters import Relation, Session
 from rpc_server.artifacts.results import Status, Verdict
+from rpc_server.compiler import Compiled, Compiler
 from rpc_server.context.invocation import Invocation
 from rpc_server.errors import CompilationError
 from rpc_server.manifest.nodes import Node

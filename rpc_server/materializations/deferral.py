@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from rpc_server.manifest.project import Project
-
 from rpc_server.adapters import Relation, Session
+from rpc_server.manifest.project import Project
 from rpc_server.manifest.selection import State
 
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 from datetime import UTC, datetime
 from typing import Any
 
-from rpc_server.compiler import Compiler
-
 from rpc_server.adapters import Session
 from rpc_server.artifacts.results import Freshness, Status, Verdict
+from rpc_server.compiler import Compiler
 from rpc_server.errors import CompilationError
 from rpc_server.manifest.nodes import Node
 
@@ -38,7 +37,7 @@ def check_freshness(source: Node, compiler: Compiler, session: Session) -> Verdi
 
 
 def _collect(source: Node, compiler: Compiler, session: Session) -> Any:
-    relation = compiler.project.relation(source)
+    relation = compiler.project.read_in_place(source)
     context = compiler.context(source, session, names={"this": relation})
     if query := source.props.get("loaded_at_query"):
         return context.call_macro("collect_freshness_custom_sql", relation, context.render(query))

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from rpc_server.compiler import Compiler
-from rpc_server.manifest.project import Project
-
 from rpc_server.adapters import Session
 from rpc_server.artifacts.results import NodeResult, Status, Verdict
+from rpc_server.compiler import Compiler
 from rpc_server.errors import CompilationError, suggest
 from rpc_server.manifest.nodes import Macro, Node
+from rpc_server.manifest.project import Project
 from rpc_server.materializations.build import run_hook
 
 
@@ -40,8 +39,6 @@ def project_hooks(project: Project, moment: str) -> list[Node]:
 
 
 def execute_hook(names: Mapping[str, Any], result: NodeResult, compiler: Compiler, session: Session) -> Verdict:
-    with result.timed("compile"):
-        result.compiled = compiler.compile(result.node, session, names=names)
-    with result.timed("execute"):
-        outcome = run_hook(result.compiled.sql, session)
-    return Verdict(Status.SUCCESS, outcome.message, failures=0)
+    result.compiled = compiler.compile(result.node, session, names=names)
+    result.enter("execute")
+    return Verdict(Status.SUCCESS, run_hook(result.compiled.sql, session).message, failures=0)

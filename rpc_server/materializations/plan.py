@@ -10,7 +10,6 @@ from collections.abc import Collection, Iterator, Mapping
 from graphlib import TopologicalSorter
 
 from rpc_server.manifest.manifest import Manifest
-
 from rpc_server.manifest.nodes import REFABLE
 
 # The steps that each step waits for.

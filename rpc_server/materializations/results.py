@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from rpc_server.manifest.manifest import Manifest
-
 from rpc_server.artifacts.results import NodeResult
+from rpc_server.manifest.manifest import Manifest
 
 
 class _Record(dict[str, Any]):

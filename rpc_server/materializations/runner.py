@@ -11,15 +11,15 @@ from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
-from rpc_server.compiler import Compiler
 
 from rpc_server.adapters import Session
 from rpc_server.artifacts.results import NodeResult, Status, Verdict
 from rpc_server.cancellation import Scope
+from rpc_server.compiler import Compiler
 from rpc_server.errors import Cancelled, Error
 from rpc_server.manifest.nodes import Node
 from rpc_server.materializations.build import ensure_schemas
-from rpc_server.materializations.execute import Step, batch_results, execute_node, writes_relation
+from rpc_server.materializations.execute import Step, execute_node, writes_relation
 from rpc_server.materializations.locks import WriteLocks
 from rpc_server.materializations.operation import execute_hook, project_hooks
 from rpc_server.materializations.plan import Plan
@@ -123,10 +123,12 @@ class Runner:
 
     def _attempt(self, result: NodeResult, step: Step, session: Session) -> None:
         self._log.started(result.node)
+        result.enter("compile")
         try:
             result.verdict = step(result, self._compiler, session)
         except Exception as error:
             result.verdict = _failure(result.node, error)
+        result.leave()
 
     def _skip(self, unique_id: str, cause: str) -> None:
         verdict = Verdict(Status.SKIPPED, f"Skipped because {cause} did not succeed.")
@@ -153,8 +155,4 @@ def _failure(node: Node, error: Exception) -> Verdict:
         return Verdict(status, f"The server failed unexpectedly in {node.unique_id}. Its log has the details.")
     if isinstance(error, Cancelled):
         return Verdict(status, error.message)
-    batches = error.data.get("batches")
-    if batches and batches["successful"]:
-        status = Status.PARTIAL_SUCCESS
-    message = f"{error.title} in {node.resource_type} {node.name}: {error.at(node.original_file_path)}"
-    return Verdict(status, message, batch_results=batches and batch_results(batches))
+    return Verdict(status, f"{error.title} in {node.resource_type} {node.name}: {error.at(node.original_file_path)}")

@@ -5,12 +5,11 @@ from __future__ import annotations
 import ast
 from typing import Any
 
-from rpc_server.compiler import Compiled, Compiler
-from rpc_server.manifest.manifest import Manifest
-
 from rpc_server.adapters import Column, Relation, Session
 from rpc_server.artifacts.results import Status, Verdict
+from rpc_server.compiler import Compiled, Compiler
 from rpc_server.errors import CompilationError, DatabaseError
+from rpc_server.manifest.manifest import Manifest
 from rpc_server.manifest.nodes import Node, Ref
 from rpc_server.materializations.fixtures import named_columns, rows_sql
 from rpc_server.materializations.row_diff import describe_difference
@@ -23,9 +22,7 @@ def compile_unit_test(test: Node, compiler: Compiler, session: Session) -> Compi
     overrides = dict(test.props.get("overrides") or {})
     # What is in the warehouse must not decide which branch of the model is tested.
     overrides["macros"] = {"is_incremental": False, **(overrides.get("macros") or {})}
-    names = {}
-    if inputs.has(model) or overrides["macros"]["is_incremental"]:
-        names["this"] = inputs.this()
+    names = {"this": inputs.this()}
     sql = compiler.compile(model, session, names=names, relations=inputs.replace, overrides=overrides).sql
     ctes = ",\n".join(f"{relation} as (\n{rows}\n)" for relation, rows in inputs.ctes.values())
     return Compiled(test, f"with {ctes}\nselect * from (\n{sql}\n) as tested" if ctes else sql)
@@ -78,10 +75,8 @@ class _Inputs:
 
     def this(self) -> Relation:
         model = self._model
-        if not self.has(model):
-            return self._cte(model)
-        deferred = self._compiler.invocation.deferred.get(model.unique_id)
-        return self.replace(model, deferred or self._compiler.project.relation(model))
+        relation = self._compiler.invocation.deferred.get(model.unique_id) or self._compiler.project.relation(model)
+        return self.replace(model, relation) if self.has(model) else relation
 
     def replace(self, target: Node, relation: Relation) -> Relation:
         if target.unique_id not in self.ctes:
@@ -91,9 +86,9 @@ class _Inputs:
         return self.ctes[target.unique_id][0]
 
     def _cte(self, target: Node) -> Relation:
-        """Named as dbt names it, and numbered if a model and a source share that name."""
+        """Named as dbt names it, and numbered where that name is another input's or an ephemeral model's own."""
         create = self._session.adapter.Relation.create_ephemeral
-        taken = any(relation == create(target.alias) for relation, _ in self.ctes.values())
+        taken = target.is_ephemeral or any(relation == create(target.alias) for relation, _ in self.ctes.values())
         return create(f"{target.alias}_{len(self.ctes)}" if taken else target.alias)
 
     def _rows_sql(self, target: Node, relation: Relation) -> str:

@@ -100,12 +100,13 @@ def parse_command(line: str) -> Command:
         refuse(f"{error}.")
     parser = _Parser()
     found, unknown = parser.parse_known_intermixed_args(arguments)
-    if unknown:
-        name = unknown[0].partition("=")[0]
-        refuse(f"{name} is not supported.{suggest(name, parser.flags)}")
     params = vars(found)
     params.pop("idle", None)
     words = params.pop("words", [])
+    # argparse takes an unknown `--flag=a b` for a word, because of the space.
+    if unknown := [word for word in words if word.startswith("-")] + unknown:
+        name = unknown[0].partition("=")[0]
+        refuse(f"{name} is not supported.{suggest(name, parser.flags)}")
     method = _method(words[1:] if words[:1] == ["dbt"] else words, params)
     settings = {name: params.pop(name) for name in list(params) if any(flag(name) in flags for flags in _SETTINGS)}
     return Command(method, params, settings)

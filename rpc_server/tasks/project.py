@@ -34,7 +34,7 @@ class GraphTask(RemoteCallableTask):
     resource_types: ClassVar[tuple[str, ...]]
     # What templates see in `flags.WHICH`, where that is not the method's name.
     which: ClassVar[str | None] = None
-    # Whether the nodes are only compiled.
+    # Whether the nodes are only compiled, in which case none has to wait for another.
     compiles_only: ClassVar[bool] = False
 
     request: ProjectRequest
@@ -69,6 +69,8 @@ class GraphTask(RemoteCallableTask):
         return RunSettings(threads, fail_fast)
 
     def plan(self, selected: Collection[str]) -> Plan:
+        if self.compiles_only:
+            return {unique_id: set() for unique_id in selected}
         return plan_run(self.project.manifest, selected)
 
     def record_results(self, results: list[NodeResult], invocation: Invocation, elapsed: float) -> None:

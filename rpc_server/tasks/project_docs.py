@@ -12,9 +12,7 @@ from rpc_server.artifacts.results import NodeResult, Status
 from rpc_server.context.invocation import Invocation
 from rpc_server.manifest.nodes import REFABLE, Node
 from rpc_server.tasks import wire
-from rpc_server.tasks.base import Lane, RemoteCallableTask
 from rpc_server.tasks.project import COMPILED_TYPES, GraphTask
-from rpc_server.tasks.project_request import ProjectRequest
 
 
 class DocsTask(GraphTask):
@@ -47,14 +45,20 @@ class DocsTask(GraphTask):
         return [node for node in nodes if not node.is_ephemeral]
 
 
-class GetManifestTask(RemoteCallableTask):
-    METHOD_NAME = "get-manifest"
-    supports_async = True
-    lane = Lane.PROJECT
+class GetManifestTask(GraphTask):
+    """Compiles every node, whatever the default selector says, and writes no file."""
 
-    def run(self) -> dict[str, Any]:
-        request = ProjectRequest(self)
-        writer = self.services.projects.writer
-        for problem in writer.compile_all(request.project, request.invocation("compile"), progress=self.progress):
-            request.warn(str(problem))
-        return {"manifest": msgspec.Raw(writer.manifest_json(request.project))}
+    METHOD_NAME = "get-manifest"
+    which = "compile"
+    compiles_only = True
+
+    def selected(self) -> set[str]:
+        nodes = self.project.manifest.nodes.values()
+        return {node.unique_id for node in nodes if node.enabled and node.resource_type != "seed"}
+
+    def record_results(self, results: list[NodeResult], invocation: Invocation, elapsed: float) -> None:
+        pass
+
+    def answer(self, results: list[NodeResult], invocation: Invocation, elapsed: float) -> dict[str, Any]:
+        compiled = [result.compiled for result in results if result.compiled]
+        return {"manifest": msgspec.Raw(self.services.projects.writer.manifest_json(self.project, compiled))}

@@ -28,7 +28,7 @@ class ListTask(RemoteCallableTask):
     lane = Lane.IMMEDIATE
 
     def run(self) -> Any:
-        fields = {**self.listing(), "logs": dbt_rpc.task_logs(self.record)}
+        fields = {**self.listing(), "logs": dbt_rpc.task_logs(self.record, 0)}
         if self.params.get("wait"):
             return msgspec.Raw(wire.envelope(self.record.id, False, wire.encode(fields)))
         return fields

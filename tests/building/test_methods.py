@@ -1,0 +1,114 @@
+"""The project methods that do not depend on the engine."""
+
+import pytest
+
+from tests.support.runs import messages, only, statuses
+from tests.support.server import write_project
+
+FILES = {
+    "selectors.yml": "selectors: [{name: nightly, definition: 'tag:nightly'}]",
+    "seeds/raw.csv": "id,colour\n1,teal\n",
+    "models/staging/orders.sql": "{{ config(tags='nightly', materialized=var('kind', 'view')) }} select {{ var('n', 1) }} as id",
+    "models/inlined.sql": "{{ config(materialized='ephemeral') }} select 1 as id",
+    "models/schema.yml": "sources: [{name: app, tables: [{name: events}]}]",
+    "analyses/idea.sql": """{% if var('write', false) %}{% do run_query('create table left_over (id int)') %}{% endif %}
+        select * from {{ ref('orders') }}""",
+    "macros/operations.sql": """
+        {% macro note(text) %}{% do run_query("create or replace table notes as select '" ~ text ~ "' as text") %}{% endmacro %}
+        {% macro refuse() %}{{ exceptions.raise_compiler_error('No: ' ~ flags.WHICH) }}{% endmacro %}""",
+}
+
+
+@pytest.fixture(scope="module")
+def server(module_serve, tmp_path_factory):
+    return module_serve(write_project(tmp_path_factory.mktemp("methods"), FILES), "--no-watch")
+
+
+@pytest.mark.parametrize(
+    ("params", "expected"),
+    [
+        ({"output": "name"}, ["inlined", "orders", "raw", "app.events"]),
+        ({"output": "selector", "select": "orders source:*"}, ["shop.staging.orders", "source:shop.app.events"]),
+        ({"output": "path", "resource_types": ["analysis", "seed"]}, ["analyses/idea.sql", "seeds/raw.csv"]),
+        ({"output": "name", "models": "*", "exclude": "inlined"}, ["orders"]),
+        (
+            {"selector": "nightly", "output_keys": ["name", "config.materialized"], "vars": {"kind": "table"}},
+            [{"name": "orders", "config.materialized": "table"}],
+        ),
+    ],
+)
+def test_list(server, params, expected):
+    assert server.call("list", **params)["output"] == expected
+
+
+def test_list_gives_dbts_keys_and_refuses_what_makes_no_sense(server):
+    (found,) = server.task("list", select="orders")["output"]
+    keys = "name resource_type package_name original_file_path unique_id alias config tags depends_on"
+    assert set(found) == set(keys.split())
+    assert server.error("list", models="a", select="b").data["param"] == "models"
+    assert "'modle'" in server.error("list", resource_types="modle").message
+
+
+def test_compile_writes_sql_and_nothing_in_the_warehouse(server):
+    assert statuses(server.task("compile", vars={"write": True})) == dict.fromkeys(["idea", "orders", "raw"], "success")
+    assert server.rows("select count(*) from duckdb_tables() where table_name = 'left_over'") == [[0]]
+    assert only(server.task("compile", select="inlined"))["node"]["compiled_sql"].strip() == "select 1 as id"
+    assert (server.project_dir / "target/compiled/shop/analyses/idea.sql").read_text().endswith('"main"."orders"')
+    nodes = server.task("get-manifest")["manifest"]["nodes"]
+    assert nodes["model.shop.orders"]["compiled_code"].strip() == "select 1 as id"
+
+
+def test_vars_reach_configs_for_one_request_only(server):
+    node = only(server.task("cli_args", cli="run --selector nightly --vars '{kind: table}'", vars={"n": 2}))["node"]
+    assert (node["config"]["materialized"], node["compiled_sql"].strip()) == ("table", "select 2 as id")
+    assert only(server.task("run"))["node"]["config"]["materialized"] == "view"
+
+
+def test_seed_can_show_its_rows(server):
+    assert any("1  | teal" in line for line in messages(server.task("seed", show=True)))
+
+
+def test_run_operation(server):
+    data = server.task("run-operation", macro="shop.note", args={"text": "hello"})
+    assert (data["state"], data["results"]) == ("success", [])
+    assert server.rows("select * from notes") == [["hello"]]
+    for macro, reason in (("refuse", "No: run-operation"), ("notes", "Did you mean 'note'?")):
+        data = server.task("cli_args", cli=f"run-operation {macro}")
+        assert data["state"] == "failed"
+        assert reason in data["message"]
+
+
+def test_cli_args_runs_each_kind_of_command(server):
+    assert server.task("cli_args", cli="ls -s orders -t dev --profiles-dir .")["output"] == ["shop.staging.orders"]
+    assert server.task("cli_args", cli="docs generate --empty-catalog")["nodes"] == {}
+    assert server.finish(server.call("cli_args", cli="source freshness"))["results"] == []
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ("seed --empty", "--empty"),
+        ("run --target prod", "--target"),
+        ("run --threads 0", "threads"),
+        ("show", "'show'"),
+    ],
+)
+def test_cli_args_refuses_before_it_gives_a_token(server, line, named):
+    error = server.error("cli_args", cli=line)
+    assert (error.code, error.data["param"]) == (-32602, "cli")
+    assert named in error.message
+
+
+def test_deps_works_while_the_project_does_not_load_and_a_failure_keeps_the_packages(serve, tmp_path):
+    files = {
+        "packages.yml": "packages: [{local: vendor}]",
+        "vendor/dbt_project.yml": "name: tools\nversion: '1.0'",
+        "vendor/macros/answer.sql": "{% macro answer() %}42{% endmacro %}",
+    }
+    server = serve(write_project(tmp_path, files), "--no-watch")
+    assert server.error("run").code == 10011
+    assert server.task("deps")["packages"] == ["tools"]
+    assert server.compiled("{{ tools.answer() }}") == "42"
+    server.write({"packages.yml": "packages: [{local: elsewhere}]"})
+    assert server.error("cli_args", cli="deps", wait=True).code == 10006
+    assert (tmp_path / "dbt_packages/tools/macros/answer.sql").exists()
