@@ -110,10 +110,9 @@ class TargetWriter:
                     step()
                     before[key] = None
                     try:
-                        project.engine.names_used(macro.macro_sql)
+                        project.engine.macro(macro.macro_sql, file=macro.original_file_path, line=macro.line).check()
                     except Error as error:
-                        line = macro.line + (error.line or 1) - 1
-                        before[key] = Diagnostic(error.message, macro.original_file_path, line, macro.unique_id)
+                        before[key] = error.diagnostic(macro.unique_id)
                 self._macro_problems[key] = before[key]
         return list(filter(None, self._macro_problems.values()))
 

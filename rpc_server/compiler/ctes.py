@@ -12,6 +12,7 @@ _TOKEN = re.compile(
     |[\w$]+|[();]""",
     re.DOTALL | re.VERBOSE,
 )
+_WORD = re.compile(r"\w+")
 _SPACE = re.compile(r"\s*")
 # Statements that wrap a query, and cannot begin with WITH.
 _WRAPPERS = frozenset({"create", "explain", "describe", "summarize"})
@@ -25,9 +26,9 @@ def splice(sql: str, ctes: Sequence[str]) -> str:
     """Add the CTEs to the query. Of several statements, each that names one of them gets them."""
     if not ctes:
         return sql
-    names, joined = [text.split(maxsplit=1)[0] for text in ctes], ", ".join(ctes)
+    names, joined = {text.split(maxsplit=1)[0] for text in ctes}, ", ".join(ctes)
     statements = list(_statements(sql))
-    needing = [any(name in statement for name in names) for statement in statements]
+    needing = [not names.isdisjoint(_WORD.findall(statement)) for statement in statements]
     needing[0] |= not any(needing)
     return "".join(
         _splice_one(text, joined) if needs else text for text, needs in zip(statements, needing, strict=True)

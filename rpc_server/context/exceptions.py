@@ -8,11 +8,12 @@ from typing import Any, NoReturn
 
 from rpc_server.context.invocation import Invocation
 from rpc_server.errors import CompilationError, DatabaseError, DependencyError, Error
+from rpc_server.templating import to_text
 
 
 def _raises(kind: type[Error], message: str) -> Callable[..., NoReturn]:
     def fail(*args: Any, **kwargs: Any) -> NoReturn:
-        raise kind(message.format(*args, *kwargs.values(), None, None, None))
+        raise kind(message.format(*map(to_text, (*args, *kwargs.values())), None, None, None))
 
     return fail
 
@@ -36,8 +37,8 @@ _RAISERS = {
 def exceptions(invocation: Invocation) -> dict[str, Any]:
     def warn(msg: object, node: object = None) -> str:
         if invocation.args.get("warn_error"):
-            raise CompilationError(str(msg))
-        invocation.log(logging.WARNING, str(msg))
+            raise CompilationError(to_text(msg))
+        invocation.log(logging.WARNING, to_text(msg))
         return ""
 
     return {**_RAISERS, "warn": warn}

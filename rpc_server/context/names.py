@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 from collections.abc import Callable, Mapping
-from functools import partial
+from types import MethodType
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.context.adapter import template_adapter, template_api
@@ -13,7 +13,7 @@ from rpc_server.context.exceptions import exceptions, one_of
 from rpc_server.context.isolation import copied
 from rpc_server.context.settings import Var
 from rpc_server.errors import Cancelled, CompilationError
-from rpc_server.templating import MISSING
+from rpc_server.templating import MISSING, to_text
 
 if TYPE_CHECKING:
     from rpc_server.context.node import NodeContext
@@ -36,11 +36,30 @@ def _target_of(function: str, args: tuple[Any, ...]) -> tuple[str, str | None]:
     return str(name), package[0] if package else None
 
 
-def _ref(context: NodeContext, /, *args: Any, **kwargs: Any) -> Any:
-    version = kwargs.get("version") or kwargs.get("v")
-    if not isinstance(version, str | int | float | None):
-        raise CompilationError(f"The version in ref() must be a string or a number, but is {version!r}.")
-    return context.resolver.ref(*_target_of("ref", args), version)
+class _Ref:
+    def __init__(self, context: NodeContext) -> None:
+        self._context = context
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        version = kwargs.get("version") or kwargs.get("v")
+        if not isinstance(version, str | int | float | None):
+            raise CompilationError(f"The version in ref() must be a string or a number, but is {version!r}.")
+        return self._context.resolver.ref(*_target_of("ref", args), version)
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """Packages reach dbt's runtime config this way. Here it is the part that holds no credential."""
+        config = self._context.project_config
+        arguments = _arguments(self._context)
+        return {
+            **self._context.builtin("adapter").config,
+            "dependencies": {name: {"version": each.version} for name, each in config.packages.items()},
+            "project_root": str(config.root.root),
+            "target_path": str(config.target_path),
+            "args": arguments,
+            "cli_vars": arguments["vars"],
+            "vars": copied(config.root.vars),
+        }
 
 
 def _source(context: NodeContext, /, *args: Any) -> Any:
@@ -59,7 +78,7 @@ def _env_var(context: NodeContext, /, var: str, default: Any = None) -> Any:
 
 
 def _log(context: NodeContext, /, msg: object, info: bool = False) -> str:
-    context.invocation.log(logging.INFO if info else logging.DEBUG, str(msg))
+    context.invocation.log(logging.INFO if info else logging.DEBUG, to_text(msg))
     return ""
 
 
@@ -135,12 +154,13 @@ def _run_started_at(context: NodeContext) -> Any:
     return context.invocation.started_at.replace(tzinfo=pytz.utc)
 
 
+# What a template can reach keeps the context under a private name: through it lie the profile's credentials.
 NAMES: Mapping[str, Callable[[NodeContext], Any]] = {
-    "ref": lambda context: partial(_ref, context),
-    "source": lambda context: partial(_source, context),
-    "metric": lambda context: partial(_metric, context),
+    "ref": _Ref,
+    "source": lambda context: MethodType(_source, context),
+    "metric": lambda context: MethodType(_metric, context),
     "var": lambda context: Var(context, context.vars),
-    "env_var": lambda context: partial(_env_var, context),
+    "env_var": lambda context: MethodType(_env_var, context),
     "config": lambda context: context.resolver.config(),
     "this": _this,
     "model": lambda context: context.resolver.model(),
@@ -158,8 +178,8 @@ NAMES: Mapping[str, Callable[[NodeContext], Any]] = {
     "defer_relation": lambda context: context.node and context.invocation.deferred.get(context.node.unique_id),
     # The warehouse
     "adapter": lambda context: template_adapter(context, context.execute),
-    "api": lambda context: template_api(context.adapter),
-    "column": lambda context: template_api(context.adapter)["Column"],
+    "api": lambda context: template_api(context.adapter, context.project_config.root.quoting),
+    "column": lambda context: context.builtin("api")["Column"],
     "statement": lambda context: context.queries.statement,
     "run_query": lambda context: context.queries.run_query,
     "load_result": lambda context: context.queries.load_result,
@@ -175,8 +195,8 @@ NAMES: Mapping[str, Callable[[NodeContext], Any]] = {
     "selected_resources": lambda context: list(context.invocation.selected),
     "thread_id": lambda context: threading.current_thread().name,
     "dbt_metadata_envs": _metadata_envs,
-    "log": lambda context: partial(_log, context),
-    "print": lambda context: partial(_log, context, info=True),
+    "log": lambda context: MethodType(_log, context),
+    "print": lambda context: lambda msg: _log(context, msg, info=True),
     "exceptions": lambda context: exceptions(context.invocation),
     # Templates themselves
     "render": lambda context: lambda string: context.render(string),

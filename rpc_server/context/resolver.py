@@ -26,12 +26,12 @@ class Environment:
     engine: Engine
     macros: MacroIndex
 
-    def relation(self, node: Node) -> Any:
-        """The relation that a node builds or stands for. Sources ignore the project's quoting."""
+    def relation(self, node: Node, *, project_quoting: bool = False) -> Any:
+        """The relation that a node builds or stands for. In SQL, a source ignores the project's quoting."""
+        quoting = self.config.root.quoting
         if node.resource_type == "source":
-            quoting = {part: on for part, on in node.props["quoting"].items() if on is not None and part != "column"}
-        else:
-            quoting = self.config.root.quoting
+            own = {part: on for part, on in node.props["quoting"].items() if on is not None and part != "column"}
+            quoting = {**quoting, **own} if project_quoting else own
         return self.adapter.Relation.create(node.database, node.schema, node.alias, quote_policy=quoting)
 
 

@@ -51,7 +51,7 @@ _SOURCE: Config = {"enabled": True, "event_time": None, "freshness": {**NO_FRESH
 _SOURCE |= {"loaded_at_field": None, "loaded_at_query": None, "meta": {}, "tags": [], "static_analysis": None}
 _SEMANTIC: Config = {"enabled": True, "group": None, "meta": {}}
 
-# For each resource type, its section of dbt_project.yml and its defaults. Analyses and hooks do read `models`.
+# Each resource type's section of dbt_project.yml, and its defaults. Analyses, hooks and groups do read `models`.
 _KINDS: Mapping[str, tuple[str, Config]] = {
     "model": ("models", _BUILT | {"access": "protected", "freshness": None}),
     "analysis": ("models", _BUILT),
@@ -63,7 +63,7 @@ _KINDS: Mapping[str, tuple[str, Config]] = {
     "unit_test": ("unit_tests", {"tags": [], "meta": {}, "enabled": True, "static_analysis": None}),
     "source": ("sources", _SOURCE),
     "exposure": ("exposures", {"enabled": True, "tags": [], "meta": {}}),
-    "group": ("groups", {"meta": {}}),
+    "group": ("models", {"meta": {}}),
     "metric": ("metrics", _SEMANTIC),
     "semantic_model": ("semantic-models", _SEMANTIC),
     "saved_query": ("saved-queries", _SEMANTIC | {"export_as": None, "schema": None, "cache": {"enabled": False}}),

@@ -90,7 +90,8 @@ class Pass:
         if file is None or self._changed.isdisjoint((old := earlier.parsed[file.absolute]).reads):
             return None
         self._start_parser(earlier)
-        return self._parse(file, self._parse_code, old, known=True, stands=False)
+        parse = self._parse_hooks if file.kind == "hooks" else self._parse_code
+        return self._parse(file, parse, old, known=True, stands=False)
 
     def _start_parser(self, files: ParsedFiles) -> None:
         assert files.macros is not None

@@ -17,7 +17,7 @@ BODY = "e as (\nselect 1 as n\n)"
         ("WITH a as (select 1) from e", f"WITH  {BODY}, a as (select 1) from e"),
         ("with recursive\na as (select 1) from e", f"with recursive\n {BODY}, a as (select 1) from e"),
         ("create table t as select * from e", f"create table t as with {BODY} select * from e"),
-        ("select 1; select * from e;", f"select 1; with {BODY} select * from e;"),
+        ("values (1); select * from e;", f"values (1); with {BODY} select * from e;"),
     ],
 )
 def test_where_the_ctes_go(sql, spliced):

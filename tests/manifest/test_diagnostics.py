@@ -83,7 +83,7 @@ def test_unknown_keys_are_no_errors(tmp_path):
     properties = "owner: me\n" + COLUMNS + "        colour: red\n        meta: {on: 1}\n    descripton: x\n"
     loaded = Loaded(tmp_path, {**GOOD, "models/p.yml": properties})
     assert loaded.diagnostics() == []
-    assert loaded.written()["nodes"]["model.shop.good"]["columns"]["id"]["meta"] == {"true": 1}
+    assert loaded.written()["nodes"]["model.shop.good"]["columns"]["id"]["meta"] == {"True": 1}
 
 
 def test_files_saved_on_windows_give_the_same_manifest(tmp_path):

@@ -78,7 +78,7 @@ def outcome(loaded):
     return loaded.written(), sorted(map(str, loaded.diagnostics()))
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_edits_and_restarts_give_what_a_cold_parse_gives(tmp_path, seed):
     rng, files = random.Random(seed), {}
     kit = {

@@ -87,7 +87,7 @@ def _parse_table(file: PropertyFile, source: Entry, table: Entry, parsed: Parsed
         "doc_blocks": table.get("doc_blocks", []),
         **{key: node.config[key] for key in ("loaded_at_field", "loaded_at_query", "freshness", "meta")},
     }
-    node.relation_name = str(parser.environment.relation(node))
+    node.relation_name = str(parser.environment.relation(node, project_quoting=True))
     parsed.nodes.append(node)
     tags = (*listed(source.get("tags") or []), *listed(table.get("tags") or []))
     tested = Tested(f"{source['name']}_{name}", (source["name"], name), f"sources.{source['name']}", None, tags)

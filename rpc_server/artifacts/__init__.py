@@ -1,0 +1,1 @@
+"""The files that are written to the target folder."""
