@@ -1,5 +1,6 @@
 import shutil
 from datetime import UTC, datetime
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -17,10 +18,9 @@ def incremental(config, sql):
     return f"{{{{ config(materialized='incremental', {config}) }}}} {sql}"
 
 
-def contract(columns, name="m", more=""):
-    return {
-        f"models/{name}.yml": f"models: [{{name: {name}, config: {{contract: {{enforced: true}}}}, columns: {columns}{more}}}]"
-    }
+def contract(columns, name="m"):
+    entry = f"{{name: {name}, config: {{contract: {{enforced: true}}}}, columns: {columns}}}"
+    return {f"models/{name}.yml": f"models: [{entry}]"}
 
 
 def test_a_dry_run_changes_nothing_and_lists_what_a_run_sends(warehouse):
@@ -48,7 +48,8 @@ def test_a_dry_run_changes_nothing_and_lists_what_a_run_sends(warehouse):
 
 def test_macros_do_not_write_in_a_dry_run(warehouse):
     warehouse.rows("create table t as select 1 as n")
-    sql = "{% if execute %}{% do run_query('delete from t') %}select {{ run_query(\"select n from t where 'update' > ''\")[0][0] }} as n{% endif %}"
+    sql = "{% if execute %}{% do run_query('delete from t') %}"
+    sql += "select {{ run_query(\"select n from t where 'update' > ''\")[0][0] }} as n{% endif %}"
     statements = warehouse.model(sql, dry_run=True).statements
     assert statements[0] == "delete from t"
     assert "select 1 as n" in statements[1]
@@ -93,7 +94,7 @@ def test_columns_are_synced_around_an_index(warehouse):
     warehouse.model(incremental(config, "select 1 as a, 1 as b"))
     warehouse.model(incremental(config, "select 2 as a, 5 as c"))
     assert warehouse.rows("select * from m order by 1") == [(1, None), (2, 5)]
-    with pytest.raises(DatabaseError, match="(?i)duplicate"):
+    with pytest.raises(DatabaseError, match=r"(?i)duplicate"):
         warehouse.rows("insert into m values (1, 1)")
 
 
@@ -184,10 +185,10 @@ def test_a_contract_names_each_difference_and_its_constraints_hold(warehouse):
     warehouse.write(contract("[{name: a, data_type: int, constraints: [{type: not_null}]}, {name: b, data_type: int}]"))
     warehouse.model(TABLE + "select 2 as b, 1 as a")
     with pytest.raises(
-        CompilationError, match="'a' has a data type mismatch.*'c' is missing in contract.*'b' is missing in def"
+        CompilationError, match=r"'a' has a data type mismatch.*'c' is missing in contract.*'b' is missing in def"
     ):
         warehouse.model(TABLE + "select true as a, 1 as c")
-    with pytest.raises(DatabaseError, match="(?i)not.null"):
+    with pytest.raises(DatabaseError, match=r"(?i)not.null"):
         warehouse.model(TABLE + "select cast(null as int) as a, 1 as b")
     assert warehouse.rows("select * from m") == [(1, 2)]
 
@@ -226,7 +227,8 @@ def test_dependent_views_follow_a_rebuilt_table_while_they_fit(on_postgres):
 
 def test_grants_follow_the_config(on_postgres):
     on_postgres.rows("create role lifecycle_reader; create role lifecycle_writer")
-    held = "select grantee, privilege_type from information_schema.table_privileges where table_name = 'm' and grantee <> user"
+    held = "select grantee, privilege_type from information_schema.table_privileges "
+    held += "where table_name = 'm' and grantee <> user"
     on_postgres.model(incremental("grants={'select': ['lifecycle_reader', 'public']}", "select 1 as a"))
     assert sorted(on_postgres.rows(held)) == [("PUBLIC", "SELECT"), ("lifecycle_reader", "SELECT")]
     on_postgres.model(incremental("grants={'select': [], 'insert': ['lifecycle_writer']}", "select 1 as a"))
@@ -253,7 +255,7 @@ def test_a_python_model_has_its_dbt_object(on_duckdb):
     dbt.config(materialized="incremental", step=10)
     frame = dbt.ref("e").df()
     if dbt.is_incremental:
-        frame["n"] += session.sql(f"select max(n) from {dbt.this}").fetchone()[0] * dbt.config.get("step")
+        frame["n"] += session.sql(f"select max(n) from {dbt.this}").fetchall()[0][0] * dbt.config.get("step")
     frame["name"] = dbt.this.identifier
     return frame
 """
@@ -288,7 +290,7 @@ def at(*parts):
     ],
 )
 def test_batches_cover_whole_periods(size, start, end, bounds):
-    assert windows(size, start, end, lookback=1) == list(zip(bounds, bounds[1:], strict=False))
+    assert windows(size, start, end, lookback=1) == list(pairwise(bounds))
 
 
 def test_too_many_batches_are_refused():
