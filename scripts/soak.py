@@ -129,7 +129,7 @@ def measure(server: Server) -> Usage:
 
 def soak(folder: Path, requests: int, clients: int, output: dict[str, Any] | None = None) -> list[Usage]:
     """The server's usage after each round. A wrong answer raises."""
-    with Server(write_project(folder, FILES, output), "--log-level", "warning") as server:
+    with Server(write_project(folder, FILES, output)) as server:
         visitors = [Visitor(server, index) for index in range(clients)]
         # What a kind of request imports or opens at its first use is not growth.
         for action in visitors[0].mix:
@@ -139,7 +139,7 @@ def soak(folder: Path, requests: int, clients: int, output: dict[str, Any] | Non
             for _ in range(ROUNDS):
                 list(pool.map(lambda visitor: visitor.visit(requests // ROUNDS // clients), visitors))
                 samples.append(measure(server))
-        assert "Traceback" not in server.log, server.log
+        assert "Traceback" not in server.log, server.log.partition("Traceback")[2][:5000]
         return samples
 
 

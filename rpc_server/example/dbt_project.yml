@@ -5,10 +5,6 @@ profile: shop
 vars:
   payment_methods: [card, wallet, bank_transfer, gift_card]
 
-seeds:
-  shop:
-    +schema: raw
-
 models:
   shop:
     staging:

@@ -6,6 +6,7 @@ import argparse
 import gc
 import logging
 import os
+import queue
 import signal
 import socket
 import sys
@@ -52,6 +53,7 @@ def serve(args: argparse.Namespace, options: Options, greet: Greeting) -> int:
     gc.set_threshold(*_GC_THRESHOLDS)
     secrets = Secrets()
     log = _start_logging(args, secrets)
+    signals = _catch_signals()
     with _listen(args.host, args.port) as sock:
         # Imported once the port is open, so that an early caller waits instead of being turned away.
         from rpc_server.server.task import ServerTask, Settings
@@ -69,10 +71,7 @@ def serve(args: argparse.Namespace, options: Options, greet: Greeting) -> int:
         )
         if args.no_version_check:
             os.environ["DBT_ENGINE_VERSION_CHECK"] = "false"
-        server = ServerTask(sock, options, settings, os.environ, secrets, log)
-        for name in ("SIGHUP", "SIGTERM", "SIGINT"):
-            if hasattr(signal, name):
-                signal.signal(getattr(signal, name), lambda number, _: server.signal(number))
+        server = ServerTask(sock, options, settings, secrets, log, signals)
         url = _url(sock)
         logging.getLogger(__name__).info("Listening on %s, as process %d. Reading the project.", url, os.getpid())
         server.run(lambda services: greet(services, url, token))
@@ -103,6 +102,15 @@ def _start_logging(args: argparse.Namespace, secrets: Secrets) -> ServerLog:
     logging.getLogger("rpc_server").setLevel(log.level)
     logging.captureWarnings(True)
     return log
+
+
+def _catch_signals() -> queue.SimpleQueue[int]:
+    """A handler may run in the middle of anything, and only this kind of queue is safe to use there."""
+    signals: queue.SimpleQueue[int] = queue.SimpleQueue()
+    for name in ("SIGHUP", "SIGTERM", "SIGINT"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), lambda number, _: signals.put(number))
+    return signals
 
 
 def _listen(host: str, port: int) -> socket.socket:

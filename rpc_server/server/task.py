@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import queue
 import signal
 import time
@@ -24,7 +25,6 @@ from rpc_server.tasks.services import Served, Services
 
 if TYPE_CHECKING:
     import socket
-    from collections.abc import Mapping
 
     from rpc_server.config import Options
     from rpc_server.redaction import Secrets
@@ -58,19 +58,19 @@ class ServerTask:
         sock: socket.socket,
         options: Options,
         settings: Settings,
-        environ: Mapping[str, str],
         secrets: Secrets,
         log: ServerLog,
+        signals: queue.SimpleQueue[int],
     ) -> None:
+        """From `signals`, SIGHUP reloads, SIGTERM drains and stops, and SIGINT stops at once."""
         self._settings = settings
         self._log = log
         self._metrics = Metrics()
-        # A signal handler may run in the middle of anything, and only this kind of queue is safe there.
-        self._signals: queue.SimpleQueue[int] = queue.SimpleQueue()
+        self._signals = signals
         self._tasks = tasks = store.TaskStore()
         self._projects = ProjectHolder(
-            Loader(options, secrets, environ),
-            _watcher(options, environ) if settings.watch else None,
+            Loader(options, secrets),
+            _watcher(options) if settings.watch else None,
             secrets,
             lambda: tasks.last_admitted,
             # dbt-rpc's clients know nothing of diagnostics, and would run on without a broken file's tests.
@@ -81,10 +81,6 @@ class ServerTask:
         )
         access = Access(sock.getsockname()[0], settings.token, settings.allowed_hosts, settings.allowed_origins)
         self._listener = Listener(Application(self._services, access, self._metrics), sock)
-
-    def signal(self, number: int) -> None:
-        """SIGHUP reloads, SIGTERM drains and stops, and SIGINT stops at once. Safe to call from a signal handler."""
-        self._signals.put(number)
 
     def run(self, before_serving: Callable[[Services], object]) -> None:
         """Serve until told to stop. Connections wait while `before_serving` runs, but the project is loading."""
@@ -120,6 +116,6 @@ class ServerTask:
         self._log.request(served)
 
 
-def _watcher(options: Options, environ: Mapping[str, str]) -> Watcher:
-    root = options.find_project_dir(environ)
-    return create_watcher(root, options.profile_files(environ, root))
+def _watcher(options: Options) -> Watcher:
+    root = options.find_project_dir(os.environ)
+    return create_watcher(root, options.profile_files(os.environ, root))

@@ -53,21 +53,7 @@ def sql_fields(data: dict[str, Any], manifest_node: dict[str, Any], elapsed: flo
         "logs": [],
         "generated_at": wire.timestamp(time.time()),
     }
-    if table := data.get("table"):
-        result["table"] = msgspec.structs.replace(table, column_names=_numbered(table.column_names))
     return run_fields([result], elapsed)
-
-
-def _numbered(names: Iterable[str]) -> list[str]:
-    """`a, a, a` as `a, a_2, a_3`, for clients that key rows by column name."""
-    taken: dict[str, int] = {}
-    for name in names:
-        unique = name
-        while unique in taken:
-            taken[name] += 1
-            unique = f"{name}_{taken[name]}"
-        taken[unique] = 1
-    return list(taken)
 
 
 def poll_result(record: TaskRecord, logs_start: int | None = 0) -> bytes:

@@ -13,8 +13,8 @@ from rpc_server.tasks.store import MAX_QUEUED, MAX_RUNNING
 from tests.support.server import DUCKDB, RPCError, b64, until, write_project
 
 SLOW = {
-    "duckdb": "select count(*) from range(100000000000000) t(n) where n % 7 = 9",
-    "postgres": "select count(*) from pg_sleep(600)",
+    "duckdb": "select max(hash(n)) as n from range(100000000000000) t(n)",
+    "postgres": "select count(*) as n from pg_sleep(600)",
 }
 MODEL = "{{ config(materialized='table') }} "
 
@@ -151,11 +151,10 @@ def test_sigterm_lets_work_finish_and_refuses_more(serve, tmp_path, postgres_out
 def test_a_signal_in_a_build_loses_no_table(serve, shop, output, number, status):
     server = serve(shop, "--drain-seconds", 0.1)
     server.task("run")
-    # A killed client's query runs on in PostgreSQL, until the database looks at the connection.
     server.write({"models/kept.sql": MODEL + SLOW[output["type"]]})
     server.wait_until_ready()
     server.call("run")
-    until(lambda: is_working(server, output) and is_working(server, output))
+    until(lambda: is_working(server, output))
     assert server.stop(number) == status
     until(lambda: output["type"] == "duckdb" or not sleepers(output))
 

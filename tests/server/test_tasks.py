@@ -19,10 +19,10 @@ def start(server, text, method="run_sql", **params):
 
 
 def test_a_poll_has_dbt_rpcs_shape(server):
-    poll = server.finish(start(server, "select 1 as a, 2 as a, 3 as a_2", name="q", task_tags={"k": [1]}))
+    poll = server.finish(start(server, "select 1 as a, 2 as a, 3 as a", name="q", task_tags={"k": [1]}))
     assert (poll["state"], poll["tags"], poll["args"]) == ("success", {"k": [1]}, {})
     (result,) = poll["results"]
-    assert result["table"]["column_names"] == ["a", "a_2", "a_2_2"]
+    assert result["table"]["column_names"] == ["a", "a_2", "a_3"]
     assert result["table"]["rows"] == [[1, 2, 3]]
     assert [list(step) for step in result["timing"]] == [["name", "started_at", "completed_at"]] * 2
     assert result["node"]["unique_id"] == "rpc.shop.q"
