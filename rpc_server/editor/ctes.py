@@ -9,6 +9,7 @@ from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import TokenError
 from sqlglot.tokens import Token, TokenType
 
+from rpc_server.editor.tokens import closing_parentheses, word_at
 from rpc_server.errors import CompilationError, InvalidParams, suggest
 
 _EPHEMERAL_PREFIX = "__dbt__cte__"
@@ -28,7 +29,7 @@ class Cte:
 
 
 def select_cte(sql: str, name: str, dialect: str) -> str:
-    """A query for the rows of the CTE `name`. Statements before the one that defines it are kept, for what they set up."""
+    """A query for the rows of the CTE `name`. Earlier statements are kept, for what they set up."""
     try:
         tokens = Dialect.get_or_raise(dialect).tokenize(sql)
     except TokenError:
@@ -44,28 +45,17 @@ def select_cte(sql: str, name: str, dialect: str) -> str:
     return sql[:start] + query
 
 
-def closing_parentheses(tokens: list[Token]) -> dict[int, int]:
-    """For each opening parenthesis that is closed, the index of the token that closes it."""
-    closing, opened = {}, []
-    for index, token in enumerate(tokens):
-        if token.token_type is TokenType.L_PAREN:
-            opened.append(index)
-        elif token.token_type is TokenType.R_PAREN and opened:
-            closing[opened.pop()] = index
-    return closing
-
-
 def find_ctes(tokens: list[Token], closing: dict[int, int]) -> Iterator[Cte]:
     """Every CTE whose body is closed, at any depth. The SQL around it and inside it need not parse."""
     for keyword, token in enumerate(tokens):
         if token.token_type is not TokenType.WITH:
             continue
-        recursive = _word(tokens, keyword + 1) == "recursive"
+        recursive = word_at(tokens, keyword + 1) == "recursive"
         name = keyword + 1 + recursive
         while (opening := _body(tokens, closing, name)) in closing:
             last = _after_search_and_cycle(tokens, closing[opening])
             yield Cte(name, keyword, opening, last, recursive)
-            if _word(tokens, last + 1) != ",":
+            if word_at(tokens, last + 1) != ",":
                 break
             name = last + 2
 
@@ -73,15 +63,15 @@ def find_ctes(tokens: list[Token], closing: dict[int, int]) -> Iterator[Cte]:
 def _body(tokens: list[Token], closing: dict[int, int], name: int) -> int:
     """Where the body opens in `name [(columns)] [using key (columns)] [as] [[not] materialized] (`, or -1."""
     at = name + 1
-    while _word(tokens, at) in ("using", "key") or (
-        at in closing and _word(tokens, closing[at] + 1) in ("as", "using")
+    while word_at(tokens, at) in ("using", "key") or (
+        at in closing and word_at(tokens, closing[at] + 1) in ("as", "using")
     ):
         at = closing.get(at, at) + 1
-    if _word(tokens, at) != "as":
+    if word_at(tokens, at) != "as":
         # Databricks lets AS be left out.
-        return at if _word(tokens, at + 1) in ("select", "with") else -1
+        return at if word_at(tokens, at + 1) in ("select", "with") else -1
     at += 1
-    while _word(tokens, at) in ("not", "materialized"):
+    while word_at(tokens, at) in ("not", "materialized"):
         at += 1
     return at
 
@@ -89,15 +79,9 @@ def _body(tokens: list[Token], closing: dict[int, int], name: int) -> int:
 def _after_search_and_cycle(tokens: list[Token], last: int) -> int:
     """PostgreSQL's SEARCH ... SET column and CYCLE ... USING column are part of the CTE before them."""
     for clause, final in (("search", "set"), ("cycle", "using")):
-        if _word(tokens, last + 1) == clause:
-            last = next((at + 1 for at in range(last, len(tokens) - 1) if _word(tokens, at) == final), last)
+        if word_at(tokens, last + 1) == clause:
+            last = next((at + 1 for at in range(last, len(tokens) - 1) if word_at(tokens, at) == final), last)
     return last
-
-
-def _word(tokens: list[Token], at: int) -> str:
-    if at >= len(tokens) or tokens[at].token_type in (TokenType.STRING, TokenType.IDENTIFIER):
-        return ""
-    return tokens[at].text.lower()
 
 
 def _choose(name: str, ctes: list[Cte], tokens: list[Token], closing: dict[int, int]) -> Cte:

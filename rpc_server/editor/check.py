@@ -1,0 +1,100 @@
+"""`check_sql`: the mistakes in a text, each where it was typed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+from msgspec import Struct
+from sqlglot import exp
+from sqlglot.errors import TokenError
+
+from rpc_server.editor.binder import Binder
+from rpc_server.editor.columns import ColumnCheck, Finding
+from rpc_server.editor.document import Document
+from rpc_server.editor.inference import Inference
+from rpc_server.editor.rendering import Rendered, Unrenderable, request_node
+from rpc_server.editor.scopes import Scope
+from rpc_server.editor.syntax import Syntax
+from rpc_server.editor.tokens import statements, word_at
+from rpc_server.errors import Cancelled, Error, InvalidParams
+
+MAX_DIAGNOSTICS = 100
+# Past this many characters of rendered SQL, only the Jinja is checked.
+MAX_CHECKED_CHARACTERS = 1_000_000
+
+_QUERY_WORDS = frozenset({"select", "with", "from", "("})
+_JOIN = re.compile(r"\bjoin\b", re.IGNORECASE)
+
+
+class Problem(Struct, frozen=True, order=True):
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    message: str
+    code: str
+    severity: str = "error"
+
+
+def check(document: Document, model: str | None, inference: Inference, syntax: Syntax) -> list[Problem]:
+    try:
+        node = request_node(inference.project, document.text, model)
+        if node.language != "sql" or node.resource_type == "seed":
+            return []
+        rendered = inference.render(node)
+    except Unrenderable:
+        return []
+    except (Cancelled, InvalidParams):
+        raise
+    except Error as error:
+        return [_jinja_problem(document, error)]
+    problems = set()
+    for finding in _findings(rendered, document, inference, syntax):
+        start, end = document.typed_range(rendered.sql, rendered.spans, finding.start, finding.end)
+        problems.add(Problem(*document.place(start), *document.place(end), finding.message, finding.code))
+        if len(problems) == MAX_DIAGNOSTICS:
+            break
+    return sorted(problems)
+
+
+def _jinja_problem(document: Document, error: Error) -> Problem:
+    """An error in another file is put on the call that led there, and its message says where it is."""
+    site = error.data.get("call_site") or ({} if error.file else {"line": error.line, "column": error.column})
+    start, end = document.at(site.get("line"), site.get("column"))
+    place = (*document.place(start), *document.place(end))
+    if "broken" in error.data:
+        return Problem(*place, str(error), "broken_dependency", "warning")
+    return Problem(*place, str(error) if error.file else error.message, "jinja")
+
+
+def _findings(rendered: Rendered, document: Document, inference: Inference, syntax: Syntax) -> Iterator[Finding]:
+    sql, rules = rendered.sql, inference.rules
+    # SQL that was rendered without a query's result may be cut short, or lack a join.
+    exact = not rendered.guessed
+    if len(sql) > MAX_CHECKED_CHARACTERS or not (exact or len(_JOIN.findall(sql)) >= len(_JOIN.findall(document.text))):
+        return
+    if exact and (error := syntax.in_script(sql)):
+        yield error
+        return
+    try:
+        script = statements(rules.tokenize(sql))
+    except TokenError:
+        if exact and (error := syntax.unclosed(sql)):
+            yield error
+        return
+    columns = ColumnCheck(Binder(rules, partial(inference.table, rendered), guessed=rendered.guessed))
+    tables_stand = True
+    for tokens in script:
+        inference.scope.check()
+        # sqlglot logs each command that it cannot parse, with its text.
+        tree = rules.parse(sql, tokens) if word_at(tokens, 0) in _QUERY_WORDS else None
+        if exact and (error := syntax.in_statement(sql, tokens, parsed=tree is not None)):
+            yield error
+        elif tables_stand and isinstance(tree, exp.Query):
+            with suppress(RecursionError):
+                yield from columns.query(tree, Scope())
+        # Any other statement may have changed the tables that later ones read.
+        tables_stand &= isinstance(tree, exp.Query) and not tree.args.get("into")

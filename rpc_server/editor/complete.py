@@ -1,0 +1,60 @@
+"""`complete`: what can be typed at a cursor."""
+
+from __future__ import annotations
+
+import re
+from functools import partial
+
+from rpc_server.editor.binder import Binder
+from rpc_server.editor.complete_jinja import Vocabulary, complete_jinja
+from rpc_server.editor.complete_sql import Outline
+from rpc_server.editor.document import Document
+from rpc_server.editor.inference import Inference
+from rpc_server.editor.items import MAX_ITEMS, Completions, Item, matching
+from rpc_server.editor.rendering import package_of
+from rpc_server.editor.sketch import CURSOR, balanced_tokens, render_draft
+from rpc_server.editor.tags import tags
+
+# Matched against the reversed line, since a search for a pattern that ends at the cursor would be quadratic.
+_WORD_BACKWARDS = re.compile(r"""[\w ]*(["`])(?=[.\s(,]|$)|\w*""")
+_WORD = re.compile(r"\w*")
+
+
+def complete(
+    document: Document, cursor: int, model: str | None, inference: Inference, vocabulary: Vocabulary
+) -> Completions:
+    package = package_of(inference.project, model)
+    # Only the text before the cursor tells whether a tag is open there.
+    *_, tag = None, *tags(document.text[:cursor])
+    if tag is None or tag.closed or tag.end < cursor:
+        items, typed = _in_sql(document.text, cursor, model, inference)
+    elif tag.kind == "#":
+        items, typed = [], ""
+    else:
+        items, typed = complete_jinja(vocabulary, document.text, tag.start + 2, cursor, package)
+    found = matching(items, typed.lstrip('"`'))
+    return Completions(found[:MAX_ITEMS], max(document.place(cursor)[1] - len(typed), 1), len(found) > MAX_ITEMS)
+
+
+def _in_sql(text: str, cursor: int, model: str | None, inference: Inference) -> tuple[list[Item], str]:
+    start, end = _word_around(text, cursor)
+    rendered = render_draft(inference, f"{text[:start]} {CURSOR} {text[end:]}", model)
+    if (sketch := balanced_tokens(rendered.sql, inference.rules)) is None:
+        return [], ""
+    try:
+        return Outline(Binder(inference.rules, partial(inference.suggestions, rendered)), *sketch).items(), text[
+            start:cursor
+        ]
+    except RecursionError:
+        return [], ""
+
+
+def _word_around(text: str, cursor: int) -> tuple[int, int]:
+    """The name that is being typed, with its quotes."""
+    line = text[text.rfind("\n", 0, cursor) + 1 : cursor]
+    before, after = _WORD_BACKWARDS.match(line[::-1]), _WORD.match(text, cursor)
+    assert before and after
+    if (quote := before[1]) and line.count(quote) % 2:
+        return cursor - len(before[0]), after.end() + text.startswith(quote, after.end())
+    word = _WORD.match(line[::-1])
+    return cursor - (word.end() if word else 0), after.end()

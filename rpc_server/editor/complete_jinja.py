@@ -1,0 +1,168 @@
+"""Completion inside a Jinja tag: models, sources, vars, macros and their arguments."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from rpc_server.context.namespace import BUILT_IN, MacroIndex
+from rpc_server.context.settings import var_key
+from rpc_server.editor.items import Item
+from rpc_server.editor.macros import defined_in, signature
+from rpc_server.editor.tags import Call, calls
+from rpc_server.errors import Error
+from rpc_server.manifest.nodes import REFABLE, Macro, Node
+from rpc_server.manifest.project import Project
+
+_FUNCTIONS = [
+    Item(call.partition("(")[0], "function", call)
+    for call in (
+        *("ref(name)", "source(source_name, table_name)", "var(name, default)", "env_var(name, default)"),
+        *("config(**options)", "this", "target", "adapter", "execute", "run_query(sql)", "log(msg, info=False)"),
+    )
+]
+_WORD = re.compile(r"(?:(\w+)\.)?(\w*)")
+_MAX_SHOWN_VALUE = 80
+
+
+class Vocabulary:
+    """The names that one load of a project offers. Each list is made once."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self._macros: dict[str, list[Item]] = {}
+
+    @cached_property
+    def refs(self) -> list[Item]:
+        return _ref_items(self._refable)
+
+    def refs_in(self, package: str) -> list[Item]:
+        return _ref_items(node for node in self._refable if node.package_name == package)
+
+    @cached_property
+    def _refable(self) -> list[Node]:
+        return [node for node in self.project.manifest.resources.values() if node.resource_type in REFABLE]
+
+    @cached_property
+    def tables(self) -> dict[str, list[Item]]:
+        """By source."""
+        tables: dict[str, list[Item]] = {}
+        for node in sorted(
+            self.project.manifest.sources.values(), key=lambda node: (node.props["source_name"], node.name)
+        ):
+            tables.setdefault(node.props["source_name"], []).append(Item(node.name, "table", node.relation_name or ""))
+        return tables
+
+    @cached_property
+    def sources(self) -> list[Item]:
+        return [
+            Item(name, "source", f"{len(tables)} table{'s' * (len(tables) > 1)}")
+            for name, tables in self.tables.items()
+        ]
+
+    def vars(self, package: str) -> list[Item]:
+        """Those that are set, then those that the project's code only reads."""
+        values, mask = self.project.config.vars_for(package), self.project.secrets.mask
+        items = [Item(str(name), "var", mask(repr(value))[:_MAX_SHOWN_VALUE]) for name, value in values.items()]
+        return items + [Item(name, "var", "not set") for name in self._vars_read if name not in values]
+
+    @cached_property
+    def _vars_read(self) -> list[str]:
+        prefix = var_key("")
+        reads = frozenset().union(*{parsed.reads for parsed in self.project.files.parsed.values()})
+        return sorted(read.removeprefix(prefix) for read in reads if read.startswith(prefix))
+
+    def macros_in(self, package: str) -> list[Item]:
+        if package not in self._macros and (macros := self.project.macros.packages.get(package)):
+            self._macros[package] = _macro_items(macros.values())
+        return self._macros.get(package, [])
+
+    @cached_property
+    def packages(self) -> list[Item]:
+        """Each package, and each installed package's macros under their whole names."""
+        names = sorted(self.project.macros.packages)
+        installed = [name for name in names if name not in (BUILT_IN, self.project.config.root.name)]
+        return [Item(name, "package", "package") for name in names] + [
+            Item(f"{name}.{item.label}", "macro", item.detail) for name in installed for item in self.macros_in(name)
+        ]
+
+
+def complete_jinja(vocabulary: Vocabulary, text: str, start: int, cursor: int, package: str) -> tuple[list[Item], str]:
+    """What fits at the cursor of a tag whose inside begins at `start`, and how much of it has been typed."""
+    _, opened, last = calls(text, start, cursor)
+    call = opened[-1] if opened else Call("", start, cursor)
+    if last and last["open_string"]:
+        return _names(vocabulary, call, package) if len(call.pending) == 1 else [], last[0][1:]
+    word = _WORD.fullmatch(last[0] if last and last["name"] and last.end() == cursor else "")
+    if word is None:
+        return [], ""
+    if word[1]:
+        return _members(vocabulary, word[1]), word[2]
+    at_argument = len(call.pending) == bool(word[2])
+    if at_argument and (names := _names(vocabulary, call, package)):
+        return [replace(item, insert=repr(item.label)) for item in names], word[2]
+    own = defined_in(text, package)
+    arguments = _arguments(vocabulary.project, vocabulary.project.macros.with_macros(own), call, package)
+    return [*(arguments if at_argument else ()), *_globals(vocabulary, own, package)], word[2]
+
+
+def _names(vocabulary: Vocabulary, call: Call, package: str) -> list[Item]:
+    """What the next argument of `ref`, `source` or `var` can be."""
+    match call.name, call.arguments:
+        case "ref", []:
+            return vocabulary.refs
+        case "ref", [str(owner)]:
+            return vocabulary.refs_in(owner)
+        case "source", []:
+            return vocabulary.sources
+        case "source", [str(source)]:
+            return vocabulary.tables.get(source, [])
+        case "var" | "var.has_var", []:
+            return vocabulary.vars(package)
+    return []
+
+
+def _members(vocabulary: Vocabulary, owner: str) -> list[Item]:
+    if owner == "target":
+        return [Item(name, "var", "target") for name in vocabulary.project.config.target]
+    return vocabulary.macros_in(owner)
+
+
+def _arguments(project: Project, macros: MacroIndex, call: Call, package: str) -> Iterator[Item]:
+    if (macro := macros.find(call.name, package)) is None:
+        return
+    try:
+        parameters = project.engine.macro(macro.macro_sql, file=macro.original_file_path, line=macro.line).parameters
+    except Error:
+        return
+    for name, _ in parameters[len(call.arguments) :]:
+        if name not in call.keywords:
+            yield Item(name, "argument", signature(macro), f"{name}=")
+
+
+def _globals(vocabulary: Vocabulary, own: list[Macro], package: str) -> Iterable[Item]:
+    """The first of a name is the one that a call would reach."""
+    owners = (package, vocabulary.project.config.root.name, BUILT_IN)
+    found: dict[str, Item] = {}
+    for items in (_macro_items(own), _FUNCTIONS, *map(vocabulary.macros_in, owners), vocabulary.packages):
+        for item in items:
+            found.setdefault(item.label, item)
+    return found.values()
+
+
+def _ref_items(nodes: Iterable[Node]) -> list[Item]:
+    items = {node.name: Item(node.name, node.resource_type, node.materialized) for node in nodes}
+    return [items[name] for name in sorted(items)]
+
+
+def _macro_items(macros: Iterable[Macro]) -> list[Item]:
+    """Materializations, and the implementations that `adapter.dispatch` chooses among, are not called by name."""
+    names = {macro.name: macro for macro in macros if not macro.name.startswith("materialization_")}
+    return [
+        Item(name, "macro", signature(macro))
+        for name, macro in sorted(names.items())
+        if not (name.startswith("default__") or name.partition("__")[2] in names)
+    ]

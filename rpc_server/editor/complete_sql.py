@@ -1,0 +1,149 @@
+"""Completion outside Jinja tags: columns, aliases and CTEs.
+
+The query around the cursor seldom parses, so its outline is read from tokens, and each part is parsed alone.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+from sqlglot import exp
+from sqlglot.tokens import Token, TokenType
+
+from rpc_server.editor.binder import Binder
+from rpc_server.editor.ctes import Cte, find_ctes
+from rpc_server.editor.items import Item
+from rpc_server.editor.scopes import Scope, Source
+from rpc_server.editor.shapes import UNKNOWN, Shape
+from rpc_server.editor.sketch import CURSOR, QUERY_WORDS, UNKNOWN_NAME
+from rpc_server.editor.tokens import closing_parentheses, word_at
+
+_BETWEEN_QUERIES = frozenset({"union", "intersect", "except", ";"})
+_AFTER_FROM = frozenset({"where", "group by", "having", "qualify", "window", "order by", "limit", "select", "set"})
+_AFTER_ITEM = frozenset({"on", "using", "left", "right", "full", "inner", "cross", "natural", "asof", "semi", "anti"})
+# An item that does not parse is tried again without its last token, at most this often.
+_MAX_DROPPED_TOKENS = 3
+
+
+class Outline:
+    def __init__(self, binder: Binder, sql: str, tokens: list[Token], cursor: int) -> None:
+        self._binder = binder
+        self._rules = binder.rules
+        self._sql = sql
+        self._tokens = tokens
+        self._cursor = cursor
+        self._closing = closing_parentheses(tokens)
+        self._word = partial(word_at, tokens)
+
+    def items(self) -> list[Item]:
+        scope, level = self._scope()
+        before = self._word(self._cursor - 1)
+        if before == "." and self._cursor > 1:
+            named = scope.named(self._key(self._cursor - 2))
+            return self._columns(named[:1] or filter(None, [scope.ctes.get(self._key(self._cursor - 2))]))
+        if any(item[0] == self._cursor for item in self._from_items(level)):
+            return [self._item(cte.key, "cte", "CTE") for cte in scope.ctes.values()]
+        if before == "as":
+            return []
+        sources = [source for source in scope.visible() if source.key not in (CURSOR, UNKNOWN_NAME)]
+        aliases = [self._item(source.key, "alias", source.label) for source in sources if source.key]
+        return [*self._columns(sources, self._output_names(level)), *aliases]
+
+    def _columns(self, sources: Iterable[Source], also: Iterable[str] = ()) -> list[Item]:
+        items: dict[str, Item] = {}
+        for source in sources:
+            for column in source.shape.columns.values():
+                if column.name and column.name not in items and column.name not in (CURSOR, UNKNOWN_NAME):
+                    items[column.name] = self._item(column.name, "column", column.detail or source.label)
+        return [*items.values(), *(self._item(name, "column", "alias") for name in also if name not in items)]
+
+    def _item(self, name: str, kind: str, detail: str) -> Item:
+        typed = self._rules.typed(name)
+        return Item(name, kind, detail, None if typed == name else typed)
+
+    def _output_names(self, level: list[int]) -> Iterator[str]:
+        """The aliases of the select list that come before the cursor."""
+        for at in level:
+            if at > self._cursor or (self._word(at) == "from" and at != level[0]):
+                return
+            if self._word(at - 1) == "as" and self._word(at + 1) in (",", "from"):
+                yield self._tokens[at].text
+
+    def _scope(self) -> tuple[Scope, list[int]]:
+        """The scope at the cursor, and the top-level tokens of the query that it is in."""
+        around = [(start + 1, end) for start, end in sorted(self._closing.items()) if start < self._cursor < end]
+        ctes = list(find_ctes(self._tokens, self._closing))
+        scope, innermost = Scope(), []
+        for start, end in [(0, len(self._tokens)), *around]:
+            if start and self._word(start) not in (*QUERY_WORDS, "("):
+                continue
+            statement = self._stretch(self._top_level(start, end), frozenset({";"}))
+            own = [cte for cte in ctes if cte.keyword in statement]
+            scope = Scope(self._visible_ctes(own, scope), scope)
+            innermost = self._stretch(statement, _BETWEEN_QUERIES)
+            # A CTE cannot see the FROM clause of the query that it belongs to.
+            if not any(cte.opening < self._cursor < cte.last for cte in own):
+                for item in self._from_items(innermost):
+                    scope.sources = [*scope.sources, *self._sources(item, scope)]
+        return scope, innermost
+
+    def _top_level(self, start: int, end: int) -> list[int]:
+        """The tokens of a range, without what its parentheses hold."""
+        found = []
+        while start < end:
+            found.append(start)
+            start = self._closing.get(start, start + 1)
+        return found
+
+    def _stretch(self, level: list[int], separators: frozenset[str]) -> list[int]:
+        """The part between two separators that the cursor is in. `* except (a)` separates nothing."""
+        cuts = [at for at in level if self._word(at) in separators and self._word(at - 1) != "*"]
+        start = max((at for at in cuts if at < self._cursor), default=-1)
+        end = min((at for at in cuts if at > self._cursor), default=len(self._tokens))
+        return [at for at in level if start < at < end]
+
+    def _visible_ctes(self, own: list[Cte], outer: Scope) -> dict[str, Source]:
+        visible = dict(outer.ctes)
+        for cte in own:
+            if cte.recursive or cte.last < self._cursor:
+                key = self._key(cte.name)
+                visible[key] = Source(key, partial(self._cte_shape, cte, Scope(dict(visible))))
+        return visible
+
+    def _cte_shape(self, cte: Cte, seen: Scope) -> Shape:
+        tree = self._rules.parse(f"with {self._text(cte.name, self._closing[cte.opening])} select 1")
+        return self._binder.cte(tree.ctes[0], seen).shape if isinstance(tree, exp.Select) and tree.ctes else UNKNOWN
+
+    def _from_items(self, level: list[int]) -> list[list[int]]:
+        items: list[list[int]] = []
+        in_from = in_item = False
+        for at in level:
+            word = self._word(at) if self._word(at - 1) != "." else ""
+            if (word == "from" and self._word(at - 1) != "distinct") or (in_from and word in (",", "join")):
+                in_from = in_item = True
+                items.append([])
+            elif word in _AFTER_FROM or word in _AFTER_ITEM:
+                in_from, in_item = in_from and word in _AFTER_ITEM, False
+            elif in_item:
+                items[-1].append(at)
+        return [item for item in items if item]
+
+    def _sources(self, item: list[int], scope: Scope) -> list[Source]:
+        """A subquery is no source for a cursor inside it."""
+        if any(at < self._cursor < self._closing.get(at, 0) for at in item):
+            return []
+        kept = [at for at in item if at < self._cursor] if self._cursor in item else item
+        for last in kept[: -_MAX_DROPPED_TOKENS - 2 : -1]:
+            if isinstance(tree := self._rules.parse(f"select 1 from {self._text(item[0], last)}"), exp.Select):
+                return self._binder.from_clause(
+                    tree, Scope(scope.ctes, Scope(scope.ctes, scope.outer, scope.sources))
+                ).sources
+        return []
+
+    def _text(self, first: int, last: int) -> str:
+        return self._sql[self._tokens[first].start : self._tokens[last].end + 1]
+
+    def _key(self, at: int) -> str:
+        token = self._tokens[at]
+        return self._rules.key(token.text if token.token_type is TokenType.IDENTIFIER else token.text.lower())

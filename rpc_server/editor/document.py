@@ -1,0 +1,57 @@
+"""The text as typed, and positions in it."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import cached_property
+
+from rpc_server.errors import InvalidParams
+from rpc_server.templating import Span
+
+_LINE_BREAK = re.compile(r"\r\n?")
+_MARKED = re.compile(r"\{[{%][^\n]*?[}%]\}|\w+|'[^'\n]*'|\"[^\"\n]*\"|[^\n]?")
+_TAG = re.compile(r".*?(?:[}%]\}|\Z)", re.DOTALL)
+
+
+class Document:
+    def __init__(self, text: str) -> None:
+        self.text = _LINE_BREAK.sub("\n", text)
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(found.end() for found in re.finditer("\n", self.text))]
+
+    def offset(self, line: int, column: int) -> int:
+        """A column past the end of its line means the end of that line."""
+        starts = self._line_starts
+        if line > len(starts):
+            raise InvalidParams(f"`line` is {line}, but the text ends in line {len(starts)}.", param="line")
+        end = starts[line] - 1 if line < len(starts) else len(self.text)
+        return min(starts[line - 1] + column - 1, end)
+
+    def place(self, offset: int) -> tuple[int, int]:
+        line = bisect_right(self._line_starts, offset)
+        return line, offset - self._line_starts[line - 1] + 1
+
+    def word_at(self, start: int) -> tuple[int, int]:
+        """The range of the tag, word or character that starts here."""
+        found = _MARKED.match(self.text, start)
+        return start, found.end() if found else start
+
+    def at(self, line: int | None, column: int | None) -> tuple[int, int]:
+        """The range to mark for an error's place, which may be missing."""
+        return self.word_at(self.offset(min(line or 1, len(self._line_starts)), column or 1))
+
+    def typed_range(self, sql: str, spans: Sequence[Span], start: int, end: int) -> tuple[int, int]:
+        """Where a range of the rendered SQL was typed. What a tag wrote is at that tag, or at its word in the tag."""
+        span = spans[max(bisect_right(spans, start, key=lambda each: each.output_start) - 1, 0)]
+        if span.verbatim:
+            shift = span.source_offset - span.output_start
+            return start + shift, min(end, span.output_end) + shift
+        tag = _TAG.match(self.text, span.source_offset)
+        word = re.compile(rf"(?<!\w){re.escape(sql[start:end])}(?!\w)")
+        if tag and sql[start:end].isidentifier() and (found := word.search(self.text, *tag.span())):
+            return found.span()
+        return self.word_at(span.source_offset)

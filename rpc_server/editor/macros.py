@@ -1,0 +1,31 @@
+"""What the editor shows of a macro."""
+
+from __future__ import annotations
+
+import re
+
+from rpc_server.errors import Error
+from rpc_server.manifest.nodes import Macro
+from rpc_server.manifest.parsers.blocks import MACRO_BLOCKS, macro_of
+from rpc_server.templating import find_blocks
+
+_PARAMETERS = re.compile(r"\((.*?)\)\s*[-+]?%\}", re.DOTALL)
+_DEFINITION = re.compile(r"\{%[-+]?\s*macro\b.*?\{%[-+]?\s*endmacro\s*[-+]?%\}", re.DOTALL)
+
+
+def signature(macro: Macro, name: str | None = None) -> str:
+    """The macro's name and its parameters as they were typed, on one line."""
+    found = _PARAMETERS.search(macro.macro_sql)
+    return f"{name or macro.name}({' '.join(found[1].split()) if found else ''})"
+
+
+def defined_in(text: str, package: str) -> list[Macro]:
+    """The finished macros of a text whose other parts may be unfinished."""
+    macros = []
+    for found in _DEFINITION.finditer(text) if "endmacro" in text else ():
+        try:
+            blocks = find_blocks("\n" * text.count("\n", 0, found.start()) + found[0], MACRO_BLOCKS)
+        except Error:
+            continue
+        macros += [macro_of(block, package, "") for block in blocks]
+    return macros

@@ -1,0 +1,91 @@
+"""The names that are visible at one place in a query, and the rules for looking one up."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from rpc_server.editor.shapes import UNKNOWN, Column, Shape
+
+
+class Source:
+    """An item of a FROM clause, or a CTE. Its shape is worked out when first needed, since that may read a model."""
+
+    __slots__ = ("_find", "_shape", "key", "label")
+
+    def __init__(self, key: str, find: Callable[[], Shape], label: str = "") -> None:
+        self.key = key
+        # What a message calls it.
+        self.label = label or key
+        self._find = find
+        self._shape: Shape | None = None
+
+    @property
+    def shape(self) -> Shape:
+        if self._shape is None:
+            # A recursive CTE that asks for its own shape meanwhile learns nothing.
+            self._shape, found = UNKNOWN, None
+            try:
+                found = self._find()
+            finally:
+                self._shape = found
+        return self._shape or UNKNOWN
+
+
+@dataclass(slots=True)
+class Scope:
+    ctes: Mapping[str, Source] = field(default_factory=dict)
+    outer: Scope | None = None
+    sources: Sequence[Source] = ()
+    # The sources among which a bare name has to be unique, and the names that are exempt.
+    rivals: Sequence[Source] = ()
+    merged: frozenset[str] = frozenset()
+    # The select list's names that can be used here, and whether they hide the sources' columns.
+    aliases: Mapping[str, Column] = field(default_factory=dict)
+    aliases_first: bool = False
+
+    def outwards(self) -> Iterator[Scope]:
+        scope: Scope | None = self
+        while scope is not None:
+            yield scope
+            scope = scope.outer
+
+    def visible(self) -> Iterator[Source]:
+        return (source for scope in self.outwards() for source in scope.sources)
+
+    def named(self, key: str) -> list[Source]:
+        return [source for source in self.visible() if source.key == key]
+
+    def lists(self, key: str) -> bool:
+        """Whether a bare name is known to be a column or an alias."""
+        return any(key in scope.aliases for scope in self.outwards()) or any(
+            key in source.shape.columns for source in self.visible()
+        )
+
+    def may_have(self, key: str) -> bool:
+        """Whether a bare name may be a column or an alias."""
+        return self.lists(key) or any(source.shape.may_have(key) for source in self.visible())
+
+    def clashing(self, key: str) -> list[Source]:
+        """The sources that surely have this column, if that makes the bare name ambiguous."""
+        if len(self.rivals) < 2 or key in self.merged or (self.aliases_first and key in self.aliases):
+            return []
+        having = [each for each in self.rivals if (column := each.shape.columns.get(key)) and column.sure]
+        return having if len(having) > 1 else []
+
+    def resolve(self, keys: Sequence[str]) -> list[Column]:
+        """The columns that a dotted name reads: several for one that USING merges, none if there is no telling."""
+        for at in range(len(keys) - 1):
+            for source in self.named(keys[at]):
+                if column := source.shape.column(keys[at + 1]):
+                    return [column]
+        return next(filter(None, (scope._bare(keys[0]) for scope in self.outwards())), [])
+
+    def _bare(self, key: str) -> list[Column]:
+        shapes = [source.shape for source in self.sources]
+        if listed := [shape.columns[key] for shape in shapes if key in shape.columns]:
+            return listed
+        if key in self.aliases:
+            return [self.aliases[key]]
+        unlisted = [shape.column(key) for shape in shapes if not shape.complete]
+        return list(filter(None, unlisted)) if len(unlisted) == 1 else []

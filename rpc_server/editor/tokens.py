@@ -1,0 +1,36 @@
+"""Helpers for SQL that is read as tokens, because it need not parse."""
+
+from __future__ import annotations
+
+from sqlglot.tokens import Token, TokenType
+
+_QUOTED = frozenset(kind for kind in TokenType if kind.name.endswith("STRING")) | {TokenType.IDENTIFIER}
+
+
+def word_at(tokens: list[Token], at: int) -> str:
+    """A keyword, bare name or sign in lower case. Empty for quoted text, and outside the list."""
+    if not 0 <= at < len(tokens) or tokens[at].token_type in _QUOTED:
+        return ""
+    return tokens[at].text.lower()
+
+
+def closing_parentheses(tokens: list[Token]) -> dict[int, int]:
+    """For each opening parenthesis that is closed, the index of the token that closes it."""
+    closing, opened = {}, []
+    for index, token in enumerate(tokens):
+        if token.token_type is TokenType.L_PAREN:
+            opened.append(index)
+        elif token.token_type is TokenType.R_PAREN and opened:
+            closing[opened.pop()] = index
+    return closing
+
+
+def statements(tokens: list[Token]) -> list[list[Token]]:
+    """The tokens between semicolons."""
+    found: list[list[Token]] = [[]]
+    for token in tokens:
+        if token.token_type is TokenType.SEMICOLON:
+            found.append([])
+        else:
+            found[-1].append(token)
+    return [each for each in found if each]

@@ -1,0 +1,91 @@
+"""The editor's only way to the warehouse: short questions on other threads, which a request never waits long for."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple, TypeVar
+
+from rpc_server.adapters import Adapter, Relation, Session
+from rpc_server.cancellation import Scope
+from rpc_server.editor.store import Store
+from rpc_server.errors import Error
+
+T = TypeVar("T")
+# Each column's name and type.
+Listing = tuple[tuple[str, str], ...]
+
+# How long a request waits for an answer. After one that took longer, none waits until an answer is quick again.
+PATIENCE_SECONDS = 0.75
+# How long a question may go on in the background, and how many may.
+QUESTION_SECONDS = 30
+MAX_QUESTIONS = 4
+# How long a table's columns are taken on trust if this server has written nothing, and how soon a failure is retried.
+CATALOG_SECONDS = 30
+RETRY_SECONDS = 2
+
+
+class _Entry(NamedTuple):
+    # None if the table is missing or was never read.
+    listing: Listing | None
+    read_at: float
+    expires_at: float
+    changes: int
+
+
+class Warehouse:
+    def __init__(self, adapter: Adapter) -> None:
+        self.adapter = adapter
+        self._slots = threading.Semaphore(MAX_QUESTIONS)
+        self._quick = True
+        self._entries: Store[Relation, _Entry] = Store()
+
+    def ask(self, question: Callable[[Session], T]) -> T | None:
+        """The answer, or None if it fails or is late. A late question still runs to its end."""
+        if not self.adapter.exists() or not self._slots.acquire(blocking=False):
+            return None
+        answers: list[T] = []
+        waits = self._quick
+        thread = threading.Thread(target=self._answer, args=(question, answers), name="editor-question", daemon=True)
+        thread.start()
+        if waits:
+            thread.join(PATIENCE_SECONDS)
+            self._quick &= not thread.is_alive()
+        return answers[0] if answers else None
+
+    def _answer(self, question: Callable[[Session], T], answers: list[T]) -> None:
+        started = time.monotonic()
+        try:
+            with suppress(Error), self.adapter.session(Scope(QUESTION_SECONDS)) as session:
+                answers.append(question(session))
+        finally:
+            self._quick = time.monotonic() - started < PATIENCE_SECONDS
+            self._slots.release()
+
+    def columns(self, relation: Relation, since: float | None = None) -> Listing | None:
+        """A table's columns as last seen or, with `since`, only as seen after that time."""
+        entry, now = self._entries.get(relation), time.monotonic()
+        if entry is None or self._is_due(entry, now, since):
+            entry = self._read(relation, entry or _Entry(None, 0, 0, 0))
+        return entry.listing if since is None or entry.read_at >= since else None
+
+    def _is_due(self, entry: _Entry, now: float, since: float | None) -> bool:
+        if entry.changes != self.adapter.changes or now > entry.expires_at:
+            return True
+        return since is not None and entry.read_at < since and entry.listing is not None and self._quick
+
+    def _read(self, relation: Relation, old: _Entry) -> _Entry:
+        now, changes = time.monotonic(), self.adapter.changes
+
+        def read(session: Session) -> _Entry:
+            listing = tuple((column.name, column.dtype) for column in session.get_columns(relation))
+            # Another program may be about to make a table that is missing.
+            entry = _Entry(listing or None, now, now + (CATALOG_SECONDS if listing else RETRY_SECONDS), changes)
+            self._entries.put(relation, entry, len(listing))
+            return entry
+
+        waiting = old._replace(expires_at=now + RETRY_SECONDS, changes=changes)
+        self._entries.put(relation, waiting, len(old.listing or ()))
+        return self.ask(read) or waiting
