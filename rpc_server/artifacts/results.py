@@ -37,6 +37,10 @@ class Status(StrEnum):
     def ok(self) -> bool:
         return self in (Status.SUCCESS, Status.NO_OP, Status.PASS, Status.WARN)
 
+    @property
+    def is_failure(self) -> bool:
+        return not self.ok and self is not Status.SKIPPED
+
 
 class Timing(msgspec.Struct):
     name: str
@@ -136,7 +140,9 @@ def write_run_results(project: Project, invocation: Invocation, results: Iterabl
         for result in results
     ]
     metadata = artifact_metadata("run-results/v6", project, invocation)
-    document = {"metadata": metadata, "results": entries, "elapsed_time": elapsed, "args": invocation.args}
+    # Hints can hold a caller's credentials.
+    args = {name: value for name, value in invocation.args.items() if name != "hints"}
+    document = {"metadata": metadata, "results": entries, "elapsed_time": elapsed, "args": args}
     write_atomic(project.config.target_path / "run_results.json", msgspec.json.encode(document))
 
 

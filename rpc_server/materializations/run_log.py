@@ -10,8 +10,6 @@ from collections.abc import Callable, Sequence
 from rpc_server.artifacts.results import NodeResult, Status
 from rpc_server.manifest.nodes import REFABLE, Node
 
-_LEVELS = {Status.WARN: logging.WARNING, Status.SKIPPED: logging.INFO}
-
 
 class RunLog:
     """Any thread may report to it. Nodes are numbered in the order in which they start."""
@@ -34,7 +32,7 @@ class RunLog:
 
     def finished(self, result: NodeResult) -> None:
         node, status, message = result.node, result.verdict.status, result.verdict.message
-        level = _LEVELS.get(status, logging.INFO if status.ok else logging.ERROR)
+        level = logging.ERROR if status.is_failure else logging.WARNING if status is Status.WARN else logging.INFO
         text = f"{status.upper()} {_describe(node)} in {result.execution_time:.2f}s"
         self._line(level, node, f"{text}: {message}" if message else text)
         with self._lock:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import threading
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -38,6 +38,8 @@ class RunSettings:
     writes: bool = True
     # Whether on-run-start and on-run-end run.
     hooks: bool = True
+    # What is done with each of those hooks, given the names that it sees.
+    hook_step: Callable[[Mapping[str, Any], NodeResult, Compiler, Session], Verdict] = execute_hook
 
 
 class Runner:
@@ -91,7 +93,7 @@ class Runner:
         for hook in hooks:
             result = NodeResult(hook, "main", Verdict(Status.SKIPPED, "Skipped because an earlier hook failed."))
             if passing:
-                self._attempt(result, partial(execute_hook, names), session)
+                self._attempt(result, partial(self._settings.hook_step, names), session)
                 session.rollback()
             passing = self._record(result)
             self._task_scope.check()

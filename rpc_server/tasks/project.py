@@ -85,6 +85,9 @@ class GraphTask(RemoteCallableTask):
         return dbt_rpc.run_fields(self.entries(results), elapsed)
 
     def entries(self, results: list[NodeResult]) -> list[dict[str, Any]]:
+        if self.services.dbt_rpc:
+            # dbt-client gives the last result's message as the reason that a task failed.
+            results = sorted(results, key=lambda result: result.verdict.status.is_failure)
         return [dbt_rpc.node_result(result, result.node_fields(self.project.manifest)) for result in results]
 
     def selected(self) -> set[str]:

@@ -37,7 +37,7 @@ class DocsTask(GraphTask):
                 catalog.read(self._described(), session)
         catalog.write(self.project, invocation)
         self.failed = bool(catalog.errors)
-        return {**catalog.fields(), "generated_at": wire.timestamp(time.time())}
+        return {**catalog.fields(), "results": self.entries(results), "generated_at": wire.timestamp(time.time())}
 
     def _described(self) -> list[Node]:
         resources = self.project.manifest.resources

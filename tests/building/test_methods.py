@@ -8,13 +8,16 @@ from tests.support.server import write_project
 FILES = {
     "selectors.yml": "selectors: [{name: nightly, definition: 'tag:nightly'}]",
     "seeds/raw.csv": "id,colour\n1,teal\n",
-    "models/staging/orders.sql": "{{ config(tags='nightly', materialized=var('kind', 'view')) }} select {{ var('n', 1) }} as id",
+    "models/staging/orders.sql": """{{ config(tags='nightly', materialized=var('kind', 'view')) }}
+        select {{ var('n', 1) }} as id""",
     "models/inlined.sql": "{{ config(materialized='ephemeral') }} select 1 as id",
     "models/schema.yml": "sources: [{name: app, tables: [{name: events}]}]",
     "analyses/idea.sql": """{% if var('write', false) %}{% do run_query('create table left_over (id int)') %}{% endif %}
         select * from {{ ref('orders') }}""",
     "macros/operations.sql": """
-        {% macro note(text) %}{% do run_query("create or replace table notes as select '" ~ text ~ "' as text") %}{% endmacro %}
+        {% macro note(text) %}
+          {% call statement() %}create table notes as select '{{ text }}' as text{% endcall %}
+        {% endmacro %}
         {% macro refuse() %}{{ exceptions.raise_compiler_error('No: ' ~ flags.WHICH) }}{% endmacro %}""",
 }
 
@@ -112,3 +115,13 @@ def test_deps_works_while_the_project_does_not_load_and_a_failure_keeps_the_pack
     server.write({"packages.yml": "packages: [{local: elsewhere}]"})
     assert server.error("cli_args", cli="deps", wait=True).code == 10006
     assert (tmp_path / "dbt_packages/tools/macros/answer.sql").exists()
+
+
+def test_for_dbt_rpcs_clients_a_failure_is_the_last_result(serve, tmp_path):
+    files = {
+        "models/a.sql": "select nothing",
+        "models/b.sql": "select * from {{ ref('a') }}",
+        "models/c.sql": "select 1",
+    }
+    server = serve(write_project(tmp_path, files), "--dbt-rpc")
+    assert "nothing" in server.finish(server.call("run", threads=1))["results"][-1]["message"]

@@ -36,7 +36,8 @@ FILES = {
     "dbt_project.yml": PROJECT,
     "macros/record.sql": RECORD,
     "seeds/raw.csv": "id\n1\n2\n",
-    "models/chain/base.sql": "{{ config(materialized='table') }} select {{ var('id', 'id') }} as id from {{ ref('raw') }}",
+    "models/chain/base.sql": """{{ config(materialized='table') }}
+        select {{ var('id', 'id') }} as id from {{ ref('raw') }}""",
     "models/chain/inlined.sql": "{{ config(materialized='ephemeral') }} select * from {{ ref('base') }}",
     "models/chain/middle.sql": "{{ config(materialized='table') }} select * from {{ ref('inlined') }}",
     "models/chain/top.sql": "{{ config(materialized='table', schema='marts') }} select * from {{ ref('middle') }}",
@@ -50,7 +51,8 @@ FILES = {
     "models/after_slow.sql": "select * from {{ ref('slow_a') }}",
     "models/counter.sql": """{{ config(materialized='incremental') }}
         select {% if is_incremental() %}max(n) + 1 as n from {{ this }}{% else %}1 as n{% endif %}""",
-    "models/upstream.sql": "{{ config(materialized='table', schema=var('env', 'dev')) }} select '{{ var('env', 'dev') }}' as env",
+    "models/upstream.sql": """{{ config(materialized='table', schema=var('env', 'dev')) }}
+        select '{{ var('env', 'dev') }}' as env""",
     "models/downstream.sql": "{{ config(materialized='table') }} select * from {{ ref('upstream') }}",
 }
 

@@ -82,7 +82,8 @@ FILES = {
         select id, sum(amount) as total, max(day) + 1 as due, max(note) as note from o group by id""",
     "models/inlined.sql": "{{ config(materialized='ephemeral') }} select id from {{ ref('orders') }}",
     "models/over_ephemeral.sql": "select * from {{ ref('inlined') }}",
-    "models/joined.sql": "select a.id as ours, b.id as theirs from {{ ref('orders') }} a, {{ source('shop', 'orders') }} b",
+    "models/joined.sql": """select a.id as ours, b.id as theirs
+        from {{ ref('orders') }} a, {{ source('shop', 'orders') }} b""",
     "models/settings.sql": """select '{{ greeting() }}' as greeting, {{ var('size', 1) }} as size,
         '{{ env_var('SHOP_REGION', 'south') }}' as region""",
     "models/events.sql": """{{ config(materialized='incremental') }} select id from {{ ref('orders') }}
