@@ -34,7 +34,22 @@ _MACROS = """\
 {%- endmacro %}
 """
 
-_WORDS = "account basket carrier coupon depot invoice ledger member parcel refund region shipment tariff vendor".split()
+_WORDS = [
+    "account",
+    "basket",
+    "carrier",
+    "coupon",
+    "depot",
+    "invoice",
+    "ledger",
+    "member",
+    "parcel",
+    "refund",
+    "region",
+    "shipment",
+    "tariff",
+    "vendor",
+]
 
 
 def model_name(number: int, models: int) -> str:
@@ -61,7 +76,9 @@ def write_project(folder: Path, models: int, output: dict[str, Any], seed: int =
     layers = {name: {"+materialized": "table" if name == "marts" else "view"} for name in LAYERS}
     project = {"name": "bench", "version": "1.0", "config-version": 2, "profile": "bench", "models": {"bench": layers}}
     project["vars"] = {"statuses": ["placed", "shipped", "returned", "lost"]}
-    rows = (f"{n},{rng.randrange(10_000)},{rng.choice(['placed', 'shipped'])},2024-01-{n % 28 + 1:02}" for n in range(200))
+    rows = (
+        f"{n},{rng.randrange(10_000)},{rng.choice(['placed', 'shipped'])},2024-01-{n % 28 + 1:02}" for n in range(200)
+    )
     files = {
         "dbt_project.yml": yaml.safe_dump(project),
         "profiles.yml": yaml.safe_dump({"bench": {"target": "dev", "outputs": {"dev": output}}}),

@@ -1,0 +1,45 @@
+"""Runs the benchmark's parts and prints one Markdown table."""
+
+from __future__ import annotations
+
+import argparse
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from benchmarks import building, interactive
+from benchmarks.report import HEADER
+from benchmarks.servers import CoreInterface, DbtRpc
+from tests.support.postgres import Cluster
+
+PARTS = ("small", "large", "huge", "build", "seed")
+MODELS = {"small": 20, "large": 2_000, "huge": 20_000}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
+    parser.add_argument("--project", type=Path, help="time a full compile of this project instead")
+    parser.add_argument("--no-peers", action="store_true", help="leave out the other servers, for tuning")
+    args = parser.parse_args()
+    if unknown := set(args.parts) - set(PARTS):
+        parser.error(f"unknown parts: {', '.join(unknown)}")
+    print(HEADER)
+    if args.project:
+        building.own_project(args.project.resolve())
+        return
+    with tempfile.TemporaryDirectory() as scratch, closing(Cluster()) as cluster:
+        for part in args.parts or PARTS:
+            _run(part, Path(scratch) / part, cluster, args.no_peers)
+
+
+def _run(part: str, folder: Path, cluster: Cluster, no_peers: bool) -> None:
+    if part in MODELS:
+        project = interactive.prepared(folder, MODELS[part], cluster.create_database())
+        interactive.beside_peers(project, MODELS[part], () if no_peers or part == "huge" else (CoreInterface, DbtRpc))
+        return
+    for engine, new_output in (("DuckDB", building.duckdb_output), ("PostgreSQL", cluster.create_database)):
+        getattr(building, part)(folder / engine, engine, new_output)
+
+
+main()

@@ -1,0 +1,66 @@
+"""Whole commands beside dbt-core, each timed from launch, with no cache and an empty warehouse."""
+
+from __future__ import annotations
+
+import shutil
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from benchmarks.generate import write_project
+from benchmarks.peers import time_dbt
+from benchmarks.report import row
+from benchmarks.servers import Ours
+
+NewOutput = Callable[[], dict[str, Any]]
+
+
+def duckdb_output() -> dict[str, Any]:
+    return {"type": "duckdb", "path": "bench.duckdb", "threads": 2}
+
+
+def build(folder: Path, engine: str, new_output: NewOutput, models: int = 200) -> None:
+    ours, _ = _time_ours(write_project(folder / "ours", models, new_output()), "build")
+    theirs = time_dbt(write_project(folder / "dbt", models, new_output()), "build")
+    row(f"Launch and `build`, {models} models with tests, {engine}", ours, {"dbt build": theirs})
+
+
+def seed(folder: Path, engine: str, new_output: NewOutput, rows: int = 1_000_000) -> None:
+    def project(name: str, count: int) -> Path:
+        with (write_project(folder / name, 3, new_output()) / "seeds" / "raw_events.csv").open("w") as file:
+            file.write("id,amount,status,created_at\n")
+            file.writelines(f"{n},{n % 9973 / 100},status {n % 7},2024-01-{n % 28 + 1:02}\n" for n in range(count))
+        return folder / name
+
+    ours, peak = _time_ours(project("ours", rows), "seed")
+    row(f"Launch and `seed`, {rows:,} rows, {engine}", ours, {"dbt seed": time_dbt(project("dbt", rows), "seed")})
+    row(f"Peak memory of that seed, {engine}", peak, unit="MB")
+    row(f"The same with {4 * rows:,} rows, {engine}", _time_ours(project("larger", 4 * rows), "seed")[1], unit="MB")
+
+
+def own_project(project: Path) -> None:
+    """Any dbt project with its profiles.yml beside it. Its target folder is deleted."""
+    shutil.rmtree(project / "target", ignore_errors=True)
+    with Ours(project) as server:
+        server.wait_until_ready()
+        ours = time.perf_counter() - server.launched
+    (project / "server.log").unlink()
+    shutil.rmtree(project / "target")
+    row(f"Launch to full compile, no cache, {project.name}", ours, {"dbt compile": time_dbt(project, "compile")})
+
+
+def _time_ours(project: Path, method: str) -> tuple[float, float]:
+    with Ours(project) as server:
+        server.task(method)
+        elapsed = time.perf_counter() - server.launched
+        return elapsed, _peak_megabytes(server)
+
+
+def _peak_megabytes(server: Ours) -> float:
+    if not psutil.LINUX:
+        return server.megabytes()
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024

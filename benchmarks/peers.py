@@ -1,0 +1,37 @@
+"""The programs that we are measured beside, each in an environment of its own."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import time
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+QUIET = {"DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false"}
+
+_REQUIREMENTS = {
+    "dbt-rpc": ["dbt-rpc==0.4.2", "dbt-postgres~=1.5.0", "setuptools"],
+    "dbt-core-interface": ["dbt-core-interface[server]==1.1.7", "dbt-core~=1.11.0", "dbt-postgres"],
+}
+
+
+def peer_program(peer: str, program: str) -> Path:
+    """Installs the peer on first use. dbt-rpc needs Python 3.11."""
+    folder = ROOT / f".venv-{peer}"
+    if not (folder / ".installed").exists():
+        print(f"Installing {peer}", file=sys.stderr)
+        venv.create(folder, with_pip=True)
+        subprocess.run([folder / "bin" / "pip", "install", "--quiet", *_REQUIREMENTS[peer]], check=True)
+        (folder / ".installed").touch()
+    return folder / "bin" / program
+
+
+def time_dbt(project: Path, *arguments: str) -> float:
+    """Seconds that dbt-core takes, from launch to exit."""
+    command = [ROOT / ".venv-dbt" / "bin" / "dbt", *arguments, "--quiet", "--profiles-dir", project]
+    started = time.perf_counter()
+    subprocess.run(command, cwd=project, env=os.environ | QUIET, check=True)
+    return time.perf_counter() - started
