@@ -71,7 +71,8 @@ def _loader() -> Any:
 
 def _is_small(value: Any, length: int) -> bool:
     """Whether the value is plainly within the limits. A level at a time is the quickest walk in Python."""
-    level, budget = [[value]], length + MAX_ALIASED_VALUES
+    level: list[Any] = [[value]]
+    budget = length + MAX_ALIASED_VALUES
     for _ in range(MAX_DEPTH + 1):
         budget -= sum(map(len, level))
         if budget < 0:
@@ -119,7 +120,7 @@ def _check_events(text: str, file: str | None) -> None:
                 message = f"The aliases in this YAML expand to more than {MAX_ALIASED_VALUES:,} values."
             else:
                 continue
-            raise LimitExceeded(message, file=file, line=event.start_mark.line + 1)
+            raise LimitExceeded(message, file=file, line=event.start_mark.line + 1 if event.start_mark else None)
     except (yaml.YAMLError, UnicodeError) as error:
         raise _invalid(error, text, file) from None
 

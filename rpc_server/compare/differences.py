@@ -5,10 +5,12 @@ from __future__ import annotations
 import difflib
 import enum
 import json
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain, repeat
 from typing import Any
 
 from rpc_server.compare.side import Resource, Side
@@ -61,7 +63,7 @@ class Comparison:
             if left.get(name) != right.get(name):
                 old, new = left.get(name, "(absent)"), right.get(name, "(absent)")
                 verdict = Verdict.RUN_DEPENDENT if self._timeless(old) == self._timeless(new) else Verdict.DIFFERENT
-                yield verdict, f"{name}:\n  - {old[:_LINE_WIDTH]}\n  + {new[:_LINE_WIDTH]}"
+                yield verdict, "\n".join([f"{name}:", *_changed_lines([old], [new])])
 
     def _compiled(self, unique_id: str, theirs: Resource, ours: Resource) -> Iterator[tuple[Verdict, str]]:
         if theirs.get("resource_type") not in _COMPILED_TYPES or not _runs(theirs):
@@ -69,7 +71,7 @@ class Comparison:
         # What dbt appends to a Python model is its own run-time support, not the project's code.
         field = "raw_code" if theirs.get("language") == "python" else "compiled_code"
         old, new = theirs.get(field), ours.get(field)
-        our_error = self._ours.errors.get(unique_id, "no reason given")
+        our_error = self._ours.errors.get(unique_id, "something that it depends on is broken")
         if new is None and (old is not None or unique_id in self._theirs.compiled_apart):
             yield Verdict.DIFFERENT, f"dbt compiles it, and rpc-server does not: {our_error}"
         elif old is None and new is not None and unique_id in self._theirs.errors:
@@ -114,12 +116,22 @@ def _facts(node: Resource) -> dict[str, str]:
 def _diff(old: str, new: str) -> str:
     sides = [[line.strip() for line in text.splitlines() if line.strip()] for text in (old, new)]
     # Lines are matched by their tokens, so that a change of spacing alone is not shown.
-    matcher = difflib.SequenceMatcher(None, *([tuple(tokens(line)) for line in side] for side in sides))
+    left, right = ([tuple(tokens(line)) for line in side] for side in sides)
+    matcher = difflib.SequenceMatcher(None, left, right)
     lines = []
     for operation, start, end, new_start, new_end in matcher.get_opcodes():
         removed, added = sides[0][start:end], sides[1][new_start:new_end]
         if operation != "equal" and tokens("\n".join(removed)) != tokens("\n".join(added)):
-            half = _DIFF_LINES // 2
-            lines += [f"  - {line}" for line in removed[:half]] + [f"  + {line}" for line in added[:half]]
-    shown = [line[:_LINE_WIDTH] for line in lines[:_DIFF_LINES]] + ["  ..."] * (len(lines) > _DIFF_LINES)
+            lines += _changed_lines(removed[: _DIFF_LINES // 2], added[: _DIFF_LINES // 2])
+    shown = lines[:_DIFF_LINES] + ["  ..."] * (len(lines) > _DIFF_LINES)
     return "\n".join(shown) or "  (white space inside quotes)"
+
+
+def _changed_lines(removed: list[str], added: list[str]) -> Iterator[str]:
+    """Long lines are cut to the part around their first difference."""
+    for sign, lines, others in (("-", removed, added), ("+", added, removed)):
+        for line, other in zip(lines, chain(others, repeat("")), strict=False):
+            start = len(os.path.commonprefix([line, other]))
+            start = start - _LINE_WIDTH // 4 if start > _LINE_WIDTH // 2 and len(line) > _LINE_WIDTH else 0
+            end = start + _LINE_WIDTH
+            yield f"  {sign} {'...' * (start > 0)}{line[start:end]}{'...' * (len(line) > end)}"

@@ -126,3 +126,9 @@ def test_the_report_shows_each_difference_and_no_change_of_spacing():
         "0 of 1 nodes are equal (0%).",
         "1 different.",
     ]
+
+
+def test_a_long_line_is_cut_to_its_difference():
+    theirs, ours = ({"compiled_code": f"select {'a, ' * 200}{word}{', z' * 200}"} for word in ("old", "new"))
+    _, removed, added = outcome(theirs, ours).details[0].split("\n")
+    assert ("old" in removed, "new" in added, len(removed) < 250) == (True, True, True)

@@ -35,7 +35,7 @@ def change_one_of_each_kind(root):
     edit(root, "models/shop/revenue.sql", "group by 1", "group by customer_id")
     edit(root, "seeds/raw_customers.csv", "Ada", "Alan")
     edit(root, "macros/rules.sql", "root default", "changed")
-    edit(root, "models/rules/rules.yml", "owner: yaml", "owner: someone")
+    edit(root, "models/shop/shop.yml", "persist_docs: {", "meta: {owner: someone}\n      persist_docs: {")
     edit(root, "models/shop/shop.yml", "The order's key.", "The key.")
     edit(root, "models/shop/shop.yml", "{alias: directory}", "{alias: people}")
     edit(root, "models/shop/shop.yml", 'error_if: ">10"', 'error_if: ">20"')
@@ -65,7 +65,8 @@ CASES = [
     case("orders+1 version:latest", exclude="revenue", mode="empty"),
     case("state:new result:error source_status:fresher"),
     *(
-        case(f"state:{value}", mode="empty")
+        # For these two, dbt records another unrendered config than we do, as docs/selection.md says.
+        case(f"state:{value}", exclude="layered kit_layered", mode="empty")
         for value in ("modified", "modified.body", "modified.configs", "modified.macros", "modified.relation")
     ),
     case("state:modified.persisted_descriptions state:modified.contract", mode="empty"),
@@ -100,16 +101,19 @@ def write_freshness(folder, **days):
 
 def test_selections_equal_dbt_ls(tmp_path):
     root = copy_behaviours(tmp_path)
+    # dbt compares this date with its own JSON text, and so finds every model modified.
+    edit(root, "dbt_project.yml", "day: 2024-02-29", "")
     run_dbt(root, "parse")
     shutil.copytree(root / "target", root / "before")
     failure = {"unique_id": "model.behaviours.calendar", "status": "error", "message": "", "failures": None}
-    write_results(root / "before", "run_results.json", "run-results/v6", [failure | {"compiled": False}], args={})
+    failure |= dict.fromkeys(["compiled", "compiled_code", "relation_name"])
+    write_results(root / "before", "run_results.json", "run-results/v6", [failure], args={})
     write_freshness(root / "before", orders=1, customers=1)
     write_freshness(root / "target", orders=2, customers=1)
     change_one_of_each_kind(root)
 
     (calls := tmp_path / "calls.json").write_text(json.dumps([dbt_arguments(**given) for given in CASES]))
-    script = [DBT.resolve().with_name("python"), Path(__file__).with_name("dbt_ls.py"), calls]
+    script = [DBT.resolve().with_name("python"), Path(__file__).with_name("list_with_dbt.py"), calls]
     done = subprocess.run(script, cwd=root, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 

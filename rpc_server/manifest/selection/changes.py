@@ -108,7 +108,7 @@ class Changes:
         aspects = ("configs",) if generic else (*_ASPECTS, "persisted_descriptions", "contract")
         return (
             any(_differs(aspect, old, new) for aspect in aspects)
-            or any(old.get(key) != new.get(key) for key in _OTHER_FIELDS.get(node.resource_type, ("fqn",)))
+            or _other_fields(old) != _other_fields(new)
             or (node.resource_type == "exposure" and _parents(old) != _parents(new))
             or self._uses_changed_macro(node)
         )
@@ -123,7 +123,7 @@ class Changes:
             if not contracts.is_enforced(old):
                 continue
             node = self._project.manifest.resources.get(unique_id)
-            if changes := list(contracts.breaking_changes(old, node and self._as_json(node))):
+            if changes := list(contracts.breaking_changes(old, self._as_json(node) if node else None)):
                 message = f"Breaking change to the contract of {unique_id}: {'; '.join(changes)}."
                 if old.get("version") is not None:
                     raise CompilationError(f"{message} Add a new version instead.", file=old.get("original_file_path"))
@@ -136,7 +136,7 @@ class Changes:
     def _changed_macros(self) -> set[str]:
         """Changed macros and all that call them. Built-in ones never count: dbt's text for them is not ours."""
         macros = [macro for macro in self._project.manifest.macros if macro.package_name != "dbt"]
-        pending = [macro for macro in macros if self._state.macros.get(macro.unique_id) != macro.macro_sql]
+        pending = [macro for macro in macros if self._state.macros.get(macro.unique_id) != macro.macro_sql.strip()]
         callers: dict[str, list[Macro]] = defaultdict(list)
         for macro in macros if pending else ():
             for name in self._names_called(macro):
@@ -171,6 +171,19 @@ def _differs(aspect: str, old: Resource | None, new: Resource) -> bool:
         return not contracts.same_contract(old, new)
     persisted = new["config"].get("persist_docs") or {}
     return _descriptions(old, persisted) != _descriptions(new, persisted)
+
+
+def _other_fields(node: Resource) -> Any:
+    kind = node["resource_type"]
+    fields = {key: node.get(key) for key in _OTHER_FIELDS.get(kind, ("fqn",))}
+    return _without_blanks(fields) if kind in ("semantic_model", "saved_query") else fields
+
+
+def _without_blanks(value: Any) -> Any:
+    """The semantic layer gains optional fields with each release of dbt, and one left unset is no change."""
+    if isinstance(value, dict):
+        return {key: kept for key, item in value.items() if (kept := _without_blanks(item))}
+    return [_without_blanks(item) for item in value] if isinstance(value, list) else value
 
 
 def _descriptions(node: Resource, persisted: dict[str, bool]) -> Any:

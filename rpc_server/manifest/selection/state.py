@@ -55,7 +55,8 @@ class State:
 
     @cached_property
     def macros(self) -> dict[str, str]:
-        return {unique_id: macro.macro_sql for unique_id, macro in self._manifest.macros.items()}
+        """Each macro's text, less the white space that dbt takes in around a block with `{%-` or `-%}`."""
+        return {unique_id: macro.macro_sql.strip() for unique_id, macro in self._manifest.macros.items()}
 
     @cached_property
     def statuses(self) -> dict[str, str]:

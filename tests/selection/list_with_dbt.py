@@ -9,7 +9,7 @@ from dbt.cli.main import dbtRunner
 COMMON = ["--quiet", "--no-write-json", "--log-level-file=none", "--no-send-anonymous-usage-stats"]
 
 file = Path(sys.argv[1])
-runner = dbtRunner(manifest=dbtRunner().invoke(["parse", *COMMON]).result)
+runner = dbtRunner(manifest=dbtRunner().invoke(["parse", "--no-partial-parse", *COMMON]).result)
 answers = []
 for arguments in json.loads(file.read_text()):
     done = runner.invoke(["ls", *COMMON, "--resource-type=all", "--output=json", "--output-keys=unique_id", *arguments])
