@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
@@ -59,6 +59,8 @@ class Adapter(ABC):
 
     def __init__(self, profile: Profile, project_dir: Path, secrets: Secrets) -> None:
         self.project_dir = project_dir
+        #: Goes up with each write through this adapter, for caches of the catalog that outlive a task.
+        self.changes = 0
         self._secrets = secrets
         self._memories: WeakKeyDictionary[Scope, TaskMemory] = WeakKeyDictionary()
 
@@ -78,6 +80,10 @@ class Adapter(ABC):
     def statements(self) -> Statements:
         return resolve_name(self.statements_class)(self)
 
+    def exists(self) -> bool:
+        """False if connecting would create the database, which a mere look at the catalog should not do."""
+        return True
+
     def quote(self, name: object) -> str:
         return self.Relation.quoted(name)
 
@@ -89,8 +95,8 @@ class Adapter(ABC):
         """What `source()` gives, for warehouses where a source's `meta` and config can redirect it."""
         return relation
 
-    def template_members(self) -> Mapping[str, Any]:
-        """Members of the templates' `adapter` that only this warehouse has."""
+    def template_members(self, session: Callable[[], Session | None]) -> Mapping[str, Any]:
+        """Members of the templates' `adapter` that only this warehouse has. `session` gives None while parsing."""
         return {}
 
     def mask(self, message: str) -> str:

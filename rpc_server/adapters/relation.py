@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
@@ -223,7 +223,27 @@ class Relation(Struct, frozen=True, dict=True):
         return f"(select * from {source} {clause}){alias}"
 
     def get(self, key: str, default: Any = None) -> Any:
-        return self.metadata if key == "metadata" else self.to_dict().get(key, default)
+        return default if key.startswith("_") else getattr(self, key, default)
+
+    def __getitem__(self, key: str) -> Any:
+        if not isinstance(key, str) or (value := self.get(key, KeyError)) is KeyError:
+            raise KeyError(key)
+        return value
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.to_dict())
+
+    def __len__(self) -> int:
+        return len(self.__struct_fields__) - len(PARTS) + 1
+
+    def keys(self) -> list[str]:
+        return list(self)
+
+    def values(self) -> list[Any]:
+        return [self[key] for key in self]
+
+    def items(self) -> list[tuple[str, Any]]:
+        return [(key, self[key]) for key in self]
 
     def to_dict(self, omit_none: bool = False) -> dict[str, Any]:
         fields = {key: value for key, value in structs.asdict(self).items() if key not in PARTS} | {"path": self.path}
@@ -287,6 +307,10 @@ class Relation(Struct, frozen=True, dict=True):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.render()}>"
+
+
+# Packages check an argument with `is mapping`, which holds for dbt's relations.
+Mapping.register(Relation)
 
 
 def _text(value: object) -> str | None:

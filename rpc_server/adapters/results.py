@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from msgspec import Raw, Struct
@@ -73,14 +73,6 @@ class CatalogTable(Struct):
     comment: str | None
     owner: str | None
     columns: list[Column]
-
-
-def batches_of(fetchmany: Callable[[int], Batch]) -> Iterator[Batch]:
-    """Batches that start small, so that very wide rows meet the cap on bytes before they fill the memory."""
-    size = 16
-    while batch := fetchmany(size):
-        yield batch
-        size = min(size * 4, 2048)
 
 
 def too_large(cap: str) -> LimitExceeded:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
@@ -30,7 +30,7 @@ class Session(ABC):
         #: True from `begin` to `commit` or `rollback`. The database is told only when there is a statement to run.
         self.in_transaction = False
         self._uncommitted_writes = False
-        #: Inside `run`, whether it is going to commit.
+        #: Whether the work is going to be committed, where `run` or `begin` has said.
         self._will_commit: bool | None = None
 
     def __enter__(self) -> Self:
@@ -122,8 +122,7 @@ class Session(ABC):
                 yield stream
         finally:
             if not is_plain_query(sql):
-                self._uncommitted_writes = self.in_transaction
-                self.adapter.memory(self.scope).forget_relations()
+                self._wrote()
 
     def describe(self, sql: str) -> list[Column]:
         """The columns that a query would give, without computing its rows."""
@@ -134,9 +133,14 @@ class Session(ABC):
 
     # Transactions.
 
-    def begin(self) -> None:
-        """Free of cost, and harmless inside a transaction."""
+    def begin(self, *, discard: bool = False) -> None:
+        """Free of cost, and harmless inside a transaction.
+
+        `discard` says that the work is to be rolled back, so that a write which could not be is refused.
+        """
         self.in_transaction = self.adapter.supports_transactions
+        if discard:
+            self._will_commit = False
 
     def commit(self) -> None:
         self.scope.check()
@@ -147,6 +151,7 @@ class Session(ABC):
 
     def close(self) -> None:
         self.in_transaction = self._uncommitted_writes = False
+        self._will_commit = None
         self._release()
 
     def _finish(self, commit: bool) -> None:
@@ -155,13 +160,24 @@ class Session(ABC):
             self._end_transaction(commit)
         finally:
             if self._uncommitted_writes:
-                self._uncommitted_writes = False
-                self.adapter.memory(self.scope).forget_relations()
+                self._wrote()
+            if self._will_commit is False:  # A template's own commit covers only what came before it.
+                self.begin()
+
+    def _wrote(self) -> None:
+        self._uncommitted_writes = self.in_transaction
+        self.adapter.changes += 1
+        self.adapter.memory(self.scope).forget_relations()
 
     # The catalog.
 
     def list_relations(self, database: str | None, schema: str) -> list[Relation]:
         return self._find_relations(database, schema, None)
+
+    def find_relations(self, database: str | None, schema: str, identifiers: Collection[str]) -> list[Relation]:
+        """The relations with any of these names, in any letter case, as they are now."""
+        wanted = {identifier.lower() for identifier in identifiers}
+        return [each for each in self.list_relations(database, schema) if str(each.identifier).lower() in wanted]
 
     def get_relation(self, database: str | None, schema: str, identifier: str) -> Relation | None:
         """The relation of that name. Where letter case matters, another case is found only if it is all there is."""

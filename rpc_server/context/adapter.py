@@ -81,7 +81,8 @@ class TemplateAdapter:
         self._host, self._adapter, self._execute = host, host.adapter, execute
 
     def __getattr__(self, name: str) -> Any:
-        if not name.startswith("_") and name in (members := self._adapter.template_members()):
+        members = {} if name.startswith("_") else self._adapter.template_members(lambda: self._host.session)
+        if name in members:
             return members[name]
         if name in UNSUPPORTED:
             raise CompilationError(f"adapter.{name} is not supported.")
@@ -184,7 +185,7 @@ class TemplateAdapter:
     # Reading the catalog.
 
     @_none
-    def get_relation(self, database: str | None, schema: str, identifier: str) -> Any:
+    def get_relation(self, database: str | None, schema: str, identifier: str, needs_information: bool = False) -> Any:
         quoting = self._quoting
         if self._adapter.case_sensitive:
             schema = schema if quoting["schema"] else str(schema).lower()

@@ -52,7 +52,7 @@ class Queries:
             session.begin()
         result = session.execute(str(sql), limit=limit if limit and limit > 0 else None, fetch=fetch)
         code = " ".join(word for word in result.message.split() if not word.isdigit())
-        response = Response(result.message, code, result.rows_affected)
+        response = Response(result.message, None if code == "OK" else code, result.rows_affected)
         return response, Table.from_result(result, self._output()) if fetch else Table()
 
     def statement(

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from rpc_server.adapters.base import Adapter
 from rpc_server.adapters.duckdb.database import Database
-from rpc_server.adapters.duckdb.profile import DuckDBProfile
+from rpc_server.adapters.duckdb.profile import DuckDBProfile, locate
 from rpc_server.adapters.duckdb.relation import DuckDBColumn, DuckDBRelation, external_location
 from rpc_server.adapters.duckdb.session import DuckDBSession
 from rpc_server.adapters.relation import Relation
 
 if TYPE_CHECKING:
+    from rpc_server.adapters.session import Session
     from rpc_server.cancellation import Scope
     from rpc_server.config import Profile
     from rpc_server.redaction import Secrets
@@ -47,15 +47,15 @@ class DuckDBAdapter(Adapter):
     def close(self) -> None:
         self._database.close()
 
+    def exists(self) -> bool:
+        path = locate(self._profile.path, self.project_dir)
+        return not Path(path).is_absolute() or Path(path).exists()
+
     def source_relation(self, relation: Relation, properties: Mapping[str, Any]) -> Relation:
         location = external_location(properties)
         return relation if location is None else relation.incorporate(external=location)
 
-    def template_members(self) -> Mapping[str, Any]:
-        return self._template_members
-
-    @cached_property
-    def _template_members(self) -> Mapping[str, Any]:
+    def template_members(self, session: Callable[[], Session | None]) -> Mapping[str, Any]:
         return {
             "external_root": lambda: self._profile.external_root,
             "disable_transactions": lambda: self._profile.disable_transactions,

@@ -36,7 +36,7 @@ class Database:
         self._users: Counter[Scope] = Counter()
         self._undo: dict[Scope, list[str]] = {}
         self._idle_since = 0.0
-        self._watched = self._retired = False
+        self._watched = self._retired = self._spoiled = False
 
     def acquire(self, scope: Scope) -> Connection:
         import duckdb
@@ -79,6 +79,10 @@ class Database:
             except duckdb.Error:
                 return True
         return False
+
+    def spoil(self) -> None:
+        """After a fatal error DuckDB refuses all work until it is opened again, so do not linger."""
+        self._spoiled = True
 
     def close(self) -> None:
         with self._lock:
@@ -150,7 +154,7 @@ class Database:
         if self._users or self._root is None:
             return
         self._idle_since = time.monotonic()
-        if self._retired:
+        if self._retired or self._spoiled:
             self._shut()
         elif not self._watched and not self._profile.in_memory:
             self._watched = True
@@ -167,7 +171,7 @@ class Database:
                     self._shut()
 
     def _shut(self) -> None:
-        root, self._root = self._root, None
+        root, self._root, self._spoiled = self._root, None, False
         if root is not None:
             root.close()
 

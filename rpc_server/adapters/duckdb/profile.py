@@ -104,7 +104,7 @@ def literal(value: object) -> str:
 
 
 def locate(path: str, project_dir: Path) -> str:
-    """dbt reads a relative path from where it is run: the project's folder, unless only the current one has the file."""
+    """dbt reads a relative path from where it runs: the project's folder, unless only the current one has it."""
     if not path or re.match(r"\w{2,}:|:memory:", path):
         return path
     given = Path(path).expanduser()

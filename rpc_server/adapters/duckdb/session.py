@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from itertools import groupby, islice
 from operator import itemgetter
@@ -13,13 +12,14 @@ from typing import TYPE_CHECKING, Any
 from rpc_server.adapters.column import Column
 from rpc_server.adapters.duckdb.containment import contained
 from rpc_server.adapters.duckdb.database import Database
-from rpc_server.adapters.duckdb.json_rows import finish, row_expression
+from rpc_server.adapters.duckdb.execution import database_error, execute
+from rpc_server.adapters.duckdb.json_rows import finish
 from rpc_server.adapters.duckdb.profile import literal
 from rpc_server.adapters.duckdb.relation import DuckDBColumn, DuckDBRelation
 from rpc_server.adapters.relation import Relation
-from rpc_server.adapters.results import MAX_RESULT_ROWS, Batch, CatalogTable, RowStream, batches_of
+from rpc_server.adapters.results import Batch, CatalogTable, RowStream
 from rpc_server.adapters.script import ScriptSession, interruptible
-from rpc_server.adapters.sqltext import Statement, code_only, first_word, mentions_write
+from rpc_server.adapters.sqltext import Statement
 from rpc_server.errors import DatabaseError
 
 if TYPE_CHECKING:
@@ -29,9 +29,8 @@ if TYPE_CHECKING:
     from rpc_server.cancellation import Scope
 
 _LOAD_BATCH_ROWS = 20_000
-_WITH_ROWS = frozenset({"SELECT", "EXPLAIN", "PRAGMA", "CALL", "EXECUTE"})
-_CHANGING_ROWS = frozenset({"INSERT", "UPDATE", "DELETE", "MERGE_INTO", "COPY"})
-_EXCERPT = re.compile(r"\n\nLINE \d+: (?:\.\.\.)?(?P<text>.*?)(?:\.\.\.)?\n(?P<caret> *)\^+\s*\Z")
+_MISSING = re.compile(r"(Catalog|Binder) Error: .* does not exist")
+_NOT_A_TABLE = re.compile(r"Catalog Error: .* is not an? table$", re.MULTILINE)
 _RELATIONS = """
     select * from (
         select database_name, schema_name, table_name, 'table' as type, comment from duckdb_tables()
@@ -55,7 +54,10 @@ class DuckDBSession(ScriptSession):
         with self._guard() as connection:
             if self.in_transaction and not self._begun:
                 self._start_transaction(connection)
-            yield connection
+            try:
+                yield connection
+            finally:
+                self._wrote()
 
     @contextmanager
     def _guard(self, statement: Statement | None = None) -> Iterator[Connection]:
@@ -67,8 +69,10 @@ class DuckDBSession(ScriptSession):
             with interruptible(self.scope, self._connection.interrupt):
                 yield self._connection
         except duckdb.Error as error:
+            if isinstance(error, duckdb.FatalException):
+                self._database.spoil()
             self.scope.check()
-            raise _database_error(str(error), statement) from None
+            raise database_error(str(error), statement) from None
 
     @contextmanager
     def _send(self, statement: Statement, begin: bool, limit: int | None, for_json: bool) -> Iterator[RowStream]:
@@ -76,17 +80,11 @@ class DuckDBSession(ScriptSession):
             if begin:
                 self._start_transaction(connection)
             private = self._will_commit is not None
-            with contained(statement.text, connection, self._database, self.scope, private) as sql:
-                kind = _kind(connection, sql)
-                if kind not in _WITH_ROWS:
-                    counts = connection.execute(sql).fetchall()
-                    yield RowStream(rows_affected=counts[0][0] if counts and kind in _CHANGING_ROWS else None)
-                    return
-                is_query = kind == "SELECT" and not mentions_write(sql)
-                stream = (_json_rows if for_json else _python_rows)(connection, sql, limit, is_query)
+            with (
+                contained(statement.text, connection, self._database, self.scope, private) as sql,
+                execute(connection, sql, limit, for_json) as stream,
+            ):
                 yield stream
-                if not is_query:
-                    deque(stream.batches, maxlen=0)
 
     def _encode(self, stream: RowStream, batch: Batch) -> bytes:
         return finish(",".join(map(itemgetter(0), batch)))
@@ -152,6 +150,26 @@ class DuckDBSession(ScriptSession):
         rows = self._ask(f"{_RELATIONS} where {self._where(database, schema, identifier)} order by table_name")
         return [DuckDBRelation(*row[:4]) for row in rows]
 
+    def find_relations(self, database: str | None, schema: str, identifiers: Collection[str]) -> list[Relation]:
+        """A listing reads the whole catalog: 16 ms with 2,000 tables, where asking for one by name takes 0.5 ms.
+
+        The answer comes as an error, though, and an error would abort a transaction.
+        """
+        if self._begun:
+            return super().find_relations(database, schema, identifiers)
+        found: list[Relation] = []
+        for identifier in identifiers:
+            relation = DuckDBRelation(database or self.adapter.database, schema, identifier, "table")
+            try:
+                self._ask(f"from pragma_storage_info({literal(relation)}) limit 0")
+                found.append(relation)
+            except DatabaseError as error:
+                if _NOT_A_TABLE.match(error.message):
+                    found.append(relation.incorporate(type="view"))
+                elif not _MISSING.match(error.message):
+                    return super().find_relations(database, schema, identifiers)
+        return found
+
     def get_columns(self, relation: Relation) -> list[Column]:
         # `describe` fails on a missing relation, and a failure aborts a transaction.
         if self._begun and not getattr(relation, "external", None) and not self._exists(relation):
@@ -159,7 +177,7 @@ class DuckDBSession(ScriptSession):
         try:
             return [DuckDBColumn(*row[:2]) for row in self._ask(f"describe from {relation.render()}")]
         except DatabaseError as error:
-            if self._begun or not re.match(r"(Catalog|Binder) Error: .* does not exist", error.message):
+            if self._begun or not _MISSING.match(error.message):
                 raise
             return []
 
@@ -199,76 +217,3 @@ class DuckDBSession(ScriptSession):
     def _ask(self, sql: str) -> list[Any]:
         with self._guard() as connection:
             return connection.execute(sql).fetchall()
-
-
-def _kind(connection: Connection, sql: str) -> str:
-    """DuckDB's type for the statement, or "CALL" for any other that has rows of its own to return."""
-    if first_word(sql) in ("checkpoint", "force"):
-        return "CHECKPOINT"
-    try:
-        kind = connection.extract_statements(sql)[-1].type.name
-    except (ValueError, IndexError):  # The Python client has no name for the newest kinds of statement.
-        return "OTHER"
-    # A pivot takes several statements inside DuckDB.
-    is_pivot = kind == "MULTI" and first_word(sql) in ("pivot", "pivot_wider", "select", "with", "from")
-    returns = kind in _CHANGING_ROWS and "returning" in sql.lower() and re.search(r"\breturning\b", code_only(sql))
-    return "CALL" if is_pivot or returns else kind
-
-
-def _python_rows(connection: Connection, sql: str, limit: int | None, is_query: bool) -> RowStream:
-    description = connection.execute(sql).description or []
-    names, types = [column[0] for column in description], [str(column[1]) for column in description]
-    return RowStream(names, types, batches_of(connection.fetchmany))
-
-
-def _json_rows(connection: Connection, sql: str, limit: int | None, is_query: bool) -> RowStream:
-    """`sql()` only binds a query. Any other statement it runs to the end, keeping the result in DuckDB."""
-    import duckdb
-
-    try:
-        relation = connection.sql(sql)
-        if relation is None:
-            return RowStream()
-        types = relation.types
-    except (duckdb.BinderException, duckdb.CatalogException) as error:
-        raise (_with_position(connection, sql, error) if is_query else error) from None
-    stream = RowStream(relation.columns, list(map(str, types)))
-    count = min(MAX_RESULT_ROWS, MAX_RESULT_ROWS if limit is None else limit) + 1
-    if is_query:
-        # Only the caller's limit goes into the query: one as large as our cap would make DuckDB gather rows first.
-        clause = "" if limit is None else f" limit {count}"
-        connection.execute(f"select {row_expression(types)} from (\n{sql}\n){clause}")
-        stream.batches = batches_of(connection.fetchmany)
-    else:
-        rows = relation.project(row_expression(types))
-        stream.batches = (rows.limit(size, offset).fetchall() for offset, size in _pages(min(count, len(relation))))
-    return stream
-
-
-def _with_position(connection: Connection, sql: str, error: Exception) -> Exception:
-    """Errors from `sql()` do not say where they are, so bind the query again in a way that does."""
-    import duckdb
-
-    try:
-        connection.rollback()  # The failure has doomed the transaction.
-        connection.execute(f"describe (\n{sql}\n)")
-    except duckdb.Error as again:
-        if str(again).partition("\n")[0] == str(error).partition("\n")[0]:
-            return again
-    return error
-
-
-def _pages(count: int, size: int = 10_000) -> Iterator[tuple[int, int]]:
-    return ((offset, min(size, count - offset)) for offset in range(0, count, size))
-
-
-def _database_error(message: str, statement: Statement | None) -> DatabaseError:
-    """DuckDB's excerpt counts lines in what it was sent, which we may have wrapped. So look the excerpt up instead."""
-    match = _EXCERPT.search(message)
-    if match is None or statement is None:
-        return DatabaseError(message)
-    number = int(match[0].split()[1].rstrip(":"))
-    earlier_lines = statement.text.split("\n")[: max(0, number - 2)]
-    start = statement.text.find(match["text"], sum(len(line) + 1 for line in earlier_lines))
-    indent = len(match["caret"]) - (match.start("text") - match.start() - 2)
-    return statement.error(message[: match.start()], None if start < 0 else start + indent)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -15,6 +15,7 @@ from rpc_server.adapters.postgres.session import PostgresSession
 from rpc_server.errors import CompilationError
 
 if TYPE_CHECKING:
+    from rpc_server.adapters.session import Session
     from rpc_server.cancellation import Scope
     from rpc_server.config import Profile
     from rpc_server.redaction import Secrets
@@ -52,7 +53,7 @@ class PostgresAdapter(Adapter):
         """An `E` string means the same whatever `standard_conforming_strings` is set to."""
         return "E" + super().literal(text.replace("\\", "\\\\")) if "\\" in text else super().literal(text)
 
-    def template_members(self) -> Mapping[str, Any]:
+    def template_members(self, session: Callable[[], Session | None]) -> Mapping[str, Any]:
         return {"verify_database": self._verify_database}
 
     def _verify_database(self, database: str) -> str:

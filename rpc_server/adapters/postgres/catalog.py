@@ -1,9 +1,9 @@
-"""Queries of PostgreSQL's catalog. Each placeholder takes a string constant, or null."""
+"""Queries of PostgreSQL's catalog. `schema` and `name` take a string constant or null, `names` an array or null."""
 
 _RELATIONS = """
     from pg_catalog.pg_class c join pg_catalog.pg_namespace n on n.oid = c.relnamespace {join}
     where c.relkind in ('r', 'p', 'f', 'v', 'm') and lower(n.nspname) = lower({{schema}})
-    and ({{name}} is null or lower(c.relname) = lower({{name}}))"""
+    and ({{names}} is null or lower(c.relname) in (select lower(name) from unnest({{names}}::text[]) name))"""
 
 SCHEMAS = "select nspname from pg_catalog.pg_namespace where nspname !~ '^pg_(toast|temp)' order by 1"
 

@@ -20,6 +20,7 @@ from rpc_server.errors import ConfigError, DatabaseError, Error
 
 if TYPE_CHECKING:
     from psycopg import Connection
+    from psycopg.errors import Diagnostic
     from psycopg.pq.abc import PGresult
 
 #: A connection that was idle for longer is tried before use, since a firewall may have dropped it without a word.
@@ -28,12 +29,15 @@ PING_AFTER_SECONDS = 5
 PATIENCE_SECONDS = 3
 #: How often a wait looks for a cancellation.
 _TICK_SECONDS = 0.02
-_CHUNK_ROWS = 1000
-#: `discard all` in pieces, since it cannot share a message with the `rollback` before it or the `set role` after it.
+#: libpq holds this many rows at once, however wide. Smaller chunks cost time, at about 10 µs each.
+_CHUNK_ROWS = 128
+#: `discard all` in pieces, since it cannot share a message with the `rollback` before it or the settings after it.
 _RESET = (
     "close all; set session authorization default; reset all; deallocate all; unlisten *;"
     "select pg_catalog.pg_advisory_unlock_all(); discard temp; discard sequences;"
 )
+#: Without it, a query would run on and keep its locks after this process was killed.
+_WATCH_CLIENT = "set client_connection_check_interval = 500"
 _Selector: type[selectors.BaseSelector] = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 # libpq's numbers, which psycopg has names for but takes 0.2 s to import.
@@ -42,17 +46,19 @@ COMMAND_OK, TUPLES_OK, COPY_OUT, COPY_IN, FATAL_ERROR = 1, 2, 3, 4, 7
 
 
 class Link:
-    def __init__(self, connection: Connection[Any], role: str | None) -> None:
+    def __init__(self, connection: Connection[Any]) -> None:
         from psycopg import capabilities
 
         self.connection = connection
         self.pgconn = connection.pgconn
         #: The names of built-in types, by OID and modifier.
         self.type_names: dict[tuple[int, int], str] = {}
-        self._set_role = f"set role {role}" if role else ""
+        self._setup = ""
         self._chunked = capabilities.has_stream_chunked()
         self._selector = _Selector()
         self._selector.register(self.pgconn.socket, selectors.EVENT_READ)
+        self._dismissed = False
+        connection.add_notice_handler(self._notice)
 
     @classmethod
     def open(cls, profile: PostgresProfile, scope: Scope) -> Self:
@@ -90,14 +96,20 @@ class Link:
             time.sleep(attempt**2)
             scope.check()
             attempt += 1
-        link = cls(connection, profile.role)
+        link = cls(connection)
+        with suppress(psycopg.Error):  # Older servers, and some platforms, do not have it.
+            link._set_for_every_session(_WATCH_CLIENT)
         if profile.role:
             try:
-                connection.execute(link._set_role.encode())
+                link._set_for_every_session(f"set role {profile.role}")
             except psycopg.Error as error:
                 link.close()
                 raise DatabaseError(f"Could not take the profile's role: {error}") from None
         return link
+
+    def _set_for_every_session(self, command: str) -> None:
+        self.connection.execute(command.encode())
+        self._setup += f"{command};"
 
     @property
     def status(self) -> int:
@@ -131,7 +143,7 @@ class Link:
         if self.status not in (ACTIVE, BROKEN):
             with suppress(psycopg.Error, Error):
                 rollback = "" if self.status == IDLE else "rollback;"
-                self.send(rollback + _RESET + self._set_role, Scope(PATIENCE_SECONDS))
+                self.send(rollback + _RESET + self._setup, Scope(PATIENCE_SECONDS))
                 return True
         return False
 
@@ -146,12 +158,12 @@ class Link:
                 self.send("", patience)
                 return all(result.status != FATAL_ERROR for result in self.results(patience))
             # All that a server says to an idle connection is goodbye.
-            return self.status == IDLE and not self._selector.select(0)
+            return self.status == IDLE and not self._dismissed and not self._selector.select(0)
         except (psycopg.Error, Error):
             return False
 
     def abandon(self) -> None:
-        """Cancel what is running, and close. The connection is not used again, as a late cancel could hit its next query."""
+        """Cancel what is running, and close: a late cancel could hit the connection's next query."""
         import psycopg
 
         patience = Scope(PATIENCE_SECONDS)
@@ -167,6 +179,10 @@ class Link:
     def close(self) -> None:
         self._selector.close()
         self.connection.close()
+
+    def _notice(self, notice: Diagnostic) -> None:
+        """libpq reports the server's goodbye as a notice if it comes between statements."""
+        self._dismissed |= notice.severity_nonlocalized == "FATAL"
 
     def _receive(self, scope: Scope) -> None:
         while not self._selector.select(_TICK_SECONDS):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
@@ -47,7 +47,7 @@ class PostgresSession(ScriptSession):
         self._link: Link | None = None
         #: The connection went, and this session's transaction with it. Carrying on would commit half of the work.
         self._transaction_lost = False
-        self._types: list[tuple[int, int]] = []
+        self._encoder: Callable[[Batch], bytes] = encode_rows
 
     @contextmanager
     def _guard(self) -> Iterator[Link]:
@@ -82,7 +82,9 @@ class PostgresSession(ScriptSession):
             around = (f"declare {_CURSOR} no scroll cursor for ", f"\n;fetch {count} from {_CURSOR}")
         exchange = self._start(statement, begin, around)
         with self._guard() as link:
-            stream, self._types = exchange.stream, exchange.types
+            from rpc_server.adapters.postgres.values import encoder
+
+            stream, self._encoder = exchange.stream, encoder(oid for oid, _ in exchange.types)
             stream.column_types = [link.type_names.get(key, "") for key in exchange.types]
             stream.batches = exchange.read(for_json)
             if for_json and "" in stream.column_types:
@@ -151,14 +153,7 @@ class PostgresSession(ScriptSession):
             yield [[convert(v, columns[i]) if i in columns else v for i, v in enumerate(row)] for row in batch]
 
     def _encode(self, stream: RowStream, batch: Batch) -> bytes:
-        from rpc_server.adapters.postgres.values import FIRST_USER_OID, NUMBER_ARRAY_OIDS, NUMBER_OIDS
-
-        oids = list(enumerate(oid for oid, _ in self._types))
-        return encode_rows(
-            batch,
-            numbers=[index for index, oid in oids if oid in NUMBER_OIDS],
-            nested=[index for index, oid in oids if oid in NUMBER_ARRAY_OIDS or oid >= FIRST_USER_OID],
-        )
+        return self._encoder(batch)
 
     # Transactions.
 
@@ -207,7 +202,10 @@ class PostgresSession(ScriptSession):
         return [name for (name,) in self._ask(catalog.SCHEMAS)]
 
     def _find_relations(self, database: str | None, schema: str, identifier: str | None) -> list[Relation]:
-        return [self._relation(database, *row) for row in self._look_up(catalog.RELATIONS, schema, identifier)]
+        return self.find_relations(database, schema, None if identifier is None else [identifier])
+
+    def find_relations(self, database: str | None, schema: str, identifiers: Collection[str] | None) -> list[Relation]:
+        return [self._relation(database, *row) for row in self._look_up(catalog.RELATIONS, schema, identifiers)]
 
     def get_columns(self, relation: Relation) -> list[Column]:
         # An unquoted name means its lower case.
@@ -216,21 +214,24 @@ class PostgresSession(ScriptSession):
             for key, part in (("schema", relation.schema), ("identifier", relation.identifier))
         )
         schema = schema if relation.include_policy.schema else None
-        return [PostgresColumn(*row) for row in self._look_up(catalog.COLUMNS, schema, name)]
+        return [PostgresColumn(*row) for row in self._look_up(catalog.COLUMNS, schema, [str(name)])]
 
     def catalog(self, database: str | None, schema: str, identifier: str | None = None) -> list[CatalogTable]:
         if database and database.lower() != str(self.adapter.database).lower():
             return []
         tables = []
-        for table, rows in groupby(self._look_up(catalog.TABLES_AND_COLUMNS, schema, identifier), lambda row: row[:5]):
+        found = self._look_up(catalog.TABLES_AND_COLUMNS, schema, None if identifier is None else [identifier])
+        for table, rows in groupby(found, lambda row: row[:5]):
             columns: list[Column] = [PostgresColumn(row[5], row[6], comment=row[7]) for row in rows if row[5]]
             relation, kind = self._relation(database, *table[:3]), catalog.KINDS[table[2]][1]
             tables.append(CatalogTable(relation, kind, table[3], table[4], columns))
         return tables
 
-    def _look_up(self, query: str, schema: str | None, name: str | None) -> list[Any]:
-        schema, name = ("null" if text is None else self.adapter.literal(text) for text in (schema, name))
-        return self._ask(query.format(schema=schema, name=name))
+    def _look_up(self, query: str, schema: str | None, names: Collection[str] | None) -> list[Any]:
+        literal = self.adapter.literal
+        listed = ", ".join(map(literal, names or ()))
+        array = "null" if names is None else f"array[{listed}]::text[]"
+        return self._ask(query.format(schema="null" if schema is None else literal(schema), name=listed, names=array))
 
     def _relation(self, database: str | None, schema: str, name: str, kind: str) -> Relation:
         return PostgresRelation(database or self.adapter.database, schema, name, catalog.KINDS[kind][0])

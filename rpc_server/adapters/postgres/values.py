@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import psycopg
@@ -15,6 +15,7 @@ from psycopg.pq.abc import PGresult
 from psycopg.types.hstore import HstoreLoader
 
 from rpc_server.adapters import iso8601
+from rpc_server.adapters.encoding import encode_rows
 from rpc_server.adapters.results import Batch
 
 #: Types from this OID up belong to one database, and only its catalog can say what they are.
@@ -40,8 +41,8 @@ _RANGES = [
     f"{base}{kind}" for base in ("int4", "int8", "num", "date", "ts", "tstz") for kind in ("range", "multirange")
 ]
 _MOMENTS = ("date", "timestamp", "timestamptz")
-NUMBER_OIDS = frozenset(_TYPES[name].oid for name in ("float4", "float8", "numeric"))
-NUMBER_ARRAY_OIDS = frozenset(_TYPES[oid].array_oid for oid in NUMBER_OIDS)
+_NUMBERS = frozenset(_TYPES[name].oid for name in ("float4", "float8", "numeric"))
+_NUMBER_ARRAYS = frozenset(_TYPES[oid].array_oid for oid in _NUMBERS)
 
 
 class UserType(NamedTuple):
@@ -98,6 +99,14 @@ class _Context:
 
     def __init__(self, connection: psycopg.Connection[Any]) -> None:
         self.connection, self.adapters = connection, _adapters(False, False)
+
+
+def encoder(types: Iterable[int]) -> Callable[[Batch], bytes]:
+    """Encodes rows of these types, looking for NaN only where one could be."""
+    oids = list(enumerate(types))
+    numbers = [index for index, oid in oids if oid in _NUMBERS]
+    nested = [index for index, oid in oids if oid in _NUMBER_ARRAYS or oid >= FIRST_USER_OID]
+    return partial(encode_rows, numbers=numbers, nested=nested)
 
 
 def _load(transformer: Transformer, result: PGresult) -> Batch:

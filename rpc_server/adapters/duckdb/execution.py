@@ -1,0 +1,120 @@
+"""Runs one statement on a DuckDB connection, and reads its rows or its error."""
+
+from __future__ import annotations
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from operator import itemgetter
+from typing import TYPE_CHECKING
+
+from rpc_server.adapters.duckdb.json_rows import row_expression
+from rpc_server.adapters.results import MAX_RESULT_ROWS, Batch, RowStream
+from rpc_server.adapters.sqltext import Statement, code_only, first_word, mentions_write
+from rpc_server.errors import DatabaseError
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection as Connection
+
+_BATCH_ROWS = 2048
+_BATCH_BYTES = 2**20
+_WITH_ROWS = frozenset({"SELECT", "EXPLAIN", "PRAGMA", "CALL", "EXECUTE"})
+_CHANGING_ROWS = frozenset({"INSERT", "UPDATE", "DELETE", "MERGE_INTO", "COPY"})
+_EXCERPT = re.compile(r"\n\nLINE \d+: (?:\.\.\.)?(?P<text>.*?)(?:\.\.\.)?\n(?P<caret> *)\^+\s*\Z")
+
+
+@contextmanager
+def execute(connection: Connection, sql: str, limit: int | None, for_json: bool) -> Iterator[RowStream]:
+    """With `for_json`, each row is one string: its JSON."""
+    kind = _kind(connection, sql)
+    if kind not in _WITH_ROWS:
+        counts = connection.execute(sql).fetchall()
+        yield RowStream(rows_affected=counts[0][0] if counts and kind in _CHANGING_ROWS else None)
+        return
+    is_query = kind == "SELECT" and not mentions_write(sql)
+    stream = _json_rows(connection, sql, limit, is_query) if for_json else _python_rows(connection, sql)
+    yield stream
+    if not is_query and not for_json:  # DuckDB runs a statement only as far as its rows are read.
+        deque(stream.batches, maxlen=0)
+
+
+def _kind(connection: Connection, sql: str) -> str:
+    """DuckDB's type for the statement, or "CALL" for any other that has rows of its own to return."""
+    if first_word(sql) in ("checkpoint", "force"):
+        return "CHECKPOINT"
+    try:
+        kind = connection.extract_statements(sql)[-1].type.name
+    except (ValueError, IndexError):  # The Python client has no name for the newest kinds of statement.
+        return "OTHER"
+    # A pivot takes several statements inside DuckDB.
+    is_pivot = kind == "MULTI" and first_word(sql) in ("pivot", "pivot_wider", "select", "with", "from")
+    returns = kind in _CHANGING_ROWS and "returning" in sql.lower() and re.search(r"\breturning\b", code_only(sql))
+    return "CALL" if is_pivot or returns else kind
+
+
+def _python_rows(connection: Connection, sql: str) -> RowStream:
+    description = connection.execute(sql).description or []
+    names, types = [column[0] for column in description], [str(column[1]) for column in description]
+    return RowStream(names, types, iter(lambda: connection.fetchmany(_BATCH_ROWS), []))
+
+
+def _json_rows(connection: Connection, sql: str, limit: int | None, is_query: bool) -> RowStream:
+    """`sql()` only binds a query. Any other statement it runs to the end, keeping the result in DuckDB."""
+    import duckdb
+
+    try:
+        relation = connection.sql(sql)
+        if relation is None:
+            return RowStream()
+        types = relation.types
+    except (duckdb.BinderException, duckdb.CatalogException) as error:
+        raise (_with_position(connection, sql, error) if is_query else error) from None
+    stream = RowStream(relation.columns, list(map(str, types)))
+    count = min(MAX_RESULT_ROWS, MAX_RESULT_ROWS if limit is None else limit) + 1
+    if is_query:
+        # Only the caller's limit goes into the query: one as large as our cap would make DuckDB gather rows first.
+        clause = "" if limit is None else f" limit {count}"
+        connection.execute(f"select {row_expression(types)} from (\n{sql}\n){clause}")
+        stream.batches = _json_batches(connection)
+    else:
+        rows = relation.project(row_expression(types))
+        stream.batches = (rows.limit(size, offset).fetchall() for offset, size in _pages(min(count, len(relation))))
+    return stream
+
+
+def _with_position(connection: Connection, sql: str, error: Exception) -> Exception:
+    """Errors from `sql()` do not say where they are, so bind the query again in a way that does."""
+    import duckdb
+
+    try:
+        connection.rollback()  # The failure has doomed the transaction.
+        connection.execute(f"describe (\n{sql}\n)")
+    except duckdb.Error as again:
+        if str(again).partition("\n")[0] == str(error).partition("\n")[0]:
+            return again
+    return error
+
+
+def _json_batches(connection: Connection) -> Iterator[Batch]:
+    """Batches are sized by the rows so far, so that very wide ones meet the cap before they fill the memory."""
+    size = 16
+    while batch := connection.fetchmany(size):
+        yield batch
+        size = min(_BATCH_ROWS, 1 + _BATCH_BYTES * len(batch) // sum(map(len, map(itemgetter(0), batch))))
+
+
+def _pages(count: int, size: int = 10_000) -> Iterator[tuple[int, int]]:
+    return ((offset, min(size, count - offset)) for offset in range(0, count, size))
+
+
+def database_error(message: str, statement: Statement | None) -> DatabaseError:
+    """DuckDB's excerpt counts lines in what it was sent, which we may have wrapped. So look the excerpt up instead."""
+    match = _EXCERPT.search(message)
+    if match is None or statement is None:
+        return DatabaseError(message)
+    number = int(match[0].split()[1].rstrip(":"))
+    earlier_lines = statement.text.split("\n")[: max(0, number - 2)]
+    start = statement.text.find(match["text"], sum(len(line) + 1 for line in earlier_lines))
+    indent = len(match["caret"]) - (match.start("text") - match.start() - 2)
+    return statement.error(message[: match.start()], None if start < 0 else start + indent)

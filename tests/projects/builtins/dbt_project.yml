@@ -1,0 +1,4 @@
+name: builtins_used
+profile: warehouse
+quoting:
+  database: false
