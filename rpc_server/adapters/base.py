@@ -33,6 +33,8 @@ class Adapter(ABC):
     macro_paths: ClassVar[tuple[Path, ...]] = ()
     #: "module:Class" of the statements that build models. It is imported only when something is built.
     statements_class: ClassVar[str] = "rpc_server.adapters.statements:Statements"
+    #: "module:Class" of what moves whole tables in and out, for outside data sources.
+    transfer_class: ClassVar[str] = "rpc_server.adapters.transfer:Transfer"
     Relation: ClassVar[Any] = relation.Relation
     Column: ClassVar[Any] = column.Column
 

@@ -15,6 +15,7 @@ from rpc_server.adapters.sqltext import is_plain_query, split_statements
 
 if TYPE_CHECKING:
     from rpc_server.adapters.base import Adapter
+    from rpc_server.adapters.transfer import Outside
     from rpc_server.cancellation import Scope
 
 
@@ -29,6 +30,8 @@ class Session(ABC):
         self.scope = scope
         #: True from `begin` to `commit` or `rollback`. The database is told only when there is a statement to run.
         self.in_transaction = False
+        #: Stages the outside tables that statements name.
+        self.outside: Outside | None = None
         self._uncommitted_writes = False
         #: Whether the work is going to be committed, where `run` or `begin` has said.
         self._will_commit: bool | None = None
@@ -117,6 +120,8 @@ class Session(ABC):
     def stream(self, sql: str, limit: int | None = None, *, for_json: bool = False) -> Iterator[RowStream]:
         """Read a result of any size, a batch at a time. The session runs nothing else inside the block."""
         self.scope.check()
+        if self.outside is not None:
+            sql = self.outside.prepare(sql, limit)
         try:
             with self._open(sql, limit, for_json) as stream:
                 yield stream
@@ -153,6 +158,9 @@ class Session(ABC):
         self.in_transaction = self._uncommitted_writes = False
         self._will_commit = None
         self._release()
+        outside, self.outside = self.outside, None
+        if outside is not None:
+            outside.close()
 
     def _finish(self, commit: bool) -> None:
         self.in_transaction = False

@@ -186,6 +186,8 @@ class TemplateAdapter:
 
     @_none
     def get_relation(self, database: str | None, schema: str, identifier: str, needs_information: bool = False) -> Any:
+        if self._reveal(identifier):
+            return self._adapter.Relation.create(identifier=identifier, type="table")
         quoting = self._quoting
         if self._adapter.case_sensitive:
             schema = schema if quoting["schema"] else str(schema).lower()
@@ -230,6 +232,7 @@ class TemplateAdapter:
         """What the built-in `get_columns_in_relation` macro stands on."""
         if not isinstance(relation, Relation):
             relation = self._as_relation(relation)
+        self._reveal(relation.identifier)
         return [leaf for column in self._session.get_columns(relation) for leaf in column.flatten()]
 
     def get_columns_in_table(self, schema: str, identifier: str) -> list[Any]:
@@ -245,6 +248,11 @@ class TemplateAdapter:
     def get_missing_columns(self, from_relation: Any, to_relation: Any) -> list[Any]:
         present = {column.name for column in self.get_columns_in_relation(to_relation)}
         return [column for column in self.get_columns_in_relation(from_relation) if column.name not in present]
+
+    def _reveal(self, identifier: object) -> bool:
+        """If this names an outside table, make its columns known to the warehouse, and say so."""
+        outside = self._session.outside
+        return outside is not None and bool(outside.reveal(str(identifier)))
 
     def _as_relation(self, value: Any) -> Any:
         """Macros also pass a node of `graph`, or anything else with the parts of a name."""

@@ -11,9 +11,9 @@ from rpc_server.adapters.duckdb.database import Database
 from rpc_server.adapters.duckdb.profile import DuckDBProfile, locate
 from rpc_server.adapters.duckdb.relation import DuckDBColumn, DuckDBRelation, external_location
 from rpc_server.adapters.duckdb.session import DuckDBSession
-from rpc_server.adapters.relation import Relation
 
 if TYPE_CHECKING:
+    from rpc_server.adapters.relation import Relation as AnyRelation
     from rpc_server.adapters.session import Session
     from rpc_server.cancellation import Scope
     from rpc_server.config import Profile
@@ -26,6 +26,7 @@ class DuckDBAdapter(Adapter):
     dialect = "duckdb"
     macro_paths = (Path(__file__).with_name("macros"),)
     statements_class = "rpc_server.adapters.duckdb.statements:DuckDBStatements"
+    transfer_class = "rpc_server.adapters.duckdb.transfer:DuckDBTransfer"
     Relation = DuckDBRelation
     Column = DuckDBColumn
     behavior_flags: ClassVar[Mapping[str, bool]] = {"duckdb_float_as_double": False}
@@ -51,7 +52,7 @@ class DuckDBAdapter(Adapter):
         path = locate(self._profile.path, self.project_dir)
         return not Path(path).is_absolute() or Path(path).exists()
 
-    def source_relation(self, relation: Relation, properties: Mapping[str, Any]) -> Relation:
+    def source_relation(self, relation: AnyRelation, properties: Mapping[str, Any]) -> AnyRelation:
         location = external_location(properties)
         return relation if location is None else relation.incorporate(external=location)
 

@@ -27,6 +27,7 @@ class PostgresAdapter(Adapter):
     dialect = "postgres"
     macro_paths = (Path(__file__).with_name("macros"),)
     statements_class = "rpc_server.adapters.postgres.statements:PostgresStatements"
+    transfer_class = "rpc_server.adapters.postgres.transfer:PostgresTransfer"
     Relation = PostgresRelation
     Column = PostgresColumn
     case_sensitive = True

@@ -23,6 +23,8 @@ from rpc_server.cancellation import Scope
 from rpc_server.errors import DatabaseError, Error
 
 if TYPE_CHECKING:
+    from psycopg import Connection
+
     from rpc_server.adapters.base import Adapter
 
 _CURSOR = "rpc_server_rows"
@@ -182,14 +184,21 @@ class PostgresSession(ScriptSession):
     def _release(self) -> None:
         link, self._link, self._transaction_lost = self._link, None, False
         if link is not None:
-            self._pool.release(link, reuse=link.start_reset())
+            # After a cancellation, a cancel request may still be on its way to this connection.
+            self._pool.release(link, reuse=not self.scope.cancelled and link.start_reset())
 
-    def load_rows(self, relation: Relation, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
+    @contextmanager
+    def driver(self) -> Iterator[Connection[Any]]:
+        """psycopg's own connection, in this session's transaction, with cancellation and our errors."""
         if self.in_transaction and not self._transaction_open:
             self._ask("begin")
+        with self._guard() as link, interruptible(self.scope, link.connection.cancel_safe):
+            yield link.connection
+
+    def load_rows(self, relation: Relation, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
         command = f"copy {relation.render()} ({', '.join(map(self.adapter.quote, columns))}) from stdin"
-        with self._guard() as link, link.connection.cursor() as cursor:
-            with interruptible(self.scope, link.connection.cancel_safe), cursor.copy(command.encode()) as copy:
+        with self.driver() as connection, connection.cursor() as cursor:
+            with cursor.copy(command.encode()) as copy:
                 for count, row in enumerate(rows):
                     copy.write_row(row)
                     if not count % 1000:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import psycopg
 from msgspec import Raw
-from psycopg.abc import AdaptContext, Buffer
+from psycopg import abc
 from psycopg.adapt import AdaptersMap, Loader, Transformer
 from psycopg.pq import Format
 from psycopg.pq.abc import PGresult
@@ -109,13 +109,13 @@ def encoder(types: Iterable[int]) -> Callable[[Batch], bytes]:
     return partial(encode_rows, numbers=numbers, nested=nested)
 
 
-def _load(transformer: Transformer, result: PGresult) -> Batch:
+def _load(transformer: abc.Transformer, result: PGresult) -> Batch:
     transformer.set_pgresult(result)
     return transformer.load_rows(0, result.ntuples, tuple)
 
 
 @cache
-def _adapters(for_json: bool, moments_as_text: bool) -> AdaptContext:
+def _adapters(for_json: bool, moments_as_text: bool) -> AdaptersMap:
     adapters = AdaptersMap(psycopg.adapters)
     text = adapters.get_loader(_TYPES["text"].oid, Format.TEXT)
     assert text is not None
@@ -133,7 +133,7 @@ def _adapters(for_json: bool, moments_as_text: bool) -> AdaptContext:
 
 def _loader(convert: Callable[[str], Any]) -> type[Loader]:
     class Converting(Loader):
-        def load(self, data: Buffer) -> Any:
+        def load(self, data: abc.Buffer) -> Any:
             return convert(str(data, "utf-8"))
 
     return Converting
