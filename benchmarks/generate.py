@@ -34,22 +34,7 @@ _MACROS = """\
 {%- endmacro %}
 """
 
-_WORDS = [
-    "account",
-    "basket",
-    "carrier",
-    "coupon",
-    "depot",
-    "invoice",
-    "ledger",
-    "member",
-    "parcel",
-    "refund",
-    "region",
-    "shipment",
-    "tariff",
-    "vendor",
-]
+_WORDS = ("account", "basket", "carrier", "coupon", "depot", "invoice", "ledger", "member", "parcel", "refund")
 
 
 def model_name(number: int, models: int) -> str:
@@ -62,7 +47,8 @@ def query(number: int, models: int) -> str:
 select id, {{{{ cents_to_dollars('amount', {number % 4}) }}}} as dollars_{number},
     {{{{ bucket('amount', [{number}, {number + 500}]) }}}} as size,
     {{% for status_{number} in var('statuses') %}}
-    case when status = '{{{{ status_{number} }}}}' then 1 else 0 end as is_{{{{ status_{number} }}}}{{{{ ',' if not loop.last }}}}
+    case when status = '{{{{ status_{number} }}}}' then 1 else 0 end as is_{{{{ status_{number} }}}}
+    {{{{- ',' if not loop.last }}}}
     {{% endfor %}}
 from {{{{ ref('{model_name(0, models)}') }}}}
 where id > -{number + 1}

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from rpc_server.artifacts import compile_cache
 from rpc_server.artifacts.manifest_json import compiled_path, manifest_chunks
 from rpc_server.compiler import Compiled, Compiler
 from rpc_server.context.invocation import Invocation
@@ -13,6 +15,7 @@ from rpc_server.context.node import WAREHOUSE
 from rpc_server.errors import Cancelled, Diagnostic, Error
 from rpc_server.files import write_atomic, write_if_different
 from rpc_server.manifest.nodes import Node
+from rpc_server.manifest.parsers.base import checksum
 from rpc_server.manifest.parsers.code import problem_of
 from rpc_server.manifest.project import Project
 
@@ -26,6 +29,8 @@ Progress = Callable[[int, int], None]
 
 
 class TargetWriter:
+    """`compile_all` is for one thread at a time. The other methods may run beside it."""
+
     def __init__(self) -> None:
         # What the last full compile, finished or not, was of, and what it gave.
         self._project: Project | None = None
@@ -37,39 +42,37 @@ class TargetWriter:
     ) -> list[Diagnostic]:
         """Compile and write out what may have changed since the last call. Gives the problems that parsing missed."""
         nodes = [node for node in project.manifest.nodes.values() if node.resource_type != "seed" and node.enabled]
-        self._compiled, self._project = self._still_standing(project), project
-        compiler, problems = Compiler(project, invocation), []
-        shared_reads: dict[frozenset[str], frozenset[str]] = {}
 
-        def step(done: int) -> None:
+        def step(done: int = len(nodes)) -> None:
             invocation.scope.check()
             if progress:
                 progress(done, len(nodes))
 
-        with project.adapter.session(invocation.scope) as session:
-            for done, node in enumerate(nodes, 1):
-                if node.unique_id not in self._compiled:
-                    if isinstance(outcome := _compile(compiler, node, session), Compiled):
-                        outcome.reads = shared_reads.setdefault(outcome.reads, outcome.reads)
-                        _write_sql(project, outcome)
-                        self._compiled[node.unique_id] = outcome
-                    elif outcome:
-                        problems.append(outcome)
-                step(done)
-        self._write_manifest(project, _paced(manifest_chunks(project, self._compiled), lambda: step(len(nodes))))
-        return [*self._check_macros(project, lambda: step(len(nodes))), *problems]
+        on_disk = None
+        if self._project is None and (saved := compile_cache.restore(project)):
+            self._project, (self._compiled, self._macro_problems) = project, saved
+            on_disk = _sql_of(self._compiled)
+        self._compiled, self._project = self._still_standing(project), project
+        problems = self._compile_missing(Compiler(project, invocation), nodes, step)
+        problems[:0] = self._check_macros(project, step)
+        if on_disk != _sql_of(compiled := dict(self._compiled)):
+            write_atomic(compile_cache.manifest_path(project), _paced(manifest_chunks(project, compiled), step))
+            with suppress(OSError, UnicodeError):
+                compile_cache.save(project, compiled, self._macro_problems)
+        return problems
 
     def write(self, project: Project, compiled: Iterable[Compiled]) -> None:
         """Write out what a task compiled."""
         fresh = {each.node.unique_id: each for each in compiled}
         for each in fresh.values():
             _write_sql(project, each)
-        self._write_manifest(project, manifest_chunks(project, {**self._known(project), **fresh}))
-        if project is self._project:
-            # A task has its own flags, so the next full compile must not take these for its own.
-            for key, each in fresh.items():
-                if (known := self._compiled.get(key)) is None or known.sql != each.sql:
-                    self._compiled[key] = Compiled(each.node, each.sql, each.ctes, reads=_VOLATILE)
+        write_atomic(compile_cache.manifest_path(project), manifest_chunks(project, self._known(project) | fresh))
+        for key, each in fresh.items():
+            # A task has its own flags and vars, so the next full compile must not take its SQL for its own.
+            if (known := self._compiled.get(key)) is None or known.sql != each.sql:
+                kept = each if project is self._project else known
+                if kept:
+                    self._compiled[key] = Compiled(kept.node, kept.sql, kept.ctes, reads=_VOLATILE)
 
     def manifest_json(self, project: Project, compiled: Iterable[Compiled] = ()) -> bytes:
         return b"".join(manifest_chunks(project, self._known(project) | {c.node.unique_id: c for c in compiled}))
@@ -77,43 +80,54 @@ class TargetWriter:
     def _known(self, project: Project) -> dict[str, Compiled]:
         return dict(self._compiled) if project is self._project else {}
 
-    def _write_manifest(self, project: Project, chunks: Iterable[bytes]) -> None:
-        write_atomic(project.config.target_path / "manifest.json", chunks)
+    def _compile_missing(self, compiler: Compiler, nodes: list[Node], step: Callable[[int], None]) -> list[Diagnostic]:
+        problems: list[Diagnostic] = []
+        shared_reads: dict[frozenset[str], frozenset[str]] = {}
+        with compiler.project.adapter.session(compiler.invocation.scope) as session:
+            for done, node in enumerate(nodes, 1):
+                if node.unique_id not in self._compiled:
+                    if isinstance(outcome := _compile(compiler, node, session), Compiled):
+                        outcome.reads = shared_reads.setdefault(outcome.reads, outcome.reads)
+                        _write_sql(compiler.project, outcome)
+                        self._compiled[node.unique_id] = outcome
+                    elif outcome:
+                        problems.append(outcome)
+                    step(done)
+        step(len(nodes))
+        return problems
 
     def _still_standing(self, project: Project) -> dict[str, Compiled]:
-        if self._project is None or self._project.config is not project.config:
+        earlier = self._project
+        cleaned = not (project.config.target_path / "compiled").is_dir()
+        if earlier is None or earlier.config is not project.config or cleaned:
             return {}
-        changed, manifest = _VOLATILE | project.macros.differences(self._project.macros), project.manifest
-        # Which node a name means can change when any node comes or goes.
-        same_nodes = manifest.resources.keys() == self._project.manifest.resources.keys()
-        before = self._project.manifest
+        changed, manifest = _VOLATILE | project.macros.differences(earlier.macros), project.manifest
 
         def stands(node: Node) -> bool:
             key = node.unique_id
-            if key in manifest.broken or not ((now := manifest.resources.get(key)) is node or now == node):
-                return False
-            return same_nodes or manifest.parents[key] == before.parents.get(key)
+            same = (now := manifest.resources.get(key)) is node or now == node
+            # Which node a name means can change when another comes or goes, and then the parents differ.
+            return same and key not in manifest.broken and manifest.parents[key] == earlier.manifest.parents.get(key)
 
         return {
             key: each
             for key, each in list(self._compiled.items())
-            if changed.isdisjoint(each.reads) and stands(each.node) and all(map(stands, each.used))
+            if changed.isdisjoint(each.reads) and (project is earlier or all(map(stands, (each.node, *each.used))))
         }
 
     def _check_macros(self, project: Project, step: Callable[[], None]) -> list[Diagnostic]:
         """A macro is compiled when first called, so one that nothing calls is checked here."""
-        before, self._macro_problems = self._macro_problems, {}
-        for macro in project.macros:
-            if macro.package_name != BUILT_IN:
-                key = f"{macro.original_file_path}:{macro.line}:{hash(macro.macro_sql)}"
-                if key not in before:
-                    step()
-                    before[key] = None
-                    try:
-                        project.engine.macro(macro.macro_sql, file=macro.original_file_path, line=macro.line).check()
-                    except Error as error:
-                        before[key] = error.diagnostic(macro.unique_id)
-                self._macro_problems[key] = before[key]
+        known, macros = self._macro_problems, [macro for macro in project.macros if macro.package_name != BUILT_IN]
+        keys = [checksum(f"{macro.original_file_path}:{macro.line}:{macro.macro_sql}")[:16] for macro in macros]
+        for key, macro in zip(keys, macros, strict=True):
+            if key not in known:
+                step()
+                known[key] = None
+                try:
+                    project.engine.macro(macro.macro_sql, file=macro.original_file_path, line=macro.line).check()
+                except Error as error:
+                    known[key] = error.diagnostic(macro.unique_id)
+        self._macro_problems = {key: known[key] for key in keys}
         return list(filter(None, self._macro_problems.values()))
 
 
@@ -129,6 +143,10 @@ def _compile(compiler: Compiler, node: Node, session: Session) -> Compiled | Dia
     finally:
         # Nobody asked for this compile, so it must leave nothing in the warehouse.
         session.rollback()
+
+
+def _sql_of(compiled: dict[str, Compiled]) -> dict[str, str]:
+    return {key: each.sql for key, each in compiled.items()}
 
 
 def _write_sql(project: Project, compiled: Compiled) -> None:

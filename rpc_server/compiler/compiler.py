@@ -110,6 +110,7 @@ class Compiler:
         overrides: Mapping[str, Mapping[str, Any]] | None = None,
     ) -> NodeContext:
         """The context for a node's code, hooks and materialization; with no node, for a macro that runs by itself."""
+        self.project.serve_outside_tables(session, self.invocation)
         resolver = ManifestResolver(self.project, self.invocation, self._task_graph, node)
         resolver.rewrite = relations
         if isinstance(node, RPCNode):

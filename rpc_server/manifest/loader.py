@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from rpc_server.adapters import Adapter, create_adapter
+from rpc_server.cancellation import Scope
 from rpc_server.config import Options, Profile, ProjectConfig, load_config
 from rpc_server.context.settings import var_key
 from rpc_server.manifest import state
@@ -63,7 +64,7 @@ class Loader:
         self._project, self._files = before, files
         return before
 
-    def with_vars(self, project: Project, vars: Mapping[str, Any] | None) -> Project:
+    def with_vars(self, project: Project, vars: Mapping[str, Any] | None, scope: Scope | None = None) -> Project:
         """The project as it would be with these added to the command line's vars. Only what read them is parsed."""
         if not vars:
             return project
@@ -72,7 +73,10 @@ class Loader:
             if key in self._variants:
                 self._variants.move_to_end(key)
                 return self._variants[key]
-        variant = self._variant(project, {**project.config.cli_vars, **vars})
+        variant = self._variant(project, {**project.config.cli_vars, **vars}, scope)
+        # A lazy one costs nothing to make again, and goes on parsing within this request's scope.
+        if isinstance(variant.manifest, LazyManifest):
+            return variant
         with self._lock:
             self._variants[key] = variant
             if len(self._variants) > MAX_VARIANTS:
@@ -118,29 +122,29 @@ class Loader:
                 self._adapters.pop(next(k for k, adapter in self._adapters.items() if adapter is not in_use)).close()
             return self._adapters[key]
 
-    def _variant(self, project: Project, cli_vars: dict[str, Any]) -> Project:
+    def _variant(self, project: Project, cli_vars: dict[str, Any], scope: Scope | None) -> Project:
         config, files = dataclasses.replace(project.config, cli_vars=cli_vars), project.files
         changed = state.changed_vars(project.config, config)
         if not changed.isdisjoint(map(var_key, config.vars_read)):
-            config = self._load_config(dataclasses.replace(self._options, vars=cli_vars))
+            config = self._load_config(dataclasses.replace(self._options, vars={**self._options.vars, **cli_vars}))
         if config.fingerprint != project.config.fingerprint:
             adapter = self._adapter(config.profile, config.root.root)
             found = scan(config, adapter.macro_paths)
-            return self._link(config, adapter, Pass(config, adapter, self._engine, ParsedFiles(), ()).run(found))
+            return self._link(config, adapter, Pass(config, adapter, self._engine, ParsedFiles(), (), scope).run(found))
 
         def new_pass() -> Pass:
-            return Pass(config, project.adapter, self._engine, files, changed)
+            return Pass(config, project.adapter, self._engine, files, changed, scope)
 
         def whole() -> Project:
             return self._link(config, project.adapter, new_pass().run(files.found, from_disk=False))
 
         reached = {kind for kind, reads in files.reads.items() if not changed.isdisjoint(reads)}
-        if "properties" in reached:
+        if reached & {"properties", "database"}:
             return whole()
         lazy = reached and LazyManifest(project.manifest, new_pass().run_for, lambda: whole().manifest)
         return dataclasses.replace(project, config=config, manifest=lazy or project.manifest)
 
     def _link(self, config: ProjectConfig, adapter: Adapter, files: ParsedFiles) -> Project:
         assert files.macros is not None
-        manifest = link(config, files.macros, (*files.parsed.values(), files.clashes), files.offers)
+        manifest = link(config, files.macros, (*files.parsed.values(), files.clashes), files.offers, adapter)
         return Project(config, adapter, self._engine, files.macros, manifest, self._secrets, files)

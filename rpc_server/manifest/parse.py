@@ -6,7 +6,7 @@ import hashlib
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -23,6 +23,7 @@ from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.parsers.base import Parsed, Parser, checksum
 from rpc_server.manifest.parsers.blocks import parse_docs, parse_fixture, parse_macros
 from rpc_server.manifest.parsers.code import parse_code, parse_hooks, unreadable
+from rpc_server.manifest.parsers.databases import parse_databases
 from rpc_server.manifest.parsers.properties import parse_properties
 from rpc_server.manifest.scan import SourceFile
 from rpc_server.templating import Engine
@@ -63,9 +64,17 @@ class Pass:
     """One walk over the files. `changed` starts as the vars and variables that differ, and grows as files are read."""
 
     def __init__(
-        self, config: ProjectConfig, adapter: Adapter, engine: Engine, earlier: ParsedFiles, changed: Iterable[str]
+        self,
+        config: ProjectConfig,
+        adapter: Adapter,
+        engine: Engine,
+        earlier: ParsedFiles,
+        changed: Iterable[str] = (),
+        scope: Scope | None = None,
     ) -> None:
+        """`scope` is that of the request, if it is a request's vars that are parsed for."""
         self._config, self._adapter, self._engine = config, adapter, engine
+        self._scope = scope or Scope()
         self._earlier = earlier
         self._changed = set(changed)
         self._invocation = Invocation(Scope(), which="compile")
@@ -104,6 +113,7 @@ class Pass:
         self._stage(files, "macro", parse_macros)
         files.macros = self._index_macros(files)
         self._start_parser(files)
+        self._stage(files, "database", partial(self._recorded, parse_databases))
         self._stage(files, "docs", lambda file, text: parse_docs(self._engine, self._invocation.scope, file, text))
         self._stage(files, "fixture", parse_fixture)
 
@@ -169,7 +179,8 @@ class Pass:
         known: bool,
         stands: bool,
     ) -> Parsed:
-        self._invocation.scope = Scope(MAX_SECONDS_A_FILE)
+        self._scope.check()
+        self._invocation.scope = Scope(min(self._scope.remaining() or MAX_SECONDS_A_FILE, MAX_SECONDS_A_FILE))
         stamp, digest = file.stamp, ""
         try:
             if old and known and old.checksum:
@@ -189,6 +200,7 @@ class Pass:
         return parsed
 
     def _failed(self, file: SourceFile, error: Error) -> Parsed:
+        self._scope.check()
         if isinstance(error, TimedOut):
             error = LimitExceeded(f"Parsing this file took more than the limit of {MAX_SECONDS_A_FILE} seconds.")
         if file.kind in _NODE_KINDS:

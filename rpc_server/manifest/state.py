@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -21,14 +23,16 @@ from rpc_server.manifest.parsers.base import Parsed, checksum
 
 FILE_NAME = "rpc_server_state.msgpack"
 
+_Contents = TypeVar("_Contents", bound=msgspec.Struct)
+
 _DIGEST_BYTES = 32
+_PROGRAM = ("manifest", "manifest/parsers", "context", "templating", "adapters", "compiler", "artifacts")
 _SOURCE = Path(__file__).parent.parent
 
 
 class _State(msgspec.Struct):
     # Covers this program, the profile and the project files: if any differs, nothing saved is of use.
     check: str
-    # A hash of the value of each var and environment variable that a file read.
     inputs: dict[str, str]
     files: dict[str, msgspec.Raw]
 
@@ -43,23 +47,37 @@ def changed_vars(before: ProjectConfig, now: ProjectConfig) -> set[str]:
 
 
 def save(config: ProjectConfig, files: ParsedFiles) -> None:
-    reads = frozenset().union(*files.reads.values())
-    inputs = {key: value for key in reads if (value := _input(config, key))}
-    body = msgspec.msgpack.encode(_State(_check(config), inputs, dict(_encoded(files))))
-    write_atomic(config.target_path / FILE_NAME, [hashlib.sha256(body).digest(), body])
+    inputs = input_hashes(config, frozenset().union(*files.reads.values()))
+    write_checked(config, FILE_NAME, _State(state_check(config), inputs, dict(_encoded(files))))
 
 
 def restore(config: ProjectConfig) -> tuple[ParsedFiles, set[str]]:
     """The saved files, and which of the vars and variables that they read have changed since."""
-    with suppress(OSError, msgspec.DecodeError, RecursionError):
-        data = memoryview((config.target_path / FILE_NAME).read_bytes())
-        body = data[_DIGEST_BYTES:]
-        if hashlib.sha256(body).digest() == data[:_DIGEST_BYTES]:
-            state = msgspec.msgpack.decode(body, type=_State)
-            if state.check == _check(config):
-                changed = {key for key, value in state.inputs.items() if _input(config, key) != value}
-                return _decoded(config, state), changed
+    state = read_checked(config, FILE_NAME, _State)
+    if state is not None and state.check == state_check(config):
+        now = input_hashes(config, state.inputs)
+        with suppress(msgspec.DecodeError, RecursionError):
+            return _decoded(config, state), {key for key, value in state.inputs.items() if now.get(key) != value}
     return ParsedFiles(), set()
+
+
+def write_checked(config: ProjectConfig, name: str, contents: msgspec.Struct) -> None:
+    body = msgspec.msgpack.encode(contents)
+    write_atomic(config.target_path / name, [hashlib.sha256(body).digest(), body])
+
+
+def read_checked(config: ProjectConfig, name: str, kind: type[_Contents]) -> _Contents | None:
+    """None if the file is missing, or is not byte for byte what was written."""
+    with suppress(OSError, msgspec.DecodeError, RecursionError):
+        data = memoryview((config.target_path / name).read_bytes())
+        if hashlib.sha256(body := data[_DIGEST_BYTES:]).digest() == data[:_DIGEST_BYTES]:
+            return msgspec.msgpack.decode(body, type=kind)
+    return None
+
+
+def input_hashes(config: ProjectConfig, reads: Iterable[str]) -> dict[str, str]:
+    """A hash of the present value of each var and environment variable among `reads`."""
+    return {key: value for key in reads if (value := _input(config, key))}
 
 
 def _encoded(files: ParsedFiles) -> Iterator[tuple[str, msgspec.Raw]]:
@@ -82,10 +100,11 @@ def _decoded(config: ProjectConfig, state: _State) -> ParsedFiles:
     return files
 
 
-def _check(config: ProjectConfig) -> str:
+def state_check(config: ProjectConfig) -> str:
     # Two builds from a git URL can share a version number, so the program's own files count too.
-    folders = (_SOURCE / name for name in ("manifest", "manifest/parsers", "context", "templating", "adapters"))
-    program = sorted((file.name, file.stat().st_mtime_ns) for folder in folders for file in folder.glob("*.py"))
+    folders = (_SOURCE / name for name in _PROGRAM)
+    program = sorted((file.name, file.stat().st_mtime_ns) for folder in folders for file in os.scandir(folder))
+    program = [file for file in program if file[0].endswith(".py")]
     return checksum(repr((__version__, program, config.fingerprint, str(config.root.root))))
 
 

@@ -1,7 +1,11 @@
 import random
+import shutil
 
 import pytest
 
+from rpc_server.cancellation import Scope
+from rpc_server.compiler import Compiler
+from rpc_server.errors import TimedOut
 from rpc_server.manifest import parse, scan, state
 from tests.support.project import PROJECT, Loaded, write
 
@@ -14,7 +18,8 @@ def random_model(rng):
         "select * from {{ source('raw', 'events') }}",
         "select {{ shout('x') }}, {{ var('size', 1) }}",
         "{{ config(alias=var('alias', none)) }}",
-        f"{{{{ config(materialized='{rng.choice(['table', 'ephemeral'])}', schema={rng.choice(['none', '1|string'])}) }}}}",
+        f"{{{{ config(materialized='{rng.choice(['table', 'ephemeral'])}') }}}}",
+        "{{ config(schema='other') }}",
         "{{ config(enabled=var('on', true)) }}",
         "{{ config(tags=[shout('t')]) }}",
         "{{ adapter.dispatch('pick', 'shop')() }}",
@@ -28,8 +33,9 @@ def random_properties(rng):
     name = rng.choice(NAMES)
     return rng.choice(
         [
-            f"models: [{{name: {name}, description: \"{{{{ doc('note') }}}}\", columns: [{{name: id, tests: [unique]}}]}}]",
-            f"models:\n  - name: {name}\n    config: {{alias: other_{rng.randrange(2)}, enabled: {rng.random() < 0.8}}}",
+            f"models: [{{name: {name}, description: \"{{{{ doc('note') }}}}\"}}]",
+            f"models: [{{name: {name}, columns: [{{name: id, tests: [unique]}}]}}]",
+            f"models:\n  - name: {name}\n    config: {{alias: x{rng.randrange(2)}, enabled: {rng.random() < 0.8}}}",
             f"models: [{{name: {name}, tests: [{{at_least: {{since: 2024-01-0{rng.randint(1, 2)}}}}}]}}]",
             f"models: [{{name: v, versions: [{{v: 1, defined_in: {name}}}, {{v: 2, defined_in: f}}]}}]",
             f"sources: [{{name: raw, schema: s{rng.randrange(2)}, tables: [{{name: events, tests: [at_least]}}]}}]",
@@ -50,7 +56,8 @@ def random_macros(rng):
         f"{{% macro generate_schema_name(custom, node) %}}{{{{ node.name[0] }}}}{number}{{% endmacro %}}",
         f"{{% macro default__generate_alias_name(custom, node) %}}{{{{ node.name }}}}{number}{{% endmacro %}}",
         "{% macro ref(name) %}{{ return(builtins.ref(name).include(database=false)) }}{% endmacro %}",
-        f"{{% test at_least(model, since=0) %}}{{{{ config(tags='t{number}') }}}}{{{{ since is string }}}}{{% endtest %}}",
+        f"{{% test at_least(model, since=0) %}}{{{{ config(tags='t{number}') }}}}"
+        "{{ since is string }}{% endtest %}",
         "{% test unique(model, column_name) %}{{ ref('a') }}{% endtest %}",
     ]
     return "\n".join(rng.sample(macros, rng.randint(1, 4)))
@@ -166,3 +173,25 @@ def test_a_requests_vars_parse_only_the_models_that_it_refs(tmp_path, parsed_fil
     assert loaded.sql("{{ ref('other').identifier }}", vars={"alias": "x"}) == "other"
     assert loaded.sql("{{ graph.nodes['model.shop.reads_var'].alias if execute }}", vars={"alias": "y"}) == "y"
     assert loaded.sql("{{ ref('reads_var').identifier }}") == "v"
+
+
+def test_a_restart_compiles_again_only_what_may_differ(tmp_path, monkeypatch):
+    files = {**FILES, "models/asks.sql": "{{ is_incremental() }} {{ run_query('select 1') and '' }}"}
+    expected = Loaded(tmp_path, files).written()
+    seen, real = [], Compiler.compile
+    monkeypatch.setattr(
+        Compiler, "compile", lambda self, node, *args: seen.append(node.name) or real(self, node, *args)
+    )
+    assert Loaded(tmp_path).written() == expected
+    assert seen == ["asks"]
+    assert Loaded(tmp_path, environ={"ALIAS": "x"}).written()["nodes"]["model.shop.reads_env"]["alias"] == "x"
+    shutil.rmtree(tmp_path / "target" / "compiled")
+    Loaded(tmp_path, environ={"ALIAS": "x"}).written()
+    assert (tmp_path / "target/compiled/shop/models/plain.sql").read_text() == "select 2"
+
+
+def test_a_requests_timeout_stops_the_parse_for_its_vars(tmp_path):
+    loop = "{% for a in range(var('n', 1)) %}{% for b in range(99999) %}{% endfor %}{% endfor %}"
+    loaded = Loaded(tmp_path, {"models/a.sql": loop})
+    with pytest.raises(TimedOut):
+        loaded.loader.with_vars(loaded.project, {"n": 99999}, Scope(0.1)).manifest.find_model("a")

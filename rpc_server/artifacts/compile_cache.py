@@ -1,0 +1,82 @@
+"""What the last full compile gave, saved so that a restart on unchanged files need not do it again."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+
+from rpc_server.compiler import Compiled
+from rpc_server.errors import Diagnostic
+from rpc_server.manifest import state
+from rpc_server.manifest.parsers.base import checksum
+from rpc_server.manifest.project import Project
+
+FILE_NAME = "rpc_server_compiled.msgpack"
+
+
+class _Entry(msgspec.Struct, array_like=True, gc=False):
+    sql: str
+    ctes: list[tuple[str, str]]
+    used: list[str]
+    # An index into the cache's `reads`: thousands of nodes share a few.
+    reads: int
+
+
+class _Cache(msgspec.Struct):
+    check: str
+    inputs: dict[str, str]
+    reads: list[frozenset[str]]
+    entries: dict[str, _Entry]
+    macro_problems: dict[str, Diagnostic | None]
+
+
+def manifest_path(project: Project) -> Path:
+    return project.config.target_path / "manifest.json"
+
+
+def _written_stamp(project: Project) -> tuple[int, int] | None:
+    """Differs once anything else, such as dbt itself, has compiled into the target folder or cleaned it."""
+    try:
+        stat = manifest_path(project).stat()
+    except OSError:
+        return None
+    return (stat.st_mtime_ns, stat.st_size) if (project.config.target_path / "compiled").is_dir() else None
+
+
+def save(project: Project, compiled: Mapping[str, Compiled], macro_problems: dict[str, Diagnostic | None]) -> None:
+    reads: dict[frozenset[str], int] = {}
+    entries = {
+        key: _Entry(
+            each.sql, each.ctes, [node.unique_id for node in each.used], reads.setdefault(each.reads, len(reads))
+        )
+        for key, each in compiled.items()
+    }
+    inputs = state.input_hashes(project.config, frozenset().union(*reads, *project.files.reads.values()))
+    state.write_checked(
+        project.config, FILE_NAME, _Cache(_check(project), inputs, list(reads), entries, macro_problems)
+    )
+
+
+def restore(project: Project) -> tuple[dict[str, Compiled], dict[str, Diagnostic | None]] | None:
+    cache, nodes = state.read_checked(project.config, FILE_NAME, _Cache), project.manifest.resources
+    if (
+        cache is None
+        or cache.check != _check(project)
+        or cache.inputs != state.input_hashes(project.config, cache.inputs)
+    ):
+        return None
+    compiled = {
+        key: Compiled(
+            nodes[key], each.sql, each.ctes, "", tuple(nodes[used] for used in each.used), cache.reads[each.reads]
+        )
+        for key, each in cache.entries.items()
+        if key in nodes and all(used in nodes for used in each.used)
+    }
+    return compiled, cache.macro_problems
+
+
+def _check(project: Project) -> str:
+    files = "".join([f"{path}{parsed.checksum}" for path, parsed in project.files.parsed.items()])
+    return checksum(f"{state.state_check(project.config)}{_written_stamp(project)}{files}")
