@@ -53,7 +53,10 @@ def check(document: Document, model: str | None, inference: Inference, syntax: S
         return [_jinja_problem(document, error)]
     problems = set()
     for finding in _findings(rendered, document, inference, syntax):
-        start, end = document.typed_range(rendered.sql, rendered.spans, finding.start, finding.end)
+        span = rendered.span_at(finding.start)
+        if rendered.guessed and not span.verbatim:
+            continue
+        start, end = document.typed_range(rendered.sql, span, finding.start, finding.end)
         problems.add(Problem(*document.place(start), *document.place(end), finding.message, finding.code))
         if len(problems) == MAX_DIAGNOSTICS:
             break

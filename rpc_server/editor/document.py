@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
 from functools import cached_property
 
 from rpc_server.errors import InvalidParams
@@ -44,9 +43,8 @@ class Document:
         """The range to mark for an error's place, which may be missing."""
         return self.word_at(self.offset(min(line or 1, len(self._line_starts)), column or 1))
 
-    def typed_range(self, sql: str, spans: Sequence[Span], start: int, end: int) -> tuple[int, int]:
+    def typed_range(self, sql: str, span: Span, start: int, end: int) -> tuple[int, int]:
         """Where a range of the rendered SQL was typed. What a tag wrote is at that tag, or at its word in the tag."""
-        span = spans[max(bisect_right(spans, start, key=lambda each: each.output_start) - 1, 0)]
         if span.verbatim:
             shift = span.source_offset - span.output_start
             return start + shift, min(end, span.output_end) + shift

@@ -54,7 +54,7 @@ def _is_label(child: exp.Expr, parent: exp.Expr) -> bool:
         return False
     if isinstance(parent, exp.PropertyEQ | exp.Kwarg):
         return child.arg_key == "this"
-    if isinstance(parent, exp.Collate | exp.Dot):
+    if isinstance(parent, exp.Collate | exp.Dot | exp.Is):
         return child.arg_key == "expression"
     takes_keywords = isinstance(parent, exp.Anonymous) or child.arg_key == "unit"
     return takes_keywords and not child.table and child.name.lower() in _KEYWORD_ARGUMENTS

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -36,6 +37,9 @@ class Rendered:
     def add(self, relation: Relation, node: Node) -> None:
         if name := tuple(part.lower() for part in name_of(relation)):
             self.tables.setdefault(name[-1], []).append((name, node))
+
+    def span_at(self, offset: int) -> Span:
+        return self.spans[max(bisect_right(self.spans, offset, key=lambda span: span.output_start) - 1, 0)]
 
     def node_named(self, name: TableName) -> Node | None:
         """A macro may have left out the database or the schema."""

@@ -29,23 +29,23 @@ _NAMES = (TokenType.VAR, TokenType.IDENTIFIER)
 _ORDER = ("select", "from", "where", "group by", "having", "order by", "limit")
 
 
-def stray_comma(tokens: list[Token], rules: Rules) -> Finding | None:
-    """sqlglot passes over these, so they are looked for even in SQL that it parses."""
+def first_slip(tokens: list[Token], rules: Rules, parsed: bool) -> Finding | None:
+    """The earliest sure mistake in a statement. sqlglot passes over stray commas, and takes clauses in any order."""
+    if _word(tokens, 0) not in _QUERY_WORDS:
+        return next(_misspelled_start(tokens), None)
+    found = [*_stray_commas(tokens, rules), *_misplaced(tokens)]
+    if not parsed:
+        found += [*_unbalanced(tokens), *_missing_operands(tokens), *_runs_of_names(tokens)]
+    return min(found, key=lambda finding: finding.start, default=None)
+
+
+def _stray_commas(tokens: list[Token], rules: Rules) -> Iterator[Finding]:
     after = {","} if rules.trailing_commas else _CLAUSES | {",", ")", _END}
     for at, token in enumerate(tokens):
         if token.token_type is TokenType.COMMA and (
             _word(tokens, at + 1) in after or _word(tokens, at - 1) == "select"
         ):
-            return _near(token, "a comma with nothing on one side of it")
-    return None
-
-
-def first_slip(tokens: list[Token]) -> Finding | None:
-    """The earliest sure mistake in a statement that sqlglot cannot parse."""
-    found = [*_misspelled_start(tokens)]
-    if _word(tokens, 0) in _QUERY_WORDS:
-        found += [*_unbalanced(tokens), *_missing_operands(tokens), *_runs_of_names(tokens), *_misplaced(tokens)]
-    return min(found, key=lambda finding: finding.start, default=None)
+            yield _near(token, "a comma with nothing on one side of it")
 
 
 def _misspelled_start(tokens: list[Token]) -> Iterator[Finding]:
@@ -105,7 +105,7 @@ def _misplaced(tokens: list[Token]) -> Iterator[Finding]:
             reached.append(-1)
         elif word == ")" and len(reached) > 1:
             reached.pop()
-        elif word in ("union", "except", "intersect", "minus", "|>", "insert") and _word(tokens, at + 1) != "(":
+        elif word in ("|>", "insert"):
             reached[-1] = -1
         elif word in _ORDER and _word(tokens, at - 1) not in ("as", ".", "distinct", ")", ",", "select"):
             if reached[-1] >= (rank := _ORDER.index(word)) > 1 and word != "limit":

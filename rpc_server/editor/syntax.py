@@ -15,7 +15,7 @@ from rpc_server.adapters import Session
 from rpc_server.editor.columns import Finding
 from rpc_server.editor.dialects import Rules
 from rpc_server.editor.document import Document
-from rpc_server.editor.slips import first_slip, stray_comma
+from rpc_server.editor.slips import first_slip
 from rpc_server.editor.tokens import word_at
 from rpc_server.editor.warehouse import Warehouse
 from rpc_server.errors import DatabaseError
@@ -40,7 +40,7 @@ class Syntax:
 
     def in_statement(self, sql: str, tokens: list[Token], parsed: bool) -> Finding | None:
         """An error in one statement of a script in which `in_script` found none."""
-        return stray_comma(tokens, self._rules) or (None if parsed else first_slip(tokens))
+        return first_slip(tokens, self._rules, parsed)
 
     def unclosed(self, sql: str) -> Finding | None:
         """The quote or comment that sqlglot's tokenizer stopped at."""
