@@ -10,6 +10,7 @@ from rpc_server.errors import Error, LimitExceeded
 from rpc_server.server.access import Access, Forbidden, Unauthorized
 from rpc_server.server.metrics import Metrics
 from rpc_server.server.protocol import Dispatcher
+from rpc_server.tasks import wire
 from rpc_server.tasks.services import Services
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ Headers = list[tuple[str, str]]
 
 
 class Application:
-    """Checks access, answers JSON-RPC itself, and leaves every other request to the Werkzeug site.
+    """Checks access, answers JSON-RPC and the health probe itself, and leaves the rest to the Werkzeug site.
 
     Werkzeug takes a tenth of a second to import, which the first answer should not wait for.
     """
@@ -37,20 +38,29 @@ class Application:
         headers = self._cross_origin_headers(environ)
         try:
             self._access.check_site(environ)
-            if environ["PATH_INFO"] != RPC_PATH or environ["REQUEST_METHOD"] != "POST":
+            route = environ["REQUEST_METHOD"], environ["PATH_INFO"]
+            if route == ("POST", RPC_PATH):
+                status, body = self._call(environ)
+            elif route in (("GET", "/health"), ("HEAD", "/health")):
+                status, body = self._health()
+            else:
                 return self._site(environ, lambda status, own, *_: start_response(status, own + headers))
-            self._access.check_token(environ)
-            status, body = self._call(environ)
         except Forbidden as refusal:
             if isinstance(refusal, Unauthorized):
                 headers.append(("WWW-Authenticate", "Bearer"))
             status, body = refusal.status, self._refuse(refusal, environ)
         if body:
-            headers.append(("Content-Type", "application/json"))
+            headers += [("Content-Type", "application/json"), ("Content-Length", str(len(body)))]
         start_response(status, headers)
-        return [body]
+        return [] if environ["REQUEST_METHOD"] == "HEAD" else [body]
+
+    def _health(self) -> tuple[str, bytes]:
+        """200 until the server is told to stop, whatever the project's state: a restart would not mend it."""
+        status, word = ("503 Service Unavailable", "stopping") if self._services.tasks.closed else ("200 OK", "ok")
+        return status, wire.encode({"status": word, "state": self._services.projects.state()})
 
     def _call(self, environ: WSGIEnvironment) -> tuple[str, bytes]:
+        self._access.check_token(environ)
         length = int(environ.get("CONTENT_LENGTH") or 0)
         if length > MAX_BODY_BYTES:
             error = LimitExceeded(f"The request body has {length:,} bytes. The limit is {MAX_BODY_BYTES:,}.")

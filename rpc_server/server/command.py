@@ -59,7 +59,7 @@ def serve(args: argparse.Namespace, options: Options, greet: Greeting) -> int:
         from rpc_server.server.task import ServerTask, Settings
 
         token = choose_token(sock.getsockname()[0], args.token, os.environ.pop(TOKEN_VARIABLE, None), args.no_auth)
-        secrets.add(token)
+        _conceal(token, secrets)
         settings = Settings(
             token=token,
             allowed_hosts=tuple(args.allow_host),
@@ -92,6 +92,14 @@ def choose_token(address: str, flag: str | None, variable: str | None, no_auth: 
     # To standard output, which is not the log.
     print(f"This address needs a token. Send the header\n  Authorization: Bearer {token}", flush=True)
     return token
+
+
+def _conceal(token: str | None, secrets: Secrets) -> None:
+    """`--token $SOMETHING` leaves the token in a variable of any name."""
+    secrets.add(token)
+    for name, value in os.environ.items():
+        if value.strip() == token:
+            secrets.hide_variable(name)
 
 
 def _start_logging(args: argparse.Namespace, secrets: Secrets) -> ServerLog:

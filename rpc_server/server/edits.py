@@ -26,6 +26,9 @@ class Edits:
         self._changes |= changes
         self._last = time.monotonic()
 
+    def __bool__(self) -> bool:
+        return bool(self._changes)
+
     def clear(self) -> None:
         self._changes = {}
 

@@ -71,7 +71,7 @@ class ProjectHolder:
             self._closed = True
             if self._watcher:
                 self._watcher.close()
-        self.reload()
+        self._want_load()
         if self._writing_target.acquire(timeout=patience):
             self._loader.close()
 
@@ -90,6 +90,13 @@ class ProjectHolder:
         return self._loader.with_vars(project, vars)
 
     def reload(self) -> None:
+        with self._changed:
+            self._notice_edits()
+            # A save followed by `reload` is one load: the one that the save set off starts over if more changes.
+            if not (self._edits and self._watcher and self._watcher.immediate):
+                self._want_load()
+
+    def _want_load(self) -> None:
         with self._changed:
             if self._loaded == self._wanted:
                 self._since = time.time()
@@ -158,7 +165,7 @@ class ProjectHolder:
             with self._changed:
                 if changes := self._watcher.take():
                     self._edits.add(changes)
-                    self.reload()
+                    self._want_load()
 
     def _keep_watching(self, watcher: Watcher) -> None:
         while not self._closed:
@@ -197,7 +204,7 @@ class ProjectHolder:
             project = self._loader.load()
         except Error as error:
             return error.with_traceback(None)
-        except Exception:
+        except BaseException:  # A native library's panic is no Exception, and requests wait for this thread.
             logger.exception("The project failed to load unexpectedly.")
             return Error("The project failed to load unexpectedly. The server's log has the details.")
         if self._watcher:
@@ -211,7 +218,8 @@ class ProjectHolder:
     def _publish(self, outcome: Project | Error, number: int, seconds: float) -> None:
         first, previous = self._loaded == 0, self._compile
         self._outcome, self._loaded, self._since = outcome, number, time.time()
-        self._edits.clear()
+        if number == self._wanted:
+            self._edits.clear()
         self._changed.notify_all()
         if previous and _still_holds(previous, outcome):
             return

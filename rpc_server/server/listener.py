@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import logging
 import socket
 import threading
 import time
+from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
 from waitress.channel import HTTPChannel
 from waitress.server import create_server
-from waitress.task import ThreadedTaskDispatcher
+from waitress.task import WSGITask
 
 from rpc_server.server.app import MAX_BODY_BYTES
 
@@ -21,23 +23,53 @@ MAX_CONNECTIONS = 800
 IDLE_SECONDS = 300
 # Up to here a body is read to its end, so that its sender sees the refusal and not a broken pipe.
 _MAX_READ_BYTES = 16 * MAX_BODY_BYTES
-_THREAD_STEP = 32
+_FIRST_THREADS = 32
+_SMALL_BYTES = 2**18
 
 
-class _GrowingPool(ThreadedTaskDispatcher):
-    """Always has a thread for a request, so `status` and `kill` never queue. The task store bounds the real work."""
+class _Workers:
+    """Always has a thread for a request, so `status` and `kill` never queue. The task store bounds the real work.
 
-    def add_task(self, task: Any) -> None:
-        with self.lock:
-            exhausted = len(self.queue) >= len(self.threads) - self.active_count
-        if exhausted and len(self.threads) < MAX_CONNECTIONS:
-            self.set_thread_count(len(self.threads) + _THREAD_STEP)
-        with self.lock:
-            self.queue.append(task)
-            self.queue_cv.notify()
+    The thread that finished last goes next. Its stack and its heap are warm, and the others' stay untouched.
+    """
+
+    def __init__(self) -> None:
+        self._idle = [self._hire() for _ in range(_FIRST_THREADS)]
+
+    def add_task(self, channel: HTTPChannel) -> None:
+        try:
+            inbox = self._idle.pop()
+        except IndexError:
+            inbox = self._hire()
+        inbox.put(channel)
+
+    def _hire(self) -> SimpleQueue[HTTPChannel]:
+        inbox: SimpleQueue[HTTPChannel] = SimpleQueue()
+        threading.Thread(target=self._work, args=(inbox,), name="request", daemon=True).start()
+        return inbox
+
+    def _work(self, inbox: SimpleQueue[HTTPChannel]) -> None:
+        while True:
+            try:
+                inbox.get().service()
+            except Exception:
+                logging.getLogger(__name__).exception("A connection failed unexpectedly.")
+            self._idle.append(inbox)
+
+
+class _Task(WSGITask):
+    def write(self, data: bytes) -> None:
+        """Send a small answer with its headers: one packet, and one wake-up for the client, instead of two."""
+        if self.wrote_header or len(data) != self.content_length or len(data) > _SMALL_BYTES:
+            super().write(data)
+        else:
+            self.channel.write_soon(self.build_response_header() + data)
+            self.wrote_header, self.content_bytes_written = True, len(data)
 
 
 class _Channel(HTTPChannel):
+    task_class = _Task
+
     def writable(self) -> bool:
         """Not while a worker is sending: waitress's loop would spin, and keep the GIL from that very worker."""
         lock: Any = self.outbuf_lock
@@ -50,12 +82,11 @@ class _Channel(HTTPChannel):
 
 class Listener:
     def __init__(self, application: WSGIApplication, sock: socket.socket) -> None:
-        pool = _GrowingPool()
-        pool.set_thread_count(_THREAD_STEP)
+        workers: Any = _Workers()
         self._server: Any = create_server(
             application,
             sockets=[sock],
-            _dispatcher=pool,
+            _dispatcher=workers,
             ident="rpc-server",
             connection_limit=MAX_CONNECTIONS,
             channel_timeout=IDLE_SECONDS,
@@ -70,7 +101,7 @@ class Listener:
             clear_untrusted_proxy_headers=False,
             log_socket_errors=False,
         )
-        self._server.channel_class = _Channel
+        self._server.channel_class = _Channel  # type: ignore[union-attr]
 
     def start(self) -> None:
         threading.Thread(target=self._server.run, name="http", daemon=True).start()

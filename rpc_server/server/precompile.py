@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from rpc_server.cancellation import Scope
 from rpc_server.context.invocation import Invocation
-from rpc_server.errors import Cancelled, Diagnostic, Error
+from rpc_server.errors import Diagnostic, Error
 
 if TYPE_CHECKING:
     from rpc_server.artifacts.target import TargetWriter
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 # Sharing the GIL evenly would slow every request. So while requests keep coming (less than _LULL apart), the compile
 # works for _WORK seconds and then rests for up to _REST: most requests never meet it, and it still ends.
 _LULL, _WORK, _REST = 0.01, 0.02, 0.06
+# A long silence looks like a hang.
+_REPORT_SECONDS = 2
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +37,7 @@ class Precompile:
         self._scope = Scope()
         self._cancelled = threading.Event()
         self._rested = 0.0
+        self._reported = time.monotonic()
 
     def cancel(self) -> None:
         self._cancelled.set()
@@ -49,10 +52,8 @@ class Precompile:
         try:
             self._scope.check()
             return writer.compile_all(self.project, Invocation(self._scope, which="compile"), progress=self._advance)
-        except Cancelled:
-            return None
         except Error as error:
-            return [error.diagnostic()]
+            return None if self._cancelled.is_set() else [error.diagnostic()]
         except OSError as error:
             folder = str(self.project.config.target_path)
             return [Diagnostic(f"Cannot write the compiled project: {error.strerror or error}.", folder)]
@@ -63,6 +64,9 @@ class Precompile:
     def _advance(self, done: int, total: int) -> None:
         self.progress = (done, total)
         started = now = time.monotonic()
+        if now - self._reported > _REPORT_SECONDS:
+            self._reported = now
+            logger.info("Compiled %s of %s nodes.", f"{done:,}", f"{total:,}")
         if now - self._rested < _WORK:
             return
         while now - self._last_request() < _LULL and now - started < _REST and self.pause(_LULL):

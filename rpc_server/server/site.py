@@ -1,4 +1,4 @@
-"""Everything that is not a JSON-RPC call: the scratch tab, the health probe and the metrics."""
+"""What browsers and scrapers ask for: the scratch tab, the metrics, and leave to call from another origin."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from werkzeug.wrappers import Request, Response
 from rpc_server.server.access import Access
 from rpc_server.server.app import RPC_PATH
 from rpc_server.server.metrics import Metrics
-from rpc_server.tasks import wire
 from rpc_server.tasks.services import Services
 
 if TYPE_CHECKING:
@@ -43,7 +42,6 @@ class Site:
             [
                 Rule("/", endpoint=self._page, methods=["GET"]),
                 Rule("/static/<path:name>", endpoint=self._page, methods=["GET"]),
-                Rule("/health", endpoint=self._health, methods=["GET"]),
                 Rule("/metrics", endpoint=self._scrape, methods=["GET"]),
                 Rule(RPC_PATH, endpoint=self._preflight),
             ],
@@ -63,12 +61,6 @@ class Site:
     def _page(self, request: Request, name: str = "index.html") -> Response:
         """The page holds nothing of the project, so it needs no token. It asks for one when it calls."""
         return send_from_directory(STATIC, name, request.environ)
-
-    def _health(self, request: Request) -> Response:
-        """200 until the server is told to stop, whatever the project's state: a restart would not mend it."""
-        status, code = ("stopping", 503) if self._services.tasks.closed else ("ok", 200)
-        body = wire.encode({"status": status, "state": self._services.projects.state()})
-        return Response(body, code, mimetype="application/json")
 
     def _scrape(self, request: Request) -> Response:
         self._access.check_token(request.environ)

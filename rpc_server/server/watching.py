@@ -25,13 +25,16 @@ Changes = dict[str, bool]
 class Watcher(ABC):
     """Follows whole trees (the project, and packages that live elsewhere) and single files (the profiles)."""
 
+    # Whether a change is pending by the time that the call which made it returns.
+    immediate = False
+
     def __init__(self, root: Path) -> None:
         self._root = str(root)
-        self._ignored = {str(root / "target"), str(root / "logs")}
+        self._ignored = self._output = {str(root / "target"), str(root / "logs")}
 
     def follow(self, config: ProjectConfig) -> None:
         """Adjust to what a load has shown: where output goes, and what the project reads from outside its folder."""
-        self._ignored = {str(config.target_path), os.path.join(self._root, "logs")}
+        self._ignored = self._output | {str(config.target_path)}
         trees = {os.path.normpath(tree) for tree in _source_folders(config)}
         self.add(filter(os.path.isdir, trees), (str(file) for file in config.files))
 
@@ -78,6 +81,8 @@ def _best_watcher(root: Path) -> Watcher:
 class InotifyWatcher(Watcher):
     """Linux queues an event before the write returns, so a request sent straight after a save finds it here."""
 
+    immediate = True
+
     def __init__(self, root: Path) -> None:
         from inotify_simple import INotify, flags, masks
 
@@ -112,9 +117,11 @@ class InotifyWatcher(Watcher):
             elif watch not in self._trees and name not in self._files.get(watch, ()):
                 continue
             elif name.endswith(_SUFFIXES) and not mask & flags.ISDIR:
-                changes[path] = not mask & (flags.MODIFY | flags.CREATE)
+                # A query may be exporting a CSV file for minutes, and requests must not wait for that.
+                if (finished := not mask & (flags.MODIFY | flags.CREATE)) or not name.endswith(".csv"):
+                    changes[path] = finished
             elif self._folder_changed(path, mask):
-                changes[path] = False
+                changes[path] = True
         return changes
 
     def close(self) -> None:

@@ -150,14 +150,14 @@ class RemoteCallableTask(ABC):
                 record.result = wire.encode(fields)
             # Encoded before the task ends, so that a value with no JSON form fails it.
             body = wire.encode(data) if record.waited and self.lane is Lane.INTERACTIVE else None
-        except Exception as error:
+        except BaseException as error:  # Even `sys.exit` in a Python model must not leave the task running for ever.
             return self._end_with(error)
         tasks.finish(record, "failed" if self.failed else "success")
         if not record.waited:
             return b""
         return wire.envelope(record.id, self.failed, body or dbt_rpc.poll_result(record))
 
-    def _end_with(self, error: Exception) -> wire.Failure:
+    def _end_with(self, error: BaseException) -> wire.Failure:
         failure = self._failure(error)
         killed = isinstance(error, Cancelled) and not isinstance(error, TimedOut)
         self.log(logging.ERROR, failure.data["message"])
@@ -165,7 +165,7 @@ class RemoteCallableTask(ABC):
         self.services.tasks.finish(self.record, "killed" if killed else "error")
         return failure
 
-    def _failure(self, error: Exception) -> wire.Failure:
+    def _failure(self, error: BaseException) -> wire.Failure:
         params = self.call.params
         tags = params.get("task_tags") if isinstance(params, dict) else None
         return wire.failure(error, self.services.secrets, tags if isinstance(tags, dict) else None)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-import os
+import random
 import threading
 import time
 from typing import Any, NamedTuple
@@ -14,9 +14,10 @@ from rpc_server.tasks.services import Call
 # A task's log stops growing here. A build writes about 600 bytes a node.
 MAX_LOG_BYTES = 16 * 2**20
 MAX_LOG_MESSAGE_CHARS = 100_000
-# What Python holds for a log entry or a record beyond its text, measured with tracemalloc and rounded up.
+# What Python holds for a log entry or a record beyond its text, roughly.
 _ENTRY_BYTES = 300
 _RECORD_BYTES = 1000
+_RANDOM = random.Random()
 
 
 class LogEntry(NamedTuple):
@@ -95,6 +96,6 @@ class TaskRecord:
 
 
 def _new_id() -> str:
-    """A version 4 UUID, in a third of the time that `str(uuid.uuid4())` takes."""
-    digits = os.urandom(16).hex()
+    """A version 4 UUID. `uuid.uuid4` makes a system call, after which a request would queue for the GIL again."""
+    digits = _RANDOM.randbytes(16).hex()
     return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}"

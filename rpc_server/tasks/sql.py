@@ -49,7 +49,7 @@ class CompileSQLTask(RemoteCallableTask):
             self.project = self.project_with(self.params.get("vars"))
             with self.project.adapter.session(self.scope) as session:
                 # What a template writes while compiling is committed with the query, or not at all.
-                session.begin()
+                session.begin(discard=not self.commits())
                 return self.answer(self._compile(session), session)
         except Error as error:
             raise self._with_sql(error) from None
@@ -57,10 +57,13 @@ class CompileSQLTask(RemoteCallableTask):
     def answer(self, compiled: Compiled, session: Session) -> dict[str, Any]:
         return {"raw_sql": compiled.node.raw_code, "compiled_sql": compiled.sql, "timing": self._timing}
 
+    def commits(self) -> bool:
+        return False
+
     def polled(self, data: dict[str, Any]) -> dict[str, Any] | None:
-        if self.record.waited or self.compiled is None:
+        if self.record.waited:
             return None
-        node = self.project.manifest.describe(self._compiler.parsed(self.compiled.node))
+        node = self.project.manifest.describe(self._compiler.parsed(self._node))
         return dbt_rpc.sql_fields(data, node, time.time() - self.record.start)
 
     def end_step(self, name: str) -> None:
@@ -70,16 +73,16 @@ class CompileSQLTask(RemoteCallableTask):
         self.log(logging.DEBUG, f"Finished the {name} step.")
 
     def _compile(self, session: Session) -> Compiled:
-        params = self.params
-        compiler = self._compiler = Compiler(self.project, self.invocation())
-        node = compiler.request_node(
+        params, hints = self.params, self.params.get("hints")
+        compiler = self._compiler = Compiler(self.project, self.invocation(args={"hints": hints} if hints else {}))
+        self._node = compiler.request_node(
             self._text,
             name=params.get("name"),
             model=params.get("model"),
             macros=self._macros or None,
             language=params.get("language") or "sql",
         )
-        self.compiled = compiler.compile(node, session)
+        self.compiled = compiler.compile(self._node, session)
         self.end_step("compilation")
         return self.compiled
 
@@ -87,7 +90,16 @@ class CompileSQLTask(RemoteCallableTask):
         """A copy that names this request's SQL. The original may be shared, as a broken model's error is."""
         sql = {"raw_code": self._text, "compiled_code": self.compiled and self.compiled.sql}
         place = {"file": error.file, "line": error.line, "column": error.column}
-        return type(error)(error.message, **{**place, **sql, **error.data})
+        return type(error)(error.message, **{**place, **self._typed_place(error), **sql, **error.data})
+
+    def _typed_place(self, error: Error) -> dict[str, int]:
+        """The database's position is in the compiled SQL. It holds for the text as typed if that line is unchanged."""
+        position = error.data.get("position")
+        if not position or self.compiled is None or self.params.get("cte") is not None:
+            return {}
+        at_fault = self.compiled.sql.split("\n")[position["line"] - 1 : position["line"]]
+        same = [number for number, line in enumerate(self._text.split("\n"), 1) if [line] == at_fault]
+        return {**position, "line": same[0]} if len(same) == 1 else {}
 
 
 class RunSQLTask(CompileSQLTask):
@@ -104,8 +116,12 @@ class RunSQLTask(CompileSQLTask):
         self.end_step("execute")
         return {**super().answer(compiled, session), "table": table}
 
+    def commits(self) -> bool:
+        commit = self.params.get("commit")
+        return not self.services.dbt_rpc if commit is None else commit
+
     def _execute(self, compiled: Compiled, session: Session) -> JsonTable:
-        sql, limit, commit = compiled.sql, self.params.get("limit"), self.params.get("commit")
+        sql, limit = compiled.sql, self.params.get("limit")
         if (cte := self.params.get("cte")) is not None:
             from rpc_server.editor import select_cte
 
@@ -113,5 +129,5 @@ class RunSQLTask(CompileSQLTask):
         return session.run(
             sql,
             limit=None if limit is None else min(int(limit), _NO_LIMIT),
-            commit=not self.services.dbt_rpc if commit is None else commit,
+            commit=self.commits(),
         )

@@ -57,7 +57,7 @@ def merged(*objects: bytes | None) -> bytes:
     return b"{%b}" % b",".join(memoryview(text)[1:-1] for text in objects if text and len(text) > 2)
 
 
-def failure(error: Exception, secrets: Secrets, tags: dict[str, Any] | None = None) -> Failure:
+def failure(error: BaseException, secrets: Secrets, tags: dict[str, Any] | None = None) -> Failure:
     """What the caller is told. The traceback of an unexpected exception goes to the log alone."""
     if isinstance(error, Relayed):
         return error.failure

@@ -79,7 +79,7 @@ def test_the_token_guards_calls_and_metrics_but_not_probes(serve, project):
 
 
 def test_secrets_reach_no_template_answer_or_log(serve, project):
-    env = {"RPC_SERVER_TOKEN": "s3cret-token", "DBT_ENV_SECRET_KEY": "s3cret-key"}
+    env = {"RPC_SERVER_TOKEN": "s3cret-token", "COPY": "s3cret-token", "DBT_ENV_SECRET_KEY": "s3cret-key"}
     write_files(project, {"models/leaky.sql": "{{ exceptions.raise_compiler_error('s3cret' ~ '-key') }}"})
     server = serve(project, env=env)
     server.token = env["RPC_SERVER_TOKEN"]

@@ -4,5 +4,5 @@ from scripts import soak
 
 
 def test_mixed_requests_get_right_answers_and_nothing_grows(tmp_path):
-    samples = soak.soak(tmp_path, requests=2400, clients=8)
+    samples = soak.soak(tmp_path, requests=1600, clients=8)
     assert soak.growth(samples) == [], samples

@@ -59,6 +59,11 @@ def test_a_database_error_has_the_compiled_sql(server):
     assert "nothing" in error.message
 
 
+def test_a_database_error_is_placed_in_the_text_as_typed(server):
+    error = server.error("run_sql", sql=b64("{# a\ncomment #}select\n  nothing\nfrom {{ ref('numbers') }}"))
+    assert (error.code, error.data["line"], error.data["column"]) == (10003, 3, 3)
+
+
 def test_name_and_model_set_this(server):
     assert server.compiled("{{ this }}", name="draft") == '"shop"."main"."draft"'
     for model in ("orders", "models/orders.sql"):
