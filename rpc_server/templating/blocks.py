@@ -63,7 +63,7 @@ def find_blocks(source: str, kinds: Collection[str], *, file: str | None = None)
             blocks.append(_block(opening, tag, line))
             opening = None
     if opening is not None:
-        message = f"This '{opening['kind']}' block has no {{% end{opening['kind']} %}}."
+        message = f"The text ends without finding a close tag for {opening['kind']}. Add {{% end{opening['kind']} %}}."
         raise _error(message, source, opening.start("tag"), file)
     return blocks
 

@@ -59,7 +59,7 @@ def test_macro_names():
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        ("\n{% macro a() %}", "has no {% endmacro %}"),
+        ("\n{% macro a() %}", "Add {% endmacro %}"),
         ("{% macro a() %}\n{% macro b() %}", "cannot be nested in the macro 'a'"),
         ("{% if x %}\n{% macro a() %}", "top level"),
         ("{% if x %}\n{% endfor %}", "expected 'endif'"),
