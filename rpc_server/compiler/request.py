@@ -29,8 +29,8 @@ def new_request(project: Project, sql: str, name: str | None, model: Node | None
             sql, package, own, in_snapshot=bool(model and model.resource_type == "snapshot")
         )
     if model:
-        changes = {"raw_code": code.strip(), "line": 1, "refs": (), "sources": (), "metrics": (), "macros": ()}
-        return RPCNode(**asdict(model) | changes, template=template.rstrip(), own_macros=tuple(own), model=model)
+        emptied = replace(model, raw_code=code.strip(), line=1, refs=(), sources=(), metrics=(), macros=())
+        return RPCNode(**asdict(emptied), template=template.rstrip(), own_macros=tuple(own), model=model)
     name = name or "request"
     return RPCNode(
         unique_id=f"rpc.{package}.{name}",

@@ -15,7 +15,8 @@ from rpc_server.errors import CompilationError, suggest
 from rpc_server.templating import BASE_NAMES, MISSING, Context
 
 if TYPE_CHECKING:
-    from rpc_server.adapters import Session
+    from rpc_server.adapters import Adapter, Session
+    from rpc_server.config import ProjectConfig
     from rpc_server.manifest.nodes import Node
 
 # Noted in `reads` by a rendering whose result depends on what is in the warehouse.
@@ -38,11 +39,11 @@ class NodeContext(Context):
     ) -> None:
         super().__init__(None, invocation.scope)
         self.environment = environment
-        self.adapter = environment.adapter
-        self.project_config = environment.config
-        self.invocation = invocation
+        self.adapter: Adapter = environment.adapter
+        self.project_config: ProjectConfig = environment.config
+        self.invocation: Invocation = invocation
         self.resolver = resolver
-        self.execute = resolver.execute
+        self.execute: bool = resolver.execute
         self.vars: Mapping[str, Any] = environment.config.vars_for(resolver.package)
         # Names already resolved. Setting one replaces it; "package.macro" replaces a macro called that way.
         self.names: dict[str, Any] = dict(names) if names else {}

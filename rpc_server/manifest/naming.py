@@ -60,7 +60,7 @@ class _NamingMacro:
         if macro is None:
             raise CompilationError(f"There is no macro named '{name}'.")
         owner = environment.config.root.name if macro.package_name == BUILT_IN else macro.package_name
-        self._new_context = lambda: NodeContext(environment, invocation, _MacroRecorder(environment, owner, None))
+        self._environment, self._invocation, self._package = environment, invocation, owner
         self._macro = macro
         self._fields: tuple[str, ...] = ()
         self._answers: dict[tuple[Any, ...], tuple[Any, set[str]]] = {}
@@ -81,6 +81,9 @@ class _NamingMacro:
             known = self._run(node, custom, reads)
         reads |= known[1]
         return known[0]
+
+    def _new_context(self) -> NodeContext:
+        return NodeContext(self._environment, self._invocation, _MacroRecorder(self._environment, self._package, None))
 
     def _key(self, node: Node, custom: str | None) -> tuple[Any, ...]:
         return custom, *[repr(_field(node, name)) for name in self._fields]

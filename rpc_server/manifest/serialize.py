@@ -75,6 +75,8 @@ def describe(node: Node, parents: Sequence[str] = ()) -> Json:
         fields["unrendered_config"] = node.unrendered_config
     if kind in _FIELDS:
         details["checksum"] = node.checksum
+        if kind in ("group", "semantic_model", "saved_query"):
+            details["description"] = node.description or None
         details = {name: details[name] for name in _FIELDS[kind]}
     elif kind == "seed":
         for name in (*_REFS, "language", "functions", "compiled_path", "contract"):

@@ -92,7 +92,9 @@ class Parser:
         if node.config_call or node.config_patch:
             self.merge_config(node)
         if tags := node.config["tags"]:
-            node.tags = tuple(dict.fromkeys([*node.tags, *tags]))
+            # dbt reads a node's properties last, so their tags come last.
+            unpatched = self.configurer.merge(node.resource_type, node.fqn, {}, node.config_call)[0]["tags"]
+            node.tags = tuple(dict.fromkeys([*node.tags, *unpatched, *tags]))
         self._namer.name(node, self.reads)
         for key in HOOKS if node.resource_type != "test" else ():
             for hook in node.config[key]:

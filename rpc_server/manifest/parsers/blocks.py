@@ -20,7 +20,7 @@ def macro_of(block: Block, package: str, file: str) -> Macro:
 
 
 def parse_macros(file: SourceFile, text: str) -> Parsed:
-    blocks = find_blocks(text, MACRO_BLOCKS, file=file.original_file_path)
+    blocks = find_blocks(text.rstrip(), MACRO_BLOCKS, file=file.original_file_path)
     return Parsed(macros=tuple(macro_of(block, file.package, file.original_file_path) for block in blocks))
 
 

@@ -70,7 +70,7 @@ def _version_order(version: Any) -> tuple[float, str]:
 
 def _version_patch(patch: Entry, version: Entry) -> Entry:
     own_columns = [column for column in version.get("columns") or () if "name" in column]
-    rule = next((column for column in version.get("columns") or () if "name" not in column), {})
+    rule: Entry = next((column for column in version.get("columns") or () if "name" not in column), {})
     include, exclude = rule.get("include", "*"), rule.get("exclude") or ()
     inherited = [
         column

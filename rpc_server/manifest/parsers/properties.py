@@ -23,7 +23,7 @@ _MOVES_A_NODE = re.compile(r"\b(?:alias|schema|database|materialized|enabled|ver
 def parse_properties(parser: Parser, source: SourceFile, text: str) -> Parsed:
     parsed, path = Parsed(), source.original_file_path
     try:
-        contents = load_yaml(text, path) or {}
+        contents = load_yaml(text.rstrip(), path) or {}
         if not isinstance(contents, dict):
             raise CompilationError("A property file must be a dictionary, with keys such as `models` or `sources`.")
     except Error as error:
