@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
 from rpc_server.adapters.column import Column
@@ -12,6 +12,7 @@ from rpc_server.adapters.relation import Relation
 from rpc_server.adapters.results import CatalogTable, RowStream
 from rpc_server.adapters.session import Session
 from rpc_server.adapters.sqltext import code_only, first_word, is_plain_query
+from rpc_server.errors import DatabaseError
 
 # A sequence moves on even when its transaction is rolled back.
 _SEQUENCE_CALL = re.compile(r"\b(?:nextval|setval)\s*\(")
@@ -75,3 +76,8 @@ class RecordingSession(Session):
 
     def catalog(self, database: str | None, schema: str, identifier: str | None = None) -> list[CatalogTable]:
         return self._session.catalog(database, schema, identifier)
+
+
+def if_readable(session: Session) -> AbstractContextManager[None]:
+    """A dry run builds nothing, so a query may name relations and columns that are not there yet. Carry on, then."""
+    return suppress(DatabaseError) if isinstance(session, RecordingSession) else nullcontext()

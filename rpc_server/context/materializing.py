@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from rpc_server.adapters.recording import if_readable
 from rpc_server.adapters.statements import Field, Increment, Model, Statements, as_list, upkeep
 from rpc_server.adapters.statements.columns import SchemaChange, check_contract, fields_of
 from rpc_server.adapters.statements.snapshots import Snapshot, Strategy
@@ -96,7 +97,8 @@ class TemplateStatements:
 
     def check_contract(self, sql: str) -> None:
         if (statements := self._statements).model.has_contract and self._connected:
-            check_contract(statements, self._context.session, sql)
+            with if_readable(self._context.session):
+                check_contract(statements, self._context.session, sql)
 
     def _script(self, statements: Sequence[str]) -> str:
         header = (self._statements.config.get("sql_header") or "").strip()
@@ -166,6 +168,7 @@ class TemplateStatements:
         if target_exists and statements.model.relation:
             listed = "*" if columns == "all" else ", ".join(columns)
             query = f"select {listed} from (\n{context.resolve('compiled_code')}\n) as checked"
-            checked = [field.name for field in fields_of(context.session, query)]
-            existing = [field.name for field in fields_of(context.session, statements.model.relation)]
+            with if_readable(context.session):
+                checked = [field.name for field in fields_of(context.session, query)]
+                existing = [field.name for field in fields_of(context.session, statements.model.relation)]
         return snapshot_for(context).check_strategy(old, new, checked, existing)

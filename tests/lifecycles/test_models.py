@@ -149,6 +149,17 @@ def test_overridden_macros_are_called_or_refused(warehouse):
     assert (caught.value.file, caught.value.line) == ("macros/more.sql", 2)
 
 
+def test_a_projects_own_drop_is_used_and_its_unrelated_optimize_is_not(on_postgres):
+    macros = """
+        {% macro postgres__drop_relation(relation) %}{% do run_query('drop table ' ~ relation) %}{% endmacro %}
+        {% macro optimize() %}{{ exceptions.raise_compiler_error('Not for building.') }}{% endmacro %}"""
+    on_postgres.write({"macros/own.sql": macros})
+    on_postgres.model(TABLE + "select 1 as n")
+    assert on_postgres.model(TABLE + "select 2 as n", dry_run=True).statements[-1].endswith('."m__dbt_backup"')
+    on_postgres.model(TABLE + "select 2 as n")
+    assert list(on_postgres.contents()) == ["m"]
+
+
 def test_a_materialization_can_wrap_a_built_in_one(warehouse):
     macro = """{% materialization table, default %}
         {% set built = dbt.materialization_table_default() %}
@@ -257,7 +268,7 @@ def test_a_python_model_has_its_dbt_object(on_duckdb):
     if dbt.is_incremental:
         frame["n"] += session.sql(f"select max(n) from {dbt.this}").fetchall()[0][0] * dbt.config.get("step")
     frame["name"] = dbt.this.identifier
-    return frame
+    return session.sql("select * from frame")
 """
     on_duckdb.write({"models/p.py": code, "models/e.sql": "{{ config(materialized='ephemeral') }} select 1 as n"})
     on_duckdb.build()

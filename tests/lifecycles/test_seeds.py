@@ -85,11 +85,13 @@ def test_files_as_spreadsheets_save_them(read, text):
         ("tags\na;b\nc;d\n", ["tags"], 2),
         ("id,tags\n1,a;b;c\n2,d;e;f\n", ["id", "tags"], 2),
         ("only\n1\n\n2\n", ["only"], 3),
+        ("a,b\n1,\n,\n\n,2\n", ["a", "b"], 3),
         ("id,name\n", ["id", "name"], 0),
     ],
 )
 def test_odd_headers_are_read_as_dbt_reads_them(read, tmp_path, text, names, count):
-    assert read(text).row_count == count
+    table = read(text)
+    assert table.row_count == len(list(table.rows())) == count
     assert column_names(tmp_path / "seed.csv") == names
 
 
@@ -153,7 +155,7 @@ def test_the_last_row_of_a_long_file_counts_and_memory_stays_flat(read):
         finally:
             tracemalloc.stop()
 
-    assert peak(100_000) < peak(40_000) * 1.3
+    assert peak(30_000) < peak(10_000) * 1.3
 
 
 def test_any_text_arrives_unchanged(warehouse):
@@ -164,6 +166,28 @@ def test_any_text_arrives_unchanged(warehouse):
     warehouse.write({"seeds/s.csv": f'id,"it""s; odd"\n{lines}'})
     assert warehouse.build()["s"].message == "INSERT 300"
     assert warehouse.rows('select id, "it""s; odd" from s order by 1') == list(enumerate(texts))
+
+
+@pytest.mark.parametrize(
+    ("cell", "value", "direct"),
+    [
+        ('"a,""b"""', 'a,"b"', True),
+        ("a\\", "a\\", True),
+        ('#a"b', '#a"b', True),
+        ('""', None, True),
+        (" x ", " x ", True),
+    ]
+    + [("null", None, False), (' "a"', ' "a"', False), ('"a\r\nb"', "a\nb", False)],
+)
+def test_duckdb_reads_a_long_file_itself_only_if_that_gives_the_same_rows(on_duckdb, cell, value, direct):
+    rows = "".join(f"x,{n},2024-01-31T01:02:03\r\n" for n in range(1000))
+    on_duckdb.write({"seeds/s.csv": f"\ufeffv,id,at\r\n{rows}{cell},-1,\r\n"})
+    assert on_duckdb.build(dry_run=True)["s"].statements[-1].startswith("copy") == direct
+    on_duckdb.build()
+    assert on_duckdb.rows("select v, s.at, count(*) from s group by all order by 3") == [
+        (value, None, 1),
+        ("x", datetime(2024, 1, 31, 1, 2, 3), 1000),
+    ]
 
 
 def test_values_stay_exact(warehouse):

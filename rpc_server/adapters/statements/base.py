@@ -11,6 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from rpc_server.adapters.statements import constraints
+from rpc_server.adapters.statements.lookup import find_in_listing
 from rpc_server.adapters.statements.model import Field, Increment, Model, PythonProgram, Replace, ViewChange, as_list
 from rpc_server.errors import CompilationError
 
@@ -35,6 +36,8 @@ class Statements:
     # Whether the macros create_table_as and create_view_as replace what is there, as in dbt's adapter for the engine.
     macros_replace: ClassVar[bool] = False
     has_grants: ClassVar[bool] = True
+    # Whether dbt's adapter has a macro `optimize`. Elsewhere, a project's macro of that name is its own affair.
+    has_optimize: ClassVar[bool] = False
     languages: ClassVar[tuple[str, ...]] = ("sql",)
     materializations: ClassVar[tuple[str, ...]] = ("table", "view", "incremental", "seed", "snapshot")
     # Each is a method that takes an `Increment`, with `_` in place of `+`.
@@ -99,6 +102,10 @@ class Statements:
             stem = stem[: limit - len(suffix)]
         return relation.incorporate(path={"identifier": stem.decode(errors="ignore") + suffix})
 
+    def find(self, session: Session, wanted: list[Relation]) -> list[Relation | None]:
+        """The target and its staging names, each as the warehouse has it now, or None."""
+        return find_in_listing(session, wanted)
+
     def intermediate(self, target: Relation) -> Relation:
         """Where new rows wait before they are merged. It is made with `temporary=True`."""
         return self.suffixed(target, "__dbt_new").incorporate(path={"database": None, "schema": None}, type="table")
@@ -118,6 +125,10 @@ class Statements:
 
     def drop(self, relation: Relation) -> str:
         return f"drop {self.kind(relation)} if exists {relation}"
+
+    def can_set_aside(self, existing: Relation) -> bool:
+        """Whether a new table can be made under the name of `existing` once that is renamed."""
+        return existing.can_be_renamed
 
     def release(self, session: Session, relation: Relation) -> list[str]:
         """What must happen before an existing relation can be dropped or replaced."""
@@ -146,6 +157,10 @@ class Statements:
     def insert_select(self, relation: Relation, columns: str, source: str) -> str:
         """Copy the listed columns from `source`, which is a relation or a query in brackets with an alias."""
         return f"insert into {relation} ({columns})\nselect {columns} from {source}"
+
+    def load_file(self, session: Session, relation: Relation, path: str, separator: str) -> str | None:
+        """What makes the engine read a CSV file of plain values by itself, if it can. The header is the first line."""
+        return None
 
     def create_view_as(self, relation: Relation, sql: str, *, replace: bool = False) -> str:
         kind = "materialized view" if relation.is_materialized_view else "view"

@@ -18,6 +18,7 @@ def build(job: Job) -> None:
     if is_new:
         replace_with_table(job, rows)
         steps.create_indexes(job)
+        steps.apply_metadata(job)
         steps.add_constraints(job)
     elif isinstance(rows, Batches):
         rows.merge_into(job.target)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -54,8 +54,8 @@ class Job:
         self.existing: Relation | None = None
         # The old relation, from when it is moved aside until the transaction is committed.
         self.backup: Relation | None = None
-        # Whether the table that was made still lacks its contract's constraints.
-        self.owes_constraints = False
+        # What a new table still lacks, which depends on how it was staged.
+        self.owes_constraints = self.owes_metadata = True
         self.outcome = Outcome()
         self.on_compiled: Callable[[Compiled], object] | None = None
         self.context: NodeContext = compiler.context(node, session)
@@ -89,24 +89,23 @@ class Job:
             self._main.append(sql)
             self.outcome.take(self.session.execute(sql, fetch=False))
 
+    def drop(self, relation: Relation, statement: str | None = None) -> None:
+        if "drop_relation" in self.overridden:
+            self.context.call_macro("drop_relation", relation)
+        else:
+            self.write(statement or self.statements.drop(relation))
+
     def commit(self) -> None:
         """The backup goes afterwards, so that its locks are not held together with the swap's."""
         self.session.commit()
         if (backup := self.backup) is not None:
             self.backup = None
             try:
-                self.write(self.statements.drop_backup(backup, self.target))
+                self.drop(backup, self.statements.drop_backup(backup, self.target))
+                self.session.commit()
             except DatabaseError as error:
+                self.session.rollback()
                 self.warn(f"{backup} was not dropped, which the next run will do: {error.message}")
-
-    @contextmanager
-    def if_readable(self) -> Iterator[None]:
-        """A dry run builds nothing, so a query may name relations and columns that are not there yet."""
-        try:
-            yield
-        except DatabaseError:
-            if not self.dry_run:
-                raise
 
     def warn(self, message: str) -> None:
         self.compiler.invocation.log(logging.WARNING, f"{self.node.name}: {message}")

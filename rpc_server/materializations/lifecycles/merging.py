@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
+from rpc_server.adapters.recording import if_readable
 from rpc_server.adapters.statements import Field, Increment, as_list
 from rpc_server.adapters.statements.columns import ON_SCHEMA_CHANGE, SchemaChange, fields_of
 from rpc_server.errors import CompilationError, suggest
@@ -21,6 +23,8 @@ class _Columns(NamedTuple):
     written: list[Field]
     available: list[Field]
     stored: list[str]
+    # Columns that go only once the rows are in, where no transaction could bring them back.
+    doomed: Sequence[Field] = ()
 
 
 class Merger:
@@ -56,15 +60,17 @@ class Merger:
             self.clean_up()
             rows.create_temporary(self._intermediate)
             self._columns = self._change_schema(table, rows.sql)
-        written, available, stored = self._columns
+        written, available, stored, doomed = self._columns
         predicates = as_list(config.get("predicates") or config.get("incremental_predicates"))
         if self._uses_macro:
             job.write_main(self._project_sql(table, written, predicates))
-            return
-        names, source_names = ([field.name for field in fields] for fields in (written, available))
-        key = as_list(config.get("unique_key"))
-        new = Increment(table, self._intermediate, names, source_names, key, predicates, batch, stored)
-        job.write_main(job.statements.apply_strategy(self.strategy, new))
+        else:
+            names, source_names = ([field.name for field in fields] for fields in (written, available))
+            key = as_list(config.get("unique_key"))
+            new = Increment(table, self._intermediate, names, source_names, key, predicates, batch, stored)
+            job.write_main(job.statements.apply_strategy(self.strategy, new))
+        if doomed:
+            job.write(job.statements.alter_columns(job.session, table, [], doomed, []))
 
     def clean_up(self) -> None:
         if self._columns is not None:
@@ -76,17 +82,20 @@ class Merger:
         job = self._job
         old: list[Field] = []
         new: list[Field] = []
-        with job.if_readable():
+        with if_readable(job.session):
             new = old = fields_of(job.session, table)
-        with job.if_readable():
+        with if_readable(job.session):
             new = fields_of(job.session, sql if job.dry_run and sql else self._intermediate)
         old = old or new
         change = SchemaChange(job.statements, old, new)
+        doomed: list[Field] = []
+        if self._policy == "sync_all_columns" and not job.transactional:
+            doomed, change.removed = change.removed, []
         job.write(change.apply(job.session, table, self._policy))
         if self._policy == "ignore":
             return _Columns(old, new, [field.name for field in old])
         gone = change.removed if self._policy == "sync_all_columns" else []
-        return _Columns(new, new, [field.name for field in old + change.added if field not in gone])
+        return _Columns(new, new, [field.name for field in old + change.added if field not in gone], doomed)
 
     def _project_sql(self, table: Relation, columns: list[Field], predicates: list[str]) -> str:
         job = self._job

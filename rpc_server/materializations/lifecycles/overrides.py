@@ -25,9 +25,9 @@ INCREMENTAL_SQL = _names(
     "get_incremental_delete_insert_sql get_incremental_insert_overwrite_sql get_incremental_replace_where_sql "
     "get_merge_sql get_delete_insert_merge_sql get_insert_into_sql"
 )
-_STEPS = _names("run_hooks create_indexes get_create_index_sql apply_grants persist_docs optimize")
+_STEPS = _names("run_hooks create_indexes get_create_index_sql apply_grants persist_docs optimize drop_relation")
 
-_RELATIONS = _names("make_intermediate_relation make_backup_relation rename_relation")
+_RELATIONS = _names("make_intermediate_relation make_backup_relation rename_relation get_drop_sql drop_table drop_view")
 _GRANTS = _names("get_grant_sql get_revoke_sql get_show_grant_sql get_dcl_statement_list call_dcl_statements")
 _DOCS = _names("alter_relation_comment alter_column_comment")
 _CONTRACTS = _names(
@@ -45,7 +45,7 @@ _UNUSED = {
         "make_temp_relation process_schema_changes check_for_schema_changes sync_column_schemas alter_column_type "
         "diff_column_data_types alter_relation_add_remove_columns get_merge_update_columns get_merge_unique_key_match"
     ),
-    "seed": _names("create_csv_table reset_csv_table load_csv_rows"),
+    "seed": _names("create_csv_table reset_csv_table load_csv_rows truncate_relation"),
     "snapshot": _names(
         "make_temp_relation build_snapshot_table build_snapshot_staging_table snapshot_staging_table "
         "snapshot_merge_sql post_snapshot create_columns snapshot_check_all_get_existing_columns"

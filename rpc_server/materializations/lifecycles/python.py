@@ -6,9 +6,9 @@ import json
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.statements import PythonProgram
-from rpc_server.adapters.statements.columns import check_contract
 from rpc_server.compiler import splice
 from rpc_server.materializations.lifecycles.replace import Query, Rows
+from rpc_server.materializations.lifecycles.steps import verify_contract
 
 if TYPE_CHECKING:
     from rpc_server.adapters import Relation
@@ -83,10 +83,8 @@ class PythonRows(Rows):
         job.write(job.statements.drop(intermediate))
 
     def create_temporary(self, relation: Relation) -> None:
-        job = self._job
         self._run(relation, temporary=True)
-        if job.statements.model.has_contract and not job.dry_run:
-            check_contract(job.statements, job.session, f"select * from {relation}")
+        verify_contract(self._job, f"select * from {relation}")
 
     def _run(self, relation: Relation, *, temporary: bool) -> None:
         job = self._job

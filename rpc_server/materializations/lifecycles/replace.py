@@ -5,10 +5,12 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
+from rpc_server.adapters.recording import if_readable
 from rpc_server.adapters.statements import Replace
-from rpc_server.adapters.statements.columns import check_contract, fields_of
+from rpc_server.adapters.statements.columns import fields_of
 from rpc_server.materializations.lifecycles import overrides
 from rpc_server.materializations.lifecycles.recovery import BACKUP_SUFFIX
+from rpc_server.materializations.lifecycles.steps import verify_contract
 
 if TYPE_CHECKING:
     from rpc_server.adapters import Relation
@@ -35,24 +37,19 @@ class Query(Rows):
 
     def create(self, relation: Relation, *, replace: bool = False) -> None:
         job = self.job
-        if not self.replaces:
+        if self.replaces:
+            verify_contract(job, self.sql)
+            job.write_main(job.statements.create_model_table(relation, self.sql, replace=replace))
+        else:
             job.write_main(job.context.call_macro("get_create_table_as_sql", False, relation, self.sql))
-            return
-        self._check()
-        job.write_main(job.statements.create_model_table(relation, self.sql, replace=replace))
 
     def create_temporary(self, relation: Relation) -> None:
         job = self.job
-        if not self.replaces:
+        if self.replaces:
+            verify_contract(job, self.sql)
+            job.write_main(job.statements.create_table_as(relation, self.sql, temporary=True))
+        else:
             job.write_main(job.context.call_macro("get_create_table_as_sql", True, relation, self.sql))
-            return
-        self._check()
-        job.write_main(job.statements.create_table_as(relation, self.sql, temporary=True))
-
-    def _check(self) -> None:
-        if self.job.statements.model.has_contract:
-            with self.job.if_readable():
-                check_contract(self.job.statements, self.job.session, self.sql)
 
 
 def replace_with_table(job: Job, rows: Rows) -> None:
@@ -67,8 +64,8 @@ def replace_with_table(job: Job, rows: Rows) -> None:
         rows.create(job.target, replace=_make_way(job))
         return
     staging = statements.suffixed(job.target, statements.staging_suffix)
-    if mode is Replace.SWAP and statements.declares_before_loading and _is_incremental_query(job, rows):
-        assert isinstance(rows, Query)
+    declares = statements.declares_before_loading and job.node.materialized == "incremental"
+    if mode is Replace.SWAP and declares and isinstance(rows, Query) and rows.replaces:
         _declare_and_load(job, staging, rows)
     else:
         rows.create(staging)
@@ -76,8 +73,7 @@ def replace_with_table(job: Job, rows: Rows) -> None:
     if mode is Replace.SWAP:
         _swap(job, staging)
     else:
-        job.write(statements.create_model_table(job.target, f"select * from {staging}", replace=_make_way(job)))
-        job.write(statements.drop(staging))
+        _copy(job, staging)
 
 
 def replace_with_view(job: Job, sql: str) -> None:
@@ -97,25 +93,38 @@ def replace_with_view(job: Job, sql: str) -> None:
         _swap(job, staging)
 
 
-def _is_incremental_query(job: Job, rows: Rows) -> bool:
-    return job.node.materialized == "incremental" and type(rows) is Query and rows.replaces
-
-
 def _declare_and_load(job: Job, staging: Relation, rows: Query) -> None:
     """Constraints, tags and properties are in force before the first row goes in."""
     statements = job.statements
     intermediate = statements.intermediate(job.target)
     rows.create_temporary(intermediate)
     fields = []
-    with job.if_readable():
+    with if_readable(job.session):
         fields = fields_of(job.session, rows.sql if job.dry_run else intermediate)
     job.write(statements.create_table(staging, [f"{job.adapter.quote(name)} {type_}" for name, type_ in fields]))
     job.write(statements.add_constraints(staging))
     job.write(statements.apply_metadata(staging))
+    job.owes_metadata = False
     job.write_main(
         statements.insert_select(staging, statements.names(f.name for f in fields) or "*", str(intermediate))
     )
     job.write(statements.drop(intermediate))
+
+
+def _copy(job: Job, staging: Relation) -> None:
+    """With no transaction and no `create or replace`, whole rows wait under the backup's name, where recovery looks."""
+    statements, existing = job.statements, job.existing
+    leftovers, replace = [staging], False
+    if job.transactional or existing is None or statements.can_replace(existing, job.target):
+        replace = _make_way(job)
+    elif statements.can_set_aside(existing):
+        leftovers.append(backup := statements.suffixed(existing, BACKUP_SUFFIX))
+        job.write(statements.rename(existing, backup))
+    else:
+        leftovers = [backup := statements.suffixed(staging.incorporate(path=job.target.path), BACKUP_SUFFIX)]
+        job.write([statements.rename(staging, backup), statements.drop(existing)])
+    job.write(statements.create_model_table(job.target, f"select * from {leftovers[0]}", replace=replace))
+    job.write(map(statements.drop, leftovers))
 
 
 def _make_way(job: Job) -> bool:
@@ -125,7 +134,7 @@ def _make_way(job: Job) -> bool:
     job.write(job.statements.release(job.session, job.existing))
     if job.statements.can_replace(job.existing, job.target):
         return True
-    job.write(job.statements.drop(job.existing))
+    job.drop(job.existing)
     return False
 
 
@@ -136,7 +145,8 @@ def _swap(job: Job, staging: Relation) -> None:
         backup = statements.suffixed(existing, BACKUP_SUFFIX)
         job.write(statements.rename(existing, backup))
     elif existing:
-        job.write([*statements.release(job.session, existing), statements.drop(existing)])
+        job.write(statements.release(job.session, existing))
+        job.drop(existing)
     job.write(statements.rename(staging, job.target))
     job.backup = backup
     if not job.transactional:

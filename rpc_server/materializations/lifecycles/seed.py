@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from rpc_server.materializations.lifecycles.job import Job
     from rpc_server.materializations.seeds.columns import Column
 
+# An engine's own CSV reader is ten times quicker than sending rows, but costs more to start.
+DIRECT_LOAD_ROWS = 1000
+
 
 def build(job: Job) -> None:
     if job.existing and not job.existing.is_table:
@@ -44,7 +47,7 @@ class SeedRows(Rows):
         self._job = job
         node, config = job.node, job.config
         path = job.compiler.project.config.packages[node.package_name].root / node.original_file_path
-        sheet = Sheet(path, config.get("delimiter") or ",", node.original_file_path)
+        sheet = self._sheet = Sheet(path, config.get("delimiter") or ",", node.original_file_path)
         self._declared = config.get("column_types") or {}
         self._table = SeedTable(sheet, self._declared, job.session.scope)
         self._types = [self._type(column) for column in self._table.columns]
@@ -66,10 +69,16 @@ class SeedRows(Rows):
         self.load(relation)
 
     def load(self, relation: Relation) -> None:
-        job, names = self._job, [column.name for column in self._table.columns]
-        if job.config.get("quote_columns") is False and not job.dry_run:
-            names = [field.name for field in fields_of(job.session, relation)]
-        count = job.session.load_rows(relation, names, self._table.rows()) if self._table.row_count else 0
+        job, sheet, count = self._job, self._sheet, self._table.row_count
+        is_direct = count >= DIRECT_LOAD_ROWS and self._table.is_plain
+        if sql := is_direct and job.statements.load_file(
+            job.session, relation, str(sheet.path), sheet.layout.separator
+        ):
+            job.write_main(sql)
+        elif count:
+            unquoted = job.config.get("quote_columns") is False and not job.dry_run
+            names = [field.name for field in fields_of(job.session, relation)] if unquoted else sheet.layout.names
+            job.session.load_rows(relation, names, self._table.rows())
         code = "CREATE" if job.full_refresh else "INSERT"
         job.outcome.message, job.outcome.code, job.outcome.rows_affected = f"{code} {count}", code, count
 

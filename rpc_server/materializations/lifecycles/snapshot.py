@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from rpc_server.adapters.recording import if_readable
 from rpc_server.adapters.statements.base import DEST
 from rpc_server.adapters.statements.columns import SchemaChange, fields_of
 from rpc_server.adapters.statements.snapshots import NEW, OLD, Snapshot, Strategy
@@ -59,7 +60,7 @@ def _continue_history(job: Job, snapshot: Snapshot, sql: str) -> None:
             "Add or rename them, or correct `snapshot_meta_column_names` and `hard_deletes`."
         )
     fields = [field for field in history if field.name.lower() not in map(str.lower, meta)]
-    with job.if_readable():
+    with if_readable(job.session):
         fields = fields_of(job.session, sql)
     job.write(SchemaChange(statements, history, fields).apply(job.session, target, "append_new_columns"))
 

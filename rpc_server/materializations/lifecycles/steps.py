@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from rpc_server.adapters.recording import if_readable
 from rpc_server.adapters.statements import upkeep
-from rpc_server.adapters.statements.columns import fields_of
+from rpc_server.adapters.statements.columns import check_contract, fields_of
 from rpc_server.errors import Error
 
 if TYPE_CHECKING:
@@ -52,6 +53,12 @@ def _run_hook(job: Job, key: str, template: str) -> None:
         raise
 
 
+def verify_contract(job: Job, sql: str) -> None:
+    if job.statements.model.has_contract:
+        with if_readable(job.session):
+            check_contract(job.statements, job.session, sql)
+
+
 def create_indexes(job: Job) -> None:
     if "create_indexes" in job.overridden or "get_create_index_sql" in job.overridden:
         job.context.call_macro("create_indexes", job.target)
@@ -69,11 +76,12 @@ def apply_grants(job: Job) -> None:
 
 
 def apply_metadata(job: Job) -> None:
-    job.write(job.statements.apply_metadata(job.target))
+    if job.owes_metadata:
+        job.write(job.statements.apply_metadata(job.target))
 
 
 def apply_config_changes(job: Job) -> None:
-    with job.if_readable():
+    with if_readable(job.session):
         job.write(job.statements.config_changes(job.session, job.target))
 
 
@@ -95,7 +103,7 @@ def add_constraints(job: Job) -> None:
 
 
 def optimize(job: Job) -> None:
-    if "optimize" in job.overridden:
+    if "optimize" in job.overridden and job.statements.has_optimize:
         job.context.call_macro("optimize", job.target)
     else:
         job.write(job.statements.optimize(job.target))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from rpc_server.adapters.recording import if_readable
 from rpc_server.adapters.statements import ViewChange
-from rpc_server.adapters.statements.columns import check_contract
 from rpc_server.errors import CompilationError
 from rpc_server.materializations.lifecycles import steps
 from rpc_server.materializations.lifecycles.job import Job
@@ -13,9 +13,7 @@ from rpc_server.materializations.lifecycles.replace import replace_with_view
 def build(job: Job) -> None:
     sql = job.compile()
     steps.begin(job)
-    if job.statements.model.has_contract:
-        with job.if_readable():
-            check_contract(job.statements, job.session, sql)
+    steps.verify_contract(job, sql)
     change = _change(job, sql)
     if change is ViewChange.REPLACE:
         replace_with_view(job, sql)
@@ -30,7 +28,7 @@ def build(job: Job) -> None:
 def _change(job: Job, sql: str) -> ViewChange:
     via_alter = job.config.get("update_via_alter") or job.config.get("view_update_via_alter")
     if via_alter and job.existing and job.existing.is_view and not job.full_refresh:
-        with job.if_readable():
+        with if_readable(job.session):
             return job.statements.view_change(job.session, job.existing, sql)
     return ViewChange.REPLACE
 

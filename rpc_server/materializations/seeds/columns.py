@@ -43,13 +43,15 @@ class Size:
 
     def __init__(self) -> None:
         self.whole = True
+        self.has_point = False
         self.lowest = self.highest = Decimal(0)
 
     def add(self, plain: Sequence[str | None]) -> None:
         if not self.whole:
             return
         values = list(filter(None, plain))
-        self.whole = not _NOT_WHOLE.search(" ".join(values))
+        text = " ".join(values)
+        self.whole, self.has_point = not _NOT_WHOLE.search(text), self.has_point or "." in text
         if self.whole and max(map(len, values), default=0) > 9:
             numbers = list(map(Decimal, values))
             self.lowest, self.highest = min(self.lowest, *numbers), max(self.highest, *numbers)
@@ -81,11 +83,15 @@ class Survey:
         self.example = ""
         # A value that made text of a column whose other values are mostly of one type.
         self.stray: str | None = None
+        # Whether every value is in its plain form already, and every null is empty.
+        self.plain = True
+        self.has_gaps = False
         self._sizes = {spelling: Size() for spelling in s.WHOLE}
 
     def add(self, values: Sequence[str]) -> None:
         readings, fitted, has_earlier = [], tuple(self.fitting), bool(self.example)
         self.example = self.example or next(filter(None, values), "")
+        self.has_gaps = self.has_gaps or "" in values
         for spelling in fitted:
             try:
                 plain = spelling.read(values)
@@ -97,6 +103,7 @@ class Survey:
             readings.append(plain)
             if spelling in self._sizes:
                 self._sizes[spelling].add(plain)
+        self.plain = self.plain and _unchanged(values, readings or [s.read_text(values)])
         if fitted and not self.fitting and not self.declared:
             self.stray = _stray(values, fitted, has_earlier)
         if self.ambiguous is None and len(readings) > 1 and list(readings[0]) != list(readings[1]):
@@ -114,7 +121,16 @@ class Survey:
             return Column(self.name, "declared", spelling.read)
         if (size := self._sizes.get(spelling)) is None:
             return Column(self.name, _INFERRED[spelling], spelling.read)
+        self.plain = self.plain and not (size.whole and size.has_point)
         return Column(self.name, size.kind(), (s.WHOLE[spelling] if size.whole else spelling).read, size.digits())
+
+
+def _unchanged(values: Sequence[str], readings: Sequence[Sequence[str | None]]) -> bool:
+    """CSV readers disagree on line breaks in a value, and on a quote that follows a space."""
+    text = "".join(values)
+    if "\n" in text or ' "' in text:
+        return False
+    return all(each is values or [*filter(None, each)] == [*filter(None, values)] for each in readings)
 
 
 def _stray(values: Sequence[str], spellings: Sequence[s.Spelling], has_earlier: bool) -> str | None:

@@ -13,7 +13,7 @@ from rpc_server.errors import CompilationError, Error
 from rpc_server.materializations.seeds.layout import Row, find_layout
 
 _SAMPLE_LINES = 200
-_CHUNK_CELLS = 30_000
+_CHUNK_CELLS = 3_000
 
 
 def column_names(path: str | os.PathLike[str], delimiter: str = ",") -> list[str]:
@@ -25,7 +25,11 @@ class Sheet:
     def __init__(self, path: str | os.PathLike[str], delimiter: str = ",", shown_as: str | None = None) -> None:
         self.path = path
         self.file = shown_as or os.fspath(path)
+        # Rows of nothing but separators: how many the last reading met, and whether they are rows of nulls.
         self.empty_rows = 0
+        self.keeps_empty_rows = False
+        # Whether every line that has been read is a whole row, and all end alike.
+        self.regular = True
         with self._open() as text:
             lines = list(islice(text, _SAMPLE_LINES))
         try:
@@ -38,18 +42,22 @@ class Sheet:
 
     def chunks(self) -> Iterator[list[tuple[str, ...]]]:
         """The data below the header. Each chunk is a list of columns of equal length."""
-        width = len(self.layout.names)
+        header, width = self.layout.header, len(self.layout.header)
         self.empty_rows = 0
         with self._records() as records:
             while rows := list(islice(records, _CHUNK_CELLS // width + 1)):
-                if set(map(len, rows)) != {width} or not all(map(str.strip, map("".join, rows))):
+                columns = list(zip(*rows, strict=True)) if set(map(len, rows)) == {width} else []
+                # Only a row that starts with a blank can be empty, and only one that starts like the header repeats it.
+                self.regular = self.regular and bool(columns)
+                if not columns or not all(map(str.strip, columns[0])) or header[0] in columns[0]:
                     rows = [self._fitted(row, width) for row in rows if not self._skips(row, width)]
-                if width > 1 and (header := self.layout.header) in rows:
-                    raise self.error(
-                        "The header is repeated here. Delete this line.", lambda row: row[:width] == header
-                    )
-                if rows:
-                    yield list(zip(*rows, strict=True))
+                    if width > 1 and header in rows:
+                        raise self.error(
+                            "The header is repeated here. Delete this line.", lambda r: r[:width] == header
+                        )
+                    columns = list(zip(*rows, strict=True))
+                if columns:
+                    yield columns
 
     def error(self, message: str, is_at_fault: Callable[[Row], bool]) -> CompilationError:
         """An error at the first row that is at fault. Lines are counted only now, to keep reading fast."""
@@ -63,10 +71,11 @@ class Sheet:
         return CompilationError(message, file=self.file, line=line)
 
     def _skips(self, row: Row, width: int) -> bool:
-        """An empty row is no data. In a file of one column, though, that is how a null is written."""
-        empty = width > 1 and not "".join(row).strip()
-        self.empty_rows += empty
-        return empty
+        """A blank line is no data, but in a file of one column, where that is how a null is written."""
+        if width == 1 or "".join(row).strip():
+            return False
+        self.empty_rows += len(row) > 1
+        return len(row) <= 1 or not self.keeps_empty_rows
 
     def _fitted(self, row: Row, width: int) -> Row:
         if "".join(row[width:]).strip():
@@ -91,6 +100,7 @@ class Sheet:
                 pass
             try:
                 yield csv.reader(text, delimiter=self.layout.separator, strict=True)
+                self.regular = self.regular and text.newlines in ("\n", "\r\n") and not self.empty_rows
             except csv.Error as error:
                 raise CompilationError(
                     f"This row cannot be read: {error}. Close each quoted value, and double the quotes inside it.",

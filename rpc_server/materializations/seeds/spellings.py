@@ -50,6 +50,8 @@ class Spelling:
 
 
 def read_text(values: Sequence[str]) -> Sequence[str | None]:
+    if "null" not in "".join(values).lower() and all(map(str.strip, values)):
+        return values
     return [None if value.strip().lower() in NULLS else value for value in values]
 
 

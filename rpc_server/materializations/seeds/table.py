@@ -25,9 +25,19 @@ class SeedTable:
             self.row_count += len(chunk[0])
             for survey, values in zip(self._surveys, chunk, strict=True):
                 survey.add(values)
+        # Where some column always has a value, an empty row is a spreadsheet's. Elsewhere it is data, as it is in dbt.
+        sheet.keeps_empty_rows = not self.row_count or all(survey.has_gaps for survey in self._surveys)
+        self.row_count += sheet.empty_rows if sheet.keeps_empty_rows else 0
         # Spellings that some column proves the file to use, since no other fits it.
         self._proven = {survey.fitting[0] for survey in self._surveys if len(survey.fitting) == 1}
         self.columns: list[Column] = [survey.column(self._spelling(survey)) for survey in self._surveys]
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether any CSV reader would get the same rows from the file, so that an engine may read it directly."""
+        sheet = self._sheet
+        simple_header = sheet.layout.skip == 1 and not any('"' in name or "\n" in name for name in sheet.layout.names)
+        return simple_header and sheet.regular and all(survey.plain for survey in self._surveys)
 
     def rows(self) -> Iterator[tuple[str | None, ...]]:
         """Each value in its plain form, or None."""
@@ -42,7 +52,7 @@ class SeedTable:
     def notes(self) -> list[str]:
         """What a user would want to know of how the file was read."""
         notes = list(self._sheet.layout.notes)
-        if self._sheet.empty_rows:
+        if self._sheet.empty_rows and not self._sheet.keeps_empty_rows:
             notes.append(f"{self._sheet.empty_rows} empty rows are left out. Write `null` in a row to keep it.")
         for survey, column in zip(self._surveys, self.columns, strict=True):
             if survey.stray is not None:
