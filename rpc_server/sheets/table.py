@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 
 from rpc_server.cancellation import Scope
 from rpc_server.errors import CompilationError
-from rpc_server.materializations.seeds import spellings as s
-from rpc_server.materializations.seeds.columns import COMMAS, POINTS, Column, Survey
-from rpc_server.materializations.seeds.reader import Sheet
+from rpc_server.sheets import spellings as s
+from rpc_server.sheets.columns import COMMAS, POINTS, Column, Survey
+from rpc_server.sheets.reader import Sheet
 
 _TOTAL = re.compile(r"\s*(?:grand |sub)?(?:totals?|sum):?\s*", re.IGNORECASE)
 
@@ -25,8 +25,8 @@ class SeedTable:
             self.row_count += len(chunk[0])
             for survey, values in zip(self._surveys, chunk, strict=True):
                 survey.add(values)
-        # Where some column always has a value, an empty row is a spreadsheet's. Elsewhere it is data, as it is in dbt.
-        sheet.keeps_empty_rows = not self.row_count or all(survey.has_gaps for survey in self._surveys)
+        # Among rows that are mostly full, an empty one is a spreadsheet's spacing. Among sparse ones it is data.
+        sheet.keeps_empty_rows = not self.row_count or 2 * sum(each.has_gaps for each in self._surveys) >= len(self._surveys)
         self.row_count += sheet.empty_rows if sheet.keeps_empty_rows else 0
         # Spellings that some column proves the file to use, since no other fits it.
         self._proven = {survey.fitting[0] for survey in self._surveys if len(survey.fitting) == 1}
@@ -46,7 +46,7 @@ class SeedTable:
             try:
                 plain = [column.read(values) for column, values in zip(self.columns, chunk, strict=True)]
             except ValueError:
-                raise CompilationError("This seed changed while it was loaded.", file=self._sheet.file) from None
+                raise CompilationError("This file changed while it was loaded.", file=self._sheet.file) from None
             yield from zip(*plain, strict=True)
 
     def notes(self) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
-from rpc_server.materializations.seeds import spellings as s
+from rpc_server.sheets import spellings as s
 
 _NUMERIC_TYPE = re.compile(
     r"(u?(tiny|small|big|huge)?int(eger)?\d*|numeric|decimal|number|float\d*|double( precision)?|real)\s*(\(.*\))?"

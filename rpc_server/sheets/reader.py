@@ -10,7 +10,7 @@ from itertools import islice
 from typing import TextIO
 
 from rpc_server.errors import CompilationError, Error
-from rpc_server.materializations.seeds.layout import Row, find_layout
+from rpc_server.sheets.layout import Row, find_layout
 
 _SAMPLE_LINES = 200
 _CHUNK_CELLS = 3_000
@@ -125,7 +125,7 @@ class Sheet:
             with open(self.path, encoding="utf-8-sig") as text:
                 yield text
         except OSError as error:
-            raise CompilationError(f"This seed cannot be read: {error.strerror}.", file=self.file) from None
+            raise CompilationError(f"This file cannot be read: {error.strerror}.", file=self.file) from None
         except UnicodeDecodeError:
             with open(self.path, encoding="utf-8", errors="replace") as text:
                 line = next((number for number, line in enumerate(text, 1) if "\ufffd" in line), None)

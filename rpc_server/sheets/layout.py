@@ -33,14 +33,14 @@ class Layout:
 def find_layout(lines: Sequence[str], delimiter: str) -> Layout:
     """A file that is a plain table under `delimiter` is read as dbt reads it."""
     if len(delimiter) != 1:
-        raise CompilationError(f"The `delimiter` of a seed is one character, not {delimiter!r}.")
+        raise CompilationError(f"A `delimiter` is one character, not {delimiter!r}.")
     stated = _SEPARATOR_LINE.fullmatch(lines[0]) if lines else None
     separator = stated[1] if stated else _separator(lines, delimiter)
     rows = _records(lines, separator)
     if stated:
         rows[0] = []
     if not any(map(_filled, rows)):
-        raise CompilationError("This seed is empty. Its first line must name the columns.", line=1)
+        raise CompilationError("This file is empty. Its first line must name the columns.", line=1)
     at = _header_index(rows)
     header = _without_unused_columns(rows[at], rows[at + 1 :])
     names = _unique_names(header)

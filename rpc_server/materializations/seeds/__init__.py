@@ -1,1 +1,0 @@
-"""Reading a seed's file: its layout, its column types and its rows. Nothing here touches a warehouse."""
