@@ -86,8 +86,8 @@ class ProjectHolder:
             raise ProjectLoadError(f"The project does not load: {outcome}", **place, cause={"message": outcome.message})
         return outcome
 
-    def with_vars(self, project: Project, vars: Mapping[str, Any]) -> Project:
-        return self._loader.with_vars(project, vars)
+    def with_vars(self, project: Project, vars: Mapping[str, Any], scope: Scope) -> Project:
+        return self._loader.with_vars(project, vars, scope)
 
     def reload(self) -> None:
         with self._changed:

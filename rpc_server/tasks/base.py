@@ -67,7 +67,7 @@ class RemoteCallableTask(ABC):
 
     def project_with(self, vars: dict[str, Any] | None) -> Project:
         """This request's project, parsed as if these vars were on the command line."""
-        return self.services.projects.with_vars(self.project, vars) if vars else self.project
+        return self.services.projects.with_vars(self.project, vars, self.scope) if vars else self.project
 
     def invocation(self, **fields: Any) -> Invocation:
         """An invocation that stops with this task and logs to it."""

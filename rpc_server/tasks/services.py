@@ -51,7 +51,7 @@ class Projects(Protocol):
     def current(self, scope: Scope) -> Project:
         """The project as its files are now, after any parse that is due. Raises ProjectLoadError."""
 
-    def with_vars(self, project: Project, vars: Mapping[str, Any]) -> Project: ...
+    def with_vars(self, project: Project, vars: Mapping[str, Any], scope: Scope) -> Project: ...
 
     def reload(self) -> None:
         """Have the files read again. Returns at once."""
