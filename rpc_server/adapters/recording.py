@@ -21,21 +21,21 @@ _SEQUENCE_CALL = re.compile(r"\b(?:nextval|setval)\s*\(")
 class RecordingSession(Session):
     def __init__(self, session: Session) -> None:
         super().__init__(session.adapter, session.scope)
-        self._session = session
+        self.real = session
         self.statements: list[str] = []
 
     def __getattr__(self, name: str) -> Any:
         """What only one warehouse's sessions have, such as the choice of compute. Not the driver, which can write."""
         if name == "driver":
             raise AttributeError(name)
-        return getattr(self._session, name)
+        return getattr(self.real, name)
 
     @contextmanager
     def _open(self, sql: str, limit: int | None, for_json: bool) -> Iterator[RowStream]:
         code = code_only(sql)
         is_lookup = first_word(sql) in ("show", "describe", "desc") and ";" not in code.rstrip("; \t\r\n")
         if is_lookup or (is_plain_query(code) and not _SEQUENCE_CALL.search(code)):
-            with self._rolled_back(), self._session.stream(sql, limit, for_json=for_json) as stream:
+            with self._rolled_back(), self.real.stream(sql, limit, for_json=for_json) as stream:
                 yield stream
         else:
             self.statements.append(sql.strip())
@@ -49,15 +49,15 @@ class RecordingSession(Session):
     @contextmanager
     def _rolled_back(self) -> Iterator[None]:
         """A query may call a function that writes."""
-        self._session.begin()
+        self.real.begin()
         try:
             yield
         finally:
-            self._session.rollback()
+            self.real.rollback()
 
     def describe(self, sql: str) -> list[Column]:
         with self._rolled_back():
-            return self._session.describe(sql)
+            return self.real.describe(sql)
 
     def _end_transaction(self, commit: bool) -> None:
         """No transaction outlasts a read."""
@@ -66,16 +66,19 @@ class RecordingSession(Session):
         """The connection is the real session's."""
 
     def _find_relations(self, database: str | None, schema: str, identifier: str | None) -> list[Relation]:
-        return self._session._find_relations(database, schema, identifier)
+        return self.real._find_relations(database, schema, identifier)
+
+    def find_relations(self, database: str | None, schema: str, identifiers: Sequence[str]) -> list[Relation]:
+        return self.real.find_relations(database, schema, identifiers)
 
     def list_schemas(self, database: str | None = None) -> list[str]:
-        return self._session.list_schemas(database)
+        return self.real.list_schemas(database)
 
     def get_columns(self, relation: Relation) -> list[Column]:
-        return self._session.get_columns(relation)
+        return self.real.get_columns(relation)
 
     def catalog(self, database: str | None, schema: str, identifier: str | None = None) -> list[CatalogTable]:
-        return self._session.catalog(database, schema, identifier)
+        return self.real.catalog(database, schema, identifier)
 
 
 def if_readable(session: Session) -> AbstractContextManager[None]:

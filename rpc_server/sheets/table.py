@@ -26,7 +26,9 @@ class SeedTable:
             for survey, values in zip(self._surveys, chunk, strict=True):
                 survey.add(values)
         # Among rows that are mostly full, an empty one is a spreadsheet's spacing. Among sparse ones it is data.
-        sheet.keeps_empty_rows = not self.row_count or 2 * sum(each.has_gaps for each in self._surveys) >= len(self._surveys)
+        sheet.keeps_empty_rows = not self.row_count or 2 * sum(each.has_gaps for each in self._surveys) >= len(
+            self._surveys
+        )
         self.row_count += sheet.empty_rows if sheet.keeps_empty_rows else 0
         # Spellings that some column proves the file to use, since no other fits it.
         self._proven = {survey.fitting[0] for survey in self._surveys if len(survey.fitting) == 1}

@@ -85,7 +85,7 @@ class Fault:
 
             return call
 
-        for name in ("execute", "load_rows", "commit", "list_relations"):
+        for name in ("execute", "load_rows", "commit", "find_relations"):
             setattr(session, name, guarded(name))
 
 

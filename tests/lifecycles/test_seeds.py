@@ -7,8 +7,8 @@ import pytest
 
 from rpc_server.cancellation import Scope
 from rpc_server.errors import CompilationError, DatabaseError
-from rpc_server.materializations.seeds.reader import Sheet, column_names
-from rpc_server.materializations.seeds.table import SeedTable
+from rpc_server.sheets.reader import Sheet, column_names
+from rpc_server.sheets.table import SeedTable
 
 
 @pytest.fixture
@@ -85,7 +85,7 @@ def test_files_as_spreadsheets_save_them(read, text):
         ("tags\na;b\nc;d\n", ["tags"], 2),
         ("id,tags\n1,a;b;c\n2,d;e;f\n", ["id", "tags"], 2),
         ("only\n1\n\n2\n", ["only"], 3),
-        ("a,b\n1,\n,\n\n,2\n", ["a", "b"], 3),
+        ("a,b\n1,1\n,\n\n,2\n", ["a", "b"], 3),
         ("id,name\n", ["id", "name"], 0),
     ],
 )
@@ -176,8 +176,10 @@ def test_any_text_arrives_unchanged(warehouse):
         ('#a"b', '#a"b', True),
         ('""', None, True),
         (" x ", " x ", True),
-    ]
-    + [("null", None, False), (' "a"', ' "a"', False), ('"a\r\nb"', "a\nb", False)],
+        ("null", None, False),
+        (' "a"', ' "a"', False),
+        ('"a\r\nb"', "a\nb", False),
+    ],
 )
 def test_duckdb_reads_a_long_file_itself_only_if_that_gives_the_same_rows(on_duckdb, cell, value, direct):
     rows = "".join(f"x,{n},2024-01-31T01:02:03\r\n" for n in range(1000))

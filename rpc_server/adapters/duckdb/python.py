@@ -28,6 +28,8 @@ def run_model(session: Session, program: PythonProgram, create: Callable[[str], 
     """`create` gives the statement that makes the table from the name of the model's data frame."""
     assert isinstance(session, DuckDBSession)
     with session.driver() as connection:
+        # Models query their own data frames by name. Elsewhere, SQL must not reach this process's variables.
+        connection.execute("set session python_enable_replacements = true")
         try:
             with _stoppable(session.scope):
                 names: dict[str, Any] = {"__name__": "dbt_model"}
@@ -41,6 +43,7 @@ def run_model(session: Session, program: PythonProgram, create: Callable[[str], 
         connection.register(_FRAME, frame)
         connection.execute(create(_FRAME))
         connection.unregister(_FRAME)
+        connection.execute("set session python_enable_replacements = false")
 
 
 @contextmanager

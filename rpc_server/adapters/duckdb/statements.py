@@ -5,14 +5,13 @@ from __future__ import annotations
 import re
 import zlib
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.statements import Field, Increment, PythonProgram, Replace, Statements, as_list
 from rpc_server.adapters.statements.base import DEST, SOURCE, all_of
 from rpc_server.adapters.statements.model import Index
-from rpc_server.errors import CompilationError, DatabaseError
+from rpc_server.errors import CompilationError
 
 if TYPE_CHECKING:
     from rpc_server.adapters.relation import Relation
@@ -30,27 +29,6 @@ class DuckDBStatements(Statements):
     languages = ("sql", "python")
     refused_configs = ("merge_clauses", "merge_returning_columns")
     idle_configs = ("partitioned_by", "partition_by", "sorted_by", "sort_by", "table_properties")
-
-    def find(self, session: Session, wanted: list[Relation]) -> list[Relation | None]:
-        """Listing walks the whole catalog, 15 ms for 2,000 relations, so each name is tried instead.
-
-        The answer is often an error, which would abort a transaction. Any that is not expected falls back on listing.
-        """
-        if not session.in_transaction:
-            with suppress(DatabaseError):
-                return [self._probe(session, relation) for relation in wanted]
-        return super().find(session, wanted)
-
-    def _probe(self, session: Session, relation: Relation) -> Relation | None:
-        try:
-            session.execute(f"select 1 from pragma_storage_info({self.literal(relation.render())}) limit 0")
-        except DatabaseError as error:
-            if error.message.startswith(f"Catalog Error: Table with name {relation.identifier} does not exist"):
-                return None
-            if not error.message.lower().startswith(f"catalog error: {relation.identifier} is not a table".lower()):
-                raise
-            return relation.incorporate(type="view")
-        return relation.incorporate(type="table")
 
     def replace_mode(self, existing: Relation | None, target: Relation) -> Replace:
         """A model may read its own old rows, so the old relation goes only once the query has run."""

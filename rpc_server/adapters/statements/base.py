@@ -11,7 +11,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from rpc_server.adapters.statements import constraints
-from rpc_server.adapters.statements.lookup import find_in_listing
 from rpc_server.adapters.statements.model import Field, Increment, Model, PythonProgram, Replace, ViewChange, as_list
 from rpc_server.errors import CompilationError
 
@@ -101,10 +100,6 @@ class Statements:
             suffix = f"_{zlib.crc32(stem):08x}{suffix}"
             stem = stem[: limit - len(suffix)]
         return relation.incorporate(path={"identifier": stem.decode(errors="ignore") + suffix})
-
-    def find(self, session: Session, wanted: list[Relation]) -> list[Relation | None]:
-        """The target and its staging names, each as the warehouse has it now, or None."""
-        return find_in_listing(session, wanted)
 
     def intermediate(self, target: Relation) -> Relation:
         """Where new rows wait before they are merged. It is made with `temporary=True`."""

@@ -117,5 +117,8 @@ class Job:
             path = project.config.target_path / "run" / self.node.package_name / self.node.original_file_path
             if not self.node.original_file_path.endswith(self.node.path):
                 path /= self.node.path
+            text = project.secrets.mask(";\n\n".join(self._main) + ";\n").encode(errors="replace")
             with suppress(OSError):
-                write_atomic(path, project.secrets.mask(";\n\n".join(self._main) + ";\n").encode())
+                # Reading is cheaper than replacing, and most builds send what the last one did.
+                if not (path.exists() and path.read_bytes() == text):
+                    write_atomic(path, text)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from rpc_server.cancellation import Scope
-from rpc_server.errors import Error
+from rpc_server.errors import CompilationError, Error
 
 if TYPE_CHECKING:
     from rpc_server.adapters import Relation, Session
@@ -45,9 +45,7 @@ def _recover(job: Job, session: Session) -> Relation | None:
     """A backup with no target beside it holds the only copy of the rows, so it gets its name back."""
     statements, target = job.statements, job.target
     suffixes = dict.fromkeys((BACKUP_SUFFIX, statements.staging_suffix, "__dbt_tmp"))
-    existing, backup, *leftovers = statements.find(
-        session, [target, *(statements.suffixed(target, s) for s in suffixes)]
-    )
+    existing, backup, *leftovers = _find(session, [target, *(statements.suffixed(target, s) for s in suffixes)])
     for leftover in filter(None, leftovers):
         session.execute(statements.drop(leftover))
     if backup and existing:
@@ -57,3 +55,34 @@ def _recover(job: Job, session: Session) -> Relation | None:
         session.execute(statements.rename(backup, existing))
         job.warn(f"Restored {target} from the backup that an interrupted build left.")
     return existing
+
+
+def _find(session: Session, wanted: list[Relation]) -> list[Relation | None]:
+    """Each relation as the warehouse has it, or None. They share a schema."""
+    target, strict = wanted[0], session.adapter.case_sensitive
+
+    def stored(name: str | None, quoted: bool) -> str:
+        return str(name) if strict and quoted else str(name).lower()
+
+    policy = target.quote_policy
+    listed = {
+        stored(relation.identifier, True): relation
+        for relation in session.find_relations(
+            target.database, target.schema or "", [str(each.name) for each in wanted]
+        )
+        if stored(relation.schema, True) == stored(target.schema, policy.schema)
+    }
+    found = [listed.get(stored(relation.identifier, policy.identifier)) for relation in wanted]
+    if (
+        strict
+        and not found[0]
+        and (other := next((n for n in listed if n.lower() == stored(target.name, False)), None))
+    ):
+        raise CompilationError(
+            f"{target} differs only in letter case from {listed[other]}, which exists. Drop or rename that one, so "
+            "that it is clear which is meant."
+        )
+    return [
+        match.incorporate(path=relation.path, quote_policy=policy) if match else None
+        for relation, match in zip(wanted, found, strict=True)
+    ]
