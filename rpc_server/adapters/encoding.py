@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from rpc_server.adapters.results import MAX_RESULT_BYTES, Batch, too_large
+from rpc_server.adapters.results import MAX_RESULT_BYTES, Batch, too_many_bytes
 
 _encode = msgspec.json.Encoder(decimal_format="number", enc_hook=str).encode
 
@@ -51,7 +51,7 @@ def join_rows(chunks: Iterable[bytes]) -> msgspec.Raw:
     text = bytearray(b"[")
     for chunk in chunks:
         if len(text) + len(chunk) > MAX_RESULT_BYTES:
-            raise too_large(f"{MAX_RESULT_BYTES // 2**20} MiB")
+            raise too_many_bytes()
         if len(text) > 1:
             text += b","
         text += chunk

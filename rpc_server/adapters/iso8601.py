@@ -10,6 +10,7 @@ _WHOLE_HOURS = re.compile(r"[+-]\d\d$")
 _INTERVAL = re.compile(
     r"(?:([+-]?\d+) years? ?)?(?:([+-]?\d+) mon\w* ?)?(?:([+-]?\d+) days? ?)?(?:([+-]?)(\d+):(\d\d):(\d\d)(\.\d+)?)?"
 )
+_POSITIVE_PART = re.compile(r"[A-Z]\d")
 _INFINITIES = {"infinity": "Infinity", "-infinity": "-Infinity"}
 
 
@@ -28,7 +29,7 @@ def time_of_day(text: str) -> str:
 
 
 def duration(text: str) -> str:
-    """An interval. Months, days and time stay apart, each with its own sign, since none converts to another."""
+    """An interval. Months, days and time stay apart, and may differ in sign, since none converts to another."""
     if not (match := _INTERVAL.fullmatch(text)):
         return _INFINITIES.get(text, text)
     years, months, days, sign, hours, minutes, seconds, fraction = match.groups("")
@@ -37,4 +38,6 @@ def duration(text: str) -> str:
     time = "".join(f"{sign}{int(n)}{unit}" for n, unit in ((hours, "H"), (minutes, "M")) if int(n or 0))
     if int(seconds or 0) or fraction:
         time += f"{sign}{int(seconds)}{fraction}S"
-    return f"P{date}T{time}" if time else f"P{date}" if date else "PT0S"
+    text = f"P{date}T{time}" if time else f"P{date}" if date else "PT0S"
+    # More parsers know one leading minus than a sign on each part.
+    return text if _POSITIVE_PART.search(text) else f"-{text.replace('-', '')}"

@@ -37,7 +37,7 @@ class RowStream(Struct):
                 batch, self.truncated = batch[: limit - count], True
             count += len(batch)
             if count > MAX_RESULT_ROWS:
-                raise too_large(f"{MAX_RESULT_ROWS:,} rows")
+                raise _too_large(f"{MAX_RESULT_ROWS:,} rows")
             if batch:
                 yield batch
             if self.truncated:
@@ -75,7 +75,11 @@ class CatalogTable(Struct):
     columns: list[Column]
 
 
-def too_large(cap: str) -> LimitExceeded:
+def too_many_bytes() -> LimitExceeded:
+    return _too_large(f"{MAX_RESULT_BYTES // 2**20} MiB")
+
+
+def _too_large(cap: str) -> LimitExceeded:
     return LimitExceeded(f"The result has more than {cap}, the most that one query may return. Pass a smaller `limit`.")
 
 

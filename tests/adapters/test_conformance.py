@@ -284,6 +284,7 @@ class Transactions:
 SHARED_VALUES = (
     *Conformance.values,
     ("interval '14 months 3 days' - interval '5.5 seconds'", "P1Y2M3DT-5.5S"),
+    ("-interval '1 day 90 minutes'", "-P1DT1H30M"),
     ("interval '0 days'", "PT0S"),
     ("interval '100 hours'", "PT100H"),
     ("'infinity'::date", "Infinity"),
@@ -328,6 +329,11 @@ class TestDuckDB(Conformance, Transactions):
             yield adapter
 
 
+@pytest.fixture(scope="module")
+def shared_output(postgres):
+    return postgres.create_database()
+
+
 class TestPostgres(Conformance, Transactions):
     values = (
         *SHARED_VALUES,
@@ -342,6 +348,7 @@ class TestPostgres(Conformance, Transactions):
     )
 
     @pytest.fixture
-    def adapter(self, postgres_output, tmp_path):
-        with adapter_for(postgres_output, tmp_path) as adapter:
+    def adapter(self, shared_output, tmp_path):
+        with adapter_for(shared_output, tmp_path) as adapter:
+            run(adapter, "drop schema public cascade; create schema public")
             yield adapter

@@ -8,7 +8,7 @@ import pytest
 from rpc_server.adapters.duckdb import database
 from rpc_server.adapters.duckdb.relation import DuckDBColumn
 from rpc_server.cancellation import Scope
-from rpc_server.errors import CompilationError, ConfigError, DatabaseError
+from rpc_server.errors import CompilationError, ConfigError, DatabaseError, LimitExceeded
 from rpc_server.redaction import Secrets
 from tests.adapters.bed import adapter_for, eventually, run, value
 
@@ -76,6 +76,17 @@ def test_order_and_collations_survive_the_encoding(adapter):
     unordered = "set preserve_insertion_order = false; "
     assert run(adapter, unordered + query).rows == expected
     assert run(adapter, unordered + query, limit=3).rows == expected[:3]
+
+
+def test_wide_values_meet_the_cap_before_they_are_all_encoded(adapter):
+    wide = "select i, repeat('y', 1000000) from range(100000) t(i)"
+    with pytest.raises(LimitExceeded, match="128 MiB"):
+        run(adapter, wide)
+    assert run(adapter, wide, limit=2).rows == [[i, "y" * 1000000] for i in range(2)]
+
+
+def test_a_table_of_many_columns(adapter):
+    assert run(adapter, "select " + ", ".join(f"'{n}'" for n in range(1200))).rows == [[str(n) for n in range(1200)]]
 
 
 def test_profile(tmp_path):

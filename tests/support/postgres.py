@@ -117,4 +117,9 @@ def postgres():
 @pytest.fixture
 def postgres_output(postgres):
     """A profile's output for a database of this test's own."""
-    return postgres.create_database()
+    output = postgres.create_database()
+    name = output["dbname"]
+    yield output
+    # Its 300 files go quickly now, and slowly once they have reached the disk.
+    with postgres.connect() as connection:
+        connection.execute(f"drop database if exists {name} with (force)")

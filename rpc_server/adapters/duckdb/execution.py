@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from operator import itemgetter
 from typing import TYPE_CHECKING
 
-from rpc_server.adapters.duckdb.json_rows import row_expression
+from rpc_server.adapters.duckdb.json_rows import METER, metered, row_expression
 from rpc_server.adapters.results import MAX_RESULT_ROWS, Batch, RowStream
 from rpc_server.adapters.sqltext import Statement, code_only, first_word, mentions_write
 from rpc_server.errors import DatabaseError
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection as Connection
 
 _BATCH_ROWS = 2048
+#: Metering the width of rows costs 1 ms, which a result this short does not need.
+_FEW_ROWS = 201
 _BATCH_BYTES = 2**20
 _WITH_ROWS = frozenset({"SELECT", "EXPLAIN", "PRAGMA", "CALL", "EXECUTE"})
 _CHANGING_ROWS = frozenset({"INSERT", "UPDATE", "DELETE", "MERGE_INTO", "COPY"})
@@ -72,14 +74,17 @@ def _json_rows(connection: Connection, sql: str, limit: int | None, is_query: bo
         raise (_with_position(connection, sql, error) if is_query else error) from None
     stream = RowStream(relation.columns, list(map(str, types)))
     count = min(MAX_RESULT_ROWS, MAX_RESULT_ROWS if limit is None else limit) + 1
+    row = row_expression(types)
+    if count > _FEW_ROWS and METER in (row := metered(row, types)):
+        connection.execute(f"create or replace temporary sequence {METER}")
     if is_query:
         # Only the caller's limit goes into the query: one as large as our cap would make DuckDB gather rows first.
-        clause = "" if limit is None else f" limit {count}"
-        connection.execute(f"select {row_expression(types)} from (\n{sql}\n){clause}")
+        source = f"(\n{sql}\n)" if limit is None else f"(from (\n{sql}\n) limit {count})"
+        connection.execute(f"select {row} from {source}")
         stream.batches = _json_batches(connection)
     else:
-        rows = relation.project(row_expression(types))
-        stream.batches = (rows.limit(size, offset).fetchall() for offset, size in _pages(min(count, len(relation))))
+        pages = _pages(min(count, len(relation)))
+        stream.batches = (relation.limit(size, offset).project(row).fetchall() for offset, size in pages)
     return stream
 
 

@@ -15,6 +15,7 @@ import msgspec
 
 from rpc_server.adapters import iso8601
 from rpc_server.adapters.duckdb.profile import literal
+from rpc_server.adapters.results import MAX_RESULT_BYTES, too_many_bytes
 
 _BARE = frozenset(
     {"boolean", "tinyint", "smallint", "integer", "bigint", "hugeint", "bignum"}
@@ -25,6 +26,12 @@ _ZONED = {
     "timestamp with time zone": "make_timestamp(epoch_us({}))",
     "timestamptz_ns": "make_timestamp_ns(epoch_ns({}))",
 }
+#: A sequence that must be new for each query that mentions it. It counts wide rows, in units of `_WIDE` bytes.
+METER = "temp.main.rpc_server_meter"
+_WIDE = 8192
+_SIZES = {"varchar": "strlen", "blob": "octet_length"}
+#: A longer sum would near DuckDB's limit on the depth of an expression.
+_MAX_TERMS = 100
 _MARKED = re.compile("\x01(.)([^\x02]*)\x02")
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|(-?(?:nan|inf(?:inity)?))|(,)(?=\s*[\]}])', re.IGNORECASE)
 
@@ -32,6 +39,21 @@ _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|(-?(?:nan|inf(?:inity)?))|(,)(?=\s*
 def row_expression(types: Sequence[Any]) -> str:
     """SQL for the JSON array of a row whose columns have these types."""
     return _array([_value(f"#{number}", dtype, 0) for number, dtype in enumerate(types, 1)])
+
+
+def metered(row: str, types: Sequence[Any]) -> str:
+    """`row`, but giving up once the wide rows alone have passed the cap on bytes.
+
+    DuckDB works on 2,048 rows at once, so at 1 MB a row it would take 10 GB before the first row could be counted.
+    A sequence is the one running total that all its threads share.
+    """
+    sizes = [f"coalesce({_SIZES[t.id]}(#{number}), 0)" for number, t in enumerate(types, 1) if t.id in _SIZES]
+    if not sizes:
+        return row
+    size = f"list_sum([{', '.join(sizes)}])::bigint" if len(sizes) > _MAX_TERMS else f"({' + '.join(sizes)})"
+    total = f"list_transform(range({size} // {_WIDE}), lambda unit: nextval('{METER}'))[-1]"
+    is_over = f"case when {size} >= {_WIDE} then {total} > {MAX_RESULT_BYTES // _WIDE} end"
+    return f"case when {is_over} then '\x01x\x02' else {row} end"
 
 
 def finish(text: str) -> bytes:
@@ -135,10 +157,15 @@ def _key(hexadecimal: str) -> str:
     return text if text.startswith('"') else msgspec.json.encode(text).decode()
 
 
+def _over_the_cap(text: str) -> str:
+    raise too_many_bytes()
+
+
 _FINISHERS: dict[str, Callable[[str], str]] = {
     "d": lambda text: f'"{iso8601.moment(text)}"',
     "i": lambda text: f'"{iso8601.duration(text)}"',
     "t": lambda text: f'"{iso8601.time_of_day(text)}"',
     "j": _strict_json,
     "k": _key,
+    "x": _over_the_cap,
 }

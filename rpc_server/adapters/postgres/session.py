@@ -16,7 +16,14 @@ from rpc_server.adapters.postgres.exchange import Exchange, NeverStarted
 from rpc_server.adapters.postgres.link import ACTIVE, BROKEN, IDLE, IN_FAILED_TRANSACTION, PATIENCE_SECONDS, Link
 from rpc_server.adapters.postgres.relation import PostgresColumn, PostgresRelation
 from rpc_server.adapters.relation import Relation
-from rpc_server.adapters.results import MAX_RESULT_BYTES, MAX_RESULT_ROWS, Batch, CatalogTable, RowStream, too_large
+from rpc_server.adapters.results import (
+    MAX_RESULT_BYTES,
+    MAX_RESULT_ROWS,
+    Batch,
+    CatalogTable,
+    RowStream,
+    too_many_bytes,
+)
 from rpc_server.adapters.script import ScriptSession, interruptible
 from rpc_server.adapters.sqltext import Statement, first_word, is_plain_query
 from rpc_server.cancellation import Scope
@@ -147,7 +154,7 @@ class PostgresSession(ScriptSession):
         for batch in RowStream(batches=batches).up_to(None if limit is None else limit + 1):
             held.append(batch)
             if (size := size + len(encode_rows(batch))) > MAX_RESULT_BYTES:
-                raise too_large(f"{MAX_RESULT_BYTES // 2**20} MiB")
+                raise too_many_bytes()
         exchange.finish()
         found = self._ask(USER_TYPES.format(oids=",".join(map(str, columns.values()))))
         convert = UserValues({row[0]: UserType(*row) for row in found}).convert
