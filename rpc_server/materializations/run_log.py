@@ -14,7 +14,9 @@ from rpc_server.manifest.nodes import REFABLE, Node
 class RunLog:
     """Any thread may report to it. Nodes are numbered in the order in which they start."""
 
-    def __init__(self, log: Callable[..., None], progress: Callable[[int, int], None]) -> None:
+    def __init__(self, log: Callable[..., None], progress: Callable[[int, int], None], quiet: bool = False) -> None:
+        """A `quiet` log has a line only for the nodes that fail."""
+        self._quiet = quiet
         self._log = log
         self._progress = progress
         self._lock = threading.Lock()
@@ -45,6 +47,8 @@ class RunLog:
         self._log(logging.INFO, f"Done. {summary}TOTAL={len(results)}")
 
     def _line(self, level: int, node: Node, text: str) -> None:
+        if self._quiet and level < logging.WARNING:
+            return
         with self._lock:
             number = self._numbers.setdefault(node.unique_id, len(self._numbers) + 1)
         extra = {"unique_id": node.unique_id, "node_index": number, "node_count": self._total}

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar
 
 from rpc_server.artifacts.metadata import artifact_metadata
 from rpc_server.artifacts.results import SOURCES_SCHEMA, NodeResult, Status, write_run_results, write_sources
 from rpc_server.compiler import Compiler
 from rpc_server.context.invocation import Invocation
-from rpc_server.manifest.nodes import Node
+from rpc_server.manifest.nodes import REFABLE, Node
 from rpc_server.materializations.execute import compile_node
 from rpc_server.materializations.freshness import has_thresholds
 from rpc_server.materializations.plan import Plan, plan_build, plan_run
 from rpc_server.materializations.row_diff import text_table
 from rpc_server.materializations.run_log import RunLog
 from rpc_server.materializations.runner import Runner, RunSettings, reported
+from rpc_server.materializations.unread_tests import unread_tests
 from rpc_server.tasks import dbt_rpc
 from rpc_server.tasks.base import Lane, RemoteCallableTask
 from rpc_server.tasks.project_request import ProjectRequest
@@ -46,15 +48,19 @@ class GraphTask(RemoteCallableTask):
         selected = self.selected()
         built = () if self.compiles_only else selected
         compiler = Compiler(project, self.request.invocation(self.which or self.METHOD_NAME, selected, built))
-        runner = Runner(compiler, self.settings(), self.services.locks, RunLog(self.log, self.progress))
+        log = RunLog(self.log, self.progress, quiet=self.compiles_only)
+        runner = Runner(compiler, self.settings(), self.services.locks, log)
+        left_out = self._left_out()
         try:
             if selected:
                 runner.run(self.plan(selected), selected)
         finally:
             # A run that was killed is recorded too, so that `result:` can select what it left undone.
             elapsed = time.perf_counter() - started
-            self.record_results(runner.results, compiler.invocation, elapsed)
-        results = reported(runner.results)
+            results = [*runner.results, *left_out]
+            with self.writing_artifacts():
+                self.record_results(results, compiler.invocation, elapsed)
+        results = reported(results)
         self.failed = not all(result.verdict.status.ok for result in results)
         return self.answer(results, compiler.invocation, elapsed)
 
@@ -77,7 +83,18 @@ class GraphTask(RemoteCallableTask):
         write_run_results(self.project, invocation, results, elapsed)
         # A unit test's SQL is not its model's, and a hook's holds this run's results.
         kept = (result for result in results if result.node.resource_type not in ("unit_test", "operation"))
-        self.services.projects.writer.write(self.project, [result.compiled for result in kept if result.compiled])
+        compiled = [result.compiled for result in kept if result.compiled]
+        # After an edit during the run, target/ already holds SQL that is newer than this.
+        if compiled and self.request.is_current():
+            self.services.projects.writer.write(self.project, compiled)
+
+    @contextmanager
+    def writing_artifacts(self) -> Iterator[None]:
+        """The work is done by now, so a full or read-only disk must not cost the caller its results."""
+        try:
+            yield
+        except OSError as error:
+            self.log(logging.WARNING, f"Not every artifact could be written: {error}.")
 
     def answer(self, results: list[NodeResult], invocation: Invocation, elapsed: float) -> dict[str, Any]:
         if self.request.params.get("show"):
@@ -92,14 +109,22 @@ class GraphTask(RemoteCallableTask):
 
     def selected(self) -> set[str]:
         manifest = self.project.manifest
-        for problem in manifest.diagnostics:
-            if problem.unique_id not in manifest.resources:
-                self.request.warn(f"Part of the project is left out: {problem}")
         found = self.request.select(self.resource_types)
         selected = {unique_id for unique_id in found if self.wants(manifest.resources[unique_id])}
         if not selected:
-            self.request.warn("Nothing to do: no enabled node is selected.")
+            self.request.warn("NothingToDo", "Nothing to do: no enabled node is selected.")
         return selected
+
+    def _left_out(self) -> list[NodeResult]:
+        """Log the problems that no node's result would show, and give errors for the tests that they may hide."""
+        manifest = self.project.manifest
+        problems = [problem for problem in manifest.diagnostics if problem.unique_id not in manifest.resources]
+        for problem in problems:
+            self.log(logging.WARNING, f"Part of the project is left out: {problem}")
+        if not problems or self.compiles_only or "test" not in self.resource_types:
+            return []
+        tested = (manifest.resources[unique_id] for unique_id in self.request.select_exactly((*REFABLE, "source")))
+        return list(unread_tests(self.project, problems, tested))
 
     def _show_seeds(self, results: list[NodeResult]) -> None:
         with self.project.adapter.session(self.scope) as session:

@@ -35,14 +35,15 @@ class DocsTask(GraphTask):
         if not self.request.params.get("empty_catalog"):
             with self.project.adapter.session(self.scope) as session:
                 catalog.read(self._described(), session)
-        catalog.write(self.project, invocation)
+        with self.writing_artifacts():
+            catalog.write(self.project, invocation)
         self.failed = bool(catalog.errors)
         return {**catalog.fields(), "results": self.entries(results), "generated_at": wire.timestamp(time.time())}
 
     def _described(self) -> list[Node]:
         resources = self.project.manifest.resources
-        nodes = (resources[unique_id] for unique_id in sorted(self.request.select((*REFABLE, "source"))))
-        return [node for node in nodes if not node.is_ephemeral]
+        nodes = (resources[unique_id] for unique_id in sorted(self.request.select_exactly((*REFABLE, "source"))))
+        return [node for node in nodes if not node.is_ephemeral and self.project.outside_table(node) is None]
 
 
 class GetManifestTask(GraphTask):

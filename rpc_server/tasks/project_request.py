@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Collection, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from rpc_server.config import setting
 from rpc_server.context.invocation import Invocation
-from rpc_server.errors import CompilationError, InvalidParams
+from rpc_server.errors import CompilationError, Error, InvalidParams
 from rpc_server.manifest.selection import Selection, State, select
 from rpc_server.materializations.deferral import deferred_relations
+from rpc_server.materializations.escalation import is_escalated
 from rpc_server.tasks.base import RemoteCallableTask
 
 # These are about the request, not the command, so `invocation_args_dict` and run_results.json leave them out.
@@ -23,9 +24,10 @@ _AMBIENT_SWITCHES = ("defer", "favor_state", "fail_fast", "warn_error")
 class ProjectRequest:
     def __init__(self, task: RemoteCallableTask) -> None:
         self._task = task
-        self.params = {name: value for name, value in task.params.items() if value is not None}
-        self.project = task.project_with(self.params.get("vars"))
-        self.params = {name: self._ambient(name) for name in _AMBIENT_SWITCHES} | self.params
+        given = {name: value for name, value in task.params.items() if value is not None}
+        self._served = task.project
+        self.project = task.project_with(given.get("vars"))
+        self.params = {name: self._ambient(name) for name in _AMBIENT_SWITCHES} | given
         self.threads = int(self.params.get("threads") or self.project.config.profile.threads)
 
     def words(self, name: str) -> list[str]:
@@ -37,16 +39,19 @@ class ProjectRequest:
         """The selected nodes of these types. The request's `resource_types` can narrow them, or add `extra_types`."""
         groups = {"default": resource_types, "all": (*resource_types, *extra_types)}
         wanted = self._types("resource_types", groups) or set(resource_types)
+        return self.select_exactly(wanted, without=self._types("exclude_resource_types", groups))
+
+    def select_exactly(self, resource_types: Collection[str], without: Collection[str] = ()) -> set[str]:
         selection = Selection(
             select=self.words("models") or self.words("select"),
             exclude=self.words("exclude"),
             selector=self.params.get("selector"),
-            resource_types=sorted(wanted),
-            exclude_resource_types=sorted(self._types("exclude_resource_types", groups)),
+            resource_types=sorted(resource_types),
+            exclude_resource_types=sorted(without),
             indirect_selection=self.params.get("indirect_selection"),
             state=self._state,
         )
-        return select(self.project, selection, warn=self.warn)
+        return select(self.project, selection, warn=partial(self.warn, "NoNodesForSelectionCriteria"))
 
     def invocation(self, which: str, selected: Collection[str] = (), built: Collection[str] = ()) -> Invocation:
         """`built` holds the nodes whose relations the task is about to write."""
@@ -65,10 +70,18 @@ class ProjectRequest:
             args=args,
         )
 
-    def warn(self, message: str) -> None:
-        if self.params["warn_error"]:
+    def warn(self, event: str, message: str) -> None:
+        """`event` is dbt's name for the warning, by which `warn_error_options` can make it an error."""
+        if is_escalated(event, self.params, self.project.config.flags):
             raise CompilationError(f"{message} This warning is an error because of `warn_error`.")
         self._task.log(logging.WARNING, message)
+
+    def is_current(self) -> bool:
+        """Whether the project's files are still as they were when the request came."""
+        try:
+            return self._task.services.projects.current(self._task.scope) is self._served
+        except Error:
+            return False
 
     def _ambient(self, name: str) -> bool:
         config = self.project.config

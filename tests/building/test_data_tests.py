@@ -81,3 +81,21 @@ def test_a_projects_own_materialization_can_wrap_the_default(serve, tmp_path):
     data = server.task("test", select="plain")
     assert only(data)["failures"] == 1
     assert "saw 1 in plain" in messages(data)
+
+
+def test_the_projects_flags_can_make_a_warning_a_failure(serve, tmp_path):
+    project = "name: shop\nprofile: shop\nflags: {warn_error_options: {error: all, warn: [%s]}}"
+    server = serve(write_project(tmp_path, FILES | {"dbt_project.yml": project % "NothingToDo"}))
+    assert statuses(server.task("build", select="items warns", indirect_selection="empty"))["warns"] == "fail"
+    server.write({"dbt_project.yml": project % "LogTestResult"})
+    server.call("reload")
+    assert only(server.task("test", select="warns"))["status"] == "warn"
+
+
+def test_tests_do_not_pass_because_their_file_does_not_load(serve, tmp_path):
+    files = {"models/schema.yml": "models:\n  - name: items\n    columns: [", "models/apart.sql": "select 1 as id"}
+    server = serve(write_project(tmp_path, FILES | files))
+    data = server.task("test", select="items")
+    assert data["state"] == "failed"
+    assert "Invalid YAML" in by_name(data)["models/schema.yml"]["message"]
+    assert server.task("build", select="apart")["state"] == "success"

@@ -125,3 +125,24 @@ def test_for_dbt_rpcs_clients_a_failure_is_the_last_result(serve, tmp_path):
     }
     server = serve(write_project(tmp_path, files), "--dbt-rpc")
     assert "nothing" in server.finish(server.call("run", threads=1))["results"][-1]["message"]
+
+
+def test_a_run_does_not_write_its_sql_over_that_of_a_later_edit(serve, tmp_path):
+    waits = """{% if flags.WHICH == 'run' %}{% for _ in range(100000) %}
+        {% if run_query("select * from glob('go')").rows %}{% break %}{% endif %}{% endfor %}{% endif %} select 1"""
+    server = serve(write_project(tmp_path, {"models/a.sql": waits}), "--no-watch")
+    token = server.call("run")
+    server.write({"models/a.sql": "select 2"})
+    server.call("reload")
+    assert server.compiled("1") == "1"
+    server.wait_until_ready()
+    server.write({"go": ""})
+    assert only(server.finish(token))["node"]["compiled_sql"].strip() == "select 1"
+    assert (tmp_path / "target/compiled/shop/models/a.sql").read_text() == "select 2"
+
+
+def test_a_target_folder_that_cannot_be_written_does_not_lose_the_results(serve, tmp_path):
+    server = serve(write_project(tmp_path, {"models/a.sql": "select 1", "target/run_results.json/in_the_way": ""}))
+    data = server.task("run")
+    assert only(data)["status"] == "success"
+    assert any("could be written" in line for line in messages(data))

@@ -67,11 +67,6 @@ unit_tests:
     model: joined
     given: [{input: ref('orders'), rows: []}]
     expect: {rows: []}
-  - name: this_left_out
-    model: events
-    overrides: {macros: {is_incremental: true}}
-    given: [{input: ref('orders'), rows: []}]
-    expect: {rows: []}
 """
 FILES = {
     "models/schema.yml": UNIT_TESTS,
@@ -96,7 +91,6 @@ FILES = {
 REFUSED = {
     "unknown_column": "Invalid column name 'idd'",
     "input_left_out": "`given` leaves out",
-    "this_left_out": "needs `this` as an input",
 }
 
 

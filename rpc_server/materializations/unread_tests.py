@@ -1,0 +1,42 @@
+"""A property file that does not load gives no tests, and a run must not pass for lack of them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from rpc_server.artifacts.results import NodeResult, Status, Verdict
+from rpc_server.errors import Diagnostic
+from rpc_server.manifest.nodes import Node
+from rpc_server.manifest.project import Project
+
+
+def unread_tests(project: Project, problems: Iterable[Diagnostic], tested: Iterable[Node]) -> Iterator[NodeResult]:
+    """An error that stands in for the tests of each such file in which one of the `tested` nodes is named."""
+    names = {node.name for node in tested}
+    root = project.config.root
+    relevant = {problem.file: problem for problem in problems if not names.isdisjoint(_names_in(project, problem))}
+    for file, problem in relevant.items():
+        if file:
+            stand_in = Node(
+                unique_id=f"test.{root.name}.{file}",
+                resource_type="test",
+                name=file,
+                package_name=root.name,
+                path=file,
+                original_file_path=file,
+                fqn=[root.name, file],
+            )
+            message = project.secrets.mask(f"Not all the tests in {file} could be read: {problem}")
+            yield NodeResult(stand_in, "main", Verdict(Status.ERROR, message))
+
+
+def _names_in(project: Project, problem: Diagnostic) -> list[str]:
+    """The words of the property file that has this problem, or those of the test's id where that is known."""
+    if not problem.file or not problem.file.endswith((".yml", ".yaml")):
+        return []
+    try:
+        text = problem.unique_id or (project.config.root.root / problem.file).read_text(errors="replace")
+        return re.findall(r"\w+", text)
+    except OSError:
+        return []
