@@ -113,3 +113,11 @@
 {% macro default__list_relations_without_caching(schema_relation) %}
     {{ return(adapter.relations_table(schema_relation)) }}
 {% endmacro %}
+
+{% macro get_seed_column_quoted_csv(model, column_names) %}
+    {% set names = [] %}
+    {% for name in column_names %}
+        {% do names.append(adapter.quote_seed_column(name, model.config.get('quote_columns'))) %}
+    {% endfor %}
+    {{ return(names | join(', ')) }}
+{% endmacro %}

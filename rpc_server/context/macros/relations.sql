@@ -60,17 +60,3 @@
         alter table {{ relation.render() }} alter column {{ adapter.quote(column_name) }} type {{ new_column_type }}
     {%- endcall %}
 {%- endmacro %}
-
-{% macro alter_relation_add_remove_columns(relation, add_columns=none, remove_columns=none) %}
-    {{ return(adapter.dispatch('alter_relation_add_remove_columns', 'dbt')(relation, add_columns, remove_columns)) }}
-{% endmacro %}
-
-{# One statement for each column, which every warehouse accepts. #}
-{% macro default__alter_relation_add_remove_columns(relation, add_columns, remove_columns) -%}
-    {%- for column in add_columns or [] -%}
-        {% do dbt.run_query('alter table ' ~ relation.render() ~ ' add column ' ~ column.quoted ~ ' ' ~ column.data_type) %}
-    {%- endfor -%}
-    {%- for column in remove_columns or [] -%}
-        {% do dbt.run_query('alter table ' ~ relation.render() ~ ' drop column ' ~ column.quoted) %}
-    {%- endfor -%}
-{%- endmacro %}

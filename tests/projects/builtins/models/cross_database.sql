@@ -23,3 +23,4 @@
 [{{ generate_schema_name(' x ', none) }}] [{{ generate_schema_name_for_env('x', none) }}] [{{ generate_database_name() }}]
 [{{ generate_alias_name(none, {'name': 'm', 'version': 1.5}) }}] [{{ generate_alias_name(' a ', none) }}]
 [{{ is_incremental() }}] [{{ should_full_refresh() }}]
+[{{ get_seed_column_quoted_csv({'config': {}}, ['a', 'b']) }}] [{{ get_seed_column_quoted_csv({'config': {'quote_columns': false}}, ['a']) }}]
