@@ -53,7 +53,7 @@ def _both_sides(args: Namespace, scratch: Path, secrets: Secrets) -> tuple[Side,
         # This first pass finds the profile, and the nodes that dbt is likely to stop at.
         config, trial = our_side("trial", None)
         suspects = {name: node for name, node in trial.manifest.nodes.items() if name in trial.errors}
-        theirs = Dbt(args.dbt, config, scratch / "dbt", _note).compile(suspects)
+        theirs = Dbt(args.dbt, config, args.vars, scratch / "dbt", _note).compile(suspects)
     return theirs, our_side("ours", theirs)[1]
 
 

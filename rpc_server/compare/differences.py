@@ -5,12 +5,12 @@ from __future__ import annotations
 import difflib
 import enum
 import json
-import os
+import operator
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import chain, repeat
+from itertools import chain, repeat, takewhile
 from typing import Any
 
 from rpc_server.compare.side import Resource, Side
@@ -118,7 +118,7 @@ def _diff(old: str, new: str) -> str:
     # Lines are matched by their tokens, so that a change of spacing alone is not shown.
     left, right = ([tuple(tokens(line)) for line in side] for side in sides)
     matcher = difflib.SequenceMatcher(None, left, right)
-    lines = []
+    lines: list[str] = []
     for operation, start, end, new_start, new_end in matcher.get_opcodes():
         removed, added = sides[0][start:end], sides[1][new_start:new_end]
         if operation != "equal" and tokens("\n".join(removed)) != tokens("\n".join(added)):
@@ -131,7 +131,7 @@ def _changed_lines(removed: list[str], added: list[str]) -> Iterator[str]:
     """Long lines are cut to the part around their first difference."""
     for sign, lines, others in (("-", removed, added), ("+", added, removed)):
         for line, other in zip(lines, chain(others, repeat("")), strict=False):
-            start = len(os.path.commonprefix([line, other]))
+            start = sum(takewhile(bool, map(operator.eq, line, other)))
             start = start - _LINE_WIDTH // 4 if start > _LINE_WIDTH // 2 and len(line) > _LINE_WIDTH else 0
             end = start + _LINE_WIDTH
             yield f"  {sign} {'...' * (start > 0)}{line[start:end]}{'...' * (len(line) > end)}"

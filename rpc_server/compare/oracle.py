@@ -20,7 +20,9 @@ _PROBE_THREADS = 16
 
 
 class Dbt:
-    def __init__(self, command: str, config: ProjectConfig, scratch: Path, note: Callable[[str], object]) -> None:
+    def __init__(
+        self, command: str, config: ProjectConfig, variables: str, scratch: Path, note: Callable[[str], object]
+    ) -> None:
         if (found := shutil.which(os.path.expanduser(command))) is None:
             raise Error(f"There is no dbt command at '{command}'. Pass --dbt PATH, or --manifest FILE.")
         self._root = config.root.root
@@ -30,7 +32,7 @@ class Dbt:
             *(os.path.abspath(found), "compile", "--indirect-selection=empty", "--write-json", "--no-quiet"),
             *(f"--project-dir={self._root}", f"--profiles-dir={config.profiles_dir}"),
             *(f"--profile={config.profile.name}", f"--target={config.profile.target_name}"),
-            *(f"--vars={json.dumps(config.cli_vars, default=str)}", f"--target-path={scratch}"),
+            *(f"--vars={variables}", f"--target-path={scratch}"),
             *(f"--log-path={scratch}", "--log-level-file=none", "--log-format=json", "--log-level=debug"),
             "--no-send-anonymous-usage-stats",
         ]

@@ -16,7 +16,7 @@ def report(outcomes: list[Outcome], show: int) -> Iterator[str]:
         group = [outcome for outcome in outcomes if outcome.verdict is verdict]
         if group:
             legend = "" if verdict is Verdict.NOT_COMPARED else " (- dbt, + rpc-server)"
-            yield f"{verdict.value.capitalize()}{legend}:"
+            yield f"{verdict.value[0].upper()}{verdict.value[1:]}{legend}:"
             yield from _details(group, max(show, 0))
             yield ""
     yield from _totals(outcomes)

@@ -39,12 +39,11 @@ _PLAIN_IN_SECRET = frozenset(
 )
 # A password or a lone token in a URL, or name=value in a query or connection string.
 _EMBEDDED = re.compile(
-    r"://[^/:@\s]*:(?P<password>[^\s/]+)@|https?://(?P<token>[^\s/:@]+)@"
+    r"://[^/:@\s]*:(?P<password>\S+)@|https?://(?P<token>[^\s/:@]+)@"
     rf"|(?:{_WORDS})\w{{0,20}}\s*=\s*(?:'(?P<quoted>[^']*)'|(?P<bare>[^\s&;]+))",
     re.IGNORECASE,
 )
 _EXPRESSION = re.compile(r"\{\{.*?\}\}", re.DOTALL)
-_LITERAL_READ = re.compile(r"""env_var\s*\(\s*['"]([^'"]+)['"]\s*[,)]""")
 # Relation names are built from these, so compiled SQL shows them whatever `target` does.
 _NAMING_FIELDS = frozenset({"database", "dbname", "catalog", "schema"})
 
@@ -83,23 +82,28 @@ def register_values(output: dict[str, Any], secrets: Secrets) -> None:
     map_leaves(output, register)
 
 
-def hide_variables(output: Any, renderer: Renderer, environ: Mapping[str, str], secrets: Secrets) -> None:
-    """Hide the variables that an unrendered output reads credentials from, whether or not it is the one in use."""
+def credential_sources(output: Any, function: str, given: Mapping[str, Any], renderer: Renderer) -> set[str]:
+    """The names that an unrendered output passes to `function` (var or env_var) to get a credential."""
+    found = set()
 
-    def hide(source: Any, path: KeyPath) -> None:
-        if not isinstance(source, str) or "env_var" not in source:
+    def reads(source: str) -> list[str]:
+        return _names_read(source, function, renderer)
+
+    def inspect(source: Any, path: KeyPath) -> None:
+        if not isinstance(source, str) or not (names := reads(source)):
             return
-        # Each expression becomes one word that names its variables, to see which of them stand in a credential's place.
-        outline = _EXPRESSION.sub(lambda match: "".join(f"<{n}>" for n in _variables(match[0], renderer)), source)
+        # Each expression becomes one word that lists what it reads, to see which stand in a credential's place.
+        outline = _EXPRESSION.sub(lambda match: "".join(f"<{name}>" for name in reads(match[0])), source)
         places = "".join(embedded_credentials(outline))
         # An expression may also put a credential together itself: 'md:?token=' ~ env_var('X').
         joined = "".join(part for part in _EXPRESSION.findall(source) if embedded_credentials(part))
-        for name in _variables(source, renderer):
-            held = embedded_credentials(environ.get(name, ""))
+        for name in names:
+            held = embedded_credentials(str(given.get(name, "")))
             if is_credential(path) or held or f"<{name}>" in places or name in joined:
-                secrets.hide_variable(name)
+                found.add(name)
 
-    map_leaves(output, hide)
+    map_leaves(output, inspect)
+    return found
 
 
 def scrub(fields: dict[str, Any], variables: Collection[str], environ: Mapping[str, str]) -> dict[str, Any]:
@@ -119,13 +123,13 @@ def scrub(fields: dict[str, Any], variables: Collection[str], environ: Mapping[s
     return map_leaves(fields, mask)
 
 
-def _variables(source: str, renderer: Renderer) -> list[str]:
-    """The variables that a template reads. It is rendered only if it computes a name."""
-    names = _LITERAL_READ.findall(source)
-    if len(names) < source.count("env_var"):
-        start = len(renderer.variables_read)
+def _names_read(source: str, function: str, renderer: Renderer) -> list[str]:
+    """The template is rendered only if it computes a name."""
+    names = re.findall(rf"""\b{function}\s*\(\s*(?:['"]([^'"]+)['"]\s*[,)])?""", source)
+    if not all(names):
+        start = len(renderer.reads[function])
         # An output that is not in use may be broken; what it read up to the fault still counts.
         with suppress(Error):
             renderer.value(source)
-        names += renderer.variables_read[start:]
-    return names
+        names += renderer.reads[function][start:]
+    return list(filter(None, names))

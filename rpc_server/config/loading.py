@@ -14,7 +14,7 @@ from rpc_server.config.dependencies import installed_folders
 from rpc_server.config.document import Document, Reader
 from rpc_server.config.options import Options, setting
 from rpc_server.config.package import Package, ProjectFile, QueryComment
-from rpc_server.config.profile import Profile, find_profiles, hide_credential_variables, render_profile
+from rpc_server.config.profile import Profile, credential_names, find_profiles, render_profile
 from rpc_server.config.rendering import Renderer, read_public_variable, read_variable
 from rpc_server.config.selectors import read_selectors
 from rpc_server.errors import ConfigError
@@ -42,6 +42,7 @@ class ProjectConfig:
     profile: Profile
     # What templates see as `target`. It never holds a credential.
     target: dict[str, Any]
+    # Without those that the profile reads a credential from.
     cli_vars: dict[str, Any]
     target_path: Path
     packages_path: Path
@@ -91,8 +92,10 @@ def load_config(
     profiles, profile = _load_profile(options, project, reader, secrets, environ)
     target = _target(profile, describe(profile, root) if describe else {}, private, environ)
 
+    hidden = credential_names(profiles, "var", options.vars, private)
+    cli_vars = {name: value for name, value in options.vars.items() if name not in hidden}
     env_var = partial(read_public_variable, environ, secrets)
-    project.renderer = renderer = Renderer(engine, options.vars, env_var, target)
+    project.renderer = renderer = Renderer(engine, cli_vars, env_var, target)
     flags = read_flags(project, profiles.data, environ)
     packages_path = project.packages_path()
     # dbt renders the project files of packages without the command line's vars.
@@ -105,7 +108,7 @@ def load_config(
         packages=packages,
         profile=profile,
         target=target,
-        cli_vars=dict(options.vars),
+        cli_vars=cli_vars,
         target_path=root / target_path,
         packages_path=packages_path,
         profiles_dir=(root / profiles.shown_as).parent,
@@ -114,7 +117,7 @@ def load_config(
         query_comment=project.query_comment(),
         selectors=read_selectors(reader.document(root / "selectors.yml"), renderer),
         files=tuple(reader.files),
-        vars_read=frozenset(private.vars_read | renderer.vars_read),
+        vars_read=frozenset(private.reads["var"] + renderer.reads["var"]),
         environ=environ,
         _secrets=secrets,
     )
@@ -127,13 +130,14 @@ def _load_profile(
     if not name:
         raise project.document.error("No profile is named. Add `profile: NAME` to this file, or pass --profile.")
     profiles = find_profiles(reader, options.profile_files(environ, project.root), name)
-    hide_credential_variables(profiles, project.renderer, environ, secrets)
+    for variable in credential_names(profiles, "env_var", environ, project.renderer):
+        secrets.hide_variable(variable)
     target = options.target or setting(environ, "TARGET")
     return profiles, render_profile(profiles, name, target, options.threads, project.renderer, secrets)
 
 
 def _target(profile: Profile, fields: dict[str, Any], private: Renderer, environ: Mapping[str, str]) -> dict[str, Any]:
-    return credentials.scrub(fields, private.variables_read, environ) | {
+    return credentials.scrub(fields, private.reads["env_var"], environ) | {
         "type": profile.type,
         "threads": profile.threads,
         "name": profile.target_name,

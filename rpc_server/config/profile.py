@@ -48,12 +48,14 @@ def find_profiles(reader: Reader, candidates: list[Path], name: str) -> Document
     raise first.error(f"Could not find profile named '{name}'.{suggest(name, map(str, first.data))}")
 
 
-def hide_credential_variables(file: Document, renderer: Renderer, environ: Mapping[str, str], secrets: Secrets) -> None:
-    """For every output of every profile: a request against `dev` must not read the password of `prod`."""
+def credential_names(file: Document, function: str, given: Mapping[str, Any], renderer: Renderer) -> set[str]:
+    """Over every output of every profile: a request against `dev` must not read the password of `prod`."""
+    names: set[str] = set()
     for profile in file.data.values():
         outputs = profile.get("outputs") if isinstance(profile, dict) else None
         for output in outputs.values() if isinstance(outputs, dict) else ():
-            credentials.hide_variables(output, renderer, environ, secrets)
+            names |= credentials.credential_sources(output, function, given, renderer)
+    return names
 
 
 def render_profile(

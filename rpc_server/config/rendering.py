@@ -50,8 +50,7 @@ class Renderer:
         env_var: Callable[[str, Any], Any],
         target: Mapping[str, Any] | None = None,
     ) -> None:
-        self.vars_read: set[str] = set()
-        self.variables_read: list[str] = []
+        self.reads: dict[str, list[str]] = {"var": [], "env_var": []}
         self._engine = engine
         self._read_variable = env_var
         self._names: dict[str, Any] = {
@@ -87,7 +86,7 @@ class Renderer:
         return self._names[name] if name in self._names else BASE_NAMES.get(name, MISSING)
 
     def _env_var(self, name: str, default: Any) -> Any:
-        self.variables_read.append(name)
+        self.reads["env_var"].append(str(name))
         return self._read_variable(name, default)
 
 
@@ -107,7 +106,7 @@ class _Var:
         self._renderer = renderer
 
     def has_var(self, var_name: str) -> bool:
-        self._renderer.vars_read.add(var_name)
+        self._renderer.reads["var"].append(str(var_name))
         return var_name in self._values
 
     def __call__(self, var_name: str, default: Any = MISSING) -> Any:

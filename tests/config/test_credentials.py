@@ -90,3 +90,9 @@ def test_an_error_in_the_profile_quotes_nothing(load, setting):
         load(profiles=profiles(fill(setting, SECRET)))
     assert "hunter2" not in str(caught.value)
     assert (caught.value.file, caught.value.line) == ("profiles.yml", 6)
+
+
+def test_a_var_that_gives_a_credential_is_for_the_profile_alone(load):
+    dev = "password: \"{{ var('pw') }}\"\n      schema: \"{{ var('area') }}\""
+    config = load(profiles=profiles(dev), vars={"pw": SECRET, "area": "north"})
+    assert (config.profile.settings["password"], config.vars_for("shop")) == (SECRET, {"area": "north"})

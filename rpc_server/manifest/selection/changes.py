@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 Resource = dict[str, Any]
 
 _BUILT = frozenset({"model", "seed", "snapshot", "analysis", "test", "operation"})
+_UNSUPPORTED_FLAG = "state_modified_compare_more_unrendered_values"
 _NAMING_CONFIGS = ("database", "schema", "alias")
 _UNCOMPARED_CONFIGS = frozenset({*_NAMING_CONFIGS, "tags", "group"})
 _TEST_CONFIGS = (
@@ -82,6 +83,8 @@ class Changes:
         self._project = project
         self._state = state
         self._warn = warn
+        if project.config.flags.get(_UNSUPPORTED_FLAG):
+            warn(f"The flag {_UNSUPPORTED_FLAG} is not supported: configs are compared as they are without it.")
 
     def matcher(self, value: str) -> Callable[[Node], bool]:
         if value not in _VALUES:

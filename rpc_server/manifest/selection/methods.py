@@ -77,14 +77,16 @@ class Methods:
         """Schedulers pass thousands of plain names, so those are looked up and not searched for."""
         if method != "fqn" or _WILDCARD.search(value):
             return self._nodes.values()
-        return self._by_last_word.get(_last_word(value), ())
+        parts = value.split(".")
+        return [node for key in {parts[-1], "_".join(parts[-2:])} for node in self._by_name.get(key, ())]
 
     @cached_property
-    def _by_last_word(self) -> dict[str, list[Node]]:
+    def _by_name(self) -> dict[str, list[Node]]:
+        """By each part of the fqn, and by its last two together, which is how `orders_v2` finds a version."""
         index = defaultdict(list)
         for node in self._nodes.values():
-            for word in {_last_word(part) for segment in node.fqn for part in segment.split(".")}:
-                index[word].append(node)
+            for key in {*".".join(node.fqn).split("."), "_".join(node.fqn[-2:])}:
+                index[key].append(node)
         return index
 
     @property
@@ -129,10 +131,6 @@ class Methods:
         before, now = self._state.loaded_at, State(self._project.config.target_path).loaded_at
         fresher = {source for source, time in now.items() if source not in before or time > before[source]}
         return lambda node: node.unique_id in fresher
-
-
-def _last_word(name: str) -> str:
-    return name.replace(".", "_").rpartition("_")[2]
 
 
 def _fqn(value: str) -> Matcher:
