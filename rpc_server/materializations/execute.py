@@ -9,8 +9,9 @@ from rpc_server.artifacts.results import NodeResult, Status, Verdict
 from rpc_server.compiler import Compiled, Compiler
 from rpc_server.errors import CompilationError
 from rpc_server.manifest.nodes import REFABLE, Node
-from rpc_server.materializations.build import Outcome, materialize
+from rpc_server.materializations.build import Outcome
 from rpc_server.materializations.data_test import run_data_test, stores_failures
+from rpc_server.materializations.delivery import deliver
 from rpc_server.materializations.freshness import check_freshness
 from rpc_server.materializations.unit_test import compile_unit_test, run_unit_test
 
@@ -31,7 +32,7 @@ def execute_node(result: NodeResult, compiler: Compiler, session: Session) -> Ve
     _refuse_broken(node, compiler)
     match node.resource_type:
         case "model" | "snapshot":
-            return _built(materialize(node, compiler, session, on_compiled=on_compiled))
+            return _built(deliver(node, compiler, session, on_compiled=on_compiled))
         case "test":
             return run_data_test(on_compiled(compiler.compile(node, session)), compiler, session)
         case "unit_test":
@@ -39,7 +40,7 @@ def execute_node(result: NodeResult, compiler: Compiler, session: Session) -> Ve
     result.enter("execute")
     match node.resource_type:
         case "seed":
-            return _built(materialize(node, compiler, session))
+            return _built(deliver(node, compiler, session))
         case "source":
             return check_freshness(node, compiler, session)
     return Verdict(Status.NO_OP, "NO-OP", failures=0)
