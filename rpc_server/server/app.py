@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 RPC_PATH = "/jsonrpc"
 MAX_BODY_BYTES = 16 * 2**20
+_LARGE_BYTES = 2**18
 
 Headers = list[tuple[str, str]]
 
@@ -52,7 +54,10 @@ class Application:
         if body:
             headers += [("Content-Type", "application/json"), ("Content-Length", str(len(body)))]
         start_response(status, headers)
-        return [] if environ["REQUEST_METHOD"] == "HEAD" else [body]
+        if environ["REQUEST_METHOD"] == "HEAD":
+            return []
+        # As a file, a large answer is not copied into the connection's buffer, which would keep it while idle.
+        return environ["wsgi.file_wrapper"](io.BytesIO(body)) if len(body) > _LARGE_BYTES else [body]
 
     def _health(self) -> tuple[str, bytes]:
         """200 until the server is told to stop, whatever the project's state: a restart would not mend it."""

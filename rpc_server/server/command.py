@@ -54,27 +54,27 @@ def serve(args: argparse.Namespace, options: Options, greet: Greeting) -> int:
     secrets = Secrets()
     log = _start_logging(args, secrets)
     signals = _catch_signals()
-    with _listen(args.host, args.port) as sock:
-        # Imported once the port is open, so that an early caller waits instead of being turned away.
-        from rpc_server.server.task import ServerTask, Settings
+    sock = _listen(args.host, args.port)
+    # Imported once the port is open, so that an early caller waits instead of being turned away.
+    from rpc_server.server.task import ServerTask, Settings
 
-        token = choose_token(sock.getsockname()[0], args.token, os.environ.pop(TOKEN_VARIABLE, None), args.no_auth)
-        _conceal(token, secrets)
-        settings = Settings(
-            token=token,
-            allowed_hosts=tuple(args.allow_host),
-            allowed_origins=tuple(args.allow_origin),
-            watch=not args.no_watch,
-            dbt_rpc=args.dbt_rpc,
-            fail_fast=args.fail_fast,
-            drain_seconds=args.drain_seconds,
-        )
-        if args.no_version_check:
-            os.environ["DBT_ENGINE_VERSION_CHECK"] = "false"
-        server = ServerTask(sock, options, settings, secrets, log, signals)
-        url = _url(sock)
-        logging.getLogger(__name__).info("Listening on %s, as process %d. Reading the project.", url, os.getpid())
-        server.run(lambda services: greet(services, url, token))
+    token = choose_token(sock.getsockname()[0], args.token, os.environ.pop(TOKEN_VARIABLE, None), args.no_auth)
+    _conceal(token, secrets)
+    settings = Settings(
+        token=token,
+        allowed_hosts=tuple(args.allow_host),
+        allowed_origins=tuple(args.allow_origin),
+        watch=not args.no_watch,
+        dbt_rpc=args.dbt_rpc,
+        fail_fast=args.fail_fast,
+        drain_seconds=args.drain_seconds,
+    )
+    if args.no_version_check:
+        os.environ["DBT_ENGINE_VERSION_CHECK"] = "false"
+    server = ServerTask(sock, options, settings, secrets, log, signals)
+    url = _url(sock)
+    logging.getLogger(__name__).info("Listening on %s, as process %d. Reading the project.", url, os.getpid())
+    server.run(lambda services: greet(services, url, token), _return_free_memory)
     return 0
 
 
@@ -119,6 +119,15 @@ def _catch_signals() -> queue.SimpleQueue[int]:
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), lambda number, _: signals.put(number))
     return signals
+
+
+def _return_free_memory() -> None:
+    """glibc keeps what one large result needed, for ever, unless asked for it."""
+    if sys.platform == "linux":
+        import ctypes
+
+        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+            trim(0)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -24,7 +24,6 @@ IDLE_SECONDS = 300
 # Up to here a body is read to its end, so that its sender sees the refusal and not a broken pipe.
 _MAX_READ_BYTES = 16 * MAX_BODY_BYTES
 _FIRST_THREADS = 32
-_SMALL_BYTES = 2**18
 
 
 class _Workers:
@@ -59,8 +58,8 @@ class _Workers:
 
 class _Task(WSGITask):
     def write(self, data: bytes) -> None:
-        """Send a small answer with its headers: one packet, and one wake-up for the client, instead of two."""
-        if self.wrote_header or len(data) != self.content_length or len(data) > _SMALL_BYTES:
+        """Send an answer with its headers: one packet, and one wake-up for the client, instead of two."""
+        if self.wrote_header or len(data) != self.content_length:
             super().write(data)
         else:
             self.channel.write_soon(self.build_response_header() + data)
@@ -92,8 +91,7 @@ class Listener:
             channel_timeout=IDLE_SECONDS,
             max_request_body_size=_MAX_READ_BYTES,
             recv_bytes=2**16,
-            # Answers are in memory already. Spilling them to disk is slower, and fails when the disk is full.
-            outbuf_overflow=2**40,
+            # Spilling a body to disk would fail when the disk is full.
             inbuf_overflow=MAX_BODY_BYTES,
             # Reading on during a request is what shows that the client has gone.
             channel_request_lookahead=1,

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 # How often the main thread looks for callers that have hung up.
 _TICK = 0.1
+_REST_SECONDS = 1
 # For cancelled work to roll back, and then for the last answers to be sent.
 _GRACE_SECONDS = 5
 
@@ -82,15 +83,26 @@ class ServerTask:
         access = Access(sock.getsockname()[0], settings.token, settings.allowed_hosts, settings.allowed_origins)
         self._listener = Listener(Application(self._services, access, self._metrics), sock)
 
-    def run(self, before_serving: Callable[[Services], object]) -> None:
-        """Serve until told to stop. Connections wait while `before_serving` runs, but the project is loading."""
+    def run(self, before_serving: Callable[[Services], object], at_rest: Callable[[], object]) -> None:
+        """Serve until told to stop.
+
+        Connections wait while `before_serving` runs. `at_rest` is called once each time that work has died down.
+        """
         self._projects.start()
         before_serving(self._services)
         self._listener.start()
+        rested_after = None
         while (number := self._next_signal()) not in (signal.SIGTERM, signal.SIGINT):
             if number is not None:
                 self._projects.reload()
+            if (last := self._tasks.last_admitted) != rested_after and self._at_rest():
+                rested_after = last
+                at_rest()
         self._stop(self._settings.drain_seconds if number == signal.SIGTERM else 0)
+
+    def _at_rest(self) -> bool:
+        quiet = time.monotonic() - self._tasks.last_admitted > _REST_SECONDS
+        return quiet and not self._tasks.active() and self._projects.state() != "compiling"
 
     def _next_signal(self, seconds: float = _TICK) -> int | None:
         self._tasks.cancel_abandoned()

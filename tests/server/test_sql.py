@@ -109,6 +109,11 @@ def test_limit_keeps_the_order(server, limit, rows, truncated):
     assert (table["rows"], table["truncated"]) == (rows, truncated)
 
 
+def test_a_large_answer_arrives_whole_on_a_connection_that_lives_on(server):
+    for _ in range(2):
+        assert server.rows("select repeat('x', 5000000), 1") == [["x" * 5_000_000, 1]]
+
+
 def test_cte_returns_the_rows_of_one_cte(server):
     assert server.rows("with a as (select 1 as n), b as (select n + 1 as n from a) select 9", cte="b") == [[2]]
 
