@@ -3,33 +3,42 @@
 from __future__ import annotations
 
 import graphlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
+from rpc_server.adapters import Adapter
 from rpc_server.config import ProjectConfig
 from rpc_server.context.namespace import MacroIndex
 from rpc_server.errors import CompilationError, Diagnostic, Error
 from rpc_server.manifest.manifest import Manifest, index_keys, ref_key
 from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.parsers.base import Parsed
+from rpc_server.manifest.parsers.databases import documents_in
 from rpc_server.manifest.unit_tests import bind_unit_test
 
 
-def link(config: ProjectConfig, macros: MacroIndex, files: Iterable[Parsed], offers: Mapping[str, Any]) -> Manifest:
+def link(
+    config: ProjectConfig,
+    macros: MacroIndex,
+    files: Sequence[Parsed],
+    offers: Mapping[str, Any],
+    adapter: Adapter,
+) -> Manifest:
     manifest = Manifest(config, macros)
     manifest.offers = offers
+    if documents := list(documents_in(files)):
+        from rpc_server.datasources.catalog import Catalog
+        from rpc_server.manifest.outside import OutsideSources
+
+        manifest.outside = OutsideSources(Catalog(documents), config, adapter)
+        manifest.diagnostics += manifest.outside.catalog.problems
     unit_tests = _gather(manifest, files)
     for node in list(manifest.resources.values()):
         _connect(manifest, config, node)
     for node in unit_tests:
-        try:
-            for bound, model in bind_unit_test(manifest, node):
-                if _add(manifest, bound):
-                    manifest.parents[bound.unique_id] = (model.unique_id,)
-        except Error as error:
-            manifest.diagnostics.append(_located(error.message, node))
+        _add_unit_test(manifest, node)
     _check_cycles(manifest)
     manifest.diagnostics = list(dict.fromkeys(manifest.diagnostics))
     return manifest
@@ -47,7 +56,7 @@ def _gather(manifest: Manifest, files: Iterable[Parsed]) -> list[Node]:
             if (other := manifest.docs.setdefault(doc.unique_id, doc)) is not doc:
                 message = f"The docs block '{doc.name}' is also defined in {other.original_file_path}."
                 manifest.diagnostics.append(Diagnostic(message, doc.original_file_path, 1))
-        for node in parsed.nodes:
+        for node in map(manifest.outside.placed, parsed.nodes) if manifest.outside else parsed.nodes:
             if node.resource_type == "unit_test":
                 unit_tests.append(node)
             elif _add(manifest, node) and node.relation_name and node.resource_type != "source":
@@ -74,6 +83,19 @@ def _add(manifest: Manifest, node: Node) -> bool:
                 # Of a model and a seed or snapshot with one name, dbt gives the one that it parses last.
                 packages[node.package_name] = node
     return True
+
+
+def _add_unit_test(manifest: Manifest, test: Node) -> None:
+    """One that cannot be bound stays in the graph as broken, so that a run reports it."""
+    try:
+        for bound, model in bind_unit_test(manifest, test):
+            if _add(manifest, bound):
+                manifest.parents[bound.unique_id] = (model.unique_id,)
+    except Error as error:
+        if _add(manifest, test):
+            tested = manifest.find(ref_key(test.refs[0]), package=test.package_name)
+            manifest.parents[test.unique_id] = (tested.unique_id,) if tested else ()
+            _break(manifest, test, error.message)
 
 
 def _clash(manifest: Manifest, node: Node, other: Node, what: str) -> None:
@@ -116,6 +138,9 @@ def _connect(manifest: Manifest, config: ProjectConfig, node: Node) -> None:
         try:
             if target := manifest.find(key, node.package_name, package):
                 parents[target.unique_id] = None
+                # An outside table joins the graph when something first depends on it.
+                if target.unique_id not in manifest.resources and _add(manifest, target):
+                    manifest.parents[target.unique_id] = ()
                 if target.resource_type == "model" and target.config["access"] != "public":
                     _check_access(config, node, target)
             elif is_test:

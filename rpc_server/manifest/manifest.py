@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rpc_server.config import ProjectConfig
 from rpc_server.context.isolation import copied
@@ -14,6 +14,9 @@ from rpc_server.errors import CompilationError, Diagnostic, InvalidParams, sugge
 from rpc_server.manifest.derived import Derived
 from rpc_server.manifest.nodes import REFABLE, Doc, Node, Ref
 from rpc_server.manifest.serialize import describe
+
+if TYPE_CHECKING:
+    from rpc_server.manifest.outside import OutsideSources
 
 _WITH_CODE = frozenset({"model", "seed", "snapshot", "test", "analysis", "operation"})
 SECTIONS = ("nodes", "sources", "exposures", "metrics", "groups", "semantic_models", "saved_queries", "unit_tests")
@@ -63,6 +66,8 @@ class Manifest:
         # What files offer each other by key, such as the properties of macros.
         self.offers: Mapping[str, Any] = {}
         self.index: Index = {}
+        # Set if the project registers outside systems.
+        self.outside: OutsideSources | None = None
         self._root = config.root.name
         self._folders = {name: package.root for name, package in config.packages.items()}
         self._own_package_first = bool(config.flags.get("require_ref_searches_node_package_before_root"))
@@ -86,7 +91,7 @@ class Manifest:
     def find(self, key: tuple[str, ...], from_package: str | None = None, package: str | None = None) -> Node | None:
         """A package's own node is second to the root project's of the same name, unless a flag says otherwise."""
         if not (candidates := self._candidates(key)):
-            return None
+            return self._outside_table(*key[1:]) if key[0] == "source" else None
         if package:
             return candidates.get(package)
         if len(candidates) == 1:
@@ -100,6 +105,17 @@ class Manifest:
 
     def _candidates(self, key: tuple[str, ...]) -> Mapping[str, Node] | None:
         return self.index.get(key)
+
+    def _outside_table(self, schema: str, table: str) -> Node | None:
+        if self.outside is None or (node := self.outside.undeclared(str(schema), str(table))) is None:
+            return None
+        if not node.enabled or any(self._is_disabled(("source", name, table)) for name in (schema, node.schema)):
+            return None
+        # It may be known under the schema's own letter case.
+        return next(iter((self._candidates(index_keys(node)[0]) or {}).values()), node)
+
+    def _is_disabled(self, key: tuple[str, ...]) -> bool:
+        return any(key in index_keys(node) for node in self.disabled_nodes())
 
     def find_ref(self, ref: Ref, from_package: str | None = None) -> Node | None:
         return self.find(ref_key(ref), from_package, ref.package)
@@ -136,7 +152,7 @@ class Manifest:
         return self.parents.get(node.unique_id, ())
 
     def problem_with(self, node: Node) -> Diagnostic | None:
-        return self.broken.get(node.unique_id)
+        return self.broken.get(node.unique_id) or (self.outside.problem_with(node) if self.outside else None)
 
     def describe(self, node: Node) -> dict[str, Any]:
         """The node as manifest.json has it. The result shares values with the manifest: see `to_dict`."""

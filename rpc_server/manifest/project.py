@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from rpc_server.cancellation import Scope
 from rpc_server.context.resolver import Environment
 from rpc_server.manifest.manifest import Manifest
 from rpc_server.manifest.nodes import Macro, Node
 from rpc_server.manifest.parse import ParsedFiles
 from rpc_server.redaction import Secrets
+
+if TYPE_CHECKING:
+    from rpc_server.adapters import Session
+    from rpc_server.context.invocation import Invocation
+    from rpc_server.datasources.access import Access
+    from rpc_server.datasources.catalog import OutsideTable
+    from rpc_server.datasources.staging import Staging
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,8 +34,37 @@ class Project(Environment):
         package = self.config.packages.get(item.package_name)
         return package and package.root / item.original_file_path
 
+    def relation(self, node: Node) -> Any:
+        outside = self.manifest.outside
+        if outside and (table := outside.table_of(node)):
+            return outside.relation(table)
+        return super().relation(node)
+
+    def outside_table(self, node: Node) -> OutsideTable | None:
+        """The table of a registered outside system that a source stands for."""
+        return self.manifest.outside.table_of(node) if self.manifest.outside else None
+
+    def outside_access(self, scope: Scope, hints: Mapping[str, Any] | None) -> Access:
+        from rpc_server.datasources.access import Access
+        from rpc_server.datasources.catalog import Catalog
+
+        catalog = self.manifest.outside.catalog if self.manifest.outside else Catalog(())
+        return Access(catalog, self, self.secrets, scope, hints or {})
+
+    def serve_outside_tables(self, session: Session | None, invocation: Invocation) -> None:
+        """From now on, the session stages an outside table just before a statement reads it."""
+        if self.manifest.outside and session is not None:
+            self.staging(session, invocation)
+
+    def staging(self, session: Session, invocation: Invocation) -> Staging:
+        from rpc_server.datasources.staging import Staging
+
+        return Staging.attach(session, lambda: self.outside_access(session.scope, invocation.args.get("hints")))
+
     def read_in_place(self, source: Node) -> Any:
         """What `source()` gives. An adapter may read a source from where its properties say that it is."""
+        if self.outside_table(source):
+            return self.relation(source)
         properties = {**source.props.get("source_meta", {}), **source.config.get("meta", {}), **source.config}
         properties |= {"name": source.name, "identifier": source.alias, "tags": list(source.tags)}
         properties |= {"schema": source.schema, "database": source.database}

@@ -71,6 +71,8 @@ def _folders(package: Package) -> dict[str, dict[str, str]]:
     ):
         for path in paths:
             folders.setdefault(os.path.normpath(path).replace(os.sep, "/"), {}).update(kinds)
+    # A project may have a use of its own for a folder of this name.
+    folders.setdefault("databases", {".yml": "database", ".yaml": "database"})
     return folders
 
 

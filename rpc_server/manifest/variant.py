@@ -24,6 +24,7 @@ class LazyManifest(Manifest):
         self._fresh: dict[tuple[str, str], Parsed | None] = {}
         self._lock = threading.Lock()
         self.macros, self._root, self._own_package_first = base.macros, base._root, base._own_package_first
+        self.outside = base.outside
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._whole, name)
@@ -39,14 +40,21 @@ class LazyManifest(Manifest):
                 self._fresh[key] = self._reparse(node)
             return self._fresh[key]
 
-    def _candidates(self, key: tuple[str, ...]) -> Mapping[str, Node]:
+    def _candidates(self, key: tuple[str, ...]) -> Mapping[str, Node] | None:
+        if "_whole" in vars(self):
+            return self._whole._candidates(key)
         known = list(self._base.index.get(key, {}).values())
         for off in self._base.disabled_index.get(key, {}).values():
             known += self._base.disabled[off.unique_id]
         now = (each for node in known for each in (self._file_of(node) or Parsed(nodes=[node])).nodes)
         return {node.package_name: node for node in now if node.enabled and key in index_keys(node)}
 
+    def _is_disabled(self, key: tuple[str, ...]) -> bool:
+        return self._base._is_disabled(key)
+
     def problem_with(self, node: Node) -> Diagnostic | None:
+        if "_whole" in vars(self):
+            return self._whole.problem_with(node)
         if (parsed := self._file_of(node)) is None:
             return self._base.problem_with(node)
         return next((problem for problem in parsed.problems if problem.unique_id == node.unique_id), None)

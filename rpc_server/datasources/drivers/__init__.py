@@ -1,0 +1,1 @@
+"""The bundled drivers. `demodb` is the one to read first."""

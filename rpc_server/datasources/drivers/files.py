@@ -1,0 +1,139 @@
+"""`file:path/to/folder`: each CSV, JSON or Parquet file in it is a table, and so is each folder of such files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from rpc_server.adapters import Session
+from rpc_server.adapters.duckdb import DuckDBAdapter
+from rpc_server.adapters.duckdb.profile import literal
+from rpc_server.datasources import Deployer, Feed, Field, Source, Table
+from rpc_server.datasources.deployers import FileDeployer
+from rpc_server.datasources.drivers import file_formats
+from rpc_server.datasources.drivers.engine import EngineDriver
+from rpc_server.datasources.drivers.file_formats import FORMATS, Reader, Reading
+from rpc_server.errors import ConfigError, DatabaseError
+
+
+class FileDriver(EngineDriver):
+    dialect = "duckdb"
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        self._root = source.path()
+        self._readings: dict[str, Reading] = {}
+
+    def connect(self) -> Session:
+        return self.open_session(DuckDBAdapter, {"path": ":memory:"})
+
+    def tables(self) -> Iterable[str]:
+        if not self._root.exists():
+            raise DatabaseError(f"there is no file or folder {self._root}.")
+        return self._entries
+
+    def find(self, table: Table) -> str | None:
+        if "path" in table.connector:
+            return table.name if self._inside(table.connector["path"]).exists() else None
+        if any(path.name == table.name for paths in self._entries.values() for path in paths):
+            return table.name
+        return super().find(table) if self._entries else None
+
+    def relation(self, table: Table) -> str:
+        return f"({self._reading(table).query})"
+
+    def in_place(self, table: Table) -> str | None:
+        reading = self._reading(table)
+        return reading.query if reading.lasts else None
+
+    def deployer(self, table: Table) -> Deployer:
+        wanted = self._format(table)
+        if "path" in table.connector or self.find(table):
+            path = self._path(table)
+        elif _format_of(self._root) and not self._root.is_dir():
+            path = self._root
+        else:
+            path = self._inside(f"{table.name}.{wanted or 'parquet'}")
+        if path.is_dir():
+            raise DatabaseError(f"{path} is a folder, and a sink has to be a file.")
+        chosen = _format_of(path) or wanted or "parquet"
+        return FileDeployer(path, lambda feed, to: self._write(feed, to, chosen, _delimiter(path, table)))
+
+    def _write(self, feed: Feed, path: Path, format: str, delimiter: str) -> None:
+        self.transfer.stage("exported", feed.fields, feed)
+        columns = ", ".join(_storable(field, self.transfer.quote(field.name), format) for field in feed.fields)
+        options = f", header true, delimiter {literal(delimiter)}" if format == "csv" else ""
+        target = f"{literal(str(path))} (format {format}{options})"
+        self.session.execute(f"copy (select {columns} from exported) to {target}")
+
+    @cached_property
+    def _entries(self) -> dict[str, list[Path]]:
+        """A name is only ever looked up here, so it cannot lead out of the folder."""
+        paths = sorted(self._root.iterdir()) if self._root.is_dir() else filter(Path.is_file, [self._root])
+        entries: dict[str, list[Path]] = {}
+        for path in paths:
+            if not path.name.startswith((".", "~$")) and (_files_in(path) if path.is_dir() else _format_of(path)):
+                entries.setdefault(path.name if path.is_dir() else path.stem, []).append(path)
+        return entries
+
+    def _inside(self, relative: str) -> Path:
+        folder = (self._root.parent if self._root.is_file() else self._root).resolve()
+        if not (path := (folder / relative).resolve()).is_relative_to(folder):
+            raise ConfigError(f"the path '{relative}' leads out of the source's folder.")
+        return path
+
+    def _format(self, table: Table) -> str | None:
+        """The format that the connector or the URL asks for."""
+        named = table.connector.get("format") or self.source.options("format").get("format")
+        if named and named not in FORMATS.values():
+            raise ConfigError(f"the format '{named}' is not one of csv, json and parquet.")
+        connector = table.connector.get("connector")
+        return named or (connector if connector in FORMATS.values() else None)
+
+    def _path(self, table: Table) -> Path:
+        if "path" in table.connector:
+            return self._inside(table.connector["path"])
+        named = [path for paths in self._entries.values() for path in paths if path.name == table.name]
+        paths = self._entries.get(table.name) or named
+        paths = [path for path in paths if _format_of(path) == self._format(table)] or paths
+        if len(paths) > 1:
+            raise DatabaseError(f"it could be {' or '.join(path.name for path in paths)}. Give the whole name.")
+        return paths[0]
+
+    def _reading(self, table: Table) -> Reading:
+        if table.name not in self._readings:
+            path, wanted = self._path(table), self._format(table)
+            files = _files_in(path) if path.is_dir() else [path]
+            files = [file for file in files if _format_of(file) == wanted] or files
+            formats = {_format_of(file) or wanted or "" for file in files}
+            if len(formats) != 1 or not all(formats):
+                raise DatabaseError(f"{path} does not hold files of one format. Give the connector a `format`.")
+            reader = Reader(self, table, path, files)
+            self._readings[table.name] = file_formats.read(reader, formats.pop(), _delimiter(files[0], table))
+        return self._readings[table.name]
+
+
+def _format_of(path: Path) -> str | None:
+    return FORMATS.get(path.suffix.lower())
+
+
+def _delimiter(path: Path, table: Table) -> str:
+    default = "\t" if path.suffix.lower() == ".tsv" else ","
+    return table.connector.get("delimiter", default).replace("\\t", "\t")
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """Writers such as Spark keep their own notes under names that start with a dot or an underscore."""
+    files = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name[0] not in "._"]
+        files += [path for name in names if name[0] not in "._" and _format_of(path := Path(parent, name))]
+    return sorted(files)
+
+
+def _storable(field: Field, column: str, format: str) -> str:
+    """Parquet has no 128-bit integers, and DuckDB would write them as doubles."""
+    is_huge = format == "parquet" and field.kind in ("HUGEINT", "UHUGEINT")
+    return f"cast({column} as DECIMAL(38,0)) as {column}" if is_huge else column

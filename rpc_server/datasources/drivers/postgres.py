@@ -1,0 +1,120 @@
+"""`postgresql://user:password@host:port/database`, as a source and as a sink."""
+
+from __future__ import annotations
+
+import getpass
+import re
+from typing import Any
+from urllib.parse import unquote
+
+from rpc_server.adapters import Relation, Session
+from rpc_server.adapters.postgres import PostgresAdapter
+from rpc_server.adapters.postgres.transfer import PostgresTransfer
+from rpc_server.datasources import Deployer, Feed, Table
+from rpc_server.datasources.drivers.engine import SchemaDriver
+from rpc_server.errors import ConfigError, DatabaseError
+
+_PROFILE_OPTIONS = (
+    *("host", "port", "user", "password", "dbname", "role", "connect_timeout", "application_name"),
+    *("sslmode", "sslcert", "sslkey", "sslrootcert"),
+)
+_SCHEMA_OPTIONS = ("schema", "currentSchema", "search_path")
+# The password runs to the last `@`, so that one from a variable needs no escaping but for `%` and `?`.
+_URL = re.compile(
+    r"[^:]+://(?:(?P<user>[^:/?]*)(?::(?P<password>[^?]*))?@)?(?P<host>\[[^\]]*\]|[^:/?@]*)(?::(?P<port>\d+))?"
+    r"(?:/(?P<dbname>[^/?@]*))?(?:\?.*)?"
+)
+
+
+class PostgresDriver(SchemaDriver):
+    dialect = "postgres"
+
+    def connect(self) -> Session:
+        """One snapshot serves the types and the rows, and the server itself refuses any write."""
+        session = self._open()
+        session.execute("begin isolation level repeatable read read only")
+        return session
+
+    def default_schemas(self) -> list[str]:
+        return self.session.execute("select current_schemas(false)::text[]").rows[0][0]
+
+    def chosen_schemas(self) -> list[str]:
+        options = self._options()
+        listed = [options[key] for key in _SCHEMA_OPTIONS if key in options]
+        listed += re.findall(r"search_path=(\S+)", options.get("options", ""))
+        return [name.strip() for names in listed for name in names.split(",")]
+
+    def deployer(self, table: Table) -> Deployer:
+        existing = self.lookup(table.name)
+        if existing is not None and not existing.is_table:
+            raise DatabaseError(f"{existing} is a {existing.type}, and a sink has to be a table.")
+        schema, _, name = table.name.rpartition(".")
+        new = PostgresAdapter.Relation.create(None, schema or next(iter(self.schemas), "public"), name, "table")
+        return PostgresDeployer(PostgresTransfer(self._open()), existing or new)
+
+    def _options(self) -> dict[str, str]:
+        return self.source.options(*_PROFILE_OPTIONS, *_SCHEMA_OPTIONS, "options")
+
+    def _open(self) -> Session:
+        if (url := _URL.fullmatch(self.source.url)) is None:
+            raise ConfigError("its URL is not like postgresql://user:password@host:5432/database.")
+        given: dict[str, Any] = {key: unquote(value) for key, value in url.groupdict().items() if value}
+        given |= {key: value for key, value in self._options().items() if key in _PROFILE_OPTIONS}
+        given["host"] = given.get("host", "").strip("[]")
+        user = given.setdefault("user", getpass.getuser())
+        defaults = {"dbname": user, "schema": "public", "retries": 0, "application_name": "rpc-server"}
+        return self.open_session(PostgresAdapter, defaults | given)
+
+
+class PostgresDeployer(Deployer):
+    """Everything happens in one transaction. A table that is there keeps its grants, constraints and indexes."""
+
+    def __init__(self, transfer: PostgresTransfer, relation: Relation) -> None:
+        self._transfer = transfer
+        self._session = transfer.session
+        self._relation = relation
+
+    def exists(self) -> bool:
+        return bool(self._session.catalog(None, str(self._relation.schema), self._relation.identifier))
+
+    def create(self, feed: Feed) -> None:
+        self._session.begin()
+        if self._relation.schema not in self._session.list_schemas():
+            self._session.execute(f"create schema {self._transfer.quote(self._relation.schema)}")
+        self._session.execute(f"create table if not exists {self._relation} ({self._transfer.columns(feed.fields)})")
+        self.update(feed)
+
+    def update(self, feed: Feed) -> None:
+        self._session.begin()
+        self._session.execute(f"truncate {self._relation}")
+        if changes := self._column_changes(feed):
+            self._session.execute(f"alter table {self._relation} {', '.join(changes)}")
+        self._transfer.load(self._relation, feed)
+
+    def delete(self) -> None:
+        self._session.begin()
+        self._session.execute(f"drop table if exists {self._relation}")
+
+    def specify(self) -> str:
+        return f"{'Replace the rows of' if self.exists() else 'Create and fill'} the table {self._relation}."
+
+    def restore(self) -> None:
+        self._session.rollback()
+
+    def finish(self) -> None:
+        self._session.commit()
+
+    def _column_changes(self, feed: Feed) -> list[str]:
+        """A column takes the model's type, since its own could round the values."""
+        quote = self._transfer.quote
+        old = {each.name: each.dtype for each in self._session.describe(f"select * from {self._relation}")}
+        new = {field.name: self._transfer.type_of(field) for field in feed.fields}
+        return [
+            *(f"drop column {quote(name)}" for name in old if name not in new),
+            *(f"add column {quote(name)} {type_}" for name, type_ in new.items() if name not in old),
+            *(
+                f"alter {quote(name)} type {new[name]} using null"
+                for name in new
+                if old.get(name, new[name]) != new[name]
+            ),
+        ]

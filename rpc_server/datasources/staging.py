@@ -1,0 +1,165 @@
+"""Makes outside tables readable in one session, just before the statements that name them.
+
+SQL names a temporary relation, so it compiles the same whatever is staged, and no session sees another's rows.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from rpc_server.adapters import Session
+from rpc_server.adapters.recording import RecordingSession
+from rpc_server.adapters.sqltext import code_only, split_statements
+from rpc_server.adapters.transfer import Feed, Field, Transfer
+from rpc_server.datasources.access import Access, NoSuchTable, Opened
+from rpc_server.datasources.catalog import PREFIX, OutsideTable
+from rpc_server.errors import CompilationError
+
+if TYPE_CHECKING:
+    from rpc_server.datasources.pushdown import Need
+
+_LASTING_VIEW = re.compile(r"\s*(?:create\s+(?:or\s+replace\s+)?(?:recursive\s+|materialized\s+)?|alter\s+)view\b")
+
+
+class Staging:
+    def __init__(self, session: Session, access: Callable[[], Access]) -> None:
+        self._session = session
+        self._new_access = access
+        # By name: the table's fields, and what is staged of it. None if it is read in place.
+        self._staged: dict[str, tuple[list[Field], Need] | None] = {}
+        self._busy = False
+
+    @classmethod
+    def attach(cls, session: Session, access: Callable[[], Access]) -> Staging:
+        """The session's own. A dry run stages only for the queries that it really sends."""
+        session = session.real if isinstance(session, RecordingSession) else session
+        if not isinstance(session.outside, Staging):
+            session.outside = cls(session, access)
+        return session.outside
+
+    @cached_property
+    def access(self) -> Access:
+        return self._new_access()
+
+    @cached_property
+    def _transfer(self) -> Transfer:
+        return Transfer.of(self._session)
+
+    def prepare(self, sql: str, limit: int | None = None) -> str:
+        if self._busy or PREFIX not in sql:
+            return sql
+        with self._working():
+            sql = self._with_lasting_views(sql)
+            for name, table in self._tables_in(sql):
+                self._stage(name, table, sql, limit)
+        return sql
+
+    def reveal(self, identifier: str) -> bool:
+        if identifier not in dict(self.access.catalog.named_in(identifier)):
+            return False
+        try:
+            self.prepare(f"select * from {identifier} limit 0")
+        except NoSuchTable:
+            return False
+        return True
+
+    def stage_for_python(self, table: OutsideTable) -> None:
+        if not self._transfer.reaches_python:
+            raise CompilationError(
+                f"A Python model on {self._session.adapter.type} cannot read the outside table '{table}'. "
+                "Copy it with a SQL model, and ref that."
+            )
+        self.prepare(f"select * from {self.access.catalog.name_of(table)}")
+
+    def preview(self, sql: str) -> tuple[str, list[dict[str, Any]]]:
+        """What `prepare` would give, and how it would read each table. No rows are read."""
+        with self._working():
+            sql = self._with_lasting_views(sql)
+            return sql, [self._described(name, table, sql) for name, table in self._tables_in(sql)]
+
+    def close(self) -> None:
+        if "_transfer" in vars(self):
+            self._transfer.close()
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        """Our own statements name the tables too."""
+        self._busy = True
+        try:
+            yield
+        finally:
+            self._busy = False
+
+    def _tables_in(self, sql: str) -> list[tuple[str, OutsideTable]]:
+        return [(name, table) for name, table in self.access.catalog.named_in(sql) if _is_used(name, sql)]
+
+    def _stage(self, name: str, table: OutsideTable, sql: str, limit: int | None) -> None:
+        held = None
+        if name in self._staged and self._transfer.is_staged(name):
+            if (staged := self._staged[name]) is None or staged[1].covers(self._need(sql, name, staged[0], None)):
+                return
+            held = staged[1]
+        with self.access.open(table) as opened:
+            self._staged.pop(name, None)
+            if query := self._in_place(opened):
+                self._session.execute(f"create or replace temporary view {name} as {query}")
+                self._staged[name] = None
+                return
+            # A temporary view may stand on the rows that are there, and a third reading is worth ruling out.
+            widens = held is not None and held.limit is None
+            need = self._need("" if widens else sql, name, opened.fields, limit)
+            feed = Feed(()) if need.limit == 0 else opened.feed(need.fields, sorted(need.filters, key=repr))
+            with closing(feed):
+                first_rows = need.limit and Feed(feed.fields, islice(feed.rows, need.limit))
+                self._transfer.stage(name, opened.fields, first_rows or feed)
+            self._staged[name] = opened.fields, need
+
+    def _need(self, sql: str, name: str, fields: Sequence[Field], limit: int | None) -> Need:
+        from rpc_server.datasources.conditions import Rules
+        from rpc_server.datasources.pushdown import need_of
+
+        adapter = self._session.adapter
+        rules = Rules(adapter.dialect, adapter.case_sensitive, self._transfer.compares_text_exactly())
+        return need_of(sql, name, fields, rules, limit)
+
+    def _in_place(self, opened: Opened) -> str | None:
+        return opened.in_place() if self._transfer.runs_duckdb_queries() else None
+
+    def _described(self, name: str, table: OutsideTable, sql: str) -> dict[str, Any]:
+        with self.access.open(table) as opened:
+            step = self.access.step(table, opened.table.connector)
+            if query := self._in_place(opened):
+                return {"kind": "read", **step, "query": query}
+            need, adapter = self._need(sql, name, opened.fields, None), self._session.adapter
+            filters = sorted(each.sql(adapter.quote(each.column), adapter.literal) for each in need.filters)
+            columns = [field.name for field in need.fields]
+            return {"kind": "stage", **step, "columns": columns, "filters": filters}
+
+    def _with_lasting_views(self, sql: str) -> str:
+        """A view outlasts the session, so it has to read the table in place."""
+        for statement in reversed(split_statements(sql)):
+            if _LASTING_VIEW.match(code_only(text := statement.text)):
+                for name, table in self._tables_in(text):
+                    text = f"({self._lasting_query(table)})".join(re.split(rf'"{name}"|\b{name}\b', text))
+                sql = sql[: statement.offset] + text + sql[statement.offset + len(statement.text) :]
+        return sql
+
+    def _lasting_query(self, table: OutsideTable) -> str:
+        if self._transfer.runs_duckdb_queries():
+            with self.access.open(table) as opened:
+                if query := opened.in_place():
+                    return query
+        raise CompilationError(
+            f"A view cannot read the outside table '{table}': {self._session.adapter.type} reaches it only through "
+            "rows staged for one request. Give the model `materialized='table'`, or 'incremental' or 'ephemeral'."
+        )
+
+
+def _is_used(name: str, sql: str) -> bool:
+    """Whether the name stands outside comments and strings. Engines disagree on where one with a backslash ends."""
+    return "\\" in sql or name in code_only(sql.replace(f'"{name}"', name).replace(f"`{name}`", name))
