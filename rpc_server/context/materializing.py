@@ -130,6 +130,9 @@ class TemplateStatements:
         statements = self._context.adapter.statements.of(Model(relation, {"indexes": [index]}))
         return ";\n".join(statements.create_indexes(relation))
 
+    def inherits_grants(self) -> bool:
+        return self._statements.inherits_grants
+
     def grants(self, relation: Relation, grants: Mapping[str, Any] | None, revoke: bool) -> list[str]:
         revoke = bool(revoke) and self._connected
         return upkeep.grant_changes(self._statements, self._context.session, relation, grants, revoke=revoke)

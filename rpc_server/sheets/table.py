@@ -18,6 +18,7 @@ class SeedTable:
     def __init__(self, sheet: Sheet, column_types: Mapping[str, str], scope: Scope) -> None:
         self._sheet = sheet
         self._scope = scope
+        self._unknown = sorted(column_types.keys() - set(sheet.layout.names))
         self._surveys = [Survey(name, column_types.get(name)) for name in sheet.layout.names]
         self.row_count = 0
         for chunk in sheet.chunks():
@@ -54,6 +55,8 @@ class SeedTable:
     def notes(self) -> list[str]:
         """What a user would want to know of how the file was read."""
         notes = list(self._sheet.layout.notes)
+        if self._unknown:
+            notes.append(f"`column_types` names {', '.join(self._unknown)}, and no column is spelled exactly so.")
         if self._sheet.empty_rows and not self._sheet.keeps_empty_rows:
             notes.append(f"{self._sheet.empty_rows} empty rows are left out. Write `null` in a row to keep it.")
         for survey, column in zip(self._surveys, self.columns, strict=True):

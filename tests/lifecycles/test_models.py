@@ -244,6 +244,9 @@ def test_grants_follow_the_config(on_postgres):
     assert sorted(on_postgres.rows(held)) == [("PUBLIC", "SELECT"), ("lifecycle_reader", "SELECT")]
     on_postgres.model(incremental("grants={'select': [], 'insert': ['lifecycle_writer']}", "select 1 as a"))
     assert on_postgres.rows(held) == [("lifecycle_writer", "INSERT")]
+    on_postgres.rows("alter default privileges grant select on tables to lifecycle_reader")
+    on_postgres.build(full_refresh=True)
+    assert sorted(on_postgres.rows(held)) == [("lifecycle_reader", "SELECT"), ("lifecycle_writer", "INSERT")]
 
 
 def test_unlogged_tables_and_materialized_views(on_postgres):

@@ -141,6 +141,7 @@ def test_the_log_says_why_a_column_is_text(read):
     notes = read("n,day\n1,31/01/2024\n2,01/02/2024\nn/a,\n").notes()
     assert "'n/a' in column 'n'" in notes[0] and "line 4" in notes[0]
     assert "looks like a date" in notes[1]
+    assert "names zip, and no column" in read("ZIP\n007\n", zip="text").notes()[0]
 
 
 def test_the_last_row_of_a_long_file_counts_and_memory_stays_flat(read):

@@ -59,6 +59,7 @@ where c.oid = to_regclass({}) and acl.grantee <> c.relowner and acl.grantor = c.
 
 class PostgresStatements(Statements):
     refills_seeds = True
+    inherits_grants = False
     materializations = (*Statements.materializations, "materialized_view")
     max_decimal_digits = 1000
 

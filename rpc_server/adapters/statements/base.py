@@ -35,6 +35,8 @@ class Statements:
     # Whether the macros create_table_as and create_view_as replace what is there, as in dbt's adapter for the engine.
     macros_replace: ClassVar[bool] = False
     has_grants: ClassVar[bool] = True
+    # Whether a relation that replaces another may come with the old one's grants.
+    inherits_grants: ClassVar[bool] = True
     # Whether dbt's adapter has a macro `optimize`. Elsewhere, a project's macro of that name is its own affair.
     has_optimize: ClassVar[bool] = False
     languages: ClassVar[tuple[str, ...]] = ("sql",)

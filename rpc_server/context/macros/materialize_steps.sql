@@ -37,9 +37,8 @@
   {{ return(statements.create_index(relation, index_dict)) }}
 {% endmacro %}
 
-{# The grants that a relation has are read before any is revoked, so a replaced one needs no special case. #}
 {% macro should_revoke(existing_relation, full_refresh_mode=true) %}
-  {{ return(true if existing_relation else false) }}
+  {{ return(true if existing_relation and (not full_refresh_mode or statements.inherits_grants()) else false) }}
 {% endmacro %}
 
 {% macro apply_grants(relation, grant_config, should_revoke=true) %}

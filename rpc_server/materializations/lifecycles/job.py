@@ -52,6 +52,7 @@ class Job:
         self.target: Relation = (relation or compiler.project.relation(node)).incorporate(type=kind)
         # What has the target's name when the build starts.
         self.existing: Relation | None = None
+        self.replaced = False
         # The old relation, from when it is moved aside until the transaction is committed.
         self.backup: Relation | None = None
         # What a new table still lacks, which depends on how it was staged.

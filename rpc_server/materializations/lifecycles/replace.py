@@ -53,7 +53,7 @@ class Query(Rows):
 
 
 def replace_with_table(job: Job, rows: Rows) -> None:
-    statements = job.statements
+    statements, job.replaced = job.statements, True
     mode = statements.replace_mode(job.existing, job.target)
     if mode is Replace.IN_PLACE and not rows.atomic and not job.transactional:
         mode = Replace.COPY
@@ -77,7 +77,7 @@ def replace_with_table(job: Job, rows: Rows) -> None:
 
 
 def replace_with_view(job: Job, sql: str) -> None:
-    statements = job.statements
+    statements, job.replaced = job.statements, True
     own_macro = job.target.is_view and not overrides.CREATE_VIEW.isdisjoint(job.overridden)
 
     def create(relation: Relation, replace: bool) -> None:

@@ -67,8 +67,9 @@ def create_indexes(job: Job) -> None:
 
 
 def apply_grants(job: Job) -> None:
-    """Engines differ in which grants outlive a replacement, so those that the relation has are read, not assumed."""
-    grants, revoke = job.config.get("grants"), job.existing is not None
+    """As in dbt, a relation that is new keeps what the warehouse's default privileges gave it."""
+    grants = job.config.get("grants")
+    revoke = job.existing is not None and (job.statements.inherits_grants or not job.replaced)
     if "apply_grants" in job.overridden:
         job.context.call_macro("apply_grants", job.target, grants, should_revoke=revoke)
     else:
