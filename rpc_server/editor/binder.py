@@ -14,7 +14,7 @@ from sqlglot import exp
 
 from rpc_server.editor.dialects import Rules
 from rpc_server.editor.references import references
-from rpc_server.editor.scopes import Scope, Source
+from rpc_server.editor.scopes import EarlierAliases, Scope, Source
 from rpc_server.editor.shapes import UNKNOWN, Column, Shape, by_name, by_position, renamed, shape_of
 
 # The stored names of a table's database, schema and itself, as far as they are given.
@@ -188,15 +188,15 @@ class Binder:
 
     def projections(self, select: exp.Expr, scope: Scope) -> Iterator[tuple[exp.Expr, Scope, Column | None]]:
         """Each item of the select list, with the scope that it sees and the column that it gives if that is one."""
-        earlier: dict[str, Column] = {}
-        for item in select.expressions:
-            seen = replace(scope, aliases=earlier, aliases_first=True) if earlier else scope
+        aliases: dict[str, tuple[int, Column]] = {}
+        for at, item in enumerate(select.expressions):
+            seen = replace(scope, aliases=EarlierAliases(aliases, at), aliases_first=True) if aliases else scope
             name = self._name(item)
             column = None if name is None else Column(name, inputs=(partial(self.inputs, item, seen),))
             yield item, seen, column
             if self.rules.lateral_aliases and isinstance(item, exp.Alias | exp.Aliases):
-                names = item.expressions or [item.args["alias"]]
-                earlier = earlier | {self.rules.key_of(each): column or Column(each.name) for each in names}
+                for alias in item.expressions or [item.args["alias"]]:
+                    aliases.setdefault(self.rules.key_of(alias), (at, column or Column(alias.name)))
 
     def inputs(self, expression: exp.Expr, scope: Scope) -> Iterator[Column]:
         """The columns whose values go into an expression."""

@@ -6,11 +6,13 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 
 from msgspec import Struct
 from sqlglot import exp
 from sqlglot.errors import TokenError
 
+from rpc_server.adapters.sqltext import code_only
 from rpc_server.editor.binder import Binder
 from rpc_server.editor.columns import ColumnCheck, Finding
 from rpc_server.editor.document import Document
@@ -18,15 +20,15 @@ from rpc_server.editor.inference import Inference
 from rpc_server.editor.rendering import Rendered, Unrenderable, request_node
 from rpc_server.editor.scopes import Scope
 from rpc_server.editor.syntax import Syntax
-from rpc_server.editor.tokens import statements, word_at
+from rpc_server.editor.tokens import statements
 from rpc_server.errors import Cancelled, Error, InvalidParams
 
 MAX_DIAGNOSTICS = 100
 # Past this many characters of rendered SQL, only the Jinja is checked.
 MAX_CHECKED_CHARACTERS = 1_000_000
 
-_QUERY_WORDS = frozenset({"select", "with", "from", "("})
 _JOIN = re.compile(r"\bjoin\b", re.IGNORECASE)
+_TOKEN = re.compile(r"[\w?]+|\S")
 
 
 class Problem(Struct, frozen=True, order=True):
@@ -52,14 +54,11 @@ def check(document: Document, model: str | None, inference: Inference, syntax: S
     except Error as error:
         return [_jinja_problem(document, error)]
     problems = set()
-    for finding in _findings(rendered, document, inference, syntax):
-        span = rendered.span_at(finding.start)
-        if rendered.guessed and not span.verbatim:
+    for finding in islice(_findings(rendered, inference, syntax), MAX_DIAGNOSTICS):
+        if rendered.guessed and not _survives_guessing(finding, rendered, document):
             continue
-        start, end = document.typed_range(rendered.sql, span, finding.start, finding.end)
+        start, end = document.typed_range(rendered.sql, rendered.span_at(finding.start), finding.start, finding.end)
         problems.add(Problem(*document.place(start), *document.place(end), finding.message, finding.code))
-        if len(problems) == MAX_DIAGNOSTICS:
-            break
     return sorted(problems)
 
 
@@ -73,28 +72,39 @@ def _jinja_problem(document: Document, error: Error) -> Problem:
     return Problem(*place, str(error) if error.file else error.message, "jinja")
 
 
-def _findings(rendered: Rendered, document: Document, inference: Inference, syntax: Syntax) -> Iterator[Finding]:
+def _survives_guessing(finding: Finding, rendered: Rendered, document: Document) -> bool:
+    """Whether a finding in SQL that was rendered without the warehouse would also be one with it."""
+    span, sql = rendered.span_at(finding.start), rendered.sql
+    if not span.verbatim:
+        return False
+    if finding.code != "syntax":
+        # A join that a loop did not write may be the one that has the column.
+        return len(_JOIN.findall(sql)) >= len(_JOIN.findall(document.text))
+    # A tag that wrote too little trips the parser right beside it.
+    before = _TOKEN.findall(code_only(sql[span.output_start : finding.start]))
+    ends_text = span.source_offset + span.output_end - span.output_start >= len(document.text.rstrip())
+    follows = code_only(sql[finding.end : span.output_end]).strip()
+    return len(before) > 1 and bool(follows or ends_text)
+
+
+def _findings(rendered: Rendered, inference: Inference, syntax: Syntax) -> Iterator[Finding]:
     sql, rules = rendered.sql, inference.rules
-    # SQL that was rendered without a query's result may be cut short, or lack a join.
-    exact = not rendered.guessed
-    if len(sql) > MAX_CHECKED_CHARACTERS or not (exact or len(_JOIN.findall(sql)) >= len(_JOIN.findall(document.text))):
+    if len(sql) > MAX_CHECKED_CHARACTERS or not sql.strip():
         return
-    if exact and (error := syntax.in_script(sql)):
+    if error := syntax.in_script(sql):
         yield error
         return
     try:
         script = statements(rules.tokenize(sql))
     except TokenError:
-        if exact and (error := syntax.unclosed(sql)):
-            yield error
+        yield from filter(None, [syntax.unclosed(sql)])
         return
     columns = ColumnCheck(Binder(rules, partial(inference.table, rendered), guessed=rendered.guessed))
     tables_stand = True
     for tokens in script:
         inference.scope.check()
-        # sqlglot logs each command that it cannot parse, with its text.
-        tree = rules.parse(sql, tokens) if word_at(tokens, 0) in _QUERY_WORDS else None
-        if exact and (error := syntax.in_statement(sql, tokens, parsed=tree is not None)):
+        tree = rules.parse(sql, tokens)
+        if error := syntax.in_statement(sql, tokens, parsed=tree is not None):
             yield error
         elif tables_stand and isinstance(tree, exp.Query):
             with suppress(RecursionError):

@@ -6,6 +6,7 @@ import re
 from functools import partial
 
 from rpc_server.editor.binder import Binder
+from rpc_server.editor.check import MAX_CHECKED_CHARACTERS
 from rpc_server.editor.complete_jinja import Vocabulary, complete_jinja
 from rpc_server.editor.complete_sql import Outline
 from rpc_server.editor.document import Document
@@ -37,6 +38,8 @@ def complete(
 
 
 def _in_sql(text: str, cursor: int, model: str | None, inference: Inference) -> tuple[list[Item], str]:
+    if len(text) > MAX_CHECKED_CHARACTERS:
+        return [], ""
     start, end = _word_around(text, cursor)
     rendered = render_draft(inference, f"{text[:start]} {CURSOR} {text[end:]}", model)
     if (sketch := balanced_tokens(rendered.sql, inference.rules)) is None:

@@ -9,15 +9,16 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from sqlglot import exp
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from rpc_server.editor.binder import Binder
 from rpc_server.editor.ctes import Cte, find_ctes
+from rpc_server.editor.dialects import MAX_NESTING
 from rpc_server.editor.items import Item
 from rpc_server.editor.scopes import Scope, Source
 from rpc_server.editor.shapes import UNKNOWN, Shape
-from rpc_server.editor.sketch import CURSOR, QUERY_WORDS, UNKNOWN_NAME
-from rpc_server.editor.tokens import closing_parentheses, word_at
+from rpc_server.editor.sketch import CURSOR, UNKNOWN_NAME
+from rpc_server.editor.tokens import QUERY_WORDS, closing_parentheses, word_at
 
 _BETWEEN_QUERIES = frozenset({"union", "intersect", "except", ";"})
 _AFTER_FROM = frozenset({"where", "group by", "having", "qualify", "window", "order by", "limit", "select", "set"})
@@ -76,7 +77,7 @@ class Outline:
         ctes = list(find_ctes(self._tokens, self._closing))
         scope, innermost = Scope(), []
         for start, end in [(0, len(self._tokens)), *around]:
-            if start and self._word(start) not in (*QUERY_WORDS, "("):
+            if start and self._word(start) not in QUERY_WORDS:
                 continue
             statement = self._stretch(self._top_level(start, end), frozenset({";"}))
             own = [cte for cte in ctes if cte.keyword in statement]
@@ -84,7 +85,7 @@ class Outline:
             innermost = self._stretch(statement, _BETWEEN_QUERIES)
             # A CTE cannot see the FROM clause of the query that it belongs to.
             if not any(cte.opening < self._cursor < cte.last for cte in own):
-                for item in self._from_items(innermost):
+                for item in self._from_items(innermost)[:MAX_NESTING]:
                     scope.sources = [*scope.sources, *self._sources(item, scope)]
         return scope, innermost
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import TokenError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from rpc_server.editor.tokens import closing_parentheses, word_at
 from rpc_server.errors import CompilationError, InvalidParams, suggest

@@ -50,7 +50,7 @@ def shown_path(project: Project, item: Node | Macro) -> str | None:
     if item.package_name == project.config.root.name:
         return item.original_file_path or None
     path = project.file_path(item)
-    return path and Path(os.path.relpath(path, project.config.root.root)).as_posix()
+    return Path(os.path.relpath(path, project.config.root.root)).as_posix() if path else None
 
 
 def _target(project: Project, call: Call, package: str) -> Node | None:

@@ -9,7 +9,14 @@ from functools import cached_property
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import SqlglotError
-from sqlglot.tokens import Token
+from sqlglot.tokenizer_core import Token
+
+from rpc_server.editor.tokens import QUERY_WORDS, nesting, statements, word_at
+
+# sqlglot's compiled parser does not check its recursion, and would overflow the stack and end the process.
+MAX_NESTING = 500
+# The parser backtracks, and takes exponential time over such things as joins without ON. This cuts it short.
+MAX_NODES_A_TOKEN = 20
 
 _PLAIN_NAME = re.compile(r"[^\W\d]\w*")
 # Functions that are called without parentheses. sqlglot takes some of them for columns.
@@ -49,14 +56,17 @@ class Rules:
         return self.dialect.tokenize(sql)
 
     def parse(self, sql: str, tokens: list[Token] | None = None) -> exp.Expr | None:
-        """The tree of one statement, or None if sqlglot cannot read it."""
+        """The tree of a lone query, or None. sqlglot gets no other statement, as it logs those that it cannot read."""
         try:
-            trees = self.dialect.parser().parse(self.tokenize(sql) if tokens is None else tokens, sql)
+            script = statements(self.tokenize(sql)) if tokens is None else [tokens]
+            if len(script) != 1 or word_at(script[0], 0) not in (*QUERY_WORDS, "("):
+                return None
+            if len(script[0]) > MAX_NESTING and nesting(script[0]) > MAX_NESTING:
+                return None
+            return self.dialect.parser(max_nodes=MAX_NODES_A_TOKEN * len(script[0])).parse(script[0], sql)[0]
         # On odd input, the builders of sqlglot's functions fail in ways of their own.
         except (SqlglotError, RecursionError, LookupError, TypeError, ValueError, AttributeError):
             return None
-        found = [tree for tree in trees if tree is not None and not isinstance(tree, exp.Semicolon)]
-        return found[0] if len(found) == 1 else None
 
     def stored(self, identifier: exp.Expr) -> str:
         """The name that the database gives to what this identifier defines."""

@@ -26,7 +26,7 @@ from rpc_server.editor.warehouse import Warehouse
 from rpc_server.errors import Cancelled, Error
 from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.project import Project
-from rpc_server.materializations.seeds.reader import column_names
+from rpc_server.sheets.reader import column_names
 
 T = TypeVar("T")
 # What can change without a reload: a table's columns, and a seed file's size and time.
@@ -69,7 +69,7 @@ class Inference:
         self.project = project
         self.scope = scope
         self.rules = rules_for(project.adapter.dialect)
-        self.warehouse = warehouse
+        self._warehouse = warehouse
         self._store = store
         self._since = since
         self._deadline = time.monotonic() + INFERENCE_SECONDS
@@ -81,9 +81,10 @@ class Inference:
     def out_of_time(self) -> bool:
         return time.monotonic() > self._deadline
 
-    @property
-    def used_warehouse(self) -> bool:
-        return any(value and not isinstance(key, Path) for key, value in self._facts.items())
+    def still_stands(self, since: float) -> bool:
+        """Whether every table that was used is seen, after that time, to have the same columns."""
+        tables = [(key, value) for key, value in self._facts.items() if value and not isinstance(key, Path)]
+        return all(self._warehouse.columns(relation, since) == listing for relation, listing in tables)
 
     def render(self, node: Node) -> Rendered:
         return Renderer(self.project, self.scope, self.table).render(node)
@@ -229,7 +230,7 @@ class Inference:
             if isinstance(key, Path):
                 self._facts[key] = _stamp(key)
             else:
-                self._facts[key] = None if self.out_of_time else self.warehouse.columns(key, self._since)
+                self._facts[key] = None if self.out_of_time else self._warehouse.columns(key, self._since)
         return self._facts[key]
 
 

@@ -15,7 +15,7 @@ from rpc_server.context.node import NodeContext
 from rpc_server.editor.binder import TableName
 from rpc_server.editor.offline import OfflineSession
 from rpc_server.editor.shapes import Shape
-from rpc_server.errors import Error, LimitExceeded, TimedOut
+from rpc_server.errors import Cancelled, Error, LimitExceeded, TimedOut
 from rpc_server.manifest.nodes import Node, RPCNode
 from rpc_server.manifest.project import Project
 from rpc_server.templating import Span
@@ -64,6 +64,19 @@ def name_of(relation: Relation) -> TableName:
     return tuple(str(part) for part in (relation.database, relation.schema, relation.identifier) if part)
 
 
+class _RenderingScope(Scope):
+    """Ends with the task, and at a deadline of its own."""
+
+    def __init__(self, task: Scope) -> None:
+        remaining = task.remaining()
+        super().__init__(RENDER_SECONDS if remaining is None else min(remaining, RENDER_SECONDS))
+        self._task = task
+
+    def check(self) -> None:
+        self._task.check()
+        super().check()
+
+
 class Renderer:
     def __init__(self, project: Project, scope: Scope, shape: Callable[[Rendered, TableName], Shape]) -> None:
         self._project = project
@@ -72,8 +85,7 @@ class Renderer:
 
     def render(self, node: Node) -> Rendered:
         """A template that needs a query is rendered as dbt renders it while parsing, which every model must allow."""
-        remaining = self._scope.remaining()
-        scope = Scope(RENDER_SECONDS if remaining is None else min(remaining, RENDER_SECONDS))
+        scope = _RenderingScope(self._scope)
         try:
             return self._executing(node, scope) or self._parsing(node, scope)
         except TimedOut:
@@ -91,7 +103,7 @@ class Renderer:
         try:
             self._run(rendered, self._context(rendered, scope, session))
         except Error as error:
-            if isinstance(error, TimedOut) or not (session.refused or rendered.guessed):
+            if isinstance(error, Cancelled) or not (session.refused or rendered.guessed):
                 raise
             return None
         return rendered
@@ -103,7 +115,7 @@ class Renderer:
         try:
             self._run(rendered, context)
         except Error as error:
-            if isinstance(error, TimedOut) or error.data.get("type") == "TargetNotFoundError":
+            if isinstance(error, Cancelled) or error.data.get("type") == "TargetNotFoundError":
                 raise
             raise Unrenderable(error.message) from None
         return rendered

@@ -32,6 +32,26 @@ class Source:
         return self._shape or UNKNOWN
 
 
+class EarlierAliases(Mapping[str, Column]):
+    """The aliases before one item of a select list. The items share one table, as a copy each would be quadratic."""
+
+    def __init__(self, aliases: dict[str, tuple[int, Column]], position: int) -> None:
+        self._aliases = aliases
+        self._position = position
+
+    def __getitem__(self, key: str) -> Column:
+        position, column = self._aliases[key]
+        if position >= self._position:
+            raise KeyError(key)
+        return column
+
+    def __iter__(self) -> Iterator[str]:
+        return (key for key in self._aliases if key in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
 @dataclass(slots=True)
 class Scope:
     ctes: Mapping[str, Source] = field(default_factory=dict)

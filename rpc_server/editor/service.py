@@ -37,7 +37,7 @@ class Editor:
         document, started = Document(text), time.monotonic()
         inference = self._inference(project, scope)
         problems = check(document, model, inference, self._syntax)
-        if problems and inference.used_warehouse:
+        if problems and not inference.still_stands(started):
             return check(document, model, self._inference(project, scope, started), self._syntax)
         return problems
 

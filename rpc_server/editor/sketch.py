@@ -6,17 +6,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from sqlglot.errors import TokenError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from rpc_server.editor.dialects import Rules
 from rpc_server.editor.inference import Inference
 from rpc_server.editor.rendering import Rendered, request_node
 from rpc_server.editor.tags import Tag, tags
-from rpc_server.editor.tokens import closing_parentheses, word_at
+from rpc_server.editor.tokens import QUERY_WORDS, closing_parentheses, word_at
 from rpc_server.errors import Cancelled, Error
 
 CURSOR = "rpc_server_cursor"
-QUERY_WORDS = frozenset({"select", "with", "from"})
 # Stands for what a tag would have written.
 UNKNOWN_NAME = "rpc_server_unknown"
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import difflib
 from collections.abc import Iterator
 
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from rpc_server.editor.columns import Finding
 from rpc_server.editor.dialects import Rules
@@ -26,6 +26,7 @@ _NAMING_OPERATORS = frozenset({"using", "operator", "."})
 _KEYWORDS = ("select", "from", "where", "group", "order", "having", "limit", "join", "union", "with", "distinct")
 _QUERY_WORDS = ("select", "with", "(")
 _NAMES = (TokenType.VAR, TokenType.IDENTIFIER)
+_VALUES = (*_NAMES, TokenType.STAR, TokenType.NUMBER, TokenType.STRING)
 _ORDER = ("select", "from", "where", "group by", "having", "order by", "limit")
 
 
@@ -34,7 +35,9 @@ def first_slip(tokens: list[Token], rules: Rules, parsed: bool) -> Finding | Non
     if _word(tokens, 0) not in _QUERY_WORDS:
         return next(_misspelled_start(tokens), None)
     found = [*_stray_commas(tokens, rules), *_misplaced(tokens)]
-    if not parsed:
+    # In MATCH_RECOGNIZE's patterns, names and operators follow other rules.
+    if not parsed and not any(token.text.lower() == "match_recognize" for token in tokens):
+        found += _misspelled_in_chain(tokens)
         found += [*_unbalanced(tokens), *_missing_operands(tokens), *_runs_of_names(tokens)]
     return min(found, key=lambda finding: finding.start, default=None)
 
@@ -51,6 +54,17 @@ def _stray_commas(tokens: list[Token], rules: Rules) -> Iterator[Finding]:
 def _misspelled_start(tokens: list[Token]) -> Iterator[Finding]:
     if tokens[0].token_type is TokenType.VAR and (meant := _meant(tokens[0], ("select", "with"))):
         yield _near(tokens[0], f"did you mean {meant}?")
+
+
+def _misspelled_in_chain(tokens: list[Token]) -> Iterator[Finding]:
+    """The keywords that start an inner query, or join two."""
+    for at, token in enumerate(tokens[:-1]):
+        after = tokens[at + 1].token_type
+        if token.token_type is not TokenType.VAR:
+            continue
+        starts = _word(tokens, at - 1) in ("(", ")", "all", "union") and after in _VALUES
+        if meant := (starts and _meant(token, ("select",))) or (after is TokenType.ALL and _meant(token, ("union",))):
+            yield _near(token, f"did you mean {meant}?")
 
 
 def _unbalanced(tokens: list[Token]) -> Iterator[Finding]:
@@ -85,7 +99,7 @@ def _runs_of_names(tokens: list[Token]) -> Iterator[Finding]:
         before, word, after = tokens[at - 1 : at + 2]
         if word.token_type is not TokenType.VAR:
             continue
-        is_value = before.token_type in (*_NAMES, TokenType.STAR, TokenType.NUMBER, TokenType.R_PAREN)
+        is_value = before.token_type in (*_VALUES, TokenType.R_PAREN)
         if is_value and after.token_type in (*_NAMES, TokenType.ALIAS) and _word(tokens, at + 2) == "(":
             if before.token_type is TokenType.R_PAREN and _word(tokens, at + 3) in ("select", "with"):
                 yield _near(word, "a comma is missing between two CTEs")
@@ -118,7 +132,7 @@ def _meant(token: Token, keywords: tuple[str, ...]) -> str | None:
     near = [each for each in keywords if sorted(each) == sorted(word)] or difflib.get_close_matches(
         word, keywords, 1, 0.8
     )
-    return near[0].upper() if near and near[0] != word else None
+    return near[0].upper() if near and near[0] != word.removesuffix("s") else None
 
 
 def _word(tokens: list[Token], at: int) -> str:

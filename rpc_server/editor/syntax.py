@@ -9,9 +9,10 @@ from typing import Any
 
 import msgspec
 from sqlglot.errors import TokenError
-from sqlglot.tokens import Token
+from sqlglot.tokenizer_core import Token
 
 from rpc_server.adapters import Session
+from rpc_server.adapters.sqltext import code_only
 from rpc_server.editor.columns import Finding
 from rpc_server.editor.dialects import Rules
 from rpc_server.editor.document import Document
@@ -22,6 +23,8 @@ from rpc_server.errors import DatabaseError
 
 _OPENER = re.compile(r"(?:\s+|--[^\n]*|/\*.*?\*/)*+(['\"`]|/\*)", re.DOTALL)
 _NEAR = re.compile(r'at or near "(.*)"', re.DOTALL)
+# The commonest of the errors to which DuckDB gives no position.
+_EMPTY_SELECT = re.compile(r"\bselect\s*(?:from\b|[);]|\Z)")
 _PREPARABLE = frozenset({"select", "with", "values", "insert", "update", "delete", "("})
 _PREPARE = "prepare rpc_server_check as\n"
 _SYNTAX_ERROR = "42601"
@@ -87,11 +90,20 @@ class DuckDBSyntax(Syntax):
     def unclosed(self, sql: str) -> Finding | None:
         return None
 
-    def _finding(self, sql: str, error: str) -> Finding:
+    def _finding(self, sql: str, error: str) -> Finding | None:
         _, brace, fields = error.partition("{")
         details = msgspec.json.decode(brace + fields) if brace else {}
         message = details.get("exception_message", error)
-        position = int(details.get("position", len(sql) - len(sql.lstrip())))
+        if "max_expression_depth" in message:
+            # The real database may be set to allow more.
+            return None
+        if "position" not in details:
+            code = code_only(sql)
+            empty_select = _EMPTY_SELECT.search(code)
+            return _engine_finding(
+                sql, message, empty_select.start() if empty_select else len(code) - len(code.lstrip())
+            )
+        position = int(details["position"])
         # Versions differ in whether they count bytes or characters.
         in_bytes = len(sql.encode()[:position].decode(errors="ignore"))
         near = _NEAR.search(message)

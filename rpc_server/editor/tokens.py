@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
+QUERY_WORDS = frozenset({"select", "with", "from"})
 _QUOTED = frozenset(kind for kind in TokenType if kind.name.endswith("STRING")) | {TokenType.IDENTIFIER}
 
 
@@ -34,3 +35,21 @@ def statements(tokens: list[Token]) -> list[list[Token]]:
         else:
             found[-1].append(token)
     return [each for each in found if each]
+
+
+def nesting(tokens: list[Token]) -> int:
+    """An upper bound on how deep a parser goes: brackets, and what nests without them, such as joins and types."""
+    deepest, depth, opened = 0, 0, []
+    for at in range(len(tokens)):
+        word = word_at(tokens, at)
+        if word in ("(", "[", "{"):
+            opened.append(depth)
+            depth += 1
+        elif word in (")", "]", "}") and opened:
+            depth = opened.pop()
+        elif word == "union":
+            depth = opened[-1] + 1 if opened else 0
+        elif word in ("from", "join", "if") or (word == "<" and tokens[at - 1].token_type is not TokenType.VAR):
+            depth += 1
+        deepest = max(deepest, depth)
+    return deepest

@@ -31,7 +31,8 @@ class _Entry(NamedTuple):
     # None if the table is missing or was never read.
     listing: Listing | None
     read_at: float
-    expires_at: float
+    # The last attempt, which may have failed, and the adapter's count of writes then.
+    asked_at: float
     changes: int
 
 
@@ -66,26 +67,28 @@ class Warehouse:
 
     def columns(self, relation: Relation, since: float | None = None) -> Listing | None:
         """A table's columns as last seen or, with `since`, only as seen after that time."""
-        entry, now = self._entries.get(relation), time.monotonic()
-        if entry is None or self._is_due(entry, now, since):
+        entry = self._entries.get(relation)
+        if entry is None or self._is_due(entry, since):
             entry = self._read(relation, entry or _Entry(None, 0, 0, 0))
         return entry.listing if since is None or entry.read_at >= since else None
 
-    def _is_due(self, entry: _Entry, now: float, since: float | None) -> bool:
-        if entry.changes != self.adapter.changes or now > entry.expires_at:
+    def _is_due(self, entry: _Entry, since: float | None) -> bool:
+        if entry.changes != self.adapter.changes:
             return True
-        return since is not None and entry.read_at < since and entry.listing is not None and self._quick
+        if since is not None and self._quick:
+            return entry.asked_at < since
+        # Another program may be about to make a table that is missing.
+        trusted = since is None and entry.listing and entry.read_at == entry.asked_at
+        return time.monotonic() - entry.asked_at > (CATALOG_SECONDS if trusted else RETRY_SECONDS)
 
     def _read(self, relation: Relation, old: _Entry) -> _Entry:
-        now, changes = time.monotonic(), self.adapter.changes
+        waiting = old._replace(asked_at=time.monotonic(), changes=self.adapter.changes)
 
         def read(session: Session) -> _Entry:
             listing = tuple((column.name, column.dtype) for column in session.get_columns(relation))
-            # Another program may be about to make a table that is missing.
-            entry = _Entry(listing or None, now, now + (CATALOG_SECONDS if listing else RETRY_SECONDS), changes)
+            entry = waiting._replace(listing=listing or None, read_at=waiting.asked_at)
             self._entries.put(relation, entry, len(listing))
             return entry
 
-        waiting = old._replace(expires_at=now + RETRY_SECONDS, changes=changes)
         self._entries.put(relation, waiting, len(old.listing or ()))
         return self.ask(read) or waiting

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from rpc_server.editor import rendering
+from rpc_server.editor.dialects import Rules, rules_for
 from rpc_server.errors import InvalidParams
 from tests.support.editor import SHOP
 
@@ -35,6 +36,7 @@ DATABRICKS |= {"catalog": "main", "schema": "shop"}
         "{% macro m() %}\nnope\n{% endmacro %}\nselect ▸{{ m() }}, ▸nada from {{ ref('orders') }}",
         "select {% raw %}'{{', ▸nope{% endraw %} from {{ ref('orders') }}",
         "select 'é😀' from {{ ref('stg_orders') }}\nwhere amount = ▸= 1",
+        "with a as (select 1),\nb as (▸select from a) select 1",
         "select\n  {{ ▸ref('nope') }}",
         "select {{ ▸var('nope') }}",
         "select 1\n▸{% if true %}",
@@ -103,6 +105,9 @@ def test_a_models_columns(desk, files, text):
         "where ▸nope) select made_by_the_loop from x",
         "select a from {{ ref('orders') }} {% for t in run_query('select 1') or [] %} join {{ t }} {% endfor %}",
         "select {{ run_query('select 1').rows[0][0] }}",
+        "select case {% for r in run_query('select 1') or [] %} when a then 1 {% endfor %} end as k",
+        "select 1 where {% for r in run_query('select 1') or [] %} true {% endfor %}",
+        "{% do run_query('select 1') %} select 1 + 2 a ▸b from t",
         "select {% for c in adapter.get_columns_in_relation(ref('orders')) %}{{ c.name }}, {% endfor %} ▸nope "
         "from {{ ref('orders') }}",
     ],
@@ -124,9 +129,8 @@ def test_a_reload_parses_only_what_changed(desk, monkeypatch):
     shop, parsed = desk(), []
     shop.check("select amount from {{ ref('orders') }}")
     shop.edit({"models/other.sql": "select 1 as a"})
-    rules = type(shop.editor._syntax._rules)
-    parse = rules.parse
-    monkeypatch.setattr(rules, "parse", lambda self, sql, *rest: parsed.append(sql) or parse(self, sql, *rest))
+    parse = Rules.parse
+    monkeypatch.setattr(Rules, "parse", lambda self, sql, *rest: parsed.append(sql) or parse(self, sql, *rest))
     shop.expect("select ▸nope from {{ ref('orders') }}")
     assert len(parsed) == 1
 
@@ -159,6 +163,8 @@ def test_an_endless_template_is_a_diagnostic(shop, monkeypatch):
         "select amount from @ where ▸order by 1",
         "select * ▸form orders",
         "▸selec 1",
+        "with a as (▸selct amount x from @) select 1",
+        "select 1 ▸unoin all select 2",
         "select sum▸(amount from @",
         "select ▸case when true then 1 from @",
         "select order_id amount ▸customer_id from @",
@@ -169,6 +175,21 @@ def test_an_endless_template_is_a_diagnostic(shop, monkeypatch):
 )
 def test_databricks(desk, text):
     desk(output=DATABRICKS).expect(text.replace("@", "{{ ref('orders') }}"))
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "select 1 from t " + "join t " * 40,
+        "select " + "date(" * 40 + "1" + ")" * 40,
+        "select 1 from t " + "join t " * 20_000,
+        "select a::" + "array<" * 20_000 + "int" + ">" * 20_000,
+        "select 1 from " + "(" * 20_000 + "t" + ")" * 20_000,
+    ],
+    ids=["backtracking joins", "backtracking calls", "nested joins", "nested types", "nested tables"],
+)
+def test_sql_that_would_hang_or_crash_the_parser_is_passed_over(sql):
+    assert rules_for("databricks").parse(sql) is None
 
 
 def test_damaged_text_never_fails_a_request(shop):
