@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from rpc_server.adapters.base import Adapter
-from rpc_server.adapters.databricks.dialect import literal
+from rpc_server.adapters.databricks.dialect import literal, trimmed
 from rpc_server.adapters.databricks.profile import DatabricksProfile
 from rpc_server.adapters.databricks.relation import DatabricksColumn, DatabricksRelation
+from rpc_server.adapters.databricks.runtime import LATEST, has_feature
 from rpc_server.adapters.databricks.session import DatabricksSession
 from rpc_server.adapters.databricks.workspace import Workspace
 
 if TYPE_CHECKING:
+    from rpc_server.adapters.session import Session
     from rpc_server.cancellation import Scope
     from rpc_server.config import Profile
     from rpc_server.redaction import Secrets
@@ -25,6 +27,7 @@ class DatabricksAdapter(Adapter):
     dialect = "databricks"
     macro_paths = (Path(__file__).with_name("macros"),)
     statements_class = "rpc_server.adapters.databricks.statements:DatabricksStatements"
+    transfer_class = "rpc_server.adapters.databricks.transfer:DatabricksTransfer"
     Relation = DatabricksRelation
     Column = DatabricksColumn
 
@@ -62,3 +65,17 @@ class DatabricksAdapter(Adapter):
 
     def literal(self, text: str) -> str:
         return literal(text)
+
+    def template_members(self, session: Callable[[], Session | None]) -> Mapping[str, Any]:
+        """With no connection, as while parsing, the answers are a SQL warehouse's."""
+
+        def runtime() -> tuple[int, int]:
+            current = session()
+            return current.runtime() if isinstance(current, DatabricksSession) else LATEST
+
+        return {
+            "is_cluster": lambda: runtime() != LATEST,
+            "has_dbr_capability": lambda name: has_feature(runtime(), name),
+            "compare_dbr_version": lambda *wanted: (runtime() > wanted) - (runtime() < wanted),
+            "clean_sql": trimmed,
+        }

@@ -11,6 +11,7 @@ from pyarrow import types
 
 from rpc_server.adapters import iso8601
 from rpc_server.adapters.databricks.relation import field_name
+from rpc_server.errors import DatabaseError
 
 _NAMES = {
     "bool": "boolean",
@@ -40,7 +41,10 @@ def column_types(schema: Any, description: Sequence[Sequence[Any]]) -> list[str]
 
 
 def rows(table: Any, type_names: Sequence[str], *, for_json: bool) -> list[tuple[Any, ...]]:
-    columns = [_values(column) for column in table.columns]
+    try:
+        columns = [_values(column) for column in table.columns]
+    except (OverflowError, TypeError, ValueError) as error:  # A year past 9999, or a map whose keys are lists.
+        raise DatabaseError(f"The result has a value that cannot be read ({error}). Cast it to string.") from None
     for index, name in enumerate(type_names):
         if for_json and name.startswith("interval"):
             columns[index] = [_duration(value) if isinstance(value, str) else value for value in columns[index]]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rpc_server.adapters.sqltext import code_only, split_statements
 
-_ESCAPES = str.maketrans({"\\": "\\\\", "'": "\\'", "\0": "\\u0000", "\r": "\\r", "\n": "\\n"})
+_ESCAPES = str.maketrans({"\\": "\\\\", "'": "\\'", "\0": "\\u0000"})
 _QUOTED = re.compile(
     r"""--[^\n\r]* | /\*.*?\*/
     | (?P<text> \b[rR]'[^']*' | \b[rR]"[^"]*" | '(?:[^'\\]+|\\.)*+' | "(?:[^"\\]+|\\.)*+" | `[^`]*` )""",

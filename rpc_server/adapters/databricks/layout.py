@@ -22,7 +22,7 @@ class Layout:
     def __init__(self, model: Model) -> None:
         self._model = model
         config = self._config = model.config
-        self._wants_iceberg = config.get("table_format") == "iceberg"
+        self._wants_iceberg = config.get("table_format") == "iceberg" and model.materialized != "view"
         managed_iceberg = self._wants_iceberg and model.flags.get("use_managed_iceberg")
         self.file_format = "iceberg" if managed_iceberg else str(config.get("file_format") or "delta").lower()
         self.partition_by = as_list(config.get("partition_by"))

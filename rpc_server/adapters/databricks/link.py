@@ -101,7 +101,11 @@ class Link:
         self._statements += 1
         row_limit = None if command.writes or limit is None or limit > PAGE_ROWS else limit
         cursor = self._connection.cursor(arraysize=row_limit or PAGE_ROWS, row_limit=row_limit)
-        self._wait(lambda: self._execute(cursor, command, scope, tags), scope, writes=command.writes)
+        try:
+            self._wait(lambda: self._execute(cursor, command, scope, tags), scope, writes=command.writes)
+        except Error:
+            self.finish(cursor)
+            raise
         return cursor
 
     def fetch(self, cursor: Any, scope: Scope) -> Any:
@@ -138,6 +142,7 @@ class Link:
     def _wait(self, work: Callable[[], T], scope: Scope, *, writes: bool = False) -> T:
         if self._busy:
             raise DatabaseError("Databricks has not confirmed that the cancelled statement has stopped.")
+        scope.check()
         self._call = call = in_background(work)
         try:
             return outcome(call, scope, grace=CANCEL_GRACE_SECONDS if writes else TIDY_SECONDS)

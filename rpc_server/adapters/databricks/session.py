@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -14,10 +13,11 @@ from rpc_server.adapters.databricks.link import Link, SessionExpired
 from rpc_server.adapters.databricks.metadata import Metadata
 from rpc_server.adapters.databricks.profile import read_query_tags
 from rpc_server.adapters.databricks.relation import DatabricksRelation, fold
+from rpc_server.adapters.databricks.runtime import LATEST, VERSION_QUERY, Version, has_feature, parse_version
 from rpc_server.adapters.encoding import encode_rows
 from rpc_server.adapters.results import Batch, CatalogTable, RowStream
 from rpc_server.adapters.session import Session
-from rpc_server.errors import CompilationError, DatabaseError
+from rpc_server.errors import DatabaseError
 
 if TYPE_CHECKING:
     from rpc_server.adapters.base import Adapter
@@ -26,16 +26,6 @@ if TYPE_CHECKING:
     from rpc_server.adapters.relation import Relation
     from rpc_server.cancellation import Scope
 
-#: The first runtime with each piece of syntax, under dbt-databricks' names. A SQL warehouse has them all.
-FEATURES = {
-    "timestampdiff": (10, 4),
-    "insert_by_name": (12, 2),
-    "iceberg": (14, 3),
-    "comment_on_column": (16, 1),
-    "json_column_metadata": (16, 2),
-    "replace_on": (17, 1),
-}
-_RUNTIME = re.compile(r"(\d+)\.(\d+|x)")
 _FIELD_NAME_OR_WORD = re.compile(r"(`[^`]*`|\w+):|\w+")
 
 
@@ -70,20 +60,15 @@ class DatabricksSession(Session):
             self._compute = compute
         self._tags = read_query_tags(config.get("query_tags"))
 
-    def runtime(self) -> tuple[int, int]:
+    def runtime(self) -> Version:
         if not self.on_cluster:
-            return sys.maxsize, 0
-        if self.http_path not in self.workspace.runtimes:
-            version = self.execute("set spark.databricks.clusterUsageTags.sparkVersion").rows[0][1]
-            if not (match := _RUNTIME.search(version)):
-                raise DatabaseError(f"Could not read the cluster's runtime version from '{version}'.")
-            self.workspace.runtimes[self.http_path] = int(match[1]), sys.maxsize if match[2] == "x" else int(match[2])
-        return self.workspace.runtimes[self.http_path]
+            return LATEST
+        if self.http_path not in (known := self.workspace.runtimes):
+            known[self.http_path] = parse_version(self.execute(VERSION_QUERY).rows[0][1])
+        return known[self.http_path]
 
     def supports(self, feature: str) -> bool:
-        if feature not in FEATURES:
-            raise CompilationError(f"'{feature}' is not a runtime capability. They are: {', '.join(FEATURES)}.")
-        return self.runtime() >= FEATURES[feature]
+        return has_feature(self.runtime(), feature)
 
     # Statements.
 
@@ -92,8 +77,8 @@ class DatabricksSession(Session):
         script = commands(sql)
         if self._will_commit is False and any(command.writes for command in script):
             raise DatabaseError(
-                "Databricks has no transactions, so with `commit: false` this statement's changes could not be "
-                "undone. Nothing was run. Pass `commit: true` to run it."
+                "This request is not to commit, and Databricks has no transactions to undo a write with, so the "
+                "statement was not run. Send it with `run_sql` and `commit: true`."
             )
         if not script:
             yield RowStream()
@@ -128,7 +113,7 @@ class DatabricksSession(Session):
         from rpc_server.adapters.databricks import arrow
 
         first = link.fetch(cursor, self.scope)
-        types = arrow.column_types(first.schema, cursor.description)
+        types = arrow.column_types(first.schema, cursor.description or ())
 
         def batches(page: Any) -> Iterator[Batch]:
             while page.num_rows:
@@ -138,7 +123,9 @@ class DatabricksSession(Session):
         if first.column_names == ["Result"] and not first.num_rows and (command.writes or command.changes_session):
             return RowStream()  # The warehouse's way to say that there is no result.
         stream = RowStream(first.column_names, [_recased(name, str.upper) for name in types], batches(first))
-        if command.writes and first.num_rows and "num_affected_rows" in first.column_names:
+        if cursor.rowcount >= 0:
+            stream.rows_affected = cursor.rowcount
+        elif command.writes and first.num_rows and "num_affected_rows" in first.column_names:
             stream.rows_affected = first["num_affected_rows"][0].as_py()
         return stream
 

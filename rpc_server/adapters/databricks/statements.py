@@ -25,6 +25,7 @@ class DatabricksStatements(Statements):
     inline_constraints = False
     declares_before_loading = True
     macros_replace = True
+    has_optimize = True
     languages = ("sql", "python")
     strategies = ("merge", "append", "insert_overwrite", "replace_where", "microbatch", "delete+insert")
     refused_configs = ("row_filter", "persist_constraints", "catalog_name")

@@ -4,6 +4,9 @@ import itertools
 import re
 from dataclasses import dataclass, field
 
+from pyspark.sql.connect.plan import SQL
+from pyspark.sql.pandas.types import to_arrow_schema
+
 from tests.support.databricks.syntax import NAME, Refused, blank_quotes, parts, quote
 
 
@@ -14,6 +17,7 @@ class Entry:
     kind: str = "table"
     format: str | None = "delta"
     files: str | None = None
+    declared: list = field(default_factory=list)
     query: str | None = None
     location: str | None = None
     comment: str | None = None
@@ -45,11 +49,18 @@ class Catalog:
         self.spark = spark
         self.schemas = set()
         self.entries = {}
+        self.system_views = {}
         self._folder = folder
         self._numbers = itertools.count()
 
     def sql(self, sql):
-        return self.spark.sql(sql).toArrow()
+        """One request to Sail, where `spark.sql(sql).toArrow()` makes three."""
+        client = self.spark.client
+        table, schema, _ = client.to_table(SQL(sql).to_proto(client), {})
+        return table.cast(to_arrow_schema(schema, timezone="UTC"))
+
+    def fields(self, query):
+        return self.spark.client.schema(SQL(query).to_proto(self.spark.client)).fields
 
     def key(self, session, name, *, new=False):
         """The three parts that a name stands for. A temporary view hides a table."""
@@ -90,7 +101,7 @@ class Catalog:
         return "".join(pieces) + sql[done:]
 
     def columns(self, key):
-        return self.spark.sql(f"select * from {self.physical(key)}").schema.fields
+        return self.fields(f"select * from {self.physical(key)}")
 
     def add_schema(self, schema):
         self.sql(f"create database if not exists {quote('__'.join(schema))}")
@@ -100,27 +111,24 @@ class Catalog:
         """Write new files and only then point the name at them, so that a failure changes nothing."""
         scratch = f"scratch_{next(self._numbers)}"
         files = f"{self._folder}/{scratch}"
-        storage = f"using {self._storage(entry)} location '{files}'"
-        if columns:
-            self.sql(f"create table {scratch} ({', '.join(columns)}) {storage}")
-        else:
-            self.sql(f"create table {scratch} {storage} as {query}")
+        # Left to itself, Sail would make a column `not null` because the query gives no null.
+        columns = columns or _definitions(self.fields(query))
+        self.sql(f"create table {scratch} ({', '.join(columns)}) using {self._storage(entry)} location '{files}'")
+        if query:
+            self.sql(f"insert into {scratch} {query}")
         for name, definition in self._checks(entry):
             self.sql(f"alter table {scratch} add constraint {quote(name)} {definition}")
-        schema = self.spark.sql(f"select * from {scratch}").schema
-        self.sql(f"drop table {scratch}")
         self.remove(key)
-        entry.files = files
-        self.register(key, entry, schema.fields)
+        entry.files, entry.declared = files, columns
+        self.register(key, entry)
 
-    def register(self, key, entry, fields):
-        listed = ", ".join(f"{quote(f.name)} {f.dataType.simpleString()}" for f in fields)
-        columns = "" if self._storage(entry) == "delta" else f"({listed})"
+    def register(self, key, entry):
+        columns = "" if self._storage(entry) == "delta" else f"({', '.join(entry.declared)})"
         self.sql(f"create table {self.physical(key)} {columns} using {self._storage(entry)} location '{entry.files}'")
         self.entries[key] = entry
 
     def write_view(self, key, entry):
-        self.spark.sql(entry.files).schema  # noqa: B018 - a bad query must fail before the old view goes
+        self.fields(entry.files)  # A bad query must fail before the old view goes.
         self.remove(key)
         self.sql(f"create view {self.physical(key)} as {entry.files}")
         self.entries[key] = entry
@@ -137,3 +145,7 @@ class Catalog:
     def _checks(entry):
         yield from ((name, rule) for name, rule in entry.constraints.items() if rule.lower().startswith("check"))
         yield from ((f"not_null_{name}", f"check ({quote(name)} is not null)") for name in entry.not_null)
+
+
+def _definitions(fields):
+    return [f"{quote(field.name)} {field.dataType.simpleString()}" for field in fields]

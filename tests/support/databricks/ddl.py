@@ -1,4 +1,4 @@
-"""The statements that change a catalog, and the two forms of insert that Sail lacks."""
+"""The statements that change a catalog, and the forms of insert that Sail lacks."""
 
 from dataclasses import replace
 
@@ -56,6 +56,8 @@ def create_table(catalog, session, or_replace, if_absent, name, columns, clauses
 def create_view(catalog, session, or_replace, temporary, name, columns, clauses, query):
     if temporary and len(parts(name)) > 1:
         raise Refused("[TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS]")
+    if temporary and session.temporary not in catalog.schemas:
+        catalog.add_schema(session.temporary)
     key = (*session.temporary, *parts(name)) if temporary else catalog.key(session, name, new=True)
     _make_room(catalog, key, "view", or_replace)
     entry = _described(Entry("view", None), clauses)
@@ -81,7 +83,7 @@ def rename(catalog, session, kind, name, new_name):
     if entry.query:
         catalog.write_view(new, entry)
     else:
-        catalog.register(new, entry, catalog.columns(key))
+        catalog.register(new, entry)
     catalog.remove(key)
 
 
@@ -174,6 +176,13 @@ def replace_where_by_name(catalog, session, name, condition, source):
     )
 
 
+def insert_some_columns(catalog, session, name, columns, rows):
+    given = {column.lower() for column in _NAMES(columns)}
+    fields = catalog.columns(catalog.find(session, name, "table")[0])
+    listed = ", ".join(quote(f.name) if f.name.lower() in given else f"null as {quote(f.name)}" for f in fields)
+    catalog.sql(catalog.resolve(session, f"insert into {name} select {listed} from ({rows}) as given{columns}"))
+
+
 def _described(entry, clauses):
     while clauses := clauses.strip():
         for pattern, attribute, read in _CLAUSES:
@@ -249,5 +258,6 @@ ROUTES = (
     (rf"(grant|revoke) (.+?) on (?:table |view )?({NAME}) (?:to|from) ({PART})", grant),
     (rf"optimize ({NAME})(?: zorder by\s*{GROUP})?", optimize),
     (rf"insert into table ({NAME}) as (\w+) replace on ({GROUP})\s*({GROUP}) as (\w+)", replace_on),
+    (rf"insert into ({NAME}) ({GROUP}) ((?:select|values)\b.+)", insert_some_columns),
     (rf"insert into ({NAME}) by name replace where (.+) table ({NAME})", replace_where_by_name),
 )

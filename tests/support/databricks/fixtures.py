@@ -3,6 +3,7 @@
 import json
 import os
 import uuid
+import warnings
 from pathlib import Path
 
 import pytest
@@ -33,7 +34,8 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(scope="session")
 def _stand_in(tmp_path_factory):
-    from tests.support.databricks.standin import StandIn
+    with warnings.catch_warnings(action="ignore"):  # pyspark is unsure of the newest pandas.
+        from tests.support.databricks.standin import StandIn
 
     stand_in = StandIn(tmp_path_factory.mktemp("delta"))
     yield stand_in

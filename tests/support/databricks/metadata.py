@@ -156,8 +156,11 @@ def refresh_information_schema(catalog, view, sql):
     rows = [(*key, *row) for key, entry in visible for row in read(catalog, key, entry)]
     values = ", ".join(f"({', '.join(map(literal, row))})" for row in rows or [[None] * len(header.split())])
     query = f"select * from values {values} as t({', '.join(map(quote, header.split()))}) where {bool(rows)}"
-    catalog.sql(f"create database if not exists {quote('__'.join(view[:2]))}")
-    catalog.sql(f"create or replace view {catalog.physical(view)} as {query}")
+    if view not in catalog.system_views:
+        catalog.sql(f"create database if not exists {quote('__'.join(view[:2]))}")
+    if catalog.system_views.get(view) != query:
+        catalog.sql(f"create or replace view {catalog.physical(view)} as {query}")
+        catalog.system_views[view] = query
 
 
 ROUTES = (

@@ -33,6 +33,8 @@ class Rest:
         """The reply to a request, or None for an endpoint that is not here."""
         self.calls.append((path, body))
         match path.strip("/").split("/"):
+            case [".well-known", "databricks-config"]:
+                return {"oidc_endpoint": f"{self._bed.url}/oidc", "workspace_id": "1"}
             case ["oidc", ".well-known", _]:
                 oidc = f"{self._bed.url}/oidc/v1"
                 return {"authorization_endpoint": f"{oidc}/authorize", "token_endpoint": f"{oidc}/token"}
@@ -71,7 +73,10 @@ class Rest:
                 return {"state": state, "tasks": [{"run_id": int(body["run_id"]), "state": state}]}
             case "jobs/runs/get-output":
                 return {"error": self._errors[int(body["run_id"])]}
-            case "workspace/mkdirs" | "jobs/runs/cancel":
+            case "jobs/runs/cancel":
+                self.stalled = False
+                return {}
+            case "workspace/mkdirs":
                 return {}
         return None
 

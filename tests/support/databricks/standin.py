@@ -10,11 +10,11 @@ from tests.support.databricks import syntax
 from tests.support.databricks.fixtures import ENDLESS
 from tests.support.databricks.rest import ACCESS_TOKEN, Rest
 from tests.support.databricks.thrift import Service
+from tests.support.databricks.tls import self_signed
 from tests.support.databricks.warehouse import Warehouse
 
 TOKEN = "dummy-personal-token"
 WAREHOUSE_PATH = "/sql/1.0/warehouses/standin"
-CLUSTER_PATH = "/sql/protocolv1/o/1/0101-standin"
 
 
 class StandIn:
@@ -24,14 +24,23 @@ class StandIn:
         self.rest = Rest(self)
         self._own_session = self.warehouse.open("main", "default")
         self.reset()
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._http.bed = self
-        self.url = f"http://127.0.0.1:{self._http.server_port}"
-        threading.Thread(target=self._http.serve_forever, args=(0.02,), daemon=True).start()
+        self._folder = folder
+        self._listeners = []
+        self.url = f"http://127.0.0.1:{self._listen()}"
+
+    def _listen(self, tls=None):
+        listener = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        listener.bed = self
+        if tls:
+            listener.socket = tls.wrap_socket(listener.socket, server_side=True)
+        self._listeners.append(listener)
+        threading.Thread(target=listener.serve_forever, args=(0.2,), daemon=True).start()
+        return listener.server_port
 
     def close(self):
-        self._http.shutdown()
-        self._http.server_close()
+        for listener in self._listeners:
+            listener.shutdown()
+            listener.server_close()
         self.warehouse.close()
 
     def reset(self):
@@ -47,7 +56,7 @@ class StandIn:
     def settings(self, schema, **more):
         """A profile's output that leads here and nowhere else."""
         parameters = {"_connection_uri": self.url + more.get("http_path", WAREHOUSE_PATH)}
-        parameters |= {"_retry_stop_after_attempts_count": 1, "enable_telemetry": False}
+        parameters |= {"_retry_stop_after_attempts_count": 1}
         return {
             "type": "databricks",
             "host": self.url,
@@ -58,6 +67,12 @@ class StandIn:
             **more,
             "connection_parameters": parameters | more.get("connection_parameters", {}),
         }
+
+    def settings_over_tls(self, schema, **more):
+        """The connector then builds its own address, as for a real workspace, and so `http_path` counts."""
+        context, certificate = self_signed(self._folder)
+        parameters = {"_port": self._listen(context), "_tls_trusted_ca_file": str(certificate)}
+        return {**self.settings(schema, **more), "host": "127.0.0.1", "connection_parameters": parameters}
 
     def execute(self, sql):
         """Run a statement off the record."""

@@ -25,16 +25,14 @@ class Warehouse:
             self._sail = SparkConnectServer("127.0.0.1", 0)
             self._sail.start()
             self.spark = SparkSession.builder.remote(f"sc://127.0.0.1:{self._sail.listening_address[1]}").create()
+        self.spark.client.disable_reattachable_execute()
         self.spark.conf.set("spark.sql.session.timeZone", "UTC")
         self.catalog = Catalog(self.spark, folder)
         self.lock = threading.RLock()
         self._numbers = itertools.count()
 
     def open(self, catalog, schema, **state):
-        session = Session(catalog.lower(), schema.lower(), temporary=("session", str(next(self._numbers))), **state)
-        with self.lock:
-            self.catalog.add_schema(session.temporary)
-        return session
+        return Session(catalog.lower(), schema.lower(), temporary=("session", str(next(self._numbers))), **state)
 
     def run(self, session, sql):
         """The statement's result as an Arrow table."""
