@@ -14,6 +14,8 @@ from rpc_server.errors import Error
 COMMANDS = {
     "serve": ("rpc_server.server.command", "Serve a dbt project over JSON-RPC."),
     "demo": ("rpc_server.server.demo", "Build and serve a copy of the example project, on DuckDB."),
+    "compile": ("rpc_server.console.compile", "Print the SQL that Jinja SQL compiles to."),
+    "query": ("rpc_server.console.query", "Run Jinja SQL and print its rows."),
     "compare": ("rpc_server.compare", "Compare our compiled project with the one that dbt-core wrote."),
 }
 

@@ -1,0 +1,54 @@
+"""The Python client.
+
+with Client("http://127.0.0.1:8580") as client:
+    rows = client.run_sql("select * from {{ ref('orders') }}", limit=10)["table"]["rows"]
+"""
+
+from rpc_server.client.errors import (
+    ConnectionFailed,
+    InternalError,
+    InvalidResponse,
+    MethodNotFound,
+    Refused,
+    Unauthorized,
+    UnknownTask,
+)
+from rpc_server.client.frames import to_arrow, to_pandas
+from rpc_server.client.methods import Client
+from rpc_server.client.task import Task
+from rpc_server.errors import (
+    Cancelled,
+    CompilationError,
+    ConfigError,
+    DatabaseError,
+    DependencyError,
+    Error,
+    InvalidParams,
+    LimitExceeded,
+    ProjectLoadError,
+    TimedOut,
+)
+
+__all__ = [
+    "Cancelled",
+    "Client",
+    "CompilationError",
+    "ConfigError",
+    "ConnectionFailed",
+    "DatabaseError",
+    "DependencyError",
+    "Error",
+    "InternalError",
+    "InvalidParams",
+    "InvalidResponse",
+    "LimitExceeded",
+    "MethodNotFound",
+    "ProjectLoadError",
+    "Refused",
+    "Task",
+    "TimedOut",
+    "Unauthorized",
+    "UnknownTask",
+    "to_arrow",
+    "to_pandas",
+]

@@ -1,0 +1,123 @@
+"""What both commands do: read the SQL, send it to a server or to the project itself, and report the outcome."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, Protocol
+
+from rpc_server import client, errors
+from rpc_server.console.formats import printable
+from rpc_server.errors import Error, InvalidParams
+from rpc_server.redaction import TOKEN_VARIABLE
+from rpc_server.server import flags
+
+# The first class that fits gives the exit status. 124 and 141 are what `timeout` and a shell use.
+_STATUSES: tuple[tuple[Any, int], ...] = (
+    (errors.TimedOut, 124),
+    (InvalidParams, 2),
+    (errors.ProjectLoadError | client.ConnectionFailed | client.Refused | client.InvalidResponse, 3),
+    (Error, 1),
+)
+_BROKEN_PIPE = 141
+_LOCAL_FLAGS = ("project_dir", "profiles_dir", "profile", "target", "target_path", "threads")
+
+
+class Callee(Protocol):
+    def call(self, method: str, /, **params: Any) -> Any: ...
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    either = parser.add_mutually_exclusive_group().add_argument
+    either("sql", nargs="?", metavar="SQL", help="Jinja SQL, or the path of a .sql file (default: standard input)")
+    either("-f", "--file", metavar="PATH", help="read the SQL from this file")
+    add = parser.add_argument
+    add("--model", metavar="NAME", help="compile as this model, so that `this` and `config` are its own")
+    add("--timeout", type=float, metavar="SECONDS", help="stop after this long")
+    add = parser.add_argument_group("a running server").add_argument
+    add("--url", help="ask this server, instead of loading the project")
+    add("--token", help=f"its bearer token (default: {TOKEN_VARIABLE})")
+    flags.add_project_flags(parser)
+
+
+def run(
+    args: argparse.Namespace, method: str, params: dict[str, Any], lines: Callable[[dict[str, Any]], Iterable[str]]
+) -> int:
+    file = _file(args)
+    try:
+        sql = _read(file) if file else args.sql
+        params = {"model": args.model, "timeout_seconds": args.timeout, **params}
+        # With no server, the vars are the command line's, so that the project is parsed once.
+        if args.url and args.vars:
+            params["vars"] = args.vars
+        with _callee(args) as callee:
+            data = callee.call(method, sql=sql, **params)
+    except Error as error:
+        print(_report(error, file), file=sys.stderr)
+        return next(status for kinds, status in _STATUSES if isinstance(error, kinds))
+    return _write(lines(data))
+
+
+def _file(args: argparse.Namespace) -> str | None:
+    """Where the SQL is to be read from: `-` for standard input, or None if the argument is the SQL itself."""
+    if args.sql is None or args.sql == "-":
+        return args.file or "-"
+    is_path = args.sql.lower().endswith(".sql") and (len(args.sql.split()) == 1 or os.path.isfile(args.sql))
+    return args.sql if is_path else None
+
+
+def _read(file: str) -> str:
+    if file == "-" and sys.stdin.isatty():
+        print("Type the SQL, then Ctrl+D.", file=sys.stderr)
+    name = "standard input" if file == "-" else file
+    try:
+        data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
+        text = data.decode("utf-8-sig").replace("\r\n", "\n")
+    except OSError as error:
+        raise InvalidParams(f"Cannot read {name}: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InvalidParams(f"Line {line} of {name} is not UTF-8. Save it as UTF-8.") from None
+    if not text.strip():
+        raise InvalidParams(f"There is no SQL in {name}. Give it as an argument, in a file, or on standard input.")
+    return text
+
+
+def _callee(args: argparse.Namespace) -> AbstractContextManager[Callee]:
+    if args.url is None:
+        from rpc_server.console.local import LocalProject
+
+        return LocalProject(flags.project_options(args))
+    if given := next((name for name in _LOCAL_FLAGS if getattr(args, name) is not None), None):
+        raise InvalidParams(f"--{given.replace('_', '-')} cannot go with --url: the server has its own project.")
+    return client.Client(args.url, args.token or os.environ.get(TOKEN_VARIABLE))
+
+
+def _report(error: Error, file: str | None) -> str:
+    """`file:line:column: message`, as compilers print it and editors read it."""
+    if error.file is None and error.line is None:
+        place = "rpc-server"
+    else:
+        name = error.file or {None: "<argument>", "-": "<stdin>"}.get(file, file)
+        place = ":".join(str(part) for part in (name, error.line, error.column) if part)
+    return "\n".join(map(printable, f"{place}: {error.message}".expandtabs().split("\n")))
+
+
+def _write(lines: Iterable[str]) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n", write_through=False)
+    try:
+        sys.stdout.writelines(lines)
+        sys.stdout.flush()
+    except OSError as error:
+        # Or the interpreter would try the same write again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return _BROKEN_PIPE
+        raise Error(f"Cannot write the output: {error.strerror}.") from None
+    return 0
