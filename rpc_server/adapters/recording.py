@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
@@ -68,7 +68,7 @@ class RecordingSession(Session):
     def _find_relations(self, database: str | None, schema: str, identifier: str | None) -> list[Relation]:
         return self.real._find_relations(database, schema, identifier)
 
-    def find_relations(self, database: str | None, schema: str, identifiers: Sequence[str]) -> list[Relation]:
+    def find_relations(self, database: str | None, schema: str, identifiers: Collection[str]) -> list[Relation]:
         return self.real.find_relations(database, schema, identifiers)
 
     def list_schemas(self, database: str | None = None) -> list[str]:

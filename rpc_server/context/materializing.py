@@ -114,6 +114,13 @@ class TemplateStatements:
         new = Increment(target, source, names, names, as_list(key), as_list(predicates), window, names)
         return ";\n".join(statements.apply_strategy(name, new))
 
+    def updated(self, only: Any, excluded: Any, columns: Sequence[Column]) -> list[str]:
+        config = {"merge_update_columns": only, "merge_exclude_columns": excluded}
+        statements = self._context.adapter.statements.of(Model(config=config))
+        statements.check_strategy("merge")
+        table, names = self._context.resolve("this"), [column.name for column in columns]
+        return statements.updated(Increment(table, table, names, names))
+
     def default_strategy(self) -> str:
         return self._statements.default_strategy()
 

@@ -190,6 +190,9 @@ def test_a_materialization_can_use_the_incremental_macros(warehouse):
     warehouse.model("{{ config(materialized='upsert') }} select 1 as id")
     warehouse.model("{{ config(materialized='upsert') }} select 1 as id, 5 as n")
     assert warehouse.rows("select * from m") == [(1, 5)]
+    updated = "get_merge_update_columns(none, ['ID'], adapter.get_columns_in_relation(ref('m')))"
+    warehouse.model(f"select {{{{ {updated} | join }}}} from {{{{ ref('m') }}}}", name="v")
+    assert warehouse.rows("select * from v") == [(5,)]
 
 
 def test_a_contract_names_each_difference_and_its_constraints_hold(warehouse):

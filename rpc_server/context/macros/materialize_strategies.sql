@@ -6,6 +6,10 @@
   {{ return(quoted | join(', ')) }}
 {% endmacro %}
 
+{% macro get_merge_update_columns(merge_update_columns, merge_exclude_columns, dest_columns) %}
+  {{ return(statements.updated(merge_update_columns, merge_exclude_columns, dest_columns)) }}
+{% endmacro %}
+
 {% macro get_insert_into_sql(target_relation, temp_relation, dest_columns) %}
   {{ return(statements.strategy('append', target_relation, temp_relation, none, dest_columns, none)) }}
 {% endmacro %}
