@@ -8,6 +8,7 @@ from rpc_server.adapters import Relation, Session
 from rpc_server.artifacts.results import Status, Verdict
 from rpc_server.compiler import Compiled, Compiler
 from rpc_server.context.invocation import Invocation
+from rpc_server.context.queries import Response
 from rpc_server.errors import CompilationError
 from rpc_server.manifest.nodes import Node
 from rpc_server.materializations.build import replace_table
@@ -39,7 +40,9 @@ def run_data_test(compiled: Compiled, compiler: Compiler, session: Session) -> V
         raise CompilationError(f"There is no materialization named '{name}' for tests.")
     main = context.resolve("load_result")("main")
     failures, should_warn, should_error = _counts(main)
-    response = {"_message": str(main["response"])}
+    # A project's materialization may have stored plain text as the response.
+    said = main["response"]
+    response = said.to_dict() if isinstance(said, Response) else {"_message": str(said)}
     if _true(should_error) and str(node.config.get("severity", "error")).lower() == "error":
         return _failed(Status.FAIL, failures, node.config["error_if"], response)
     if _true(should_warn):

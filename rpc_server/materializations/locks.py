@@ -1,41 +1,54 @@
-"""Keeps two runs from writing the same relation at once."""
+"""Keeps one run from writing a relation that another is writing or reading."""
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from rpc_server.cancellation import Scope
 
+# The parts of a schema's or a relation's name.
+Name = tuple[str | None, ...]
+
 
 class WriteLocks:
-    """The relations that are being written. A server has one of these, which all of its runs share.
+    """A server has one of these, which all of its runs share.
 
-    A thread holds one name at a time, so runs cannot deadlock here.
+    Readers count because PostgreSQL can deadlock a query with the swap of a table that it reads. A thread takes all
+    of its names in one step, or none, so runs cannot deadlock here.
     """
 
     def __init__(self) -> None:
-        self._held: set[tuple[str, ...]] = set()
+        self._written: set[Name] = set()
+        self._read: Counter[Name] = Counter()
         self._changed = threading.Condition()
 
     @contextmanager
-    def hold(self, *name: str | None, scope: Scope) -> Iterator[None]:
-        """Wait for the sole right to write the schema or relation with these name parts, or until `scope` ends."""
-        # Most warehouses ignore case in names. On the others this costs at worst a needless wait.
-        key = tuple((part or "").casefold() for part in name)
+    def hold(self, *name: str | None, scope: Scope, reading: Iterable[Name] = ()) -> Iterator[None]:
+        """Wait for the sole use of `name`, if there is one, and for nobody to write `reading`; or for `scope` to end."""
+        writes = {_folded(name)} if name else set()
+        reads = Counter(map(_folded, reading))
         with scope.on_cancel(self._wake), self._changed:
-            while key in self._held:
+            while not self._written.isdisjoint([*writes, *reads]) or any(self._read[each] for each in writes):
                 scope.check()
                 self._changed.wait()
-            self._held.add(key)
+            self._written |= writes
+            self._read += reads
         try:
             yield
         finally:
             with self._changed:
-                self._held.remove(key)
+                self._written -= writes
+                self._read -= reads
                 self._changed.notify_all()
 
     def _wake(self) -> None:
         with self._changed:
             self._changed.notify_all()
+
+
+def _folded(name: Name) -> Name:
+    """Most warehouses ignore case in names. On the others this costs at worst a needless wait."""
+    return tuple((part or "").casefold() for part in name)

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Mapping
 from graphlib import TopologicalSorter
 
 from rpc_server.manifest.manifest import Manifest
-from rpc_server.manifest.nodes import REFABLE
+from rpc_server.manifest.nodes import REFABLE, Node
 
 # The steps that each step waits for.
 Plan = dict[str, set[str]]
@@ -43,6 +43,20 @@ def plan_build(manifest: Manifest, selected: Collection[str]) -> Plan:
         if model in selected:
             plan[model].add(test)
     return plan
+
+
+def relations_read(manifest: Manifest, node: Node) -> Iterator[Node]:
+    """The nodes whose relations a node's query reads: its parents, and whatever their views read in turn."""
+    seen = {node.unique_id}
+    pending = [node.unique_id]
+    while pending:
+        for unique_id in manifest.parents.get(pending.pop(), ()):
+            if unique_id not in seen and (parent := manifest.resources.get(unique_id)):
+                seen.add(unique_id)
+                if parent.resource_type in REFABLE and not parent.is_ephemeral:
+                    yield parent
+                if parent.materialized in ("view", "ephemeral"):
+                    pending.append(unique_id)
 
 
 class _Lineage:

@@ -20,9 +20,9 @@ from rpc_server.errors import Cancelled, Error
 from rpc_server.manifest.nodes import Node
 from rpc_server.materializations.build import ensure_schemas
 from rpc_server.materializations.execute import Step, execute_node, writes_relation
-from rpc_server.materializations.locks import WriteLocks
+from rpc_server.materializations.locks import Name, WriteLocks
 from rpc_server.materializations.operation import execute_hook, project_hooks
-from rpc_server.materializations.plan import Plan
+from rpc_server.materializations.plan import Plan, relations_read
 from rpc_server.materializations.results import end_hook_names
 from rpc_server.materializations.run_log import RunLog
 from rpc_server.materializations.scheduler import walk
@@ -64,10 +64,8 @@ class Runner:
         # One session spans the run, so that an embedded database stays open, with whatever on-run-start attached.
         with project.adapter.session(self._task_scope) as session:
             self._create_schemas((project.manifest.resources[unique_id] for unique_id in selected), session)
-            started = self._run_hooks(start, {}, session)
-            if not started and (
-                self._settings.fail_fast or project.config.flags.get("skip_nodes_if_on_run_start_fails")
-            ):
+            strict = self._settings.fail_fast or project.config.flags.get("skip_nodes_if_on_run_start_fails")
+            if not self._run_hooks(start, {}, session) and strict:
                 self._node_scope.cancel("Skipped because an on-run-start hook failed.")
             with self._task_scope.on_cancel(self._node_scope.cancel):
                 walk(plan, selected, self._settings.threads, work=self._work, skip=self._skip)
@@ -119,9 +117,11 @@ class Runner:
 
     def _lock(self, node: Node) -> AbstractContextManager[None]:
         """It is held while the node compiles as well, since `is_incremental()` looks at the relation."""
-        if not self._writes(node):
+        if not self._settings.writes:
             return nullcontext()
-        return self._locks.hold(node.database, node.schema, node.alias, scope=self._node_scope)
+        own = _name(node) if self._writes(node) else ()
+        reading = map(_name, relations_read(self._project.manifest, node))
+        return self._locks.hold(*own, reading=reading, scope=self._node_scope)
 
     def _attempt(self, result: NodeResult, step: Step, session: Session) -> None:
         self._log.started(result.node)
@@ -148,6 +148,10 @@ class Runner:
 def reported(results: Iterable[NodeResult]) -> list[NodeResult]:
     """The results without those of hooks, but for a hook that failed."""
     return [r for r in results if r.node.resource_type != "operation" or r.verdict.status is Status.ERROR]
+
+
+def _name(node: Node) -> Name:
+    return node.database, node.schema, node.alias
 
 
 def _failure(node: Node, error: Exception) -> Verdict:

@@ -128,7 +128,7 @@ def _mapping(text: str) -> dict[str, Any]:
         value = load_yaml(text, None)
     except Error as error:
         raise argparse.ArgumentTypeError(error.message) from None
-    if not isinstance(value, dict):
+    if not isinstance(value, dict) or not all(isinstance(key, str) for key in value):
         raise argparse.ArgumentTypeError("expected a YAML dictionary, such as '{key: value}'")
     return value
 

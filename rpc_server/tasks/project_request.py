@@ -27,7 +27,7 @@ class ProjectRequest:
         given = {name: value for name, value in task.params.items() if value is not None}
         self._served = task.project
         self.project = task.project_with(given.get("vars"))
-        self.params = {name: self._ambient(name) for name in _AMBIENT_SWITCHES} | given
+        self.params: dict[str, Any] = {name: self._ambient(name) for name in _AMBIENT_SWITCHES} | given
         self.threads = int(self.params.get("threads") or self.project.config.profile.threads)
 
     def words(self, name: str) -> list[str]:

@@ -37,6 +37,7 @@ def test_a_line_becomes_a_method_and_its_params(line, method, params):
         ("run --threads many", "--threads"),
         ("run --select", "--select"),
         ("run --vars '[1]'", "--vars: expected a YAML dictionary"),
+        ("run-operation m --args '{1: 2}'", "--args: expected a YAML dictionary"),
         ("run --vars '{a: '", "--vars"),
         ("run --select 'a", "No closing quotation"),
         ("run-operation", "one macro"),

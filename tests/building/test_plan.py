@@ -8,7 +8,7 @@ import pytest
 from rpc_server.cancellation import Scope
 from rpc_server.errors import Cancelled, TimedOut
 from rpc_server.materializations.locks import WriteLocks
-from rpc_server.materializations.plan import plan_build
+from rpc_server.materializations.plan import plan_build, relations_read
 from rpc_server.materializations.scheduler import walk
 
 
@@ -94,6 +94,29 @@ def test_a_held_relation_waits_in_any_letter_case_and_others_do_not():
             pass
     with locks.hold("db", "main", "orders", scope=Scope(30)):
         pass
+
+
+def test_readers_share_a_relation_and_exclude_its_writer():
+    locks = WriteLocks()
+    with locks.hold("report", reading=[("orders",)], scope=Scope()):
+        with locks.hold(reading=[("orders",)], scope=Scope(30)):
+            pass
+        with pytest.raises(TimedOut), locks.hold("orders", scope=Scope(0.02)):
+            pass
+        with pytest.raises(TimedOut), locks.hold(reading=[("report",)], scope=Scope(0.02)):
+            pass
+    with locks.hold("orders", reading=[("report",)], scope=Scope(30)):
+        pass
+
+
+def test_a_query_reads_through_views_and_ephemeral_models_but_not_through_tables():
+    chain = ["table", "table", "view", "ephemeral", "view", "table"]
+    nodes = {
+        n: SimpleNamespace(unique_id=n, resource_type="model", materialized=kind, is_ephemeral=kind == "ephemeral")
+        for n, kind in enumerate(chain)
+    }
+    manifest = SimpleNamespace(resources=nodes, parents={n: (n - 1,) for n in nodes if n})
+    assert [node.unique_id for node in relations_read(manifest, nodes[5])] == [4, 2, 1]
 
 
 def test_killing_a_task_ends_its_wait_for_a_lock():
