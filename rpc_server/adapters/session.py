@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from rpc_server.adapters.column import Column
 from rpc_server.adapters.encoding import encode_rows, join_rows
@@ -17,6 +17,19 @@ if TYPE_CHECKING:
     from rpc_server.adapters.base import Adapter
     from rpc_server.adapters.transfer import Outside
     from rpc_server.cancellation import Scope
+
+
+class Comment(NamedTuple):
+    """Text to send around each statement. An error's position never counts it."""
+
+    before: str = ""
+    after: str = ""
+
+    def around(self, statement: str) -> str:
+        return f"{self.before}{statement}{self.after}"
+
+
+NO_COMMENT = Comment()
 
 
 class Session(ABC):
@@ -32,6 +45,8 @@ class Session(ABC):
         self.in_transaction = False
         #: Stages the outside tables that statements name.
         self.outside: Outside | None = None
+        self._comment = NO_COMMENT
+        self._make_comment: Callable[[], Comment] | None = None
         self._uncommitted_writes = False
         #: Whether the work is going to be committed, where `run` or `begin` has said.
         self._will_commit: bool | None = None
@@ -85,6 +100,16 @@ class Session(ABC):
 
     def configure(self, config: Mapping[str, Any]) -> None:  # noqa: B027
         """Take a node's config, before its first statement, where that can choose the compute or tag the queries."""
+
+    def label(self, make_comment: Callable[[], Comment]) -> None:
+        """Give later statements a comment. It is made when first needed, since most compiles send none."""
+        self._make_comment = make_comment
+
+    @property
+    def comment(self) -> Comment:
+        if self._make_comment is not None:
+            self._comment, self._make_comment = self._make_comment(), None
+        return self._comment
 
     # Statements.
 

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from rpc_server.compiler.comment import render_comment
 from rpc_server.compiler.ctes import cte, splice
+from rpc_server.compiler.python import python_postscript
 from rpc_server.compiler.request import new_request, parse_request
 from rpc_server.compiler.resolver import ManifestResolver, Rewrite
 from rpc_server.context.invocation import Invocation
@@ -23,7 +25,7 @@ from rpc_server.manifest.parsers.generic_tests import render_arguments
 from rpc_server.manifest.project import Project
 
 if TYPE_CHECKING:
-    from rpc_server.adapters import Session
+    from rpc_server.adapters.session import Comment, Session
 
 # Ephemeral models that ref ephemeral models, one inside the other.
 MAX_EPHEMERAL_DEPTH = 200
@@ -96,7 +98,12 @@ class Compiler:
             ctes[unique_id] = cte(self.project.adapter.Relation.add_ephemeral_prefix(target.alias), inner.own_sql)
             used.update((each.unique_id, each) for each in inner.used)
             reads |= inner.reads
-        whole = sql if node.language == "python" else splice(sql, list(ctes.values()))
+        if node.language != "python":
+            whole = splice(sql, list(ctes.values()))
+        elif isinstance(node, RPCNode):
+            whole = sql + python_postscript(context, context.node or node, list(ctes.items()))
+        else:
+            whole = sql
         return Compiled(node, whole, list(ctes.items()), sql, tuple(used.values()), frozenset(reads))
 
     def context(
@@ -111,10 +118,10 @@ class Compiler:
     ) -> NodeContext:
         """The context for a node's code, hooks and materialization; with no node, for a macro that runs by itself."""
         self.project.serve_outside_tables(session, self.invocation)
-        resolver = ManifestResolver(self.project, self.invocation, self._task_graph, node)
+        if session is not None and self.project.config.query_comment.comment:
+            session.label(partial(self._comment, node))
+        resolver = self._resolver(node)
         resolver.rewrite = relations
-        if isinstance(node, RPCNode):
-            resolver.parse = partial(self.parsed, node)
         context = NodeContext(self._project_for(node), self.invocation, resolver, session, names)
         if compiled:
             resolver.compiled_code = compiled.sql
@@ -134,6 +141,18 @@ class Compiler:
                 if macro := packages.get(package, {}).get(f"materialization_{name}_{prefix}"):
                     return macro
         return None
+
+    def _resolver(self, node: Node | None) -> ManifestResolver:
+        resolver = ManifestResolver(self.project, self.invocation, self._task_graph, node)
+        if isinstance(node, RPCNode):
+            resolver.parse = partial(self.parsed, node)
+        return resolver
+
+    def _comment(self, node: Node | None) -> Comment:
+        if isinstance(node, RPCNode):
+            node = self.parsed(node)
+        described = self.project.manifest.describe(node) if node and node.resource_type != "operation" else None
+        return render_comment(self.context(None, None), described)
 
     def _render(self, context: NodeContext, node: Node) -> str:
         if isinstance(node, RPCNode):
@@ -160,7 +179,7 @@ class Compiler:
         if depth >= MAX_EPHEMERAL_DEPTH:
             raise LimitExceeded(f"Ephemeral models are nested more than the limit of {MAX_EPHEMERAL_DEPTH} deep.")
         if (compiled := self._ephemerals.get(node.unique_id)) is None:
-            context = self.context(node, outer.open_session)
+            context = NodeContext(self.project, self.invocation, self._resolver(node), outer.open_session)
             compiled = self._ephemerals[node.unique_id] = self.finish(
                 context, node, self._render(context, node), depth + 1
             )

@@ -8,6 +8,7 @@ from msgspec.structs import asdict, replace
 
 from rpc_server.context.invocation import Invocation
 from rpc_server.context.resolver import Environment
+from rpc_server.errors import CompilationError
 from rpc_server.manifest.nodes import Macro, Node, RPCNode
 from rpc_server.manifest.parsers.base import Parser
 from rpc_server.manifest.parsers.blocks import MACRO_BLOCKS, macro_of
@@ -78,5 +79,7 @@ def parse_request(environment: Environment, invocation: Invocation, request: RPC
             place = {name: getattr(model, name) for name in ("config", "database", "schema", "alias")}
             return replace(node, config_call=model.config_call, macros=tuple(context.called), **place)
         node.config_call = {**model.config_call, **node.config_call}
+    elif node.config_call.get("enabled") is False:
+        raise CompilationError("Trying to compile a node that is disabled. Take `enabled=false` out of its config.")
     parser.finish(node, context)
     return node

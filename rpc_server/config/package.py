@@ -13,6 +13,7 @@ from rpc_server.config.rendering import Renderer
 from rpc_server.config.versions import parse_range, parse_version
 from rpc_server.errors import ConfigError
 from rpc_server.templating import BASE_NAMES
+from rpc_server.yamlio import line_of
 
 if TYPE_CHECKING:
     from pathspec import PathSpec
@@ -29,10 +30,11 @@ _KIND_NAMES = {dict: "a mapping of keys to values", list: "a list", str: "text",
 
 @dataclass(frozen=True)
 class QueryComment:
-    """`comment` is unrendered. None stands for dbt's default comment, and empty text for no comment."""
+    """`comment` is unrendered. None stands for dbt's default comment, which is not sent."""
 
     comment: str | None = None
     append: bool = False
+    line: int = field(default=1, compare=False)
 
 
 @dataclass(frozen=True)
@@ -161,11 +163,12 @@ class ProjectFile:
         return orders
 
     def query_comment(self) -> QueryComment:
-        match self.document.data.get("query-comment", {}):
-            case dict(entry):
-                return QueryComment(entry.get("comment"), bool(entry.get("append")))
-            case comment:
-                return QueryComment(str(comment or ""))
+        if "query-comment" not in self.document.data:
+            return QueryComment()
+        entry, line = self.document.data["query-comment"], line_of(self.document.text, "query-comment") or 1
+        if isinstance(entry, dict):
+            return QueryComment(entry.get("comment"), bool(entry.get("append")), line)
+        return QueryComment(str(entry or ""), line=line)
 
     def _spelling(self, key: str, older: str) -> str:
         data = self.document.data

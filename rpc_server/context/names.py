@@ -58,8 +58,13 @@ class _Ref:
             "target_path": str(config.target_path),
             "args": arguments,
             "cli_vars": arguments["vars"],
-            "vars": copied(config.root.vars),
+            "vars": _ProjectVars(copied(config.root.vars)),
         }
+
+
+class _ProjectVars(dict[str, Any]):
+    def to_dict(self) -> dict[str, Any]:
+        return dict(self)
 
 
 def _source(context: NodeContext, /, *args: Any) -> Any:

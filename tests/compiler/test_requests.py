@@ -99,3 +99,20 @@ def test_a_change_to_a_value_lasts_for_its_request_alone(shop, held):
 def test_a_requests_macro_is_gone_afterwards(shop):
     shop.sql("{% macro name() %}request{% endmacro %}{{ greet() }}")
     assert shop.sql("{{ greet() }}") == "hi project"
+
+
+def test_a_request_cannot_be_disabled_unless_it_stands_in_for_a_model(shop):
+    with pytest.raises(CompilationError, match="Trying to compile a node that is disabled"):
+        shop.sql("{{ config(enabled=false) }}select 1")
+    assert shop.sql("{{ config(enabled=false) }}select 1", model="orders") == "select 1"
+
+
+def test_a_python_request_gets_its_dbt_argument(shop):
+    names = {}
+    exec(shop.sql("def model(dbt, session):\n    return dbt.ref('orders')", language="python"), names)
+    assert names["model"](names["dbtObj"](dbt_load_df_function=str), None) == '"memory"."main_mart"."orders"'
+    assert shop.sql("not python at all", language="python").startswith("not python at all\n")
+
+
+def test_packages_can_read_the_project_vars_through_ref(shop):
+    assert shop.sql("{{ builtins.ref.config.vars.to_dict().sizes }}") == "[1]"

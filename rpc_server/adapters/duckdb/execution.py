@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from rpc_server.adapters.duckdb.json_rows import METER, metered, row_expression
 from rpc_server.adapters.results import MAX_RESULT_ROWS, Batch, RowStream
+from rpc_server.adapters.session import Comment
 from rpc_server.adapters.sqltext import Statement, code_only, first_word, mentions_write
 from rpc_server.errors import DatabaseError
 
@@ -27,9 +28,12 @@ _EXCERPT = re.compile(r"\n\nLINE \d+: (?:\.\.\.)?(?P<text>.*?)(?:\.\.\.)?\n(?P<c
 
 
 @contextmanager
-def execute(connection: Connection, sql: str, limit: int | None, for_json: bool) -> Iterator[RowStream]:
+def execute(
+    connection: Connection, sql: str, comment: Comment, limit: int | None, for_json: bool
+) -> Iterator[RowStream]:
     """With `for_json`, each row is one string: its JSON."""
-    kind = _kind(connection, sql)
+    kind = _kind(connection, sql)  # This raises any syntax error, so those are placed without the comment.
+    sql = comment.around(sql)
     if kind not in _WITH_ROWS:
         counts = connection.execute(sql).fetchall()
         yield RowStream(rows_affected=counts[0][0] if counts and kind in _CHANGING_ROWS else None)
@@ -113,12 +117,12 @@ def _pages(count: int, size: int = 10_000) -> Iterator[tuple[int, int]]:
     return ((offset, min(size, count - offset)) for offset in range(0, count, size))
 
 
-def database_error(message: str, statement: Statement | None) -> DatabaseError:
+def database_error(message: str, statement: Statement | None, comment_lines: int = 0) -> DatabaseError:
     """DuckDB's excerpt counts lines in what it was sent, which we may have wrapped. So look the excerpt up instead."""
     match = _EXCERPT.search(message)
     if match is None or statement is None:
         return DatabaseError(message)
-    number = int(match[0].split()[1].rstrip(":"))
+    number = int(match[0].split()[1].rstrip(":")) - comment_lines
     earlier_lines = statement.text.split("\n")[: max(0, number - 2)]
     start = statement.text.find(match["text"], sum(len(line) + 1 for line in earlier_lines))
     indent = len(match["caret"]) - (match.start("text") - match.start() - 2)

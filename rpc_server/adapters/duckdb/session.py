@@ -72,7 +72,8 @@ class DuckDBSession(ScriptSession):
             if isinstance(error, duckdb.FatalException):
                 self._database.spoil()
             self.scope.check()
-            raise database_error(str(error), statement) from None
+            commented = statement is not None and not isinstance(error, duckdb.ParserException)
+            raise database_error(str(error), statement, self._comment.before.count("\n") if commented else 0) from None
 
     @contextmanager
     def _send(self, statement: Statement, begin: bool, limit: int | None, for_json: bool) -> Iterator[RowStream]:
@@ -82,7 +83,7 @@ class DuckDBSession(ScriptSession):
             private = self._will_commit is not None
             with (
                 contained(statement.text, connection, self._database, self.scope, private) as sql,
-                execute(connection, sql, limit, for_json) as stream,
+                execute(connection, sql, self.comment, limit, for_json) as stream,
             ):
                 yield stream
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from rpc_server.adapters.postgres.link import COMMAND_OK, COPY_IN, COPY_OUT, FATAL_ERROR, Link
 from rpc_server.adapters.results import Batch, RowStream
+from rpc_server.adapters.session import NO_COMMENT, Comment
 from rpc_server.adapters.sqltext import Statement
 from rpc_server.cancellation import Scope
 from rpc_server.errors import DatabaseError
@@ -28,10 +29,17 @@ class Exchange:
     """The statement travels in one message with commands `before` it and text `around` it, to save round trips."""
 
     def __init__(
-        self, link: Link, scope: Scope, statement: Statement, before: list[str], around: tuple[str, str] = ("", "")
+        self,
+        link: Link,
+        scope: Scope,
+        statement: Statement,
+        before: list[str],
+        around: tuple[str, str] = ("", ""),
+        comment: Comment = NO_COMMENT,
     ) -> None:
         self._link, self._statement = link, statement
-        self._prefix, self._suffix = "".join(f"{command};" for command in before) + around[0], around[1]
+        self._prefix = comment.before + "".join(f"{command};" for command in before) + around[0]
+        self._suffix = comment.after + around[1]
         link.send(self._prefix + statement.text + self._suffix, scope, chunked=True)
         self._results = link.results(scope)
         self._skip(len(before) + bool(around[0]), may_resend=bool(before))

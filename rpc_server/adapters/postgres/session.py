@@ -106,12 +106,14 @@ class PostgresSession(ScriptSession):
             stream.column_types = self._type_names(link, exchange.types)
 
     def _start(self, statement: Statement, begin: bool, around: tuple[str, str]) -> Exchange:
+        comment = self.comment
+
         def attempt() -> Exchange:
             with self._guard() as link:
                 before = ["begin"] if begin else []
                 if first_word(statement.text) in _WITH_VALUES:
                     before += _format_commands(link)
-                return Exchange(link, self.scope, statement, before, around)
+                return Exchange(link, self.scope, statement, before, around, comment)
 
         if self._link is None:  # With no state of ours on the connection yet, another one is as good.
             with suppress(NeverStarted):

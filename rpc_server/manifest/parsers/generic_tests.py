@@ -102,17 +102,21 @@ def _split(file: PropertyFile, definition: Any, column_name: str | None) -> tupl
     elif len(definition) == 1:
         [(name, arguments)] = copied(definition).items()
     else:
-        raise CompilationError(f"A test has one key, its name, but this has {list(definition)}. Indent its arguments.")
+        raise _invalid(f"a test has one key, its name, but this has {list(definition)}. Indent its arguments.")
     if not isinstance(arguments, dict):
-        raise CompilationError(f"The arguments of the test '{name}' must be a dictionary, but are {arguments!r}.")
+        raise _invalid(f"the arguments of '{name}' must be a dictionary, but are {arguments!r}.")
     if column_name is not None:
         arguments["column_name"] = column_name
     if "arguments" in arguments and file.parser.config.flags.get("require_generic_test_arguments_property", True):
         nested = arguments.pop("arguments")
         arguments.update(nested if isinstance(nested, dict) else {})
     if "model" in arguments:
-        raise CompilationError(f"The test '{name}' cannot be given 'model': it is the node that is tested.")
+        raise _invalid(f"'{name}' cannot be given 'model': it is the node that is tested.")
     return name, arguments
+
+
+def _invalid(reason: str) -> CompilationError:
+    return CompilationError(f"Invalid test config: {reason}")
 
 
 def _take_config(file: PropertyFile, arguments: Entry) -> Config:

@@ -8,7 +8,7 @@ from typing import Any
 
 from rpc_server.context.node import NodeContext
 from rpc_server.errors import CompilationError
-from rpc_server.manifest.nodes import Node
+from rpc_server.manifest.nodes import Node, RPCNode
 
 _READS = {"dbt.config.get": "config", "dbt.config.meta_get": "meta"}
 _CALLS = ("dbt.ref", "dbt.source", "dbt.config")
@@ -18,12 +18,17 @@ def record_python_model(node: Node, context: NodeContext) -> None:
     def error(message: str, line: int | None) -> CompilationError:
         return CompilationError(message, file=node.original_file_path, line=node.line + (line or 1) - 1)
 
+    # A request may be any fragment. Only what is saved, or stands in for what is saved, has to be a model.
+    is_fragment = isinstance(node, RPCNode) and node.model is None
     try:
         tree = ast.parse(node.raw_code)
     except SyntaxError as failure:
+        if is_fragment:
+            return
         raise error(f"This is not valid Python: {failure.msg}.", failure.lineno) from None
     models = [each for each in ast.walk(tree) if isinstance(each, ast.FunctionDef) and each.name == "model"]
-    if tree.body and (len(models) != 1 or len(args := models[0].args.args) != 2 or args[0].arg != "dbt"):
+    is_model = len(models) == 1 and len(args := models[0].args.args) == 2 and args[0].arg == "dbt"
+    if tree.body and not is_model and not is_fragment:
         raise error("A Python model must define model(dbt, session), once.", models[0].lineno if models else 1)
 
     used: dict[str, list[Any]] = {

@@ -1,0 +1,35 @@
+"""The project's `query-comment`, which goes with each statement that is sent for a node or a request."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rpc_server.adapters.session import NO_COMMENT, Comment
+from rpc_server.context.isolation import copied
+from rpc_server.context.node import NodeContext
+from rpc_server.errors import CompilationError
+
+_FILE = "dbt_project.yml"
+
+
+class _NodeFields(dict[str, Any]):
+    """One comment serves every kind of node, so a field that this kind lacks is empty text."""
+
+    def __missing__(self, name: str) -> str:
+        return ""
+
+
+def render_comment(context: NodeContext, node: dict[str, Any] | None) -> Comment:
+    """`context` is that of a macro that runs by itself, and `node` is as in manifest.json."""
+    setting = context.project_config.query_comment
+    source = f"{{% macro query_comment(connection_name, node) -%}}{setting.comment}\n{{% endmacro %}}"
+    arguments = (node["unique_id"], _NodeFields(copied(node))) if node else ("master", None)
+    macro = context.environment.engine.macro(source, file=_FILE, line=setting.line)
+    text = str(macro.call(context, arguments, {}) or "").strip()
+    if "*/" in text:
+        raise CompilationError(f"A query-comment cannot hold '*/', but it is: {text}", file=_FILE, line=setting.line)
+    if not text:
+        return NO_COMMENT
+    # Comments nest, so a second opening would swallow the statement.
+    comment = f"/* {text.replace('/*', '/ *')} */"
+    return Comment(after=f"\n{comment}") if setting.append else Comment(before=f"{comment}\n")
