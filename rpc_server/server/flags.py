@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import argparse
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from rpc_server.config import Options
 from rpc_server.errors import Error
 from rpc_server.redaction import TOKEN_VARIABLE
+
+if TYPE_CHECKING:
+    from rpc_server.config import Options
 
 DRAIN_SECONDS = 8
 
@@ -44,6 +46,9 @@ def add_project_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def project_options(args: argparse.Namespace) -> Options:
+    # Not at the top: a command that asks a running server has no use for the template engine.
+    from rpc_server.config import Options
+
     return Options(
         args.project_dir, args.profiles_dir, args.profile, args.target, args.vars, args.threads, args.target_path
     )
