@@ -45,6 +45,8 @@ class Statements:
     strategies: ClassVar[tuple[str, ...]] = ("append", "merge", "delete+insert", "microbatch")
     # Configs that dbt's adapter for this engine acts on, and that are not built here.
     refused_configs: ClassVar[tuple[str, ...]] = ()
+    # Macros inside that adapter's own materializations, which a project could override to no effect here.
+    refused_overrides: ClassVar[frozenset[str]] = frozenset()
     # Configs that dbt's adapter passes over too, with a warning.
     idle_configs: ClassVar[tuple[str, ...]] = ()
     staging_suffix: ClassVar[str] = "__dbt_tmp"

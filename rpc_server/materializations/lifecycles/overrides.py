@@ -59,10 +59,10 @@ _WATCHED = _STEPS.union(
 def overridden_macros(context: NodeContext) -> dict[str, Macro]:
     """The watched names that would reach a macro of the project's, be it directly or through dispatch."""
     config, macros = context.project_config, context.environment.macros
-    found = {}
+    found, watched = {}, _WATCHED | context.adapter.statements.refused_overrides
     for package in macros.search_path(context.resolver.package):
-        found.update({name: package[name] for name in package.keys() & _WATCHED})
-    variants = _variants(context.adapter.dispatch_prefixes)
+        found.update({name: package[name] for name in package.keys() & watched})
+    variants = _variants(context.adapter.dispatch_prefixes, watched)
     for package_name in config.dispatch.get(BUILT_IN) or [config.root.name]:
         if package_name == BUILT_IN:
             break
@@ -76,7 +76,7 @@ def refuse_unused(job: Job, materialization: str) -> None:
         return
     model = job.statements.model
     applies = (
-        (_UNUSED[materialization], True),
+        (_UNUSED[materialization] | job.statements.refused_overrides, True),
         (_GRANTS, job.config.get("grants") and "apply_grants" not in job.overridden),
         (_DOCS, (model.persists("relation") or model.persists("columns")) and "persist_docs" not in job.overridden),
         (_CONTRACTS, model.has_contract),
@@ -94,5 +94,5 @@ def refuse_unused(job: Job, materialization: str) -> None:
 
 
 @cache
-def _variants(prefixes: tuple[str, ...]) -> dict[str, str]:
-    return {f"{prefix}__{name}": name for prefix in prefixes for name in _WATCHED}
+def _variants(prefixes: tuple[str, ...], watched: frozenset[str]) -> dict[str, str]:
+    return {f"{prefix}__{name}": name for prefix in prefixes for name in watched}
