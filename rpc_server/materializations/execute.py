@@ -30,6 +30,7 @@ def execute_node(result: NodeResult, compiler: Compiler, session: Session) -> Ve
         return compiled
 
     _refuse_broken(node, compiler)
+    session.configure(node.config)
     match node.resource_type:
         case "model" | "snapshot":
             return _built(deliver(node, compiler, session, on_compiled=on_compiled))

@@ -27,7 +27,7 @@ class WriteLocks:
 
     @contextmanager
     def hold(self, *name: str | None, scope: Scope, reading: Iterable[Name] = ()) -> Iterator[None]:
-        """Wait for the sole use of `name`, if there is one, and for nobody to write `reading`; or for `scope` to end."""
+        """Wait until nobody uses `name`, if there is one, and nobody writes `reading`; or until `scope` ends."""
         writes = {_folded(name)} if name else set()
         reads = Counter(map(_folded, reading))
         with scope.on_cancel(self._wake), self._changed:
