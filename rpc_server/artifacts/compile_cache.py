@@ -36,7 +36,7 @@ def manifest_path(project: Project) -> Path:
     return project.config.target_path / "manifest.json"
 
 
-def _written_stamp(project: Project) -> tuple[int, int] | None:
+def written_stamp(project: Project) -> tuple[int, int] | None:
     """Differs once anything else, such as dbt itself, has compiled into the target folder or cleaned it."""
     try:
         stat = manifest_path(project).stat()
@@ -79,4 +79,4 @@ def restore(project: Project) -> tuple[dict[str, Compiled], dict[str, Diagnostic
 
 def _check(project: Project) -> str:
     files = "".join([f"{path}{parsed.checksum}" for path, parsed in project.files.parsed.items()])
-    return checksum(f"{state.state_check(project.config)}{_written_stamp(project)}{files}")
+    return checksum(f"{state.state_check(project.config)}{written_stamp(project)}{files}")

@@ -36,6 +36,8 @@ class TargetWriter:
         self._project: Project | None = None
         self._compiled: dict[str, Compiled] = {}
         self._macro_problems: dict[str, Diagnostic | None] = {}
+        # The stamp of manifest.json when it last held just that.
+        self._stamp: tuple[int, int] | None = None
 
     def compile_all(
         self, project: Project, invocation: Invocation, progress: Progress | None = None
@@ -48,7 +50,7 @@ class TargetWriter:
             if progress:
                 progress(done, len(nodes))
 
-        on_disk = None
+        on_disk = self._stamp = None
         if self._project is None and (saved := compile_cache.restore(project)):
             self._project, (self._compiled, self._macro_problems) = project, saved
             on_disk = _sql_of(self._compiled)
@@ -59,20 +61,25 @@ class TargetWriter:
             write_atomic(compile_cache.manifest_path(project), _paced(manifest_chunks(project, compiled), step))
             with suppress(OSError, UnicodeError):
                 compile_cache.save(project, compiled, self._macro_problems)
+        self._stamp = compile_cache.written_stamp(project)
         return problems
 
     def write(self, project: Project, compiled: Iterable[Compiled]) -> None:
         """Write out what a task compiled."""
         fresh = {each.node.unique_id: each for each in compiled}
+        known = self._known(project)
+        changed = {key: each for key, each in fresh.items() if key not in known or known[key].sql != each.sql}
+        if not changed and known and self._stamp and self._stamp == compile_cache.written_stamp(project):
+            return
         for each in fresh.values():
             _write_sql(project, each)
-        write_atomic(compile_cache.manifest_path(project), manifest_chunks(project, self._known(project) | fresh))
-        for key, each in fresh.items():
+        write_atomic(compile_cache.manifest_path(project), manifest_chunks(project, known | fresh))
+        for key, each in changed.items():
             # A task has its own flags and vars, so the next full compile must not take its SQL for its own.
-            if (known := self._compiled.get(key)) is None or known.sql != each.sql:
-                kept = each if project is self._project else known
-                if kept:
-                    self._compiled[key] = Compiled(kept.node, kept.sql, kept.ctes, reads=_VOLATILE)
+            if kept := each if project is self._project else self._compiled.get(key):
+                self._compiled[key] = Compiled(kept.node, kept.sql, kept.ctes, reads=_VOLATILE)
+        if project is self._project and self._stamp:
+            self._stamp = compile_cache.written_stamp(project)
 
     def manifest_json(self, project: Project, compiled: Iterable[Compiled] = ()) -> bytes:
         return b"".join(manifest_chunks(project, self._known(project) | {c.node.unique_id: c for c in compiled}))
