@@ -57,4 +57,4 @@ class TestDatabricks(shared.Conformance):
 def test_intervals_that_arrive_as_text_become_iso_8601():
     table = pyarrow.table({"a": ["1 02:03:04.500000000", "-0 00:00:01.000000000"], "b": ["1-2", "-0-3"]})
     types = arrow.column_types(table.schema, [("a", "interval_day_time"), ("b", "interval_year_month")])
-    assert arrow.rows(table, types, for_json=True) == [("P1DT2H3M4.5S", "P1Y2M"), ("PT-1S", "P-3M")]
+    assert arrow.rows(table, types, for_json=True) == [("P1DT2H3M4.5S", "P1Y2M"), ("-PT1S", "-P3M")]

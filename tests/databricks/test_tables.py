@@ -156,6 +156,11 @@ class TestTable:
             lake.model(ONE, **{"materialized": "table", **config})
         assert lake.writes(bed) == []
 
+    def test_an_override_of_a_clause_is_refused_and_not_ignored(self, lake):
+        lake.write({"macros/place.sql": "{% macro databricks__location_clause(relation) %}location 'x'{% endmacro %}"})
+        with pytest.raises(CompilationError, match="'databricks__location_clause' overrides"):
+            lake.model(ONE, materialized="table")
+
     def test_a_column_mask_is_refused_and_not_ignored(self, lake):
         describe(lake, columns=[{"name": "name", "column_mask": {"function": "hide"}}])
         with pytest.raises(CompilationError, match="`column_mask` is not supported"):
@@ -167,6 +172,11 @@ class TestTable:
             lake.model(rows, materialized=kind, database="hive_metastore")
         assert not any("information_schema" in sql for sql in bed.statements)
         assert lake.rows(f"hive_metastore.{lake.schema}.m") == [(1, "a"), (2, "b")]
+
+    def test_statements_carry_the_projects_query_comment(self, bed, lake):
+        lake.write({"dbt_project.yml": "name: shop\nprofile: shop\nquery-comment: from the shop"})
+        lake.model(ONE, materialized="table")
+        assert bed.operations[-1].sql.startswith("/* from the shop */")
 
     def test_a_model_runs_on_its_named_compute(self, bed, lake):
         lake.connect_to(bed.settings_over_tls(lake.schema, compute={"big": {"http_path": "/sql/1.0/warehouses/big"}}))

@@ -137,7 +137,11 @@ class Link:
             if not _is_refusal(error):
                 _quietly(cursor.cancel)
             raise
-        cursor.get_async_execution_result()
+        # `get_async_execution_result` would first ask for the status twice more, and then act on `put` and `get`,
+        # which move the server's own files.
+        cursor.active_result_set = cursor.backend.get_execution_result(cursor.active_command_id, cursor)
+        if cursor.active_result_set.is_staging_operation:
+            raise DatabaseError("`put`, `get` and `remove` of files in a volume are not supported.")
 
     def _wait(self, work: Callable[[], T], scope: Scope, *, writes: bool = False) -> T:
         if self._busy:

@@ -30,7 +30,7 @@ class DatabricksRelation(Relation, frozen=True, dict=True):
         return name if _QUOTED_ALREADY.fullmatch(name) else super().quoted(name)
 
     def render(self) -> str:
-        return super().render().lower()
+        return super().render() if self.identifier == "INFORMATION_SCHEMA" else super().render().lower()
 
     def matches(self, database: str | None = None, schema: str | None = None, identifier: str | None = None) -> bool:
         given = zip(PARTS, (database, schema, identifier), strict=True)

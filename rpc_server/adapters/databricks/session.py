@@ -94,6 +94,7 @@ class DatabricksSession(Session):
 
     def _send(self, command: Command, limit: int | None) -> tuple[Link, Any]:
         """A connection that has expired is replaced, unless statements may depend on what it held."""
+        command = command._replace(text=self.comment.around(command.text))
         while True:
             had_state, self._has_state = self._has_state, self._has_state or command.changes_session
             link = self._link = self._link or self._acquire()
@@ -123,9 +124,8 @@ class DatabricksSession(Session):
         if first.column_names == ["Result"] and not first.num_rows and (command.writes or command.changes_session):
             return RowStream()  # The warehouse's way to say that there is no result.
         stream = RowStream(first.column_names, [_recased(name, str.upper) for name in types], batches(first))
-        if cursor.rowcount >= 0:
-            stream.rows_affected = cursor.rowcount
-        elif command.writes and first.num_rows and "num_affected_rows" in first.column_names:
+        stream.rows_affected = cursor.active_result_set.num_modified_rows
+        if command.writes and first.num_rows and "num_affected_rows" in first.column_names:
             stream.rows_affected = first["num_affected_rows"][0].as_py()
         return stream
 

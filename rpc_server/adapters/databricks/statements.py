@@ -29,6 +29,11 @@ class DatabricksStatements(Statements):
     languages = ("sql", "python")
     strategies = ("merge", "append", "insert_overwrite", "replace_where", "microbatch", "delete+insert")
     refused_configs = ("row_filter", "persist_constraints", "catalog_name")
+    refused_overrides = frozenset(
+        {"file_format_clause", "options_clause", "location_clause", "comment_clause", "tblproperties_clause"}
+        | {"partition_cols", "clustered_cols", "liquid_clustered_cols", "get_optimize_sql", "persist_constraints"}
+        | {"apply_tags", "apply_tblproperties", "get_insert_overwrite_sql", "get_replace_where_sql"}
+    )
     staging_suffix = "__dbt_stg"
     seed_types: ClassVar[Mapping[str, str]] = {
         **Statements.seed_types,
