@@ -85,7 +85,7 @@ export interface RunResult {
   state: "running" | "success" | "failed" | "killed" | "error";
   /** UTC, with microseconds. */
   start: string;
-  /** UTC, with microseconds. */
+  /** UTC, with microseconds. Null until the task is over. */
   end: string | null;
   /** Seconds so far, or in all. */
   elapsed: number;
@@ -107,7 +107,7 @@ export interface FreshnessResult {
   state: "running" | "success" | "failed" | "killed" | "error";
   /** UTC, with microseconds. */
   start: string;
-  /** UTC, with microseconds. */
+  /** UTC, with microseconds. Null until the task is over. */
   end: string | null;
   /** Seconds so far, or in all. */
   elapsed: number;
@@ -128,7 +128,7 @@ export interface OperationResult {
   state: "running" | "success" | "failed" | "killed" | "error";
   /** UTC, with microseconds. */
   start: string;
-  /** UTC, with microseconds. */
+  /** UTC, with microseconds. Null until the task is over. */
   end: string | null;
   /** Seconds so far, or in all. */
   elapsed: number;
@@ -166,7 +166,7 @@ export interface CatalogResult {
   state: "running" | "success" | "failed" | "killed" | "error";
   /** UTC, with microseconds. */
   start: string;
-  /** UTC, with microseconds. */
+  /** UTC, with microseconds. Null until the task is over. */
   end: string | null;
   /** Seconds so far, or in all. */
   elapsed: number;
@@ -191,7 +191,7 @@ export interface ManifestResult {
   state: "running" | "success" | "failed" | "killed" | "error";
   /** UTC, with microseconds. */
   start: string;
-  /** UTC, with microseconds. */
+  /** UTC, with microseconds. Null until the task is over. */
   end: string | null;
   /** Seconds so far, or in all. */
   elapsed: number;
@@ -209,7 +209,7 @@ export interface DepsResult {
   state: "running" | "success" | "failed" | "killed" | "error";
   /** UTC, with microseconds. */
   start: string;
-  /** UTC, with microseconds. */
+  /** UTC, with microseconds. Null until the task is over. */
   end: string | null;
   /** Seconds so far, or in all. */
   elapsed: number;
@@ -229,7 +229,7 @@ export interface ListingResult {
   state: "running" | "success" | "failed" | "killed" | "error";
   /** UTC, with microseconds. */
   start: string;
-  /** UTC, with microseconds. */
+  /** UTC, with microseconds. Null until the task is over. */
   end: string | null;
   /** Seconds so far, or in all. */
   elapsed: number;
@@ -451,7 +451,7 @@ export interface Poll {
   state: "running" | "success" | "failed" | "killed" | "error";
   /** UTC, with microseconds. */
   start: string;
-  /** UTC, with microseconds. */
+  /** UTC, with microseconds. Null until the task is over. */
   end: string | null;
   /** Seconds so far, or in all. */
   elapsed: number;
@@ -472,7 +472,7 @@ export interface PsRow {
   state: "running" | "success" | "failed" | "killed" | "error";
   /** UTC, with microseconds. */
   start: string;
-  /** UTC, with microseconds. */
+  /** UTC, with microseconds. Null until the task is over. */
   end: string | null;
   /** Seconds so far, or in all. */
   elapsed: number;
