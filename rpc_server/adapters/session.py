@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from rpc_server.adapters.column import Column
 from rpc_server.adapters.encoding import encode_rows, join_rows
@@ -37,6 +37,9 @@ class Session(ABC):
 
     Outside `begin`, each statement commits by itself.
     """
+
+    #: False for a stand-in that runs no statements, and so can stage no outside table.
+    connects: ClassVar[bool] = True
 
     def __init__(self, adapter: Adapter, scope: Scope) -> None:
         self.adapter = adapter

@@ -5,6 +5,7 @@ Between systems, types are spelled as in DuckDB, and values travel as text where
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from datetime import date
@@ -59,7 +60,7 @@ class Feed(Struct):
 
     fields: Sequence[Field]
     rows: Iterable[Row] = ()
-    #: The same rows in pieces of PostgreSQL's CSV with no header, which spares making Python values of them.
+    #: The same rows as PostgreSQL's CSV with no header, in pieces of whole rows. It spares making Python values.
     csv: Iterable[bytes] | None = None
 
     def close(self) -> None:
@@ -94,6 +95,7 @@ class Transfer:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.quote = session.adapter.quote
+        self._marks: dict[str, str] = {}
 
     @staticmethod
     def of(session: Session) -> Transfer:
@@ -106,8 +108,13 @@ class Transfer:
         raise CompilationError(f"The {self.session.adapter.type} adapter cannot read outside data sources.")
 
     def is_staged(self, name: str) -> bool:
-        """Whether what was staged is still there. A rollback takes it away."""
+        """Whether what was last staged is still there. A rollback takes it away, or brings back what it replaced."""
         return True
+
+    def _new_mark(self, name: str) -> str:
+        """A comment for a staged relation, by which `is_staged` can tell it from an earlier one."""
+        self._marks[name] = mark = os.urandom(4).hex()
+        return f"'{mark}'"
 
     def runs_duckdb_queries(self) -> bool:
         """Whether the warehouse can read files where they are, by a query in DuckDB's SQL."""

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from rpc_server.adapters.transfer import Feed, Field, Filter
+from rpc_server.adapters import Column, Session
+from rpc_server.adapters.transfer import Feed, Field, Filter, Transfer
 from rpc_server.cancellation import Scope
 from rpc_server.config.credentials import embedded_credentials
 from rpc_server.config.rendering import Renderer
@@ -91,6 +92,11 @@ class Access:
                 raise NoSuchTable(f"there is no such table.{suggest(outside.name, driver.tables())}")
             yield Opened(driver, Table(name or outside.name, rendered.connector), rendered)
 
+    def columns(self, outside: OutsideTable, session: Session) -> list[Column]:
+        """With the types that the session's queries would see."""
+        with self.open(outside) as opened:
+            return [Column(field.name, Transfer.of(session).type_of(field)) for field in opened.fields]
+
     def render(self, outside: OutsideTable, method: str) -> templates.Rendered:
         database = outside.database
         matching = [each for each in self.catalog.templates if each.matches(database.name, method)]
@@ -122,11 +128,7 @@ class Access:
         render = Renderer(self._environment.engine, variables, config.env_var, config.target).value
         wanted = ((key, value) for key, value in _flattened(variables) if key in used or key.count(".") > 1)
         settings = {key: str(render(value, native=False)) for key, value in wanted if key not in self._hints}
-        settings |= self._hints
-        for key in filter(_CREDENTIAL_KEY.search, settings):
-            if key in used:
-                self._secrets.add(settings[key])
-        return settings
+        return settings | self._hints
 
     def _source(self, database: Database) -> Source:
         config = self._environment.config

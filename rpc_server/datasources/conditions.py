@@ -54,9 +54,12 @@ def filters_in(table: exp.Table, fields: Sequence[Field], rules: Rules) -> Itera
     joins = select.args.get("joins") or []
     if select.args.get("sample") or select.args.get("connect") or not all(map(_is_ordinary, joins)):
         return
-    merges_columns = any(join.args.get("using") for join in joins)
+    # The bare name of a column in `using` stands for both sides at once.
+    merged = {name.name.lower() for join in joins for name in join.args.get("using") or ()}
     for column, operator, operands in _comparisons(where.this):
-        if (merges_columns and not column.table) or (field := _field(column, table, fields, rules)) is None:
+        if (not column.table and column.name.lower() in merged) or (
+            field := _field(column, table, fields, rules)
+        ) is None:
             continue
         if operator == "is null" and any(join.side for join in joins):
             continue

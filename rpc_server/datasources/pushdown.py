@@ -6,14 +6,15 @@ The statement runs unchanged over what is staged, so too much is only slower. An
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import replace
 
 import sqlglot
 from sqlglot import exp
 
-from rpc_server.adapters.transfer import Field, Filter
+from rpc_server.adapters.transfer import Field
 from rpc_server.datasources.conditions import Rules, filters_in
+from rpc_server.datasources.need import Need
 
 #: A longer statement is not analysed, since parsing it could cost more than reading the whole table.
 MAX_ANALYSED_CHARACTERS = 200_000
@@ -24,19 +25,6 @@ MAX_PUSHED_LIMIT = 50_000
 _UNNAMED_READS = (exp.Columns, exp.Pivot, exp.PositionalColumn, exp.Command, exp.Summarize, exp.TableFromRows)
 _BY_TEXT = re.compile(r"\b(?:query|query_table|identifier|execute|table)\s*\(|\btable\s+(?!\S+\s+as\b)", re.IGNORECASE)
 _WRITES = (exp.Insert, exp.Update, exp.Delete, exp.Merge)
-
-
-@dataclass(frozen=True)
-class Need:
-    fields: tuple[Field, ...]
-    filters: frozenset[Filter] = frozenset()
-    #: Any rows will do, and this many are enough.
-    limit: int | None = None
-
-    def covers(self, other: Need) -> bool:
-        if other.limit == 0:
-            return True
-        return self.limit is None and set(self.fields) >= set(other.fields) and self.filters <= other.filters
 
 
 def need_of(sql: str, name: str, fields: Sequence[Field], rules: Rules, limit: int | None = None) -> Need:
@@ -96,7 +84,7 @@ def _enough_rows(tree: exp.Expr, limit: int | None) -> int | None:
     """Only a bare `select columns from table` is content with the first rows that come."""
     if not isinstance(tree, exp.Select) or not _has_only(tree, "expressions", "from_", "limit"):
         return None
-    if not isinstance(tree.args["from_"].this, exp.Table) or tree.find(exp.Func, exp.Window, exp.Subquery):
+    if tree.find(exp.Func, exp.Window, exp.Subquery) or len(list(tree.find_all(exp.Select))) > 1:
         return None
     if not all(isinstance(each.unalias(), exp.Column | exp.Star) for each in tree.expressions):
         return None
@@ -110,14 +98,17 @@ def _enough_rows(tree: exp.Expr, limit: int | None) -> int | None:
 
 def _needed_fields(tree: exp.Expr, sql: str, name: str, fields: Sequence[Field]) -> tuple[Field, ...]:
     """A column whose name is nowhere in the statement is not needed, unless something reads whole rows."""
-    if tree.find(*_UNNAMED_READS) or _BY_TEXT.search(sql) or _reads_whole_rows(tree, name):
+    known = {field.name.casefold() for field in fields}
+    if len(known) < len(fields):  # A warehouse may rename one of two columns that differ only in letter case.
+        return tuple(fields)
+    if tree.find(*_UNNAMED_READS) or _BY_TEXT.search(sql) or _reads_whole_rows(tree, name, known):
         return tuple(fields)
     words = set(re.findall(r"\w+", sql.casefold()))
     needed = tuple(field for field in fields if words.issuperset(re.findall(r"\w+", field.name.casefold())))
     return needed or (fields[0],)
 
 
-def _reads_whole_rows(tree: exp.Expr, name: str) -> bool:
+def _reads_whole_rows(tree: exp.Expr, name: str, known: Set[str]) -> bool:
     """Follows the table through each `select *` that only hands it on, and looks for any other use of all of it."""
     names = {name}
     pending: list[exp.Expr] = [table for table in tree.find_all(exp.Table) if table.name == name]
@@ -141,8 +132,9 @@ def _reads_whole_rows(tree: exp.Expr, name: str) -> bool:
         else:
             names.add(key := holder.alias.casefold())
             pending += [table for table in tree.find_all(exp.Table) if table.name.casefold() == key]
-    # A column that is named like a table may be a whole row of it.
-    return any(column.name.casefold() in names for column in tree.find_all(exp.Column))
+    # `t` alone may be a whole row of the table t, and PostgreSQL reads `t.f` as the function call `f(t)`.
+    columns = ((each.table.casefold(), each.name.casefold()) for each in tree.find_all(exp.Column) if not each.is_star)
+    return any(column in names or (table in names and column not in known) for table, column in columns)
 
 
 def _may_reach(star: exp.Star, select: exp.Select, source: exp.Expr) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rpc_server.adapters import Session
 from rpc_server.adapters.recording import RecordingSession
@@ -18,10 +18,8 @@ from rpc_server.adapters.sqltext import code_only, split_statements
 from rpc_server.adapters.transfer import Feed, Field, Transfer
 from rpc_server.datasources.access import Access, NoSuchTable, Opened
 from rpc_server.datasources.catalog import PREFIX, OutsideTable
+from rpc_server.datasources.need import Need
 from rpc_server.errors import CompilationError
-
-if TYPE_CHECKING:
-    from rpc_server.datasources.pushdown import Need
 
 _LASTING_VIEW = re.compile(r"\s*(?:create\s+(?:or\s+replace\s+)?(?:recursive\s+|materialized\s+)?|alter\s+)view\b")
 
@@ -30,8 +28,8 @@ class Staging:
     def __init__(self, session: Session, access: Callable[[], Access]) -> None:
         self._session = session
         self._new_access = access
-        # By name: the table's fields, and what is staged of it. None if it is read in place.
-        self._staged: dict[str, tuple[list[Field], Need] | None] = {}
+        # By name: the table's fields, and what is staged of it, which is None if it is read in place.
+        self._staged: dict[str, tuple[list[Field], Need | None]] = {}
         self._busy = False
 
     @classmethod
@@ -99,20 +97,19 @@ class Staging:
         return [(name, table) for name, table in self.access.catalog.named_in(sql) if _is_used(name, sql)]
 
     def _stage(self, name: str, table: OutsideTable, sql: str, limit: int | None) -> None:
-        held = None
-        if name in self._staged and self._transfer.is_staged(name):
-            if (staged := self._staged[name]) is None or staged[1].covers(self._need(sql, name, staged[0], None)):
-                return
-            held = staged[1]
+        fields, held = self._staged.get(name, ([], None))
+        suffices = held is None or held.covers(self._need(sql, name, fields, None))
+        if name in self._staged and suffices and self._transfer.is_staged(name):
+            return
         with self.access.open(table) as opened:
-            self._staged.pop(name, None)
             if query := self._in_place(opened):
                 self._session.execute(f"create or replace temporary view {name} as {query}")
-                self._staged[name] = None
+                self._staged[name] = [], None
                 return
-            # A temporary view may stand on the rows that are there, and a third reading is worth ruling out.
-            widens = held is not None and held.limit is None
-            need = self._need("" if widens else sql, name, opened.fields, limit)
+            if held is None or held.limit is not None:
+                need = self._need(sql, name, opened.fields, limit)
+            else:  # Never less than before, since a temporary view may stand on those rows.
+                need = held if suffices and fields == opened.fields else Need(tuple(opened.fields))
             feed = Feed(()) if need.limit == 0 else opened.feed(need.fields, sorted(need.filters, key=repr))
             with closing(feed):
                 first_rows = need.limit and Feed(feed.fields, islice(feed.rows, need.limit))
@@ -120,6 +117,7 @@ class Staging:
             self._staged[name] = opened.fields, need
 
     def _need(self, sql: str, name: str, fields: Sequence[Field], limit: int | None) -> Need:
+        # Not before it is needed: every request of the project passes through this module, and sqlglot is slow to load.
         from rpc_server.datasources.conditions import Rules
         from rpc_server.datasources.pushdown import need_of
 

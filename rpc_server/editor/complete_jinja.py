@@ -49,7 +49,10 @@ class Vocabulary:
     @cached_property
     def tables(self) -> dict[str, list[Item]]:
         """By source."""
-        tables: dict[str, list[Item]] = {}
+        outside = self.project.manifest.outside
+        tables: dict[str, list[Item]] = (
+            {each.schema: [] for each in outside.catalog.databases.values()} if outside else {}
+        )
         for node in sorted(
             self.project.manifest.sources.values(), key=lambda node: (node.props["source_name"], node.name)
         ):
@@ -59,7 +62,7 @@ class Vocabulary:
     @cached_property
     def sources(self) -> list[Item]:
         return [
-            Item(name, "source", f"{len(tables)} table{'s' * (len(tables) > 1)}")
+            Item(name, "source", f"{len(tables)} table{'s' * (len(tables) > 1)}" if tables else "outside system")
             for name, tables in self.tables.items()
         ]
 

@@ -84,7 +84,7 @@ class Inference:
     def still_stands(self, since: float) -> bool:
         """Whether every table that was used is seen, after that time, to have the same columns."""
         tables = [(key, value) for key, value in self._facts.items() if value and not isinstance(key, Path)]
-        return all(self._warehouse.columns(relation, since) == listing for relation, listing in tables)
+        return all(self._warehouse.columns(self.project, relation, since) == listing for relation, listing in tables)
 
     def render(self, node: Node) -> Rendered:
         return Renderer(self.project, self.scope, self.table).render(node)
@@ -230,7 +230,7 @@ class Inference:
             if isinstance(key, Path):
                 self._facts[key] = _stamp(key)
             else:
-                self._facts[key] = None if self.out_of_time else self._warehouse.columns(key, self._since)
+                self._facts[key] = None if self.out_of_time else self._warehouse.columns(self.project, key, self._since)
         return self._facts[key]
 
 

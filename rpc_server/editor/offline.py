@@ -13,6 +13,8 @@ from rpc_server.errors import DatabaseError
 class OfflineSession(Session):
     """It answers from what the editor knows of tables, and refuses the rest."""
 
+    connects = False
+
     def __init__(
         self,
         adapter: Adapter,

@@ -12,6 +12,7 @@ from rpc_server.adapters import Adapter, Relation, Session
 from rpc_server.cancellation import Scope
 from rpc_server.editor.store import Store
 from rpc_server.errors import Error
+from rpc_server.manifest.project import Project
 
 T = TypeVar("T")
 # Each column's name and type.
@@ -65,11 +66,11 @@ class Warehouse:
             self._quick = time.monotonic() - started < PATIENCE_SECONDS
             self._slots.release()
 
-    def columns(self, relation: Relation, since: float | None = None) -> Listing | None:
+    def columns(self, project: Project, relation: Relation, since: float | None = None) -> Listing | None:
         """A table's columns as last seen or, with `since`, only as seen after that time."""
         entry = self._entries.get(relation)
         if entry is None or self._is_due(entry, since):
-            entry = self._read(relation, entry or _Entry(None, 0, 0, 0))
+            entry = self._read(project, relation, entry or _Entry(None, 0, 0, 0))
         return entry.listing if since is None or entry.read_at >= since else None
 
     def _is_due(self, entry: _Entry, since: float | None) -> bool:
@@ -81,11 +82,11 @@ class Warehouse:
         trusted = since is None and entry.listing and entry.read_at == entry.asked_at
         return time.monotonic() - entry.asked_at > (CATALOG_SECONDS if trusted else RETRY_SECONDS)
 
-    def _read(self, relation: Relation, old: _Entry) -> _Entry:
+    def _read(self, project: Project, relation: Relation, old: _Entry) -> _Entry:
         waiting = old._replace(asked_at=time.monotonic(), changes=self.adapter.changes)
 
         def read(session: Session) -> _Entry:
-            listing = tuple((column.name, column.dtype) for column in session.get_columns(relation))
+            listing = tuple((column.name, column.dtype) for column in project.columns_of(relation, session))
             entry = waiting._replace(listing=listing or None, read_at=waiting.asked_at)
             self._entries.put(relation, entry, len(listing))
             return entry

@@ -15,7 +15,7 @@ from rpc_server.manifest.parse import ParsedFiles
 from rpc_server.redaction import Secrets
 
 if TYPE_CHECKING:
-    from rpc_server.adapters import Session
+    from rpc_server.adapters import Column, Relation, Session
     from rpc_server.context.invocation import Invocation
     from rpc_server.datasources.access import Access
     from rpc_server.datasources.catalog import OutsideTable
@@ -53,13 +53,20 @@ class Project(Environment):
 
     def serve_outside_tables(self, session: Session | None, invocation: Invocation) -> None:
         """From now on, the session stages an outside table just before a statement reads it."""
-        if self.manifest.outside and session is not None:
+        if self.manifest.outside and session is not None and session.connects:
             self.staging(session, invocation)
 
     def staging(self, session: Session, invocation: Invocation) -> Staging:
         from rpc_server.datasources.staging import Staging
 
         return Staging.attach(session, lambda: self.outside_access(session.scope, invocation.args.get("hints")))
+
+    def columns_of(self, relation: Relation, session: Session) -> list[Column]:
+        """Of a table of the warehouse or an outside one, for which nothing is staged."""
+        if self.manifest.outside and relation.schema is None:
+            for _, table in self.manifest.outside.catalog.named_in(str(relation.identifier)):
+                return self.outside_access(session.scope, None).columns(table, session)
+        return session.get_columns(relation)
 
     def read_in_place(self, source: Node) -> Any:
         """What `source()` gives. An adapter may read a source from where its properties say that it is."""

@@ -119,7 +119,7 @@ class ResolveTask(CatalogTask):
 
 
 class SpecifyTask(RunTask):
-    """`run`, with each write recorded in place of being done. One thread keeps the steps in an order that would work."""
+    """`run`, with each write recorded in place of being done. One thread keeps the steps in a working order."""
 
     METHOD_NAME = "specify"
     lane = Lane.INTERACTIVE

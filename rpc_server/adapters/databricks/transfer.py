@@ -94,7 +94,7 @@ class DatabricksTransfer(Transfer):
         column = self.quote(field.name)
         if field.kind == "JSON":
             return f"to_json({column})"
-        return f"cast({column} as string)" if field.kind == "VARCHAR" else column
+        return f"cast({column} as string)" if field.kind in ("VARCHAR", "DECIMAL") else column
 
 
 def _portable(type_: str) -> str:

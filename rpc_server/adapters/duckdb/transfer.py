@@ -6,21 +6,18 @@ import os
 import tempfile
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import ExitStack, suppress
-from functools import partial
 
 from rpc_server.adapters.duckdb.profile import literal
 from rpc_server.adapters.session import Session
 from rpc_server.adapters.transfer import Feed, Field, Filter, Transfer
 from rpc_server.errors import DatabaseError
 
-#: The most bytes in one row of a spool file. DuckDB holds a buffer of this size for each thread.
-MAX_ROW_BYTES = 16 * 2**20
+#: The dialect is given in full. Detection is on all the same, as only then does DuckDB estimate the number of rows,
+#: without which a join would hold all of them in memory.
+CSV_DIALECT = "quote = '\"', escape = '\"', comment = '', skip = 0, auto_detect = true, sample_size = 1"
 
 _PIECE_BYTES = 2**20
-_CSV = (
-    "header = false, auto_detect = false, delim = ',', quote = '\"', escape = '\"', new_line = '\\n', "
-    f"allow_quoted_nulls = false, compression = 'none', max_line_size = {MAX_ROW_BYTES}, buffer_size = {MAX_ROW_BYTES}"
-)
+_SPOOLED = "header = false, delim = ',', new_line = '\\n', allow_quoted_nulls = false, compression = 'none'"
 #: Text is the only form of these that other engines can take.
 _OWN_KINDS = frozenset({"ENUM", "BIT", "BIGNUM", "VARIANT", "GEOMETRY"})
 
@@ -33,21 +30,22 @@ class DuckDBTransfer(Transfer):
         self._spools = ExitStack()
 
     def stage(self, name: str, fields: Sequence[Field], feed: Feed) -> None:
-        if not feed.fields:
-            source = "(select 1) limit 0"
-        elif feed.csv is not None and self.runs_duckdb_queries():
+        source = None
+        if feed.csv is not None and self.runs_duckdb_queries():
             source = self._spooled(feed.fields, feed.csv)
-        else:
+        elif feed.fields:
             source = self._loaded(f"{name}__rows", feed)
-        places = {field.name: f"c{index}" for index, field in enumerate(feed.fields)}
+        places = {field.name: f"c{index}" for index, field in enumerate(feed.fields if source else ())}
+        source = source or "(select 1) where false"
         columns = ", ".join(
             f"{self._typed(field, places.get(field.name))} as {self.quote(field.name)}" for field in fields
         )
         self.session.execute(f"create or replace temporary view {self.quote(name)} as select {columns} from {source}")
+        self.session.execute(f"comment on view {self.quote(name)} is {self._new_mark(name)}")
 
     def is_staged(self, name: str) -> bool:
-        found = f"select 1 from duckdb_views() where temporary and view_name = {literal(name)}"
-        return bool(self.session.execute(found).rows)
+        found = f"select comment from duckdb_views() where temporary and view_name = {literal(name)}"
+        return any(mark == self._marks.get(name) for (mark,) in self.session.execute(found).rows)
 
     def runs_duckdb_queries(self) -> bool:
         return self._setting("enable_external_access")
@@ -68,14 +66,18 @@ class DuckDBTransfer(Transfer):
     def _spool(self) -> str:
         return os.path.join(self._spools.enter_context(tempfile.TemporaryDirectory(prefix="rpc-server-")), "rows.csv")
 
-    def _spooled(self, fields: Sequence[Field], pieces: Iterable[bytes]) -> str:
+    def _spooled(self, fields: Sequence[Field], pieces: Iterable[bytes]) -> str | None:
         try:
             with open(path := self._spool(), "wb") as file:
-                file.writelines(pieces)
+                longest = max(map(file.write, pieces), default=0)
         except OSError as error:
             raise DatabaseError(f"Rows could not be spooled in {tempfile.gettempdir()}: {error.strerror}.") from None
+        if not longest:
+            return None
+        # No row is longer than its piece. DuckDB holds several buffers for each thread, so they should be small.
+        sizes = f"max_line_size = {longest + _PIECE_BYTES}, buffer_size = {2 * (longest + _PIECE_BYTES)}"
         columns = ", ".join(f"c{index}: {literal(self._carried_as(field))}" for index, field in enumerate(fields))
-        return f"(select * from read_csv({literal(path)}, columns = {{{columns}}}, {_CSV}))"
+        return f"(select * from read_csv({literal(path)}, columns = {{{columns}}}, {CSV_DIALECT}, {_SPOOLED}, {sizes}))"
 
     def _loaded(self, name: str, feed: Feed) -> str:
         types = ["BLOB" if field.kind == "BLOB" else self._carried_as(field) for field in feed.fields]
@@ -120,7 +122,13 @@ class DuckDBTransfer(Transfer):
         path = self._spool()
         self.session.execute(f"copy ({query}) to {literal(path)} (format csv, header false, force_quote *)")
         with open(path, "rb") as file:
-            yield from iter(partial(file.read, _PIECE_BYTES), b"")
+            while start := file.read(_PIECE_BYTES):
+                lines = [start + file.readline()]
+                quotes = lines[0].count(b'"')
+                while quotes % 2:  # That line break was inside a value.
+                    lines.append(file.readline())
+                    quotes += lines[-1].count(b'"')
+                yield b"".join(lines)
 
 
 def _portable(field: Field, native: bool) -> Field:

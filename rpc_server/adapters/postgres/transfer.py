@@ -70,14 +70,18 @@ class PostgresTransfer(Transfer):
     def stage(self, name: str, fields: Sequence[Field], feed: Feed) -> None:
         table = f"pg_temp.{self.quote(name)}"
         # Emptied and not dropped, since a temporary view may stand on it.
-        self.session.execute(f"create temporary table if not exists {table} ({self.columns(fields)}); truncate {table}")
+        self.session.execute(
+            f"create temporary table if not exists {table} ({self.columns(fields)}); truncate {table};"
+            f"comment on table {table} is {self._new_mark(name)}"
+        )
         if feed.fields:
             self.load(self.session.adapter.Relation.create(None, "pg_temp", name), feed)
             self.session.execute(f"analyze {table}")
 
     def is_staged(self, name: str) -> bool:
         table = self.session.adapter.literal(f"pg_temp.{self.quote(name)}")
-        return self.session.execute(f"select to_regclass({table}) is not null").rows[0][0]
+        ((mark,),) = self.session.execute(f"select obj_description(to_regclass({table}), 'pg_class')").rows
+        return mark == self._marks[name]
 
     def type_of(self, field: Field) -> str:
         return super().type_of(field).replace("decimal(", "numeric(")

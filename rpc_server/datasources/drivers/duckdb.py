@@ -1,4 +1,4 @@
-"""`duckdb:path/to/file.duckdb`. It is attached read-only to a database of the driver's own, and only while it is read."""
+"""`duckdb:path/to/file.duckdb`. It is attached read-only to a database of the driver's own, while it is read."""
 
 from __future__ import annotations
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -12,10 +12,13 @@ from rpc_server.adapters.duckdb import DuckDBAdapter
 from rpc_server.adapters.duckdb.profile import literal
 from rpc_server.datasources import Deployer, Feed, Field, Source, Table
 from rpc_server.datasources.deployers import FileDeployer
-from rpc_server.datasources.drivers import file_formats
+from rpc_server.datasources.drivers.csv_files import read_csv
 from rpc_server.datasources.drivers.engine import EngineDriver
-from rpc_server.datasources.drivers.file_formats import FORMATS, Reader, Reading
+from rpc_server.datasources.drivers.file_reader import Reader, Reading
+from rpc_server.datasources.drivers.json_files import read_json
 from rpc_server.errors import ConfigError, DatabaseError
+
+FORMATS = {".csv": "csv", ".tsv": "csv", ".json": "json", ".jsonl": "json", ".ndjson": "json", ".parquet": "parquet"}
 
 
 class FileDriver(EngineDriver):
@@ -110,9 +113,16 @@ class FileDriver(EngineDriver):
             formats = {_format_of(file) or wanted or "" for file in files}
             if len(formats) != 1 or not all(formats):
                 raise DatabaseError(f"{path} does not hold files of one format. Give the connector a `format`.")
-            reader = Reader(self, table, path, files)
-            self._readings[table.name] = file_formats.read(reader, formats.pop(), _delimiter(files[0], table))
+            self._readings[table.name] = _read(Reader(self, table, path, files), formats.pop())
         return self._readings[table.name]
+
+
+def _read(reader: Reader, format: str) -> Reading:
+    if format == "parquet":
+        return Reading(f"select * from read_parquet({reader.arguments()}, union_by_name = true)")
+    if format == "json":
+        return reader.remembered(lambda: read_json(reader))
+    return reader.remembered(lambda: read_csv(reader, _delimiter(reader.files[0], reader.table)))
 
 
 def _format_of(path: Path) -> str | None:

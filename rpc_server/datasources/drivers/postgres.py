@@ -86,7 +86,8 @@ class PostgresDeployer(Deployer):
 
     def update(self, feed: Feed) -> None:
         self._session.begin()
-        self._session.execute(f"truncate {self._relation}")
+        # Unlike `truncate`, this lets others read the old rows meanwhile, the model's own query among them.
+        self._session.execute(f"lock table {self._relation} in exclusive mode; delete from {self._relation}")
         if changes := self._column_changes(feed):
             self._session.execute(f"alter table {self._relation} {', '.join(changes)}")
         self._transfer.load(self._relation, feed)

@@ -1,6 +1,6 @@
 """`sqlite:path/to/file.db`, opened read-only.
 
-A SQLite column may hold anything, whatever it is declared as. So its type here is the narrowest that keeps all of its values.
+A SQLite column may hold anything, whatever it is declared as. So its type here is one that keeps all of its values.
 """
 
 from __future__ import annotations
