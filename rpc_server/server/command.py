@@ -18,6 +18,7 @@ from rpc_server.errors import ConfigError, Error
 from rpc_server.redaction import TOKEN_VARIABLE, Secrets
 from rpc_server.server import flags
 from rpc_server.server.access import is_loopback
+from rpc_server.server.concealment import ProcessSecrets
 from rpc_server.server.logs import ServerLog
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def serve(args: argparse.Namespace, options: Options, greet: Greeting) -> int:
     """Run a server in this process until a signal stops it."""
     sys.setswitchinterval(_SWITCH_INTERVAL)
     gc.set_threshold(*_GC_THRESHOLDS)
-    secrets = Secrets()
+    secrets = ProcessSecrets()
     log = _start_logging(args, secrets)
     signals = _catch_signals()
     sock = _listen(args.host, args.port)
@@ -59,7 +60,8 @@ def serve(args: argparse.Namespace, options: Options, greet: Greeting) -> int:
     from rpc_server.server.task import ServerTask, Settings
 
     token = choose_token(sock.getsockname()[0], args.token, os.environ.pop(TOKEN_VARIABLE, None), args.no_auth)
-    _conceal(token, secrets)
+    if token:
+        secrets.add_token(token)
     settings = Settings(
         token=token,
         allowed_hosts=tuple(args.allow_host),
@@ -92,14 +94,6 @@ def choose_token(address: str, flag: str | None, variable: str | None, no_auth: 
     # To standard output, which is not the log.
     print(f"This address needs a token. Send the header\n  Authorization: Bearer {token}", flush=True)
     return token
-
-
-def _conceal(token: str | None, secrets: Secrets) -> None:
-    """`--token $SOMETHING` leaves the token in a variable of any name."""
-    secrets.add(token)
-    for name, value in os.environ.items():
-        if value.strip() == token:
-            secrets.hide_variable(name)
 
 
 def _start_logging(args: argparse.Namespace, secrets: Secrets) -> ServerLog:
