@@ -59,6 +59,25 @@ def join_rows(chunks: Iterable[bytes]) -> msgspec.Raw:
     return msgspec.Raw(text)
 
 
+def gather_rows(batches: Iterable[Batch]) -> list[Any]:
+    """The rows in one list, under the same cap as `join_rows`."""
+    rows: list[Any] = []
+    size = 0
+    for batch in batches:
+        if (size := size + encoded_size(batch)) > MAX_RESULT_BYTES:
+            raise too_many_bytes()
+        rows += batch
+    return rows
+
+
+def encoded_size(rows: Batch) -> int:
+    """About how many bytes the rows take as JSON."""
+    try:
+        return len(_encode(rows))
+    except TypeError:  # A map whose keys JSON cannot have.
+        return len(repr(rows))
+
+
 def _all_finite(rows: Batch, index: int) -> bool:
     try:
         return math.isfinite(sum(filter(None, map(itemgetter(index), rows))))

@@ -13,7 +13,7 @@ from rpc_server.errors import LimitExceeded
 
 #: The most rows in one result that is held in memory.
 MAX_RESULT_ROWS = 1_000_000
-#: The most bytes of JSON in the rows of one answer.
+#: The most bytes of JSON in the rows of one answer, or of one query that a template makes.
 MAX_RESULT_BYTES = 128 * 2**20
 
 Batch = Sequence[Sequence[Any]]

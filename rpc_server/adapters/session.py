@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from rpc_server.adapters.column import Column
-from rpc_server.adapters.encoding import encode_rows, join_rows
+from rpc_server.adapters.encoding import encode_rows, gather_rows, join_rows
 from rpc_server.adapters.relation import Relation
 from rpc_server.adapters.results import Batch, CatalogTable, JsonTable, QueryResult, RowStream, unique_names
 from rpc_server.adapters.sqltext import is_plain_query, split_statements
@@ -119,10 +120,9 @@ class Session(ABC):
     def execute(self, sql: str, *, limit: int | None = None, fetch: bool = True) -> QueryResult:
         """Run `sql` and give the last statement's rows as Python values."""
         with self.stream(sql, limit) as stream:
-            rows: list[Any] = []
-            for batch in stream.up_to(limit) if fetch else stream.batches:
-                if fetch:
-                    rows += batch
+            rows = gather_rows(stream.up_to(limit)) if fetch else []
+            if not fetch:
+                deque(stream.batches, maxlen=0)
         names = unique_names(stream.column_names)
         return QueryResult(names, stream.column_types, rows, stream.truncated, stream.rows_affected, stream.message)
 

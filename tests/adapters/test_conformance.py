@@ -87,6 +87,8 @@ class Conformance:
         monkeypatch.setattr(module, cap, 100)
         with pytest.raises(LimitExceeded, match="`limit`"):
             run(adapter, self.numbers.format(count=5000))
+        with adapter.session(Scope()) as session, pytest.raises(LimitExceeded, match="`limit`"):
+            session.execute(self.numbers.format(count=5000))
         assert len(run(adapter, self.numbers.format(count=5000), limit=10).rows) == 10
 
     def test_errors_carry_the_engines_message(self, adapter):

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from rpc_server.adapters.duckdb import database
+from rpc_server.adapters.duckdb.flat_rows import flat_expression
 from rpc_server.adapters.duckdb.relation import DuckDBColumn
 from rpc_server.cancellation import Scope
 from rpc_server.errors import CompilationError, ConfigError, DatabaseError, LimitExceeded
@@ -59,6 +60,23 @@ def test_every_type_is_valid_json(adapter):
     table = run(adapter, "select * from test_all_types()")
     assert [len(row) for row in table.rows] == [len(table.names)] * 3
     assert set(table.rows[2]) == {None}
+
+
+def test_the_quick_encoding_equals_the_general_one(adapter):
+    odd = """1.10 as a, 0.5::decimal(1, 1) as b, 1.1::float as c, 'nan'::float as d, '-inf'::double as e,
+        'NaN 12000- infinity' as f, 'infinity'::date as g, '-infinity'::timestamptz as h, date '12000-01-01' as i,
+        timestamptz '0044-03-15 (BC) 01:02:03.5+00' as j, 9999999999999.99 as k, 99999999999999.99 as l"""
+    run(
+        adapter,
+        f"create table t as select *, {odd} from (select * exclude (empty_struct, tuple) from test_all_types())",
+    )
+    with adapter.session(Scope()) as session, session.driver() as connection:
+        table = connection.table("t")
+        flat = [f'"{name}"' for name, dtype in zip(table.columns, table.types, strict=True) if flat_expression([dtype])]
+    assert len(flat) > 35
+    for columns in (*flat, ", ".join(flat)):
+        general = run(adapter, f"select {columns}, [1] from t").rows
+        assert repr(run(adapter, f"select {columns} from t").rows) == repr([row[:-1] for row in general])
 
 
 @pytest.mark.parametrize(
@@ -126,6 +144,21 @@ def test_target_holds_no_credential(tmp_path):
         assert adapter.target_fields()["settings"]["s3_region"] == "eu-west-1"
 
 
+def test_credentials_are_masked_only_in_rows_that_come_from_where_they_are_kept(tmp_path):
+    password = 'say "when"'
+    (tmp_path / "profiles.yml").write_text(f"password: {password}")
+    with duckdb_for(tmp_path, settings={"http_proxy_password": password}) as adapter:
+        for query, expected in {
+            "select value from duckdb_settings() where name = 'http_proxy_password'": "*****",
+            "select [CURRENT_SETTING('http_proxy_password')]": ["*****"],
+            "select content from read_text('profiles.yml')": "password: *****",
+            f"select '{password}'": password,
+        }.items():
+            assert run(adapter, query).rows == [[expected]]
+            with adapter.session(Scope()) as session:
+                assert session.execute(query).rows == [(expected,)]
+
+
 def test_a_profile_can_shut_sql_out_of_the_file_system(tmp_path):
     (tmp_path / "private.txt").write_text("x")
     with duckdb_for(tmp_path, settings={"enable_external_access": False, "threads": 1}) as adapter:
@@ -173,8 +206,8 @@ def test_state_does_not_pass_on(adapter, change, probe):
 
 def test_a_requests_setting_is_not_seen_beside_it(adapter):
     with adapter.session(Scope()) as session:
-        session.run("set default_order = 'desc'")
-        assert value(adapter, "current_setting('default_order')") != "DESC"
+        session.run("set default_order = 'desc'; set global integer_division = true")
+        assert run(adapter, "select current_setting('default_order') = 'DESC', 7 / 2").rows == [[False, 3.5]]
 
 
 def test_a_hooks_changes_last_for_its_task(adapter):

@@ -16,7 +16,7 @@ from rpc_server.errors import DatabaseError
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection as Connection
 
-_SETTING = re.compile(r"\s*(?P<verb>set|reset|pragma)\s+(?P<scope>(?:global|session|local)\s+)?(?P<name>\w+|\?+)")
+_SETTING = re.compile(r"\s*(?P<verb>set|reset|pragma)\s+(?:(?:global|session|local)\s+)?(?P<name>\w+|\?+)")
 #: Phrases that start like a setting and concern only the connection.
 _OWN_SYNTAX = ("variable", "schema", "search_path", "time")
 #: DuckDB cannot take these back while the database is open, or other sessions cannot work with them on.
@@ -33,7 +33,7 @@ _SECRETS = ("select name from duckdb_secrets() where not persistent", "drop temp
 def contained(sql: str, connection: Connection, database: Database, scope: Scope, private: bool) -> Iterator[str]:
     """Yield the SQL to run in place of `sql`, and arrange for its effects on others to end with the task.
 
-    Many settings are global unless told otherwise. With `private`, those that can be are made the connection's own.
+    With `private`, a setting that can be the connection's own is made so, even if the SQL says `global`.
     A build does without that, as a hook's settings are meant for the connections that build the models.
     """
     word = first_word(sql)
@@ -59,7 +59,7 @@ def _setting(sql: str, database: Database, scope: Scope, private: bool) -> str:
         raise DatabaseError(f"`{name}` would bind every later request. Put it under `settings` in the profile.")
     if name in _OWN_SYNTAX or not name.isidentifier():
         return sql
-    if not private or (match["scope"] or "").strip() == "global" or database.is_global_only(name):
+    if not private or database.is_global_only(name):
         database.undo_later(scope, [f"reset global {name}"])
         return sql
     return f"{'reset' if match['verb'] == 'reset' else 'set'} session {name}{sql[match.end() :]}"

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from operator import itemgetter
 from typing import TYPE_CHECKING
 
-from rpc_server.adapters.duckdb.json_rows import METER, metered, row_expression
+from rpc_server.adapters.duckdb.flat_rows import finish_flat, flat_expression
+from rpc_server.adapters.duckdb.json_rows import METER, finish, metered, row_expression
+from rpc_server.adapters.encoding import encoded_size
 from rpc_server.adapters.results import MAX_RESULT_ROWS, Batch, RowStream
 from rpc_server.adapters.session import Comment
 from rpc_server.adapters.sqltext import Statement, code_only, first_word, mentions_write
@@ -19,19 +22,27 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection as Connection
 
 _BATCH_ROWS = 2048
-#: Metering the width of rows costs 1 ms, which a result this short does not need.
+#: Metering the width of rows costs 0.5 ms, which a result this short does not need.
 _FEW_ROWS = 201
+_OWN_LIMIT = re.compile(r"\blimit\s+(\d{1,9})\Z", re.IGNORECASE)
 _BATCH_BYTES = 2**20
+_FIRST_ROWS = 16
 _WITH_ROWS = frozenset({"SELECT", "EXPLAIN", "PRAGMA", "CALL", "EXECUTE"})
 _CHANGING_ROWS = frozenset({"INSERT", "UPDATE", "DELETE", "MERGE_INTO", "COPY"})
 _EXCERPT = re.compile(r"\n\nLINE \d+: (?:\.\.\.)?(?P<text>.*?)(?:\.\.\.)?\n(?P<caret> *)\^+\s*\Z")
+
+
+class JsonRows(RowStream):
+    """Each row is one string: its JSON, but for what `finish` does to a batch of them, joined by commas."""
+
+    finish: Callable[[str], bytes] = finish
 
 
 @contextmanager
 def execute(
     connection: Connection, sql: str, comment: Comment, limit: int | None, for_json: bool
 ) -> Iterator[RowStream]:
-    """With `for_json`, each row is one string: its JSON."""
+    """With `for_json`, a statement that has rows gives `JsonRows`."""
     kind = _kind(connection, sql)  # This raises any syntax error, so those are placed without the comment.
     sql = comment.around(sql)
     if kind not in _WITH_ROWS:
@@ -62,7 +73,7 @@ def _kind(connection: Connection, sql: str) -> str:
 def _python_rows(connection: Connection, sql: str) -> RowStream:
     description = connection.execute(sql).description or []
     names, types = [column[0] for column in description], [str(column[1]) for column in description]
-    return RowStream(names, types, iter(lambda: connection.fetchmany(_BATCH_ROWS), []))
+    return RowStream(names, types, _batches(connection, _python_width))
 
 
 def _json_rows(connection: Connection, sql: str, limit: int | None, is_query: bool) -> RowStream:
@@ -76,20 +87,28 @@ def _json_rows(connection: Connection, sql: str, limit: int | None, is_query: bo
         types = relation.types
     except (duckdb.BinderException, duckdb.CatalogException) as error:
         raise (_with_position(connection, sql, error) if is_query else error) from None
-    stream = RowStream(relation.columns, list(map(str, types)))
+    stream = JsonRows(relation.columns, list(map(str, types)))
     count = min(MAX_RESULT_ROWS, MAX_RESULT_ROWS if limit is None else limit) + 1
-    row = row_expression(types)
-    if count > _FEW_ROWS and METER in (row := metered(row, types)):
+    if row := flat_expression(types):
+        stream.finish = partial(finish_flat, types)
+    else:
+        row = row_expression(types)
+    if count > _FEW_ROWS and not _ends_in_small_limit(sql) and METER in (row := metered(row, types)):
         connection.execute(f"create or replace temporary sequence {METER}")
     if is_query:
         # Only the caller's limit goes into the query: one as large as our cap would make DuckDB gather rows first.
         source = f"(\n{sql}\n)" if limit is None else f"(from (\n{sql}\n) limit {count})"
         connection.execute(f"select {row} from {source}")
-        stream.batches = _json_batches(connection)
+        stream.batches = _batches(connection, _json_width)
     else:
         pages = _pages(min(count, len(relation)))
         stream.batches = (relation.limit(size, offset).project(row).fetchall() for offset, size in pages)
     return stream
+
+
+def _ends_in_small_limit(sql: str) -> bool:
+    match = _OWN_LIMIT.search(sql.rstrip().rpartition("\n")[2])
+    return match is not None and int(match[1]) <= _FEW_ROWS and "--" not in match.string
 
 
 def _with_position(connection: Connection, sql: str, error: Exception) -> Exception:
@@ -105,12 +124,21 @@ def _with_position(connection: Connection, sql: str, error: Exception) -> Except
     return error
 
 
-def _json_batches(connection: Connection) -> Iterator[Batch]:
+def _batches(connection: Connection, row_width: Callable[[Batch], int]) -> Iterator[Batch]:
     """Batches are sized by the rows so far, so that very wide ones meet the cap before they fill the memory."""
-    size = 16
+    size = _FIRST_ROWS
     while batch := connection.fetchmany(size):
         yield batch
-        size = min(_BATCH_ROWS, 1 + _BATCH_BYTES * len(batch) // sum(map(len, map(itemgetter(0), batch))))
+        size = min(_BATCH_ROWS, 1 + _BATCH_BYTES // row_width(batch))
+
+
+def _json_width(batch: Batch) -> int:
+    return sum(map(len, map(itemgetter(0), batch))) // len(batch)
+
+
+def _python_width(batch: Batch) -> int:
+    sample = batch[-_FIRST_ROWS:]
+    return encoded_size(sample) // len(sample)
 
 
 def _pages(count: int, size: int = 10_000) -> Iterator[tuple[int, int]]:

@@ -17,7 +17,7 @@ from rpc_server.adapters import iso8601
 from rpc_server.adapters.duckdb.profile import literal
 from rpc_server.adapters.results import MAX_RESULT_BYTES, too_many_bytes
 
-_BARE = frozenset(
+BARE = frozenset(
     {"boolean", "tinyint", "smallint", "integer", "bigint", "hugeint", "bignum"}
     | {"utinyint", "usmallint", "uinteger", "ubigint", "uhugeint"}
 )
@@ -33,7 +33,7 @@ _SIZES = {"varchar": "strlen", "blob": "octet_length"}
 #: A longer sum would near DuckDB's limit on the depth of an expression.
 _MAX_TERMS = 100
 _MARKED = re.compile("\x01(.)([^\x02]*)\x02")
-_JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|(-?(?:nan|inf(?:inity)?))|(,)(?=\s*[\]}])', re.IGNORECASE)
+_JSON_TOKEN = re.compile(r'"(?:[^"\\]+|\\.)*+"|(-?(?:nan|inf(?:inity)?))|(,)(?=\s*[\]}])', re.IGNORECASE)
 
 
 def row_expression(types: Sequence[Any]) -> str:
@@ -71,7 +71,7 @@ def _value(sql: str, dtype: Any, depth: int) -> str:
 
 def _scalar(sql: str, dtype: Any) -> str:
     kind, text = dtype.id, f"{sql}::varchar"
-    if kind in _BARE:
+    if kind in BARE:
         return text
     if kind == "decimal":
         size = dict(dtype.children)
@@ -142,7 +142,9 @@ def _marked(finisher: str, text: str) -> str:
     return f"'\x01{finisher}' || {text} || '\x02'"
 
 
-def _strict_json(text: str) -> str:
+def strict_json(text: str) -> str:
+    """DuckDB's JSON, with its bare NaN and infinities in quotes and with no trailing commas."""
+
     def mend(match: re.Match[str]) -> str:
         if match[1]:
             return '"NaN"' if "a" in match[1].lower() else '"-Infinity"' if match[1][0] == "-" else '"Infinity"'
@@ -165,7 +167,7 @@ _FINISHERS: dict[str, Callable[[str], str]] = {
     "d": lambda text: f'"{iso8601.moment(text)}"',
     "i": lambda text: f'"{iso8601.duration(text)}"',
     "t": lambda text: f'"{iso8601.time_of_day(text)}"',
-    "j": _strict_json,
+    "j": strict_json,
     "k": _key,
     "x": _over_the_cap,
 }

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 from rpc_server.adapters.column import Column
 from rpc_server.adapters.duckdb.containment import contained
 from rpc_server.adapters.duckdb.database import Database
-from rpc_server.adapters.duckdb.execution import database_error, execute
-from rpc_server.adapters.duckdb.json_rows import finish
+from rpc_server.adapters.duckdb.execution import JsonRows, database_error, execute
+from rpc_server.adapters.duckdb.masking import masked_json, masked_rows, may_show_credentials
 from rpc_server.adapters.duckdb.profile import literal
 from rpc_server.adapters.duckdb.relation import DuckDBColumn, DuckDBRelation
 from rpc_server.adapters.relation import Relation
@@ -85,10 +85,21 @@ class DuckDBSession(ScriptSession):
                 contained(statement.text, connection, self._database, self.scope, private) as sql,
                 execute(connection, sql, self.comment, limit, for_json) as stream,
             ):
+                if may_show_credentials(statement.script):
+                    self._mask(stream)
                 yield stream
 
+    def _mask(self, stream: RowStream) -> None:
+        mask = self.adapter.mask
+        if isinstance(stream, JsonRows):
+            finish = stream.finish
+            stream.finish = lambda text: masked_json(finish(text), mask)
+        else:
+            stream.batches = (masked_rows(batch, mask) for batch in stream.batches)
+
     def _encode(self, stream: RowStream, batch: Batch) -> bytes:
-        return finish(",".join(map(itemgetter(0), batch)))
+        assert isinstance(stream, JsonRows)
+        return stream.finish(",".join(map(itemgetter(0), batch)))
 
     # Transactions. DuckDB does not say whether one is open, and fails a second `begin` or a needless `commit`.
 
