@@ -66,6 +66,7 @@ def _compile(options: Options, secrets: Secrets, like: Side | None) -> tuple[Pro
     # Closing lets go of a DuckDB file, which dbt needs next.
     with closing(Loader(options, secrets, os.environ)) as loader:
         project, writer = loader.load(), TargetWriter()
+        invocation.selected = project.manifest.resources.keys()
         problems = [*project.manifest.diagnostics, *writer.compile_all(project, invocation)]
         side = Side.read(writer.manifest_json(project), "our manifest.json")
     side.errors = {problem.unique_id or str(problem): str(problem) for problem in problems}

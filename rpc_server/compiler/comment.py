@@ -8,6 +8,7 @@ from rpc_server.adapters.session import NO_COMMENT, Comment
 from rpc_server.context.isolation import copied
 from rpc_server.context.node import NodeContext
 from rpc_server.errors import CompilationError
+from rpc_server.manifest.serialize import ResourceType
 
 _FILE = "dbt_project.yml"
 
@@ -23,9 +24,9 @@ def render_comment(context: NodeContext, node: dict[str, Any] | None) -> Comment
     """`context` is that of a macro that runs by itself, and `node` is as in manifest.json."""
     setting = context.project_config.query_comment
     source = f"{{% macro query_comment(connection_name, node) -%}}{setting.comment}\n{{% endmacro %}}"
-    arguments = (node["unique_id"], _NodeFields(copied(node))) if node else ("master", None)
+    fields = node and _NodeFields(copied(node), resource_type=ResourceType(node["resource_type"]))
     macro = context.environment.engine.macro(source, file=_FILE, line=setting.line)
-    text = str(macro.call(context, arguments, {}) or "").strip()
+    text = str(macro.call(context, (node["unique_id"] if node else "master", fields), {}) or "").strip()
     if "*/" in text:
         raise CompilationError(f"A query-comment cannot hold '*/', but it is: {text}", file=_FILE, line=setting.line)
     if not text:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 from rpc_server.context.invocation import Invocation
-from rpc_server.context.isolation import copied
 from rpc_server.context.resolver import Resolver, Version
 from rpc_server.context.settings import Config
 from rpc_server.errors import CompilationError
@@ -14,7 +13,7 @@ from rpc_server.manifest.link import wanted_by
 from rpc_server.manifest.manifest import ref_key
 from rpc_server.manifest.nodes import Node, Ref, RPCNode
 from rpc_server.manifest.project import Project
-from rpc_server.manifest.serialize import without_nulls
+from rpc_server.manifest.serialize import model_of
 
 # Given a node that is depended on and its relation, the relation to use in its place.
 Rewrite = Callable[[Node, Any], Any]
@@ -71,7 +70,7 @@ class ManifestResolver(Resolver):
         return _Metric(self._manifest.to_dict(self._find(("metric", name), package)))
 
     def config(self) -> Any:
-        return Config(lambda: node.config if (node := self.node) else {})
+        return Config(lambda: node.config if (node := self.node) else {}, self.model)
 
     def graph(self) -> dict[str, Any]:
         # As for `execute`: this is empty while parsing, so parsing may have gone another way.
@@ -81,7 +80,7 @@ class ManifestResolver(Resolver):
     def model(self) -> dict[str, Any]:
         if (node := self.node) is None:
             return {"resource_type": "macro", "package_name": self.package}
-        model = copied(without_nulls(self._manifest.describe(node)))
+        model = model_of(node, self._manifest.describe(node))
         if isinstance(node, RPCNode):
             found = (self._manifest.find(key, self.package, package) for key, package in wanted_by(node))
             model["depends_on"]["nodes"] = list(dict.fromkeys(each.unique_id for each in found if each))

@@ -26,6 +26,9 @@ _RAISERS = {
     "raise_not_implemented": _raises(CompilationError, "Not implemented: {}"),
     "raise_cache_inconsistent": _raises(Error, "The cache of relations is inconsistent: {}"),
     "raise_contract_error": _raises(CompilationError, "The contract lists the columns {}, but the query gives {}."),
+    "raise_ambiguous_alias": _raises(CompilationError, "Two resources would be built as {2}."),
+    "raise_dep_not_found": _raises(CompilationError, "{1} needs the package {2}, which is not installed."),
+    "raise_duplicate_resource_name": _raises(CompilationError, "Two resources have the same name."),
     "column_type_missing": _raises(CompilationError, "A contract needs a data_type for these columns: {}."),
     "missing_config": _raises(CompilationError, "The config '{1}' is required."),
     "missing_materialization": _raises(CompilationError, "This materialization does not exist for {1}."),
@@ -41,7 +44,10 @@ def exceptions(invocation: Invocation) -> dict[str, Any]:
         invocation.log(logging.WARNING, to_text(msg))
         return ""
 
-    return {**_RAISERS, "warn": warn}
+    def warn_of_types(ours: object, theirs: object) -> str:
+        return warn(f"The snapshot's timestamps are of type {to_text(ours)}, but updated_at is {to_text(theirs)}.")
+
+    return {**_RAISERS, "warn": warn, "warn_snapshot_timestamp_data_types": warn_of_types}
 
 
 def one_of(*allowed: Any) -> Callable[[Any], None]:

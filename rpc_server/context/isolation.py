@@ -15,6 +15,10 @@ def copied(value: Any) -> Any:
     return value
 
 
+def without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
 class CopyOnRead(dict[Any, Any]):
     """A deep copy that is made level by level, as it is read. Copying all of `graph` would cost more than a request."""
 

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from rpc_server.context.adapter import template_adapter, template_api
 from rpc_server.context.exceptions import exceptions, one_of
-from rpc_server.context.isolation import copied
+from rpc_server.context.flags import arguments, flags
+from rpc_server.context.isolation import copied, without_nulls
 from rpc_server.context.settings import Var
 from rpc_server.errors import Cancelled, CompilationError
 from rpc_server.templating import MISSING, to_text
@@ -50,14 +51,13 @@ class _Ref:
     def config(self) -> dict[str, Any]:
         """Packages reach dbt's runtime config this way. Here it is the part that holds no credential."""
         config = self._context.project_config
-        arguments = _arguments(self._context)
         return {
             **self._context.builtin("adapter").config,
             "dependencies": {name: {"version": each.version} for name, each in config.packages.items()},
             "project_root": str(config.root.root),
             "target_path": str(config.target_path),
-            "args": arguments,
-            "cli_vars": arguments["vars"],
+            "args": arguments(self._context),
+            "cli_vars": copied(dict(config.cli_vars)),
             "vars": _ProjectVars(copied(config.root.vars)),
         }
 
@@ -96,13 +96,6 @@ def _try(message_if_exception: str, func: Callable[..., Any], /, *args: Any, **k
         raise CompilationError(message_if_exception) from None
 
 
-def _refused(name: str, reason: str) -> Callable[[NodeContext], Any]:
-    def refuse(*args: Any, **kwargs: Any) -> None:
-        raise CompilationError(f"{name}() is not supported: {reason}.")
-
-    return lambda context: refuse
-
-
 def _execute(context: NodeContext) -> bool:
     # A template that asks may act differently while parsing, so a request that is parsed on demand is parsed now.
     _ = context.node
@@ -116,30 +109,7 @@ def _this(context: NodeContext) -> Any:
 
 
 def _hooks(key: str) -> Callable[[NodeContext], Any]:
-    return lambda context: context.node and copied(context.node.config.get(key, []))
-
-
-def _arguments(context: NodeContext) -> dict[str, Any]:
-    """The command line that dbt would have been given for this task."""
-    invocation, config = context.invocation, context.project_config
-    return {
-        "which": invocation.which,
-        "invocation_command": f"dbt {invocation.which}",
-        "full_refresh": invocation.full_refresh,
-        "empty": invocation.empty,
-        "store_failures": invocation.store_failures,
-        "project_dir": str(config.root.root),
-        "vars": copied(dict(config.cli_vars)),
-        "select": [],
-        "exclude": [],
-        "fail_fast": False,
-        "debug": False,
-        "warn_error": False,
-        "introspect": True,
-        "indirect_selection": "eager",
-        "send_anonymous_usage_stats": False,
-        **copied(dict(invocation.args)),
-    }
+    return lambda context: context.node and [without_nulls(hook) for hook in context.node.config.get(key, [])]
 
 
 def _metadata_envs(context: NodeContext) -> dict[str, str]:
@@ -193,8 +163,8 @@ NAMES: Mapping[str, Callable[[NodeContext], Any]] = {
     "statements": _statements,
     "sql_now": lambda context: "now()",
     # The task
-    "flags": lambda context: {name.upper(): value for name, value in _arguments(context).items() if name != "vars"},
-    "invocation_args_dict": _arguments,
+    "flags": flags,
+    "invocation_args_dict": arguments,
     "invocation_id": lambda context: context.invocation.id,
     "run_started_at": _run_started_at,
     "selected_resources": lambda context: list(context.invocation.selected),
@@ -209,9 +179,4 @@ NAMES: Mapping[str, Callable[[NodeContext], Any]] = {
     "validation": lambda context: {"any": one_of},
     # Materializations pass their SQL through `write` to leave a copy in target/run; nothing reads that copy.
     "write": lambda context: lambda payload: "",
-    "function": _refused("function", "this server does not build user-defined functions"),
-    "debug": _refused("debug", "a server has no terminal to stop in"),
-    "load_agate_table": _refused("load_agate_table", "seeds are loaded by the built-in materialization only"),
-    "submit_python_job": _refused("submit_python_job", "Python models run through the built-in materializations only"),
-    "adapter_macro": _refused("adapter_macro", "use adapter.dispatch"),
 }

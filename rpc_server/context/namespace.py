@@ -66,6 +66,11 @@ class MacroIndex:
                 return macros[name]
         return self.packages[BUILT_IN].get(name)
 
+    def find_anywhere(self, name: str, package: str) -> Macro | None:
+        """As `find`, but other packages, the last first, come before the built-in macros."""
+        tables = (*self.search_path(package), *reversed(list(self.packages.values())))
+        return next((macros[name] for macros in tables if name in macros), None)
+
     def calls(self, macro: Macro, dispatch_prefixes: Sequence[str]) -> list[str]:
         """The unique ids of the macros that one may call, going by its text."""
         package = macro.package_name

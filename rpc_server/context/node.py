@@ -11,6 +11,7 @@ from rpc_server.context.names import NAMES
 from rpc_server.context.namespace import BUILT_IN, Macro
 from rpc_server.context.queries import Queries
 from rpc_server.context.resolver import Environment, Resolver
+from rpc_server.context.unsupported import UNSUPPORTED
 from rpc_server.errors import CompilationError, suggest
 from rpc_server.templating import BASE_NAMES, MISSING, Context
 
@@ -99,7 +100,7 @@ class NodeContext(Context):
             return Namespace(self.builtin, lambda: [*NAMES, *BASE_NAMES])
         if name == "context":
             return Namespace(self.resolve, self.visible_names, self.names)
-        return BASE_NAMES.get(name, MISSING)
+        return BASE_NAMES.get(name) or UNSUPPORTED.get(name, MISSING)
 
     def visible_names(self) -> list[str]:
         packages = self.environment.macros.packages
@@ -112,7 +113,9 @@ class NodeContext(Context):
             return replaced
         if macro := self.environment.macros.packages.get(package, {}).get(name):
             return BoundMacro(self, macro)
-        return self.builtin(name) if package == BUILT_IN and name in _PYTHON_MACROS else MISSING
+        return (
+            self.builtin(name) if package == BUILT_IN and (name in _PYTHON_MACROS or name in UNSUPPORTED) else MISSING
+        )
 
     def find_macro(self, name: str) -> Macro | None:
         self.reads.add(name.rpartition(".")[2])

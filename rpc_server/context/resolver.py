@@ -34,6 +34,13 @@ class Environment:
             quoting = {**quoting, **own} if project_quoting else own
         return self.adapter.Relation.create(node.database, node.schema, node.alias, quote_policy=quoting)
 
+    def redirected(self, source: Node, relation: Any) -> Any:
+        """An adapter may read a source from where its properties say that it is."""
+        properties = {**source.props.get("source_meta", {}), **source.config.get("meta", {}), **source.config}
+        properties |= {"name": source.name, "identifier": source.alias, "tags": list(source.tags)}
+        properties |= {"schema": source.schema, "database": source.database}
+        return self.adapter.source_relation(relation, properties)
+
 
 class Resolver(ABC):
     execute: bool

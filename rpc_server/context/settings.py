@@ -52,10 +52,20 @@ class Var:
         return self._copies[var_name]
 
 
-class RecordingConfig:
+class _OfModel:
+    def __init__(self, model: Callable[[], dict[str, Any]]) -> None:
+        self._model = model
+
+    @property
+    def model(self) -> dict[str, Any]:
+        return self._model()
+
+
+class RecordingConfig(_OfModel):
     """`config` while parsing: calls are kept, and every read is an empty string."""
 
-    def __init__(self, record: Callable[[dict[str, Any]], None]) -> None:
+    def __init__(self, record: Callable[[dict[str, Any]], None], model: Callable[[], dict[str, Any]]) -> None:
+        super().__init__(model)
         self._record = record
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> str:
@@ -78,10 +88,11 @@ class RecordingConfig:
     persist_column_docs = persist_relation_docs
 
 
-class Config:
+class Config(_OfModel):
     """`config` while compiling: reads give the node's merged config, and calls do nothing."""
 
-    def __init__(self, load: Callable[[], Mapping[str, Any]]) -> None:
+    def __init__(self, load: Callable[[], Mapping[str, Any]], model: Callable[[], dict[str, Any]] = dict) -> None:
+        super().__init__(model)
         self._load = load
         self._copies: dict[str, Any] = {}
 

@@ -8,7 +8,7 @@ from datetime import date, time
 from decimal import Decimal
 from typing import Any
 
-from rpc_server.config import ProjectConfig
+from rpc_server.config import Package, ProjectConfig
 from rpc_server.errors import CompilationError
 from rpc_server.templating import is_undefined
 
@@ -128,17 +128,23 @@ class Configurer:
         self._layers: dict[int, Config] = {}
         self._shared: dict[tuple[Any, ...], tuple[Config, Config]] = {}
 
-    def merge(self, kind: str, fqn: Sequence[str], patch: Config, call: Config) -> tuple[Config, Config]:
-        """The node's config and its unrendered config. Neither may be changed."""
+    def merge(
+        self, kind: str, fqn: Sequence[str], patch: Config, call: Config, package: str | None = None
+    ) -> tuple[Config, Config]:
+        """The node's config and its unrendered config. Neither may be changed.
+
+        `package` is the one whose project file counts as the node's own, if that is not the first part of `fqn`.
+        """
+        own = self._project.packages[package or fqn[0]]
         section, defaults = _KINDS[kind]
-        before, after = self._project_layers("configs", section, fqn)
+        before, after = self._project_layers(own, "configs", section, fqn)
         key = (kind, repr(patch), repr(call), *map(id, before), None, *map(id, after))
         if (merged := self._shared.get(key)) is None:
             config = dict(defaults)
             for layer in (*before, patch, call, *after):
                 _apply(config, layer, kind, defaults)
             _finish(config, kind)
-            raw_before, raw_after = self._project_layers("unrendered_configs", section, fqn)
+            raw_before, raw_after = self._project_layers(own, "unrendered_configs", section, fqn)
             unrendered = {
                 name: value for each in (*raw_before, patch, call, *raw_after) for name, value in each.items()
             }
@@ -147,9 +153,11 @@ class Configurer:
             merged = self._shared[key] = config, unrendered
         return merged
 
-    def _project_layers(self, tree: str, section: str, fqn: Sequence[str]) -> tuple[list[Config], list[Config]]:
+    def _project_layers(
+        self, own: Package, tree: str, section: str, fqn: Sequence[str]
+    ) -> tuple[list[Config], list[Config]]:
         """What the node's own project file sets, and what the root's does: for a package's node, that wins over all."""
-        root, own = self._project.root, self._project.packages[fqn[0]]
+        root = self._project.root
         before = self._walk(getattr(own, tree).get(section), fqn)
         return before, [] if own is root else self._walk(getattr(root, tree).get(section), fqn)
 

@@ -13,7 +13,7 @@ from rpc_server.context.settings import Config
 from rpc_server.errors import CompilationError
 from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.recorder import Recorder
-from rpc_server.manifest.serialize import describe
+from rpc_server.manifest.serialize import ResourceType, describe
 
 # Requests add to a macro's remembered answers for as long as the project stays loaded.
 _MAX_ANSWERS = 2_000
@@ -122,4 +122,4 @@ class _NodeView:
         self._seen.add(name)
         if (value := _field(self._node, name)) is AttributeError:
             raise AttributeError(name)
-        return copied(value)
+        return ResourceType(value) if name == "resource_type" else copied(value)

@@ -69,7 +69,8 @@ class Node(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
 
     @property
     def enabled(self) -> bool:
-        return bool(self.config.get("enabled", True))
+        """A group takes the config of the models around it, but is never disabled with them."""
+        return bool(self.config.get("enabled", True)) or self.resource_type == "group"
 
     @property
     def is_ephemeral(self) -> bool:

@@ -24,6 +24,7 @@ from rpc_server.manifest.parsers.base import Parsed, Parser, checksum
 from rpc_server.manifest.parsers.blocks import parse_docs, parse_fixture, parse_macros
 from rpc_server.manifest.parsers.code import parse_code, parse_hooks, unreadable
 from rpc_server.manifest.parsers.databases import parse_databases
+from rpc_server.manifest.parsers.patches import CLAIM
 from rpc_server.manifest.parsers.properties import parse_properties
 from rpc_server.manifest.scan import SourceFile
 from rpc_server.templating import Engine
@@ -88,6 +89,7 @@ class Pass:
         files = self._read_definitions(found)
         for kind in (*_NODE_KINDS, "function"):
             self._stage(files, kind, self._parse_code)
+        self._settle_claims(files)
         self._stage(files, "hooks", self._parse_hooks)
         self.differs |= files.parsed.keys() != self._earlier.parsed.keys()
         return files
@@ -101,6 +103,14 @@ class Pass:
         self._start_parser(earlier)
         parse = self._parse_hooks if file.kind == "hooks" else self._parse_code
         return self._parse(file, parse, old, known=True, stands=False)
+
+    def _settle_claims(self, files: ParsedFiles) -> None:
+        """Which of two namesakes a package's properties are for shows only once both have been parsed."""
+        others = {key: value for key, value in files.offers.items() if not key.startswith(CLAIM)}
+        if pending := self._note_offers(files, dict(files.offers), others | self._offers(files, _NODE_KINDS)):
+            for file in (file for kind in _NODE_KINDS for file in files.found.get(kind, ())):
+                if not pending.isdisjoint((old := files.parsed[file.absolute]).reads):
+                    files.parsed[file.absolute] = self._parse(file, self._parse_code, old, known=True, stands=False)
 
     def _start_parser(self, files: ParsedFiles) -> None:
         assert files.macros is not None
@@ -122,11 +132,12 @@ class Pass:
         later = {key: value for key, value in offers.items() if not key.startswith(("docs block ", "fixture "))}
         self._note_offers(files, offers, {**later, **self._offers(files, ("docs", "fixture"))})
         pending, earlier = set(self._changed), self._earlier.parsed
+        claims = {key: value for key, value in later.items() if key.startswith(CLAIM)}
         while True:
             self._stage(files, "properties", self._parse_properties, earlier, pending)
             files.clashes.problems = list(clashes)
             pending = self._note_offers(
-                files, dict(files.offers), self._offers(files, ("docs", "fixture", "properties"))
+                files, dict(files.offers), claims | self._offers(files, ("docs", "fixture", "properties"))
             )
             earlier = files.parsed
             if all(pending.isdisjoint(files.parsed[file.absolute].reads) for file in found.get("properties", ())):

@@ -5,12 +5,11 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from rpc_server.context.isolation import copied
 from rpc_server.context.resolver import Environment, Resolver, Version
 from rpc_server.context.settings import RecordingConfig
 from rpc_server.manifest.configs import Config, add_call
 from rpc_server.manifest.nodes import Node, Ref
-from rpc_server.manifest.serialize import describe, without_nulls
+from rpc_server.manifest.serialize import describe, model_of
 
 
 class Recorder(Resolver):
@@ -44,13 +43,13 @@ class Recorder(Resolver):
         return name
 
     def config(self) -> Any:
-        return RecordingConfig(partial(add_call, self.calls))
+        return RecordingConfig(partial(add_call, self.calls), self.model)
 
     def graph(self) -> dict[str, Any]:
         return {}
 
     def model(self) -> dict[str, Any]:
-        return copied(without_nulls(describe(self._node))) if self._node else {}
+        return model_of(self._node, describe(self._node)) if self._node else {}
 
     def _own_relation(self) -> Any:
         if self._relation is None and self._node:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rpc_server.manifest.configs import listed
+from rpc_server.context.isolation import copied, without_nulls
+from rpc_server.manifest.configs import HOOKS, listed
 from rpc_server.manifest.nodes import Node
 
 Json = dict[str, Any]
@@ -17,6 +18,7 @@ _MODEL |= {"primary_key": [], "time_spine": None}
 _CONSTRAINT: Json = {"name": None, "expression": None, "warn_unenforced": True, "warn_unsupported": True}
 _CONSTRAINT |= {"to": None, "to_columns": []}
 _NOT_COLUMN_FIELDS = ("tests", "data_tests", "docs")
+_LISTS_OF_RECORDS = frozenset({"refs", "constraints", *HOOKS})
 
 _REFS = ("refs", "sources", "metrics")
 # The fields, beyond a resource's identity and its `props`, of the resources that have no code.
@@ -109,14 +111,27 @@ def _column(column: Json) -> Json:
     return fields
 
 
-def without_nulls(fields: Json) -> Json:
-    """`model` leaves out what is not set, so that templates can give defaults with `get`."""
-    kept = _set_only(fields)
-    kept["config"] = _set_only(fields["config"])
-    if "columns" in kept:
-        kept["columns"] = {name: _set_only(column) for name, column in kept["columns"].items()}
-    return kept
+def model_of(node: Node, fields: Json) -> Json:
+    """A private copy of a node's fields as `model`, which leaves out what is not set so that `get` gives defaults."""
+    model = without_nulls(copied({**fields, "config_call_dict": node.config_call}))
+    config = model["config"] = without_nulls(model["config"])
+    for owner, names in ((model, ("docs", "contract", "test_metadata")), (config, ("docs",))):
+        owner.update({name: without_nulls(owner[name]) for name in names if isinstance(owner.get(name), dict)})
+    if "columns" in model:
+        model["columns"] = {name: without_nulls(column) for name, column in model["columns"].items()}
+    for owner in (model, config, *model.get("columns", {}).values()):
+        for name in _LISTS_OF_RECORDS.intersection(owner):
+            owner[name] = [without_nulls(each) if isinstance(each, dict) else each for each in listed(owner[name])]
+    return model
 
 
-def _set_only(fields: Json) -> Json:
-    return {name: value for name, value in fields.items() if value is not None}
+class ResourceType(str):
+    """An enum where dbt passes the node itself, and not a dictionary of it: to naming macros and the query comment."""
+
+    @property
+    def value(self) -> str:
+        return str(self)
+
+    @property
+    def name(self) -> str:
+        return self.title().replace("_", "")

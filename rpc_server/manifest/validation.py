@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from datetime import datetime
+from typing import Any
 
 from rpc_server.errors import CompilationError
 from rpc_server.manifest.configs import Config
 from rpc_server.manifest.nodes import Node
 
 
-def validate(node: Node) -> None:
+def validate(node: Node, flags: Mapping[str, Any]) -> None:
     config, kind = node.config, node.resource_type
+    if " " in node.name and kind != "rpc" and flags.get("require_resource_names_without_spaces"):
+        raise CompilationError(f"The name '{node.name}' has a space. Rename it, as dbt also requires.")
     if kind in ("seed", "snapshot", "test") and node.materialized != kind:
         raise CompilationError(f"A {kind} cannot be materialized as '{node.materialized}'.")
     if kind == "test" and config["severity"].lower() not in ("warn", "error"):

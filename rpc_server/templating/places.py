@@ -14,6 +14,7 @@ from rpc_server.templating.context import Origin, Return
 from rpc_server.templating.tokens import token_offset
 
 _UNKNOWN_NAME = re.compile(r"'\w+' is undefined")
+_UNKNOWN_MEMBER = re.compile(r"'rpc_server[\w.]+ object' has no attribute ('.+')")
 
 
 class _Visit(msgspec.Struct):
@@ -68,6 +69,8 @@ def _describe(raised: BaseException) -> str:
         return "The template nests too deeply and passed the recursion limit. Does a macro call itself?"
     if isinstance(raised, UndefinedError) and _UNKNOWN_NAME.fullmatch(str(raised)):
         return f"{raised}. If it is a macro or a package, check its spelling and that the packages are installed."
+    if isinstance(raised, UndefinedError) and (member := _UNKNOWN_MEMBER.fullmatch(str(raised))):
+        return f"This object has no attribute {member[1]}. If that is a macro, check the version of its package."
     if isinstance(raised, (TemplateError, TypeError, ValueError)) and str(raised):
         return str(raised)
     return f"{type(raised).__name__}: {raised}".removesuffix(": ")

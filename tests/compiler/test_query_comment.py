@@ -8,10 +8,8 @@ from rpc_server.context.invocation import Invocation
 from rpc_server.errors import CompilationError, DatabaseError
 from tests.support.project import PROJECT, Loaded
 
-COMMENT = (
-    "{{ team() }}\n{{ connection_name }}\n{{ node.config.materialized }}{{ node.lacking }}\n{{ var('v', 1) }} /* x"
-)
-SENT = "/* data\nrpc.shop.request\nview\n1 / * x */"
+COMMENT = "{{ team() }}\n{{ connection_name }}\n{{ node.config.materialized }}{{ node.lacking }}\n{{ var('v', 1) }} /*"
+SENT = "/* data\nrpc.shop.request\nview\n1 / * */"
 
 
 @pytest.fixture(params=["duckdb", "postgres"])

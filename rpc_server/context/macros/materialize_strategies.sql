@@ -137,3 +137,14 @@
 {% macro snapshot_check_strategy(node, snapshotted_rel, current_rel, model_config, target_exists) %}
   {{ return(statements.check_strategy(snapshotted_rel, current_rel, target_exists)) }}
 {% endmacro %}
+
+{% macro snapshot_string_as_time(timestamp) %}
+  {{ return(adapter.dispatch('snapshot_string_as_time', 'dbt')(timestamp)) }}
+{% endmacro %}
+{% macro default__snapshot_string_as_time(timestamp) %}{{ return("'" ~ timestamp ~ "'::timestamp") }}{% endmacro %}
+
+{% macro get_true_sql() %}{{ return('TRUE') }}{% endmacro %}
+
+{% macro diff_columns(source_columns, target_columns) %}
+  {{ return(source_columns | rejectattr('name', 'in', target_columns | map(attribute='name') | list) | list) }}
+{% endmacro %}

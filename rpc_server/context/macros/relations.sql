@@ -60,3 +60,24 @@
         alter table {{ relation.render() }} alter column {{ adapter.quote(column_name) }} type {{ new_column_type }}
     {%- endcall %}
 {%- endmacro %}
+
+{% macro drop_schema_named(schema_name) %}
+    {% do adapter.drop_schema(api.Relation.create(schema=schema_name)) %}
+{% endmacro %}
+
+{# Despite their names, these give the statement and do not run it. #}
+{% macro drop_table(relation) %}{{ return(dbt.default__get_drop_sql(relation.incorporate(type='table'))) }}{% endmacro %}
+{% macro drop_view(relation) %}{{ return(dbt.default__get_drop_sql(relation.incorporate(type='view'))) }}{% endmacro %}
+{% macro drop_materialized_view(relation) %}
+    {{ return(dbt.default__get_drop_sql(relation.incorporate(type='materialized_view'))) }}
+{% endmacro %}
+
+{% macro get_rename_sql(relation, new_name) -%}
+    alter {{ relation.type | replace('_', ' ') }} {{ relation.render() }} rename to {{ new_name }}
+{%- endmacro %}
+{% macro get_rename_table_sql(relation, new_name) %}
+    {{ return(dbt.get_rename_sql(relation.incorporate(type='table'), new_name)) }}
+{% endmacro %}
+{% macro get_rename_view_sql(relation, new_name) %}
+    {{ return(dbt.get_rename_sql(relation.incorporate(type='view'), new_name)) }}
+{% endmacro %}

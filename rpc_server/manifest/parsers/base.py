@@ -84,14 +84,16 @@ class Parser:
         return context, recorder.calls
 
     def merge_config(self, node: Node) -> None:
-        merged = self.configurer.merge(node.resource_type, node.fqn, node.config_patch, node.config_call)
+        # Where another package's YAML configures a node, dbt reads that package's project file in place of its own.
+        described_in = node.patch_path.partition("://")[0] if node.patch_path and node.config_patch else None
+        merged = self.configurer.merge(node.resource_type, node.fqn, node.config_patch, node.config_call, described_in)
         node.config, node.unrendered_config = merged
 
     def finish(self, node: Node, context: NodeContext | None) -> Node:
         """Settle the config, tags and place of a node whose code has been rendered in `context`."""
         if node.config_call or node.config_patch:
             self.merge_config(node)
-        if tags := node.config["tags"]:
+        if (tags := node.config["tags"]) or node.config_patch:
             # dbt reads a node's properties last, so their tags come last.
             unpatched = self.configurer.merge(node.resource_type, node.fqn, {}, node.config_call)[0]["tags"]
             node.tags = tuple(dict.fromkeys([*node.tags, *unpatched, *tags]))
@@ -103,7 +105,7 @@ class Parser:
         if context:
             node.macros = tuple(dict.fromkeys([*node.macros, *context.called]))
         if node.enabled:
-            validate(node)
+            validate(node, self.config.flags)
         return node
 
 

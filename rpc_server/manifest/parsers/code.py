@@ -10,7 +10,7 @@ from rpc_server.context.node import NodeContext
 from rpc_server.errors import Cancelled, CompilationError, Diagnostic, Error
 from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.parsers.base import Parsed, Parser, checksum, fqn_prefix, stem
-from rpc_server.manifest.parsers.patches import apply_patch, find_patch
+from rpc_server.manifest.parsers.patches import apply_patch, claim_key, find_patch
 from rpc_server.manifest.scan import SourceFile
 from rpc_server.templating import find_blocks
 
@@ -44,10 +44,14 @@ def unreadable(parser: Parser, file: SourceFile, error: Error) -> Parsed:
 def parse_node(parser: Parser, node: Node, parsed: Parsed) -> None:
     """Render a node as dbt does while parsing, and add it to `parsed`: as a broken node if that fails."""
     parsed.nodes.append(node)
+    name, fqn = node.name, node.fqn
     try:
         if patch := find_patch(parser, node):
             apply_patch(node, patch)
         context = record_code(parser, node, node.raw_code, node.original_file_path) if node.raw_code else None
+        if patch and len(parser.config.packages) > 1 and patch["patch_path"].startswith(f"{node.package_name}://"):
+            unpatched, _ = parser.configurer.merge(node.resource_type, fqn, {}, node.config_call)
+            parsed.offers[claim_key(node.resource_type, node.package_name, name)] = unpatched["enabled"]
         parser.finish(node, context)
     except Cancelled:
         raise

@@ -13,7 +13,7 @@ from rpc_server.context.namespace import BUILT_IN
 from rpc_server.context.node import NodeContext
 from rpc_server.errors import Cancelled, CompilationError, Error
 from rpc_server.manifest.configs import Config, add_call, listed
-from rpc_server.manifest.nodes import Node, Ref
+from rpc_server.manifest.nodes import Macro, Node, Ref
 from rpc_server.manifest.parsers.base import Parsed, fqn_prefix
 from rpc_server.manifest.parsers.code import problem_of
 from rpc_server.manifest.parsers.entries import Entry, PropertyFile
@@ -181,7 +181,8 @@ def _record(file: PropertyFile, node: Node, tested: Tested) -> None:
     name = f"test_{metadata['name']}"
     parser.reads.add(name)
     macros = parser.environment.macros
-    macro = macros.find(f"{metadata['namespace']}.{name}" if metadata["namespace"] else name, node.package_name)
+    # While parsing, dbt finds a test's macro by its bare name, in any package.
+    macro = macros.find_anywhere(name, node.package_name)
     node.macros = (macro.unique_id,) if macro else ()
     context = None
     # dbt renders neither of these two while parsing, and they are most of a project's tests.
@@ -192,11 +193,21 @@ def _record(file: PropertyFile, node: Node, tested: Tested) -> None:
             node.sources = (tested.target,)
     else:
         context, calls = parser.context(node)
+        if macro:
+            _run_only(context, macro, metadata["namespace"])
         add_call(calls, node.config_call)
         render_arguments(node, context, lenient=True)
         context.render(node.raw_code, lenient=True)
         node.config_call = calls
     parser.finish(node, context)
+
+
+def _run_only(context: NodeContext, macro: Macro, namespace: str | None) -> None:
+    """dbt's parser knows only this macro and those that it calls. A namesake is not run, so it configures nothing."""
+    if namespace is None:
+        context.names[macro.name] = context.bind(macro)
+    elif namespace != macro.package_name and (wanted := f"{namespace}.{macro.name}") not in macro.macro_sql:
+        context.names[wanted] = lambda **arguments: ""
 
 
 def _names(identifier: str, arguments: Entry) -> tuple[str, str]:

@@ -13,6 +13,8 @@ from rpc_server.manifest.parsers.base import Parser, checksum
 
 Entry = dict[str, Any]
 
+CLAIM = "claim to the properties of "
+
 # Written beside `config` or inside it, to the same effect.
 _ALSO_CONFIG = ("meta", "docs", "group", "contract", "access")
 _CONSTRAINT_TYPES = ("check", "not_null", "unique", "primary_key", "foreign_key", "custom")
@@ -27,10 +29,17 @@ def unreadable_key(package: str, name: str) -> str:
     return f"unreadable properties of {package}.{name}"
 
 
+def claim_key(kind: str, package: str, name: str) -> str:
+    """Offered by a node that its own package describes, so that no namesake in another takes those properties."""
+    return f"{CLAIM}{kind} {package}.{name}"
+
+
 def find_patch(parser: Parser, node: Node) -> Entry | None:
-    """A node is described in its own package or, failing that, in any other."""
-    for package in (node.package_name, *parser.config.packages):
-        if patch := parser.look_up(patch_key(node.resource_type, package, node.name)):
+    """A node is described in its own package or, failing that, in any other that has no such node switched on."""
+    kind, own, name = node.resource_type, node.package_name, node.name
+    for package in (own, *parser.config.packages):
+        patch = parser.look_up(patch_key(kind, package, name))
+        if patch and (package == own or not parser.look_up(claim_key(kind, package, name))):
             return patch
     if file := parser.look_up(unreadable_key(node.package_name, node.name)):
         raise CompilationError(f"This node's config may be in {file}, which does not load.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 from rpc_server.errors import CompilationError
@@ -67,8 +68,8 @@ def _parse_table(file: PropertyFile, source: Entry, table: Entry, parsed: Parsed
         config_patch=patch,
         description=table.get("description") or "",
         columns=columns_of(table),
-        patch_path=source.get("patch_path"),
     )
+    node.patch_path = source.get("patch_path")
     if (configured := node.config["freshness"]) and configured.keys() != _UNSET_FRESHNESS.keys():
         node.config = {**node.config, "freshness": _freshness([{"freshness": configured}])}
     node.database = source.get("database") or node.database
@@ -87,7 +88,10 @@ def _parse_table(file: PropertyFile, source: Entry, table: Entry, parsed: Parsed
         "doc_blocks": table.get("doc_blocks", []),
         **{key: node.config[key] for key in ("loaded_at_field", "loaded_at_query", "freshness", "meta")},
     }
-    node.relation_name = str(parser.environment.relation(node, project_quoting=True))
+    relation = parser.environment.relation(node, project_quoting=True)
+    with suppress(CompilationError):  # What reads the source reports this.
+        relation = parser.environment.redirected(node, relation)
+    node.relation_name = str(relation)
     parsed.nodes.append(node)
     tags = (*listed(source.get("tags") or []), *listed(table.get("tags") or []))
     tested = Tested(f"{source['name']}_{name}", (source["name"], name), f"sources.{source['name']}", None, tags)

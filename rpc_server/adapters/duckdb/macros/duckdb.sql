@@ -70,3 +70,14 @@
 {% macro duckdb__get_columns_in_relation(relation) %}
     {{ return(dbt.default__get_columns_in_relation(relation)) }}
 {% endmacro %}
+
+{# A common start-up hook. It has work only if a selected node reads an `external` model that is not selected. #}
+{% macro register_upstream_external_models() %}
+    {%- for key in selected_resources if execute and key in graph.nodes %}
+        {%- for parent in graph.nodes[key].depends_on.nodes if parent in graph.nodes %}
+            {%- if graph.nodes[parent].config.materialized == 'external' and parent not in selected_resources %}
+                {%- do exceptions.warn(parent ~ " is external, which is not supported: its view must exist already.") %}
+            {%- endif %}
+        {%- endfor %}
+    {%- endfor %}
+{%- endmacro %}

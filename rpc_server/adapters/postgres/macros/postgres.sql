@@ -76,3 +76,7 @@
 {% macro postgres__get_columns_in_relation(relation) %}
     {{ return(dbt.default__get_columns_in_relation(relation)) }}
 {% endmacro %}
+
+{% macro postgres__snapshot_string_as_time(timestamp) %}
+    {{ return(dbt.default__snapshot_string_as_time(timestamp) ~ ' without time zone') }}
+{% endmacro %}

@@ -1,0 +1,54 @@
+"""`flags` and `invocation_args_dict`: the command line that dbt would have been given for a task."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from rpc_server.context.isolation import copied
+
+if TYPE_CHECKING:
+    from rpc_server.context.node import NodeContext
+
+# dbt's defaults, which `flags` in dbt_project.yml can change. Most are about dbt's own process, and only shown here.
+_DEFAULTS = {
+    **dict.fromkeys(
+        ("introspect", "partial_parse", "static_parser", "use_colors", "version_check", "write_json"), True
+    ),
+    **dict.fromkeys(("cache_selected_only", "debug", "fail_fast", "log_cache_events", "quiet"), False),
+    **dict.fromkeys(("send_anonymous_usage_stats", "use_experimental_parser"), False),
+    **dict.fromkeys(("no_print", "warn_error")),
+    "indirect_selection": "eager",
+    "log_format": "default",
+    "printer_width": 80,
+}
+_ONLY_ARGUMENTS = ("vars", "select", "exclude", "project_dir", "defer", "favor_state")
+
+
+def arguments(context: NodeContext) -> dict[str, Any]:
+    return {name: value for name, value in _settings(context).items() if value is not None}
+
+
+def flags(context: NodeContext) -> dict[str, Any]:
+    return {name.upper(): value for name, value in _settings(context).items() if name not in _ONLY_ARGUMENTS}
+
+
+def _settings(context: NodeContext) -> dict[str, Any]:
+    invocation, config = context.invocation, context.project_config
+    return {
+        **_DEFAULTS,
+        **copied(config.flags),
+        "which": invocation.which,
+        "invocation_command": f"dbt {invocation.which}",
+        "full_refresh": invocation.full_refresh,
+        "empty": invocation.empty,
+        "store_failures": invocation.store_failures,
+        "defer": bool(invocation.deferred),
+        "favor_state": False,
+        "project_dir": str(config.root.root),
+        "target_path": str(config.target_path),
+        "log_path": str(config.root.root / "logs"),
+        "vars": copied(dict(config.cli_vars)),
+        "select": [],
+        "exclude": [],
+        **copied(dict(invocation.args)),
+    }
