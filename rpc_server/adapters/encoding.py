@@ -74,7 +74,7 @@ def encoded_size(rows: Batch) -> int:
     """About how many bytes the rows take as JSON."""
     try:
         return len(_encode(rows))
-    except TypeError:  # A map whose keys JSON cannot have.
+    except (TypeError, ValueError):  # A map whose keys JSON cannot have, or a decimal that is not finite.
         return len(repr(rows))
 
 
