@@ -150,7 +150,7 @@ class _Reader:
             raise self._error(f"Invalid field 'spec.dialect': '{dialect}' is unknown.{hint}", "spec", "dialect")
 
     def _template(self, name: str, spec: dict[str, Any]) -> TableTemplate:
-        parts = {part: spec.get(part) or "" for part in ("connector", "yaml")}
+        parts: dict[str, Any] = {part: spec.get(part) or "" for part in ("connector", "yaml")}
         for part, text in parts.items():
             try:
                 placeholders.check(text)
@@ -161,8 +161,8 @@ class _Reader:
                 if located.line and error.line and "\n" in text:  # A block starts below its key.
                     located.line += error.line
                 raise located from None
-        lists = {key: self._list_at(key) for key in ("databases", "methods")}
-        return TableTemplate(name=name, **parts, **lists, **self._place)
+        parts |= {key: self._list_at(key) for key in ("databases", "methods")}
+        return TableTemplate(name=name, **parts, **self._place)
 
     def _at(self, *path: str) -> Any:
         value = self._data

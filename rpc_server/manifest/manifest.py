@@ -97,7 +97,7 @@ class Manifest:
         if len(candidates) == 1:
             return next(iter(candidates.values()))
         for name in (from_package, self._root) if self._own_package_first else (self._root, from_package):
-            if name in candidates:
+            if name and name in candidates:
                 return candidates[name]
         raise CompilationError(
             f"'{key[1]}' is in several packages ({', '.join(candidates)}). Name the one that you mean."

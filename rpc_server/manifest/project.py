@@ -32,13 +32,13 @@ class Project(Environment):
     def file_path(self, item: Node | Macro) -> Path | None:
         """None for a built-in macro."""
         package = self.config.packages.get(item.package_name)
-        return package and package.root / item.original_file_path
+        return package.root / item.original_file_path if package else None
 
-    def relation(self, node: Node) -> Any:
+    def relation(self, node: Node, *, project_quoting: bool = False) -> Any:
         outside = self.manifest.outside
         if outside and (table := outside.table_of(node)):
             return outside.relation(table)
-        return super().relation(node)
+        return super().relation(node, project_quoting=project_quoting)
 
     def outside_table(self, node: Node) -> OutsideTable | None:
         """The table of a registered outside system that a source stands for."""

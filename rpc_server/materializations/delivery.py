@@ -73,7 +73,7 @@ def deliver(
             for step in plan.skipped:
                 on_planned(step)
             for each in deployments:
-                on_planned({**each.step, "description": each.deployer.specify()})
+                on_planned({**each.step, "description": project.secrets.mask(each.deployer.specify())})
     return outcome
 
 

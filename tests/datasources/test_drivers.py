@@ -1,5 +1,6 @@
 """What is particular to each bundled driver."""
 
+import json
 import os
 import threading
 from datetime import UTC, date, datetime
@@ -32,6 +33,8 @@ def lake(tmp_path, files, documents=""):
         "Prices of 2024\n\n" + CLEAN + ",,,\n\n",
         "id;city;price;born\n1;Köln;1.234,5;2024-01-31\n2;a, b;0,25;2024-02-01\n",
         CLEAN.replace("1234.5", '"1,234.5"').replace("\n2,", "\n,,,\n 2 ,"),
+        CLEAN.replace("1234.5", "1 234.5").replace(",born", ", born"),
+        CLEAN.replace("2024-01-31", "31 Jan 2024").replace("2024-02-01", "1 Feb 2024"),
         CLEAN.replace("2024-01-31", "31/01/2024").replace("2024-02-01", "01/02/2024"),
     ],
 )
@@ -43,12 +46,21 @@ def test_a_csv_file_as_people_save_it(tmp_path, text):
 
 @pytest.mark.parametrize(
     ("text", "line", "words"),
-    [("id,born\n1,01/02/2024\n", 2, "day or the month"), ("id,name\n1,a\n2,b,c\n", 3, "has 3 values")],
+    [
+        ("id,born\n1,01/02/2024\n", 2, "day or the month"),
+        ("id,name\n1,a\n2,b,c\n", 3, "has 3 values"),
+        ("id,n\n1,2\n2,2\nTotal,4\n", 4, "row of totals"),
+    ],
 )
 def test_an_ambiguous_csv_file_is_refused_at_its_line(tmp_path, text, line, words):
     with pytest.raises(Error, match=words) as caught:
         lake(tmp_path, {"t.csv": text}).table("lake", "t")
     assert (caught.value.file, caught.value.line) == ("lake/t.csv", line)
+
+
+def test_codes_in_a_csv_file_stay_text(tmp_path):
+    codes = ("007", "1.2.10", "10.0.0.1", "555 123", "(5)", "Flat 2 2024", "2024-13-45")
+    assert lake(tmp_path, {"t.csv": f"a,b,c,d,e,f,g\n{','.join(codes)}\n"}).table("lake", "t")[1] == [codes]
 
 
 def test_the_connector_gives_a_csv_column_its_type(tmp_path):
@@ -188,3 +200,18 @@ def test_a_kill_reaches_the_source(tmp_path, postgres, monkeypatch):
     with pytest.raises(Cancelled):
         shop.table("lite", "slow", scope=Scope(0.2))
     assert os.listdir(tmp_path / "spool") == [".keep"]
+
+
+@pytest.mark.parametrize("settings", [{}, {"enable_external_access": False}])
+def test_awkward_text_survives_many_pieces(tmp_path, postgres, settings):
+    """Also where DuckDB may read no spool file."""
+    remote = OutsidePostgres(
+        postgres,
+        r"""create table t as select n, repeat((array[E'\n', '"', ',', E'\r', E'1,"x"\n', '#', ' ', 'NULL', '\', null])
+            [n % 10 + 1], case n when 5000 then 3000000 else n % 300 end) as text from generate_series(1, 30000) n""",
+    )
+    output = {"type": "duckdb", "path": ":memory:", "settings": settings}
+    profiles = json.dumps({"shop": {"target": "dev", "outputs": {"dev": output}}})
+    shop = Shop(tmp_path, {"profiles.yml": profiles, "databases/d.yml": database("d", remote.url)})
+    digest = "select count(text), md5(string_agg(text, '|' order by n)) from "
+    assert shop.rows(digest + "{{ source('d', 't') }}") == remote.run(digest + "t")

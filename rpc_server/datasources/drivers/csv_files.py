@@ -23,9 +23,12 @@ from rpc_server.sheets.table import SeedTable
 _SAMPLE_ROWS = 1000
 _DAY, _CLOCK = r"\d{4}-\d\d-\d\d", r"[ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?"
 _SPELLED_NUMBER = r"[-+]?[$€£]?(0([.,]\d+)?|[1-9]\d*([.,]\d+)*)(e[-+]?\d+)?"
-_SPELLED_DATE = r"\d{1,4}[-/.]\w{1,9}[-/.]\d{1,4}([ T].*)?"
+# With spaces between groups, or with another way to be negative. The fraction tells these from codes.
+_LEDGER_NUMBER = r"\(\d[\d.,]*[.,]\d+\)|\d[\d.,]*[.,]\d+-|−\d[\d.,]*|-?\d{1,3}(\pZ\d{3})+[.,]\d+"
+_SPELLED_DATE = r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\w{1,9}[-/. ]\w{1,9},?[-/. ]\d{4})([ T]\d\d?:\d\d.*)?"
 #: Numbers and dates as people write them, which the reader of seeds either puts right or refuses.
 _SPELLED = "SPELLED"
+_LEDGER = "LEDGER"
 #: A column has the first of these types that all of its values are written in. `007` is text.
 _PATTERNS = {
     "DECIMAL": r"-?(0|[1-9]\d*)(\.\d+)?",
@@ -34,14 +37,14 @@ _PATTERNS = {
     "DATE": _DAY,
     "TIMESTAMP": f"{_DAY}({_CLOCK})?",
     "TIMESTAMPTZ": rf"{_DAY}{_CLOCK}(Z|[-+]\d\d(:?\d\d)?)",
-    _SPELLED: rf"(?i)\s*(null|true|false|{_SPELLED_NUMBER}|{_SPELLED_DATE})?\s*",
+    _SPELLED: rf"(?i)\s*(null|true|false|(grand |sub)?totals?:?|{_SPELLED_NUMBER}|{_LEDGER_NUMBER}|{_SPELLED_DATE})?\s*",
 }
 _TYPE = re.compile(r"[A-Za-z_ ]+(\(\d+(, ?\d+)?\))?")
 
 
 class _Typed(NamedTuple):
     query: str
-    #: A value of each column that is not plainly spelled.
+    #: For each column that is not plainly spelled, `_LEDGER` or else one of its values.
     spelled: Mapping[str, str]
 
 
@@ -57,6 +60,7 @@ def read_csv(reader: Reader, delimiter: str) -> Reading:
         return Reading(typed.query, lasts=in_place is not None)
     declared = {name: "text" for name in names if name not in typed.spelled}
     declared |= {name: "timestamp" for name, example in typed.spelled.items() if looks_like_date(example)}
+    declared |= {name: "decimal" for name, example in typed.spelled.items() if example == _LEDGER}
     declared |= _declared(reader, names)
     copy = _plain_copy(reader, sheets, lambda sheet: SeedTable(sheet, declared, reader.driver.source.scope).rows())
     return Reading(_typed(reader, copy, names).query, lasts=False)
@@ -120,7 +124,10 @@ def _typed(reader: Reader, text: str, names: Sequence[str]) -> _Typed:
     spelled = {name: example.strip() for name, (type_, example) in found.items() if type_ == _SPELLED}
     types = {name: type_ for name, (type_, _) in found.items() if name not in spelled} | declared
     casts = ", ".join(f"cast({Relation.quoted(n)} as {type_}) as {Relation.quoted(n)}" for n, type_ in types.items())
-    return _Typed(f"select * replace ({casts}) from {text}" if casts else f"select * from {text}", spelled)
+    query = f"select * replace ({casts}) from {text}" if casts else f"select * from {text}"
+    padded = [name for name in names if name.strip() and name.strip() not in names]
+    renames = ", ".join(f"{Relation.quoted(name)} as {Relation.quoted(name.strip())}" for name in padded)
+    return _Typed(f"select * rename ({renames}) from ({query})" if renames else query, spelled)
 
 
 def _survey(reader: Reader, text: str, names: Sequence[str]) -> dict[str, tuple[str, str]]:
@@ -149,8 +156,9 @@ def _measure(column: str, type_: str) -> str:
         fits += f" and ({column} is null or try_cast({column} as {type_}) is not null)"
     whole, scale = f"max(length(split_part({column}, '.', 1)))", f"max(length(split_part({column}, '.', 2)))"
     sizes = f", whole: {whole}, scale: {scale}" if type_ == "DECIMAL" else ""
-    # The value is one with digits, if there is any.
-    one = f"coalesce(any_value({column}) filter (regexp_matches({column}, '[0-9]')), '')" if type_ == _SPELLED else "''"
+    ledger = f"any_value('{_LEDGER}') filter (regexp_full_match(trim({column}), {literal(_LEDGER_NUMBER)}))"
+    with_digits = f"any_value({column}) filter (regexp_matches({column}, '[0-9]'))"
+    one = f"coalesce({ledger}, {with_digits}, '')" if type_ == _SPELLED else "''"
     return f"{{fits: bool_and({fits}), one: {one}{sizes}}}"
 
 
