@@ -23,6 +23,7 @@ from rpc_server.sheets.table import SeedTable
 _SAMPLE_ROWS = 1000
 _DAY, _CLOCK = r"\d{4}-\d\d-\d\d", r"[ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?"
 _SPELLED_NUMBER = r"[-+]?[$€£]?(0([.,]\d+)?|[1-9]\d*([.,]\d+)*)(e[-+]?\d+)?"
+_SPELLED_WORD = "null|true|false|(grand |sub)?totals?:?"
 # With spaces between groups, or with another way to be negative. The fraction tells these from codes.
 _LEDGER_NUMBER = r"\(\d[\d.,]*[.,]\d+\)|\d[\d.,]*[.,]\d+-|−\d[\d.,]*|-?\d{1,3}(\pZ\d{3})+[.,]\d+"
 _SPELLED_DATE = r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\w{1,9}[-/. ]\w{1,9},?[-/. ]\d{4})([ T]\d\d?:\d\d.*)?"
@@ -37,7 +38,7 @@ _PATTERNS = {
     "DATE": _DAY,
     "TIMESTAMP": f"{_DAY}({_CLOCK})?",
     "TIMESTAMPTZ": rf"{_DAY}{_CLOCK}(Z|[-+]\d\d(:?\d\d)?)",
-    _SPELLED: rf"(?i)\s*(null|true|false|(grand |sub)?totals?:?|{_SPELLED_NUMBER}|{_LEDGER_NUMBER}|{_SPELLED_DATE})?\s*",
+    _SPELLED: rf"(?i)\s*({_SPELLED_WORD}|{_SPELLED_NUMBER}|{_LEDGER_NUMBER}|{_SPELLED_DATE})?\s*",
 }
 _TYPE = re.compile(r"[A-Za-z_ ]+(\(\d+(, ?\d+)?\))?")
 
