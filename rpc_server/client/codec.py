@@ -39,7 +39,7 @@ def _restore_floats(value: Any) -> Any:
         return [_restore_floats(item) for item in value]
     if not isinstance(value, dict):
         return value
-    if value.keys() == {"column_names", "column_types", "rows", "truncated"}:
+    if isinstance(value.get("column_types"), list) and isinstance(value.get("rows"), list):
         return _with_float_columns(value)
     return {key: _restore_floats(item) for key, item in value.items()}
 

@@ -31,7 +31,7 @@ class Transport:
         self._kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
         self._path = parts.path.rstrip("/").removesuffix(_PATH) + _PATH
         self.url = f"{parts.scheme}://{parts.netloc}{self._path}"
-        self._headers = {"Content-Type": "application/json", **_authorization(token)}
+        self._headers = {"Content-Type": b"application/json", **_authorization(token)}
         self._timeout = timeout
         self._idle: deque[tuple[http.client.HTTPConnection, float]] = deque()
 

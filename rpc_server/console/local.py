@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 # For an interrupted query to be cancelled and rolled back.
 _GRACE_SECONDS = 5
+# A wait with no end can sleep through a signal, as it does once DuckDB is loaded.
+_TICK = 0.1
 
 
 class LocalProject:
@@ -75,7 +77,9 @@ class LocalProject:
         answers: queue.SimpleQueue[bytes | wire.Failure] = queue.SimpleQueue()
         try:
             threading.Thread(target=lambda: answers.put(task.handle()), daemon=True).start()
-            return answers.get()
+            while True:
+                with contextlib.suppress(queue.Empty):
+                    return answers.get(timeout=_TICK)
         except KeyboardInterrupt:
             store.stop(self._services.tasks.active(), "Interrupted.", _GRACE_SECONDS)
             raise

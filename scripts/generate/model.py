@@ -145,7 +145,8 @@ def pascal(name: str) -> str:
 
 def _shared_names() -> dict[str, str]:
     """Type names by shape, for the shared objects and for the results of the tasks that add them to a poll."""
-    poll, names = schema.load("shared/common.json#/definitions/poll"), {}
+    poll = schema.load("shared/common.json#/definitions/poll")
+    names: dict[str, str] = {}
     for path in sorted((schema.ROOT / "shared").glob("*.json")):
         for key, value in schema.load(f"shared/{path.name}#/definitions").items():
             items = value.get("items") or value.get("additionalProperties")

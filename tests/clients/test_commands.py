@@ -125,4 +125,7 @@ def test_ctrl_c_cancels_the_query(tmp_path):
     process = start(project, "query", ENDLESS)
     until((project / "shop.duckdb").exists)
     process.send_signal(signal.SIGINT)
-    assert (*process.communicate(timeout=60), process.returncode) == ("", "", 130)
+    try:
+        assert (*process.communicate(timeout=60), process.returncode) == ("", "", 130)
+    finally:
+        process.kill()

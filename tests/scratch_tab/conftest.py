@@ -12,7 +12,7 @@ QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "
 def browser():
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     assert program, "These tests need chromium on PATH."
-    expect.set_options(timeout=PATIENCE * 1000 / 2)
+    expect.set_options(timeout=PATIENCE * 500)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=[*QUIET, "--disable-sync", "--no-first-run"])
 
@@ -25,6 +25,7 @@ def visit(browser):
 
         def open_page(server):
             page = context.new_page()
+            page.set_default_timeout(PATIENCE * 500)
             page.on("pageerror", faults.append)
             page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message))
             page.on("request", lambda request: server.url in request.url or faults.append(request))

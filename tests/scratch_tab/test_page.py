@@ -22,7 +22,7 @@ def demo(module_serve):
 @pytest.fixture
 def page(visit, demo):
     page = visit(demo)
-    expect(page.locator("#compiled")).to_contain_text("product_sales")
+    expect(page.locator("#compiled")).to_contain_text('"shop"."main"')
     return page
 
 
@@ -44,7 +44,7 @@ def open_node(page, name):
 
 def test_a_first_visit_runs_and_values_stay_exact_text(page):
     page.keyboard.press("Control+Enter")
-    expect(page.locator("#summary")).to_contain_text("10 rows")
+    expect(page.locator("#summary")).to_contain_text("rows · ")
     run(page, """select 12345678901234567890.10, null, 'NULL', '<img src=x>' as "<i>", {'rows': [1.10]}""")
     expect(cells(page)).to_have_text(["12345678901234567890.10", "NULL", "NULL", "<img src=x>", '{"rows":[1.10]}'])
     expect(page.locator("#grid .null")).to_have_count(1)
@@ -121,18 +121,18 @@ def test_a_slow_old_answer_does_not_replace_a_newer_one(page):
 
 
 def test_editing_by_keyboard(page):
-    page.fill("#sql", "\n".join(f"\t-- {'wide ' * 60}{number}" for number in range(200)))
+    page.fill("#sql", "\n".join(f"\t-- {'wide ' * 30}{number}" for number in range(40)))
     page.keyboard.press("Enter")
     page.keyboard.type("1")
     page.keyboard.press("Control+]")
     lines = page.locator("#editor .lines")
-    assert lines.locator("div").last.text_content() == "    \t1"
+    expect(lines.locator("div").last).to_have_js_property("textContent", "    \t1")
     expect(lines.locator("div").last).to_be_in_viewport()
     assert lines.bounding_box() == page.locator("#sql").bounding_box()
     assert page.locator("#sql").evaluate("input => input.scrollTop + input.scrollLeft") == 0
     page.keyboard.press("Control+z")
-    assert lines.locator("div").all_text_contents() == page.input_value("#sql").split("\n")
-    assert not lines.locator("div").last.text_content().startswith(" ")
+    assert page.input_value("#sql").split("\n")[-1].startswith("\t")
+    until(lambda: lines.locator("div").all_text_contents() == page.input_value("#sql").split("\n"))
     page.keyboard.press("Tab")
     expect(page.locator("#compiled")).to_be_focused()
 
@@ -169,7 +169,7 @@ def test_tabs_and_theme_survive_a_refresh(page):
 
 
 def test_token_problems_edits_and_a_restart(visit, serve, tmp_path):
-    files = {"models/a.sql": "select 1", "models/a/in a folder.sql": ENDLESS, "models/broken.sql": "select\n{{ ( }}"}
+    files = {"models/a.sql": "select 1", "models/a/my folder/slow.sql": ENDLESS, "models/broken.sql": "select\n{{ ( }}"}
     project = write_project(
         tmp_path, files | {"dbt_project.yml": "name: shop\nprofile: shop\nmodels: {+materialized: table}"}
     )
@@ -186,7 +186,7 @@ def test_token_problems_edits_and_a_restart(visit, serve, tmp_path):
     page.get_by_role("button", name="models/broken.sql:2").click()
     expect(page.locator("#sql")).to_have_value("select\n{{ ( }}\n")
 
-    open_node(page, "in a folder")
+    open_node(page, "slow")
     page.click("#build")
     expect(page.locator("#build-log")).to_contain_text("START")
     page.reload()

@@ -32,8 +32,12 @@ function restoreFloats(value: unknown): unknown {
   if (value instanceof LosslessNumber) return Number(value.value);
   if (value === null || typeof value !== "object") return value;
   if (Array.isArray(value)) return value.map(restoreFloats);
-  if ("column_types" in value && "rows" in value) return withFloatColumns(value as Table);
+  if (isTable(value)) return withFloatColumns(value);
   return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, restoreFloats(member)]));
+}
+
+function isTable(value: Partial<Table>): value is Table {
+  return Array.isArray(value.column_types) && Array.isArray(value.rows);
 }
 
 function withFloatColumns(table: Table): Table {

@@ -11,14 +11,20 @@ export class Editor {
   /** The model that the text is compiled as, if any. */
   model = null;
   #root;
+  #frame;
 
-  constructor(root) {
+  /** `edited()` is called before the next frame, once for any number of changes: text may come in line by line. */
+  constructor(root, edited) {
     this.#root = root;
     this.input = root.querySelector("textarea");
     this.view = new CodeView(root);
     this.input.addEventListener("input", () => {
-      this.view.show(this.text);
-      this.#revealCaret();
+      cancelAnimationFrame(this.#frame);
+      this.#frame = requestAnimationFrame(() => {
+        this.view.show(this.text);
+        this.#revealCaret();
+        edited();
+      });
     });
     // On the parent, so that an open list of completions gets the keys first.
     root.addEventListener("keydown", (event) => event.defaultPrevented || event.isComposing || this.#key(event));

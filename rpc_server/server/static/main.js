@@ -18,7 +18,7 @@ import { isEdited, Tabs } from "./tabs.js";
 
 let nodes = [];
 
-const editor = new Editor($("editor"));
+const editor = new Editor($("editor"), refresh);
 const completion = new Completion(editor, $("completions"));
 const insight = new Insight(editor, $("hint"), openById);
 const compiled = new Compiled();
@@ -130,10 +130,7 @@ async function projectChanged() {
   followFile(tabs.current);
 }
 
-editor.input.addEventListener("input", () => {
-  tabs.update(tabs.current, { text: editor.text, caret: editor.caret });
-  refresh();
-});
+editor.input.addEventListener("input", () => tabs.update(tabs.current, { text: editor.text, caret: editor.caret }));
 editor.input.addEventListener("blur", () => (tabs.current.caret = editor.caret));
 document.addEventListener("selectionchange", labelRun);
 $("cte").addEventListener("change", labelRun);

@@ -50,9 +50,9 @@ function reference({ source_name, name, version }) {
   return `ref(${quoted(name)}${version == null ? "" : `, v=${quoted(version)}`})`;
 }
 
-/** A query to try first: the rows of the project's last table, or of its first model. */
+/** A query to try first: the rows of the project's first table, or of its first model. */
 export function firstQuery(nodes) {
   const models = nodes.filter((node) => node.resource_type === "model");
-  const model = models.findLast((node) => node["config.materialized"] === "table") ?? models[0];
+  const model = models.find((node) => node["config.materialized"] === "table") ?? models[0];
   return model ? `select *\nfrom {{ ${reference(model)} }}\nlimit 100\n` : "select '{{ target.name }}' as target\n";
 }
