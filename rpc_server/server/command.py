@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from rpc_server.config import Options
 from rpc_server.errors import ConfigError, Error
 from rpc_server.redaction import TOKEN_VARIABLE, Secrets
-from rpc_server.server import flags
+from rpc_server.server import allocator, flags
 from rpc_server.server.access import is_loopback
 from rpc_server.server.concealment import ProcessSecrets
 from rpc_server.server.logs import ServerLog
@@ -52,6 +52,7 @@ def serve(args: argparse.Namespace, options: Options, greet: Greeting) -> int:
     """Run a server in this process until a signal stops it."""
     sys.setswitchinterval(_SWITCH_INTERVAL)
     gc.set_threshold(*_GC_THRESHOLDS)
+    allocator.fit_address_limit()
     secrets = ProcessSecrets()
     log = _start_logging(args, secrets)
     signals = _catch_signals()
@@ -76,7 +77,7 @@ def serve(args: argparse.Namespace, options: Options, greet: Greeting) -> int:
     server = ServerTask(sock, options, settings, secrets, log, signals)
     url = _url(sock)
     logging.getLogger(__name__).info("Listening on %s, as process %d. Reading the project.", url, os.getpid())
-    server.run(lambda services: greet(services, url, token), _return_free_memory)
+    server.run(lambda services: greet(services, url, token), allocator.return_free_memory)
     return 0
 
 
@@ -113,15 +114,6 @@ def _catch_signals() -> queue.SimpleQueue[int]:
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), lambda number, _: signals.put(number))
     return signals
-
-
-def _return_free_memory() -> None:
-    """glibc keeps what one large result needed, for ever, unless asked for it."""
-    if sys.platform == "linux":
-        import ctypes
-
-        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-            trim(0)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -6,6 +6,7 @@ import enum
 import logging
 import threading
 import time
+import traceback
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -159,6 +160,7 @@ class RemoteCallableTask(ABC):
 
     def _end_with(self, error: BaseException) -> wire.Failure:
         failure = self._failure(error)
+        _release_locals(error)
         killed = isinstance(error, Cancelled) and not isinstance(error, TimedOut)
         self.log(logging.ERROR, failure.data["message"])
         self.record.error = wire.encode(failure)
@@ -169,6 +171,13 @@ class RemoteCallableTask(ABC):
         params = self.call.params
         tags = params.get("task_tags") if isinstance(params, dict) else None
         return wire.failure(error, self.services.secrets, tags if isinstance(tags, dict) else None)
+
+
+def _release_locals(error: BaseException | None) -> None:
+    """A traceback is a cycle, which would hold a refused result's rows until the next full collection."""
+    while error is not None:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__context__
 
 
 def _timeout(params: dict[str, Any]) -> float | None:

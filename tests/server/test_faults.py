@@ -185,3 +185,10 @@ def test_a_full_disk_and_torn_files_in_target_stop_nothing(serve, project):
     assert restarted.wait_until_ready()["diagnostics"] == []
     assert "model.shop.orders" in json.loads((project / "target/manifest.json").read_text())["nodes"]
     assert restarted.rows("select id from {{ ref('orders') }}") == [[1]]
+
+
+def test_under_a_cap_on_memory_a_huge_result_is_refused_and_others_are_answered(serve, tmp_path):
+    project = write_project(tmp_path, output={"type": "duckdb", "config_options": {"threads": 2}})
+    server = serve(project, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30)))
+    assert "1,000,000 rows" in server.error("run_sql", sql=b64("from range(1000000000)")).message
+    assert server.rows("select 1") == [[1]]
