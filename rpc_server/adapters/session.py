@@ -102,6 +102,13 @@ class Session(ABC):
     def load_rows(self, relation: Relation, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
         """Append rows to an existing table in bounded memory, and count them. The database casts text values."""
 
+    def load_csv(self, relation: Relation, columns: Sequence[str], text: Iterable[str], separator: str) -> bool:
+        """As `load_rows`, from pieces of strict CSV with no header, in which every empty value is null.
+
+        False, with nothing read, if the warehouse has no quicker way with CSV than with rows.
+        """
+        return False
+
     def configure(self, config: Mapping[str, Any]) -> None:  # noqa: B027
         """Take a node's config, before its first statement, where that can choose the compute or tag the queries."""
 

@@ -43,15 +43,13 @@ class Size:
 
     def __init__(self) -> None:
         self.whole = True
-        self.has_point = False
         self.lowest = self.highest = Decimal(0)
 
     def add(self, plain: Sequence[str | None]) -> None:
         if not self.whole:
             return
         values = list(filter(None, plain))
-        text = " ".join(values)
-        self.whole, self.has_point = not _NOT_WHOLE.search(text), self.has_point or "." in text
+        self.whole = not _NOT_WHOLE.search(" ".join(values))
         if self.whole and max(map(len, values), default=0) > 9:
             numbers = list(map(Decimal, values))
             self.lowest, self.highest = min(self.lowest, *numbers), max(self.highest, *numbers)
@@ -83,8 +81,6 @@ class Survey:
         self.example = ""
         # A value that made text of a column whose other values are mostly of one type.
         self.stray: str | None = None
-        # Whether every value is in its plain form already, and every null is empty.
-        self.plain = True
         self.has_gaps = False
         self._sizes = {spelling: Size() for spelling in s.WHOLE}
 
@@ -103,11 +99,25 @@ class Survey:
             readings.append(plain)
             if spelling in self._sizes:
                 self._sizes[spelling].add(plain)
-        self.plain = self.plain and _unchanged(values, readings or [s.read_text(values)])
         if fitted and not self.fitting and not self.declared:
             self.stray = _stray(values, fitted, has_earlier)
         if self.ambiguous is None and len(readings) > 1 and list(readings[0]) != list(readings[1]):
             self.ambiguous = next(v for v, one, other in zip(values, *readings[:2], strict=True) if one != other)
+
+    def familiar(self, separator: str) -> str:
+        """The pattern of cells that would change nothing here, and that an engine can load as they are written."""
+        if not self.example or len(self.fitting) > 2:
+            forms = []
+        elif not self.fitting:
+            start = r'(?!(?i:null)\b)[^\s"\\%s]'
+            forms = [rf'{start % separator}[^"\n{separator}]*+', rf'"{start % ""}(?:[^"\n]++|"")*+"']
+        else:
+            # Of two spellings that fit, the second loads only what both read alike.
+            value, size = self.fitting[-1].loadable, self._sizes.get(self.fitting[0])
+            if size and size.whole:
+                value = r"-?\d{1,9}+" if size.kind() == "integer" else r"-?\d{1,18}+"
+            forms = [f"(?a:{value})", f'"(?a:{value})"']
+        return f"""(?:{"|".join([*forms, '""', ""] if self.has_gaps else forms or ["(?!)"])})"""
 
     def _worst(self, values: Sequence[str], last: s.Spelling) -> str:
         """A value that no spelling reads, or else one that is at odds with the rest."""
@@ -121,16 +131,7 @@ class Survey:
             return Column(self.name, "declared", spelling.read)
         if (size := self._sizes.get(spelling)) is None:
             return Column(self.name, _INFERRED[spelling], spelling.read)
-        self.plain = self.plain and not (size.whole and size.has_point)
         return Column(self.name, size.kind(), (s.WHOLE[spelling] if size.whole else spelling).read, size.digits())
-
-
-def _unchanged(values: Sequence[str], readings: Sequence[Sequence[str | None]]) -> bool:
-    """CSV readers disagree on line breaks in a value, and on a quote that follows a space."""
-    text = "".join(values)
-    if "\n" in text or ' "' in text:
-        return False
-    return all(each is values or [*filter(None, each)] == [*filter(None, values)] for each in readings)
 
 
 def _stray(values: Sequence[str], spellings: Sequence[s.Spelling], has_earlier: bool) -> str | None:

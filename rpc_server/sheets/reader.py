@@ -4,16 +4,22 @@ from __future__ import annotations
 
 import csv
 import os
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from typing import TextIO
 
 from rpc_server.errors import CompilationError, Error
-from rpc_server.sheets.layout import Row, find_layout
+from rpc_server.sheets.layout import SEPARATORS, Row, find_layout
 
 _SAMPLE_LINES = 200
-_CHUNK_CELLS = 3_000
+_CHUNK_CHARACTERS = 32_000
+# A file that changes shape with every chunk is not worth a new pattern each time.
+_MAX_PATTERNS = 20
+
+# Columns of equal length.
+Chunk = list[tuple[str, ...]]
 
 
 def column_names(path: str | os.PathLike[str], delimiter: str = ",") -> list[str]:
@@ -28,8 +34,6 @@ class Sheet:
         # Rows of nothing but separators: how many the last reading met, and whether they are rows of nulls.
         self.empty_rows = 0
         self.keeps_empty_rows = False
-        # Whether every line that has been read is a whole row, and all end alike.
-        self.regular = True
         with self._open() as text:
             lines = list(islice(text, _SAMPLE_LINES))
         try:
@@ -40,24 +44,49 @@ class Sheet:
             error.file = self.file
             raise
 
-    def chunks(self) -> Iterator[list[tuple[str, ...]]]:
-        """The data below the header. Each chunk is a list of columns of equal length."""
-        header, width = self.layout.header, len(self.layout.header)
+    def chunks(self) -> Iterator[Chunk]:
+        """The data below the header."""
+        return (chunk for chunk in self.skim(list) if not isinstance(chunk, str))
+
+    def skim(self, familiar: Callable[[], Sequence[str]]) -> Iterator[Chunk | str]:
+        """As `chunks`, but lines whose cells all match the `familiar` patterns come as text, one row to a line.
+
+        One match in the place of splitting and checking each value is what makes large seeds quick. `familiar` is
+        asked again after each chunk that is not such text.
+        """
         self.empty_rows = 0
-        with self._records() as records:
-            while rows := list(islice(records, _CHUNK_CELLS // width + 1)):
-                columns = list(zip(*rows, strict=True)) if set(map(len, rows)) == {width} else []
-                # Only a row that starts with a blank can be empty, and only one that starts like the header repeats it.
-                self.regular = self.regular and bool(columns)
-                if not columns or not all(map(str.strip, columns[0])) or header[0] in columns[0]:
-                    rows = [self._fitted(row, width) for row in rows if not self._skips(row, width)]
-                    if width > 1 and header in rows:
-                        raise self.error(
-                            "The header is repeated here. Delete this line.", lambda r: r[:width] == header
-                        )
-                    columns = list(zip(*rows, strict=True))
-                if columns:
+        known: re.Pattern[str] | None = None
+        patterns: set[re.Pattern[str] | None] = set()
+        with self._data() as text:
+            while lines := text.readlines(_CHUNK_CHARACTERS):
+                if known and len(block := "".join(lines)) <= csv.field_size_limit() and known.fullmatch(block):
+                    yield block
+                    continue
+                # Where values hold line breaks, this many rows reach past these lines.
+                records = csv.reader(chain(lines, text), delimiter=self.layout.separator, strict=True)
+                if columns := self._columns(list(islice(records, len(lines)))):
                     yield columns
+                is_long = sum(map(len, lines)) >= _CHUNK_CHARACTERS
+                known = self._lines_of(familiar()) if is_long and len(patterns) < _MAX_PATTERNS else None
+                patterns.add(known)
+
+    def _lines_of(self, cells: Sequence[str]) -> re.Pattern[str] | None:
+        """Lines of these cells, but for those that could be empty or repeat the header."""
+        if not cells or self.layout.separator not in SEPARATORS:
+            return None
+        separator, first = re.escape(self.layout.separator), re.escape(self.layout.header[0].replace('"', '""'))
+        return re.compile(rf'(?:(?![{separator}"]*+\n|"?{first}"?{separator}){separator.join(cells)}\n)++')
+
+    def _columns(self, rows: list[Row]) -> Chunk:
+        header, width = self.layout.header, len(self.layout.header)
+        columns = list(zip(*rows, strict=True)) if set(map(len, rows)) == {width} else []
+        # Only a row that starts with a blank can be empty, and only one that starts like the header repeats it.
+        if columns and all(map(str.strip, columns[0])) and header[0] not in columns[0]:
+            return columns
+        rows = [self._fitted(row, width) for row in rows if not self._skips(row, width)]
+        if width > 1 and header in rows:
+            raise self.error("The header is repeated here. Delete this line.", lambda row: row[:width] == header)
+        return list(zip(*rows, strict=True))
 
     def error(self, message: str, is_at_fault: Callable[[Row], bool]) -> CompilationError:
         """An error at the first row that is at fault. Lines are counted only now, to keep reading fast."""
@@ -84,7 +113,7 @@ class Sheet:
                 f"that hold {self.layout.separator!r}, or name the extra columns.",
                 row.__eq__,
             )
-        if len(row) == 1 < width and " " in row[0].strip():
+        if len(row) == 1 < width and (" " in row[0].strip() or not any(map(str.isalnum, row[0]))):
             raise self.error(
                 f"This row has one value, {row[0][:60]!r}, but the header names {width} columns. "
                 "Delete it if it is a note, or add its separators.",
@@ -93,14 +122,13 @@ class Sheet:
         return row[:width] + [""] * (width - len(row))
 
     @contextmanager
-    def _records(self) -> Iterator[Iterator[Row]]:
+    def _data(self) -> Iterator[TextIO]:
         with self._open() as text:
             # Titles are free text, so only the data is held to the rules of quoting.
             for _ in islice(csv.reader(text, delimiter=self.layout.separator), self.layout.skip):
                 pass
             try:
-                yield csv.reader(text, delimiter=self.layout.separator, strict=True)
-                self.regular = self.regular and text.newlines in ("\n", "\r\n") and not self.empty_rows
+                yield text
             except csv.Error as error:
                 raise CompilationError(
                     f"This row cannot be read: {error}. Close each quoted value, and double the quotes inside it.",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -19,23 +18,20 @@ class Spelling:
     """`parse` gives a value's plain form, or raises ValueError.
 
     `plain` is the pattern of values that need no change. One match over a whole chunk then takes the place of a call
-    for each value, which is most of what makes large seeds quick. `verify` raises for a plain value that is impossible.
+    for each value. `loadable` is that of values which engines' CSV readers take as `parse` does, if there are more.
     """
 
-    def __init__(
-        self, parse: Callable[[str], str], plain: str = "", verify: Callable[[str], object] | None = None
-    ) -> None:
+    def __init__(self, parse: Callable[[str], str], plain: str, loadable: str = "") -> None:
         self.parse = parse
+        self.loadable = loadable or plain
         self._plain = re.compile(rf"(?:(?:{plain})?\n)*+", re.ASCII)
-        self._verify = verify
 
     def read(self, values: Sequence[str]) -> Sequence[str | None]:
         """The plain form of each value, or None for a null."""
         if self._all_plain(values):
-            if self._verify:
-                deque(map(self._verify, filter(None, values)), maxlen=0)
             return [value or None for value in values] if "" in values else values
-        return [None if (value := raw.strip()).lower() in NULLS else self.parse(value) for raw in values]
+        read = {raw: None if (value := raw.strip()).lower() in NULLS else self.parse(value) for raw in set(values)}
+        return list(map(read.__getitem__, values))
 
     def rejects(self, value: str) -> bool:
         try:
@@ -93,9 +89,9 @@ def _whole(value: str, point: str) -> str:
     return _number(value, point).partition(".")[0]
 
 
-_INTEGER = r"-?\d{1,38}"
-_DECIMAL = rf"{_INTEGER}(?:\.\d+)?"
-POINT_NUMBER = Spelling(_number, _DECIMAL)
+_INTEGER = r"-?\d{1,38}+"
+_DECIMAL = rf"{_INTEGER}(?:\.\d++)?"
+POINT_NUMBER = Spelling(_number, _DECIMAL, rf"{_DECIMAL}(?:[eE]-\d\d?)?")
 COMMA_NUMBER = Spelling(partial(_number, point=","), _INTEGER)
 TYPED_POINT_NUMBER = Spelling(partial(_typed_number, point="."), _DECIMAL)
 TYPED_COMMA_NUMBER = Spelling(partial(_typed_number, point=","), _INTEGER)
@@ -126,13 +122,17 @@ def _iso_timestamp(value: str) -> str:
         raise ValueError(value) from None
 
 
-_DAY, _CLOCK = r"\d{4}-\d\d-\d\d", r"\d\d:\d\d:\d\d"
-BOOLEAN = Spelling(_boolean, "true|false")
-DATE = Spelling(lambda value: str(datetime.strptime(value, "%Y-%m-%d").date()), _DAY, date.fromisoformat)
-TIMESTAMP = Spelling(
-    lambda value: str(datetime.strptime(value, "%Y-%m-%d %H:%M:%S")), f"{_DAY} {_CLOCK}", datetime.fromisoformat
+# These match only days and times that exist.
+_DAY = (
+    r"[1-9]\d{3}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
+    r"|(?:[1-9]\d(?:0[48]|[2468][048]|[13579][26])|2000)-02-29"
 )
-ISO_TIMESTAMP = Spelling(_iso_timestamp, rf"{_DAY}T{_CLOCK}(?:\.\d{{1,6}})?", datetime.fromisoformat)
+_CLOCK = r"(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d"
+_MOMENT = rf"(?:{_DAY})T{_CLOCK}(?:\.\d{{1,6}})?"
+BOOLEAN = Spelling(_boolean, "true|false", "(?i:true|false)")
+DATE = Spelling(lambda value: str(datetime.strptime(value, "%Y-%m-%d").date()), _DAY)
+TIMESTAMP = Spelling(lambda value: str(datetime.strptime(value, "%Y-%m-%d %H:%M:%S")), f"(?:{_DAY}) {_CLOCK}")
+ISO_TIMESTAMP = Spelling(_iso_timestamp, _MOMENT, f"{_MOMENT}Z?")
 
 
 # Dates in a column that `column_types` says holds them
@@ -168,11 +168,13 @@ def _local_date(value: str, day_first: bool) -> str:
     return f"{plain} {hours:02}{rest}{seconds}{zone}"
 
 
-_ISO = rf"{_DAY}(?:[ T]{_CLOCK}[^\n]*)?"
-DAY_FIRST, MONTH_FIRST = (
-    Spelling(partial(_local_date, day_first=day_first), _ISO, lambda value: date.fromisoformat(value[:10]))
-    for day_first in (True, False)
-)
+_ISO = rf"(?:{_DAY})(?:[ T]{_CLOCK}(?:\.\d+)?(?:Z|[-+][\d:]+)?)?"
+DAY_FIRST, MONTH_FIRST = (Spelling(partial(_local_date, day_first=day_first), _ISO) for day_first in (True, False))
+
+
+def looks_like_number(value: str) -> bool:
+    """Whether it is a number only in a spelling that dbt does not know."""
+    return POINT_NUMBER.rejects(value) and not (TYPED_POINT_NUMBER.rejects(value) and TYPED_COMMA_NUMBER.rejects(value))
 
 
 def looks_like_date(value: str) -> bool:

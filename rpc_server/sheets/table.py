@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import csv
+import io
 import re
 from collections.abc import Iterator, Mapping
 
@@ -9,7 +11,8 @@ from rpc_server.cancellation import Scope
 from rpc_server.errors import CompilationError
 from rpc_server.sheets import spellings as s
 from rpc_server.sheets.columns import COMMAS, POINTS, Column, Survey
-from rpc_server.sheets.reader import Sheet
+from rpc_server.sheets.layout import SEPARATORS
+from rpc_server.sheets.reader import Chunk, Sheet
 
 _TOTAL = re.compile(r"\s*(?:grand |sub)?(?:totals?|sum):?\s*", re.IGNORECASE)
 
@@ -21,8 +24,13 @@ class SeedTable:
         self._unknown = sorted(column_types.keys() - set(sheet.layout.names))
         self._surveys = [Survey(name, column_types.get(name)) for name in sheet.layout.names]
         self.row_count = 0
-        for chunk in sheet.chunks():
+        # What separates the values of `csv_text`.
+        self.separator = sheet.layout.separator if sheet.layout.separator in SEPARATORS else ","
+        for chunk in sheet.skim(self._familiar):
             scope.check()
+            if isinstance(chunk, str):
+                self.row_count += chunk.count("\n")
+                continue
             self.row_count += len(chunk[0])
             for survey, values in zip(self._surveys, chunk, strict=True):
                 survey.add(values)
@@ -35,22 +43,33 @@ class SeedTable:
         self._proven = {survey.fitting[0] for survey in self._surveys if len(survey.fitting) == 1}
         self.columns: list[Column] = [survey.column(self._spelling(survey)) for survey in self._surveys]
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether any CSV reader would get the same rows from the file, so that an engine may read it directly."""
-        sheet = self._sheet
-        simple_header = sheet.layout.skip == 1 and not any('"' in name or "\n" in name for name in sheet.layout.names)
-        return simple_header and sheet.regular and all(survey.plain for survey in self._surveys)
-
     def rows(self) -> Iterator[tuple[str | None, ...]]:
         """Each value in its plain form, or None."""
         for chunk in self._sheet.chunks():
             self._scope.check()
-            try:
-                plain = [column.read(values) for column, values in zip(self.columns, chunk, strict=True)]
-            except ValueError:
-                raise CompilationError("This file changed while it was loaded.", file=self._sheet.file) from None
-            yield from zip(*plain, strict=True)
+            yield from self._plain(chunk)
+
+    def csv_text(self) -> Iterator[str]:
+        """The same rows, in pieces, as strict CSV with no header. An empty value is null, even in quotes."""
+        for chunk in self._sheet.skim(self._familiar):
+            self._scope.check()
+            if isinstance(chunk, str):
+                yield chunk
+                continue
+            text = io.StringIO()
+            writer = csv.writer(text, delimiter=self.separator, lineterminator="\n", quoting=csv.QUOTE_ALL)
+            writer.writerows(self._plain(chunk))
+            yield text.getvalue()
+
+    def _familiar(self) -> list[str]:
+        return [survey.familiar(self.separator) for survey in self._surveys]
+
+    def _plain(self, chunk: Chunk) -> Iterator[tuple[str | None, ...]]:
+        try:
+            plain = [column.read(values) for column, values in zip(self.columns, chunk, strict=True)]
+        except ValueError:
+            raise CompilationError("This file changed while it was loaded.", file=self._sheet.file) from None
+        return zip(*plain, strict=True)
 
     def notes(self) -> list[str]:
         """What a user would want to know of how the file was read."""
@@ -63,10 +82,10 @@ class SeedTable:
             if survey.stray is not None:
                 fix = "Correct it or leave it empty, or make the column text in `column_types`."
                 notes.append(str(self._error(survey, survey.stray, "makes the whole column text, as in dbt", fix)))
-            elif column.kind == "text" and s.looks_like_date(survey.example):
+            elif column.kind == "text" and (kind := _resembles(survey.example)):
                 notes.append(
-                    f"Column '{column.name}' is text, as in dbt, though {survey.example!r} looks like a date. "
-                    "Give it the type date or timestamp in `column_types` to load it as one."
+                    f"Column '{column.name}' is text, as in dbt, though {survey.example!r} looks like a {kind}. "
+                    "Give it such a type in `column_types` to load it as one."
                 )
         return notes
 
@@ -114,3 +133,7 @@ class SeedTable:
         index = self._surveys.index(survey)
         message = f"{value[:60]!r} in column '{survey.name}' {problem}. {fix}"
         return self._sheet.error(message, lambda row: row[index : index + 1] == [value])
+
+
+def _resembles(value: str) -> str | None:
+    return "date" if s.looks_like_date(value) else "number" if s.looks_like_number(value) else None

@@ -7,6 +7,8 @@ import pytest
 
 from rpc_server.cancellation import Scope
 from rpc_server.errors import CompilationError, DatabaseError
+from rpc_server.materializations.lifecycles import seed
+from rpc_server.sheets import reader
 from rpc_server.sheets.reader import Sheet, column_names
 from rpc_server.sheets.table import SeedTable
 
@@ -118,6 +120,7 @@ def test_a_declared_type_admits_other_spellings(read, type_, values, plain):
         ('id,v\n1,"a\nb"\n2,c,d\n', {}, 4, "3 values, but the header names 2"),
         ('id,v\n1,a\n2,"b\n3,c\n', {}, 3, "Close each quoted value"),
         ("id,v\n1,a\n\nSaved by me\n", {}, 4, "Delete it if it is a note"),
+        ("id,v\n1,a\n```\n", {}, 3, "Delete it if it is a note"),
         ("id,v\n1,1\n2,2\nTotal,3\n", {}, 4, "row of totals"),
         ("id,v\n1,a\nid,v\n", {}, 3, "header is repeated"),
         ('id,v\n1,2\n2,"1,5"\n', {}, 3, "decimal comma"),
@@ -141,6 +144,7 @@ def test_the_log_says_why_a_column_is_text(read):
     notes = read("n,day\n1,31/01/2024\n2,01/02/2024\nn/a,\n").notes()
     assert "'n/a' in column 'n'" in notes[0] and "line 4" in notes[0]
     assert "looks like a date" in notes[1]
+    assert "'(3.75)' looks like a number" in read("n\n(3.75)\n(2)\n").notes()[0]
     assert "names zip, and no column" in read("ZIP\n007\n", zip="text").notes()[0]
 
 
@@ -169,28 +173,50 @@ def test_any_text_arrives_unchanged(warehouse):
     assert warehouse.rows('select id, "it""s; odd" from s order by 1') == list(enumerate(texts))
 
 
-@pytest.mark.parametrize(
-    ("cell", "value", "direct"),
-    [
-        ('"a,""b"""', 'a,"b"', True),
-        ("a\\", "a\\", True),
-        ('#a"b', '#a"b', True),
-        ('""', None, True),
-        (" x ", " x ", True),
-        ("null", None, False),
-        (' "a"', ' "a"', False),
-        ('"a\r\nb"', "a\nb", False),
-    ],
-)
-def test_duckdb_reads_a_long_file_itself_only_if_that_gives_the_same_rows(on_duckdb, cell, value, direct):
-    rows = "".join(f"x,{n},2024-01-31T01:02:03\r\n" for n in range(1000))
-    on_duckdb.write({"seeds/s.csv": f"\ufeffv,id,at\r\n{rows}{cell},-1,\r\n"})
-    assert on_duckdb.build(dry_run=True)["s"].statements[-1].startswith("copy") == direct
-    on_duckdb.build()
-    assert on_duckdb.rows("select v, s.at, count(*) from s group by all order by 3") == [
-        (value, None, 1),
-        ("x", datetime(2024, 1, 31, 1, 2, 3), 1000),
-    ]
+USUAL = {
+    "text": ["a", '"b,;""c"""', "d e "],
+    "whole": ["1", "-20", '"007"'],
+    "fraction": ["1.5", "2", "1e-05"],
+    "day": ["2024-02-29", "2023-12-31"],
+    "moment": ["2024-01-31T01:02:03", "2024-01-31T01:02:03.5Z"],
+    "flag": ["true", "FALSE"],
+}
+ODD = [
+    *["", '""', " ", "null", '"NULL "', "\\.", "a\\", '#a"b', ' "a"', '"a\r\n\\.\r\nb"', "1.0", "1.5", "$5", " 1"],
+    *["2147483648", "9223372036854775808", "2023-02-29", "1900-02-29", "2024-04-31", "2024-01-31T25:00:00", "٣"],
+]
+
+
+def long_file(generator, count, odd):
+    separator, names = generator.choice(",;\t|"), generator.sample(sorted(USUAL), generator.randint(2, len(USUAL)))
+    rows = [[generator.choice(USUAL[name]) for name in names] for _ in range(count)]
+    for _ in range(odd):
+        generator.choice(rows)[generator.randrange(len(names))] = generator.choice(ODD)
+    rows.insert(generator.randrange(count), generator.choice([[], [""] * len(names), rows[0], rows[0][:1] + [""]]))
+    return "\r\n".join(map(separator.join, [names, *rows])), separator
+
+
+def test_skimming_finds_what_reading_every_value_finds(read, monkeypatch):
+    def outcome(text, separator):
+        table = read(text, separator)
+        return [(c.kind, c.digits) for c in table.columns], table.row_count, table.notes()
+
+    monkeypatch.setattr(reader, "_CHUNK_CHARACTERS", 150)
+    files = [long_file(random.Random(n), 80, odd=2) for n in range(80)]
+    skimmed = [outcome(*file) for file in files]
+    monkeypatch.setattr(reader, "_MAX_PATTERNS", 0)
+    assert skimmed == [outcome(*file) for file in files]
+
+
+def test_an_engine_loads_the_same_from_csv_as_from_rows(warehouse, monkeypatch):
+    monkeypatch.setattr(reader, "_CHUNK_CHARACTERS", 150)
+    warehouse.write({f"seeds/s{n}.csv": long_file(random.Random(n), 100, odd=n)[0] for n in range(8)})
+    warehouse.write({"seeds/one.csv": "only\n" + "\n".join(cell for odd in ODD for cell in [*"abc" * 40, odd])})
+    warehouse.build()
+    from_rows = warehouse.contents()
+    monkeypatch.setattr(seed, "DIRECT_LOAD_ROWS", 0)
+    warehouse.build(tamper=lambda session: setattr(session, "load_rows", None))
+    assert warehouse.contents() == from_rows
 
 
 def test_values_stay_exact(warehouse):

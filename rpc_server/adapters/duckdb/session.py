@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+import tempfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from itertools import groupby, islice
 from operator import itemgetter
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.column import Column
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
     from rpc_server.cancellation import Scope
 
 _LOAD_BATCH_ROWS = 20_000
+_READS_FILES = "select current_setting('enable_external_access') and current_setting('disabled_filesystems') = ''"
+_STRICT_CSV = "format csv, auto_detect false, header false, quote '\"', escape '\"', parallel false"
 _MISSING = re.compile(r"(Catalog|Binder) Error: .* does not exist")
 _NOT_A_TABLE = re.compile(r"Catalog Error: .* is not an? table$", re.MULTILINE)
 _RELATIONS = """
@@ -151,6 +155,19 @@ class DuckDBSession(ScriptSession):
                 appender.flush()
                 count += len(batch)
         return count
+
+    def load_csv(self, relation: Relation, columns: Sequence[str], text: Iterable[str], separator: str) -> bool:
+        if not self._ask(_READS_FILES)[0][0]:
+            return False
+        table = f"{relation} ({', '.join(map(self.adapter.quote, columns))})"
+        try:
+            with tempfile.TemporaryDirectory(prefix="rpc-server-") as folder:
+                with (path := Path(folder, "rows.csv")).open("w", encoding="utf-8", newline="") as file:
+                    file.writelines(text)
+                self.execute(f"copy {table} from {literal(str(path))} ({_STRICT_CSV}, delimiter {literal(separator)})")
+        except OSError as error:
+            raise DatabaseError(f"The rows could not be written to a temporary file: {error.strerror}.") from None
+        return True
 
     # The catalog.
 

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 # As DuckDB prints it in a table's definition.
 _FOREIGN_KEY = re.compile(r", FOREIGN KEY \([^)]*\) REFERENCES [^(]+\([^)]*\)")
-_READS_FILES = "select current_setting('enable_external_access') and current_setting('disabled_filesystems') = ''"
 
 
 class DuckDBStatements(Statements):
@@ -88,13 +87,6 @@ class DuckDBStatements(Statements):
             *super().alter_columns(session, table, add, drop, retype),
             *(sql for _, sql in indexes if not any(_mentions(sql.partition("(")[2], name) for name, _ in drop)),
         ]
-
-    def load_file(self, session: Session, relation: Relation, path: str, separator: str) -> str | None:
-        """DuckDB would take a pattern in the path for several files."""
-        if re.search(r"[*?\[]", path) or not session.execute(_READS_FILES).rows[0][0]:
-            return None
-        dialect = f"delimiter {self.literal(separator)}, quote '\"', escape '\"'"
-        return f"copy {relation} from {self.literal(path)} (format csv, auto_detect false, header true, {dialect})"
 
     def create_indexes(self, relation: Relation) -> list[str]:
         statements = []

@@ -214,6 +214,15 @@ class PostgresSession(ScriptSession):
                         self.scope.check()
             return cursor.rowcount
 
+    def load_csv(self, relation: Relation, columns: Sequence[str], text: Iterable[str], separator: str) -> bool:
+        names = ", ".join(map(self.adapter.quote, columns))
+        options = f"format csv, delimiter {self.adapter.literal(separator)}, force_null ({names})"
+        command = f"copy {relation.render()} ({names}) from stdin ({options})"
+        with self.driver() as connection, connection.cursor() as cursor, cursor.copy(command.encode()) as copy:
+            for piece in text:
+                copy.write(piece)
+        return True
+
     # The catalog.
 
     def list_schemas(self, database: str | None = None) -> list[str]:

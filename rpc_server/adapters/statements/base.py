@@ -157,10 +157,6 @@ class Statements:
         """Copy the listed columns from `source`, which is a relation or a query in brackets with an alias."""
         return f"insert into {relation} ({columns})\nselect {columns} from {source}"
 
-    def load_file(self, session: Session, relation: Relation, path: str, separator: str) -> str | None:
-        """What makes the engine read a CSV file of plain values by itself, if it can. The header is the first line."""
-        return None
-
     def create_view_as(self, relation: Relation, sql: str, *, replace: bool = False) -> str:
         kind = "materialized view" if relation.is_materialized_view else "view"
         return f"{self._create(replace)} {kind} {relation} as (\n{sql}\n)"

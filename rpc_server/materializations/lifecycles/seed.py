@@ -47,7 +47,7 @@ class SeedRows(Rows):
         self._job = job
         node, config = job.node, job.config
         path = job.compiler.project.config.packages[node.package_name].root / node.original_file_path
-        sheet = self._sheet = Sheet(path, config.get("delimiter") or ",", node.original_file_path)
+        sheet = Sheet(path, config.get("delimiter") or ",", node.original_file_path)
         self._declared = config.get("column_types") or {}
         self._table = SeedTable(sheet, self._declared, job.session.scope)
         self._types = [self._type(column) for column in self._table.columns]
@@ -69,16 +69,12 @@ class SeedRows(Rows):
         self.load(relation)
 
     def load(self, relation: Relation) -> None:
-        job, sheet, count = self._job, self._sheet, self._table.row_count
-        is_direct = count >= DIRECT_LOAD_ROWS and self._table.is_plain
-        if sql := is_direct and job.statements.load_file(
-            job.session, relation, str(sheet.path), sheet.layout.separator
-        ):
-            job.write_main(sql)
-        elif count:
+        job, table, count = self._job, self._table, self._table.row_count
+        if count:
             unquoted = job.config.get("quote_columns") is False and not job.dry_run
-            names = [field.name for field in fields_of(job.session, relation)] if unquoted else sheet.layout.names
-            job.session.load_rows(relation, names, self._table.rows())
+            names = [each.name for each in (fields_of(job.session, relation) if unquoted else table.columns)]
+            if count < DIRECT_LOAD_ROWS or not job.session.load_csv(relation, names, table.csv_text(), table.separator):
+                job.session.load_rows(relation, names, table.rows())
         code = "CREATE" if job.full_refresh else "INSERT"
         job.outcome.message, job.outcome.code, job.outcome.rows_affected = f"{code} {count}", code, count
 
