@@ -11,13 +11,10 @@ if TYPE_CHECKING:
 
 # dbt's defaults, which `flags` in dbt_project.yml can change. Most are about dbt's own process, and only shown here.
 _DEFAULTS = {
-    **dict.fromkeys(
-        ("introspect", "partial_parse", "static_parser", "use_colors", "version_check", "write_json"), True
-    ),
+    **dict.fromkeys(("introspect", "partial_parse", "static_parser", "use_colors", "write_json"), True),
     **dict.fromkeys(("cache_selected_only", "debug", "fail_fast", "log_cache_events", "quiet"), False),
     **dict.fromkeys(("send_anonymous_usage_stats", "use_experimental_parser"), False),
     **dict.fromkeys(("no_print", "warn_error")),
-    "indirect_selection": "eager",
     "log_format": "default",
     "printer_width": 80,
 }

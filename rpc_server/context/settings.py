@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.context.isolation import copied
@@ -50,6 +52,14 @@ class Var:
         if var_name not in self._copies:
             self._copies[var_name] = copied(value)
         return self._copies[var_name]
+
+
+def template_value(config: Mapping[str, Any], key: str) -> Any:
+    """A private copy of a config's value. Configs are kept as JSON, but a microbatch model's start is a datetime."""
+    if key == "begin" and config.get("incremental_strategy") == "microbatch":
+        with suppress(TypeError, ValueError):
+            return datetime.fromisoformat(config[key])
+    return copied(config[key])
 
 
 class _OfModel:
@@ -108,7 +118,7 @@ class Config(_OfModel):
         values = self._load()
         key = name.replace("_", "-") if name in ("pre_hook", "post_hook") else name
         if key in values and key not in self._copies:
-            self._copies[key] = copied(values[key])
+            self._copies[key] = template_value(values, key)
         return _checked(name, self._copies.get(key, default), validator if default is not None else None)
 
     def require(self, name: str, validator: Validator = None) -> Any:

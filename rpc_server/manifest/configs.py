@@ -116,7 +116,8 @@ def add_call(calls: Config, options: Mapping[str, Any]) -> None:
         if key in calls and key in _APPENDED:
             value = listed(calls[key]) + listed(value)
         elif key in (*_UPDATED, "grants") and isinstance(calls.get(key), dict) and isinstance(value, dict):
-            value = {**calls[key], **value}
+            added = (name for name in value if key == "grants" and name.startswith("+") and name in calls[key])
+            value = {**calls[key], **value, **{name: listed(calls[key][name]) + listed(value[name]) for name in added}}
         calls[key] = value
 
 
@@ -140,9 +141,11 @@ class Configurer:
         before, after = self._project_layers(own, "configs", section, fqn)
         key = (kind, repr(patch), repr(call), *map(id, before), None, *map(id, after))
         if (merged := self._shared.get(key)) is None:
-            config = dict(defaults)
-            for layer in (*before, patch, call, *after):
-                _apply(config, layer, kind, defaults)
+            config = _combined((*before, patch, call, *after), kind)
+            if "materialized" in defaults and None in (*patch.values(), *call.values()):
+                # To dbt, `none` in a node's own config is a value not given: the project's, or the default, stays.
+                inherited = _combined((*before, *after), kind)
+                config |= {name: inherited[name] for name in defaults if config[name] is None}
             _finish(config, kind)
             raw_before, raw_after = self._project_layers(own, "unrendered_configs", section, fqn)
             unrendered = {
@@ -179,6 +182,14 @@ class Configurer:
 
 # Requests add to the shared configs for as long as the project stays loaded.
 _MAX_SHARED = 2_000
+
+
+def _combined(layers: Iterable[Config], kind: str) -> Config:
+    defaults = _KINDS[kind][1]
+    config = dict(defaults)
+    for layer in layers:
+        _apply(config, layer, kind, defaults)
+    return config
 
 
 def _apply(config: Config, layer: Config, kind: str, defaults: Config) -> None:

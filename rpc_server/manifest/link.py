@@ -35,6 +35,8 @@ def link(
         manifest.outside = OutsideSources(Catalog(documents), config, adapter)
         manifest.diagnostics += manifest.outside.catalog.problems
     unit_tests = _gather(manifest, files)
+    if config.flags.get("require_unique_project_resource_names"):
+        _check_names(manifest)
     for node in list(manifest.resources.values()):
         _connect(manifest, config, node)
     for node in unit_tests:
@@ -67,7 +69,7 @@ def _gather(manifest: Manifest, files: Iterable[Parsed]) -> list[Node]:
 
 
 def _add(manifest: Manifest, node: Node) -> bool:
-    if not node.config.get("enabled", True):
+    if not node.enabled:
         manifest.disabled.setdefault(node.unique_id, []).append(node)
         return False
     section = manifest.groups if node.resource_type == "group" else manifest.resources
@@ -83,6 +85,15 @@ def _add(manifest: Manifest, node: Node) -> bool:
                 # Of a model and a seed or snapshot with one name, dbt gives the one that it parses last.
                 packages[node.package_name] = node
     return True
+
+
+def _check_names(manifest: Manifest) -> None:
+    """A model, a seed and a snapshot of one package may share a name only while this flag is off."""
+    named: dict[tuple[str, str], Node] = {}
+    for node in manifest.resources.values():
+        counts = node.is_relational and "version" not in node.props
+        if counts and (other := named.setdefault((node.package_name, node.name), node)) is not node:
+            _clash(manifest, node, other, f"are named '{node.name}'")
 
 
 def _add_unit_test(manifest: Manifest, test: Node) -> None:

@@ -12,6 +12,7 @@ from rpc_server.context.isolation import copied
 from rpc_server.context.namespace import MacroIndex
 from rpc_server.errors import CompilationError, Diagnostic, InvalidParams, suggest
 from rpc_server.manifest.derived import Derived
+from rpc_server.manifest.graph import flat_graph
 from rpc_server.manifest.nodes import REFABLE, Doc, Node, Ref
 from rpc_server.manifest.serialize import describe
 
@@ -68,6 +69,7 @@ class Manifest:
         self.index: Index = {}
         # Set if the project registers outside systems.
         self.outside: OutsideSources | None = None
+        self._config = config
         self._root = config.root.name
         self._folders = {name: package.root for name, package in config.packages.items()}
         self._own_package_first = bool(config.flags.get("require_ref_searches_node_package_before_root"))
@@ -163,8 +165,7 @@ class Manifest:
 
     @cached_property
     def flat_graph(self) -> dict[str, Any]:
-        graph = {name: {key: self.describe(node) for key, node in getattr(self, name).items()} for name in SECTIONS}
-        return {**graph, "functions": {}}
+        return flat_graph(self, self._config)
 
     @cached_property
     def disabled_index(self) -> Index:

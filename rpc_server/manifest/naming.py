@@ -74,7 +74,8 @@ class _NamingMacro:
 
     def answer(self, node: Node, reads: set[str]) -> Any:
         reads |= self._reads
-        custom = node.config.get(self.part)
+        # Here, unlike in its config, a node's own `none` does undo what the project file sets.
+        custom = node.config.get(self.part) if node.unrendered_config.get(self.part, "") is not None else None
         if self._is_default_alias and not custom and not node.props.get("version"):
             return node.name
         if (known := self._answers.get(self._key(node, custom))) is None:

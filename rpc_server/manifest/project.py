@@ -69,10 +69,7 @@ class Project(Environment):
         return session.get_columns(relation)
 
     def read_in_place(self, source: Node) -> Any:
-        """What `source()` gives. An adapter may read a source from where its properties say that it is."""
+        """What `source()` gives."""
         if self.outside_table(source):
             return self.relation(source)
-        properties = {**source.props.get("source_meta", {}), **source.config.get("meta", {}), **source.config}
-        properties |= {"name": source.name, "identifier": source.alias, "tags": list(source.tags)}
-        properties |= {"schema": source.schema, "database": source.database}
-        return self.adapter.source_relation(self.relation(source), properties)
+        return self.redirected(source, self.relation(source))

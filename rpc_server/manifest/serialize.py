@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rpc_server.context.isolation import copied, without_nulls
+from rpc_server.context.settings import template_value
 from rpc_server.manifest.configs import HOOKS, listed
 from rpc_server.manifest.nodes import Node
 
@@ -115,6 +116,8 @@ def model_of(node: Node, fields: Json) -> Json:
     """A private copy of a node's fields as `model`, which leaves out what is not set so that `get` gives defaults."""
     model = without_nulls(copied({**fields, "config_call_dict": node.config_call}))
     config = model["config"] = without_nulls(model["config"])
+    if "begin" in config:
+        config["begin"] = template_value(config, "begin")
     for owner, names in ((model, ("docs", "contract", "test_metadata")), (config, ("docs",))):
         owner.update({name: without_nulls(owner[name]) for name in names if isinstance(owner.get(name), dict)})
     if "columns" in model:

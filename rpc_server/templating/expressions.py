@@ -202,7 +202,7 @@ class Expressions:
             node.kwargs.append(nodes.Keyword("caller", nodes.Name(CALLER, "load"), lineno=start))
         if not node.kwargs and node.dyn_args is node.dyn_kwargs is None and len(node.args) < 2:
             if not node.args:
-                return lambda frame, literals, at=start: callee(frame, literals)()
+                return lambda frame, literals, at=start: checked(callee(frame, literals)())
             only = self.compile(node.args[0])
             return lambda frame, literals, at=start: callee(frame, literals)(only(frame, literals))
         args, kwargs = self._arguments(node)

@@ -8,7 +8,7 @@ from types import TracebackType
 import msgspec
 from jinja2 import TemplateError, UndefinedError
 
-from rpc_server.errors import Cancelled, CompilationError, Error
+from rpc_server.errors import Cancelled, CompilationError, Error, LimitExceeded
 from rpc_server.templating import expressions, runtime
 from rpc_server.templating.context import Origin, Return
 from rpc_server.templating.tokens import token_offset
@@ -35,7 +35,7 @@ def located(raised: BaseException, origin: Origin) -> Error:
 
     It gets the innermost template's place, unless it has one. If that is not in `origin`, `call_site` is.
     """
-    error = raised if isinstance(raised, Error) else CompilationError(_describe(raised))
+    error = _as_error(raised)
     visits = [] if isinstance(error, Cancelled) else _visits(raised.__traceback__)
     if visits:
         error.at(*visits[-1].place())
@@ -45,6 +45,12 @@ def located(raised: BaseException, origin: Origin) -> Error:
         else:
             error.data["call_site"] = dict(zip(("file", "line", "column"), own, strict=True))
     return error.with_traceback(raised.__traceback__)
+
+
+def _as_error(raised: BaseException) -> Error:
+    if isinstance(raised, MemoryError):
+        return LimitExceeded("The template needs more memory than there is.")
+    return raised if isinstance(raised, Error) else CompilationError(_describe(raised))
 
 
 def _visits(traceback: TracebackType | None) -> list[_Visit]:
