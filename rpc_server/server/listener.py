@@ -23,7 +23,7 @@ MAX_CONNECTIONS = 800
 IDLE_SECONDS = 300
 # Up to here a body is read to its end, so that its sender sees the refusal and not a broken pipe.
 _MAX_READ_BYTES = 16 * MAX_BODY_BYTES
-_FIRST_THREADS = 32
+_IDLE_THREADS = 32
 
 
 class _Workers:
@@ -33,7 +33,7 @@ class _Workers:
     """
 
     def __init__(self) -> None:
-        self._idle = [self._hire() for _ in range(_FIRST_THREADS)]
+        self._idle = [self._hire() for _ in range(_IDLE_THREADS)]
 
     def add_task(self, channel: HTTPChannel) -> None:
         try:
@@ -53,6 +53,8 @@ class _Workers:
                 inbox.get().service()
             except Exception:
                 logging.getLogger(__name__).exception("A connection failed unexpectedly.")
+            if len(self._idle) >= _IDLE_THREADS:  # Hired for a burst that is over.
+                return
             self._idle.append(inbox)
 
 

@@ -11,7 +11,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from rpc_server import __version__, cli
-from tests.support.server import b64
+from tests.support.server import b64, until
 
 
 def run(*args):
@@ -97,3 +97,20 @@ def test_the_demo_prints_a_curl_line_that_returns_rows(serve, tmp_path):
     server.rows("delete from {{ ref('orders') }} where order_id > 1")
     server.stop()
     assert serve(None, "--dir", tmp_path / "demo").rows("select count(*) from {{ ref('orders') }}") == [[1]]
+
+
+def test_the_threads_of_a_burst_end_with_it(server):
+    def threads():
+        return int(re.search(rb"^rpc_server_threads (\d+)", server.http("GET", "/metrics").body, re.MULTILINE)[1])
+
+    before = threads()
+    endless = {"sql": b64("select sum(hash(i)) from range(1000000000000) t(i)")}
+    holders = [server.connect() for _ in range(60)]
+    for holder in holders:
+        holder.request(
+            "POST", "/jsonrpc", json.dumps({"jsonrpc": "2.0", "id": 1, "method": "run_sql", "params": endless})
+        )
+    until(lambda: threads() > before + 20, "the burst")
+    for holder in holders:
+        holder.close()
+    until(lambda: not server.call("ps")["rows"] and threads() <= before + 2, "the threads to end")
