@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import subprocess
-import tempfile
-from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-import psutil
-
-from benchmarks.report import HEADER, median_seconds, row
+from benchmarks.report import median_seconds, row
 from tests.support.outside import OutsidePostgres, database
 from tests.support.postgres import Cluster, find_binaries
 from tests.support.server import Server, write_project
@@ -67,16 +62,3 @@ def report(folder: Path, cluster: Cluster) -> None:
         figures = measure(folder / str(rows), cluster, rows, times)
         row(f"Join with {rows:,} outside rows", figures.join_seconds, {"psql, copying only": figures.psql_seconds})
         row(f"Peak memory of that join, {rows:,} rows", figures.peak_megabytes, unit="MB")
-
-
-def _peak_megabytes(pid: int) -> float:
-    """Only Linux keeps the peak. Elsewhere this is the present size."""
-    if not os.path.exists(status := f"/proc/{pid}/status"):
-        return psutil.Process(pid).memory_info().rss / 2**20
-    return int(Path(status).read_text().partition("VmHWM:")[2].split()[0]) / 2**10
-
-
-if __name__ == "__main__":
-    print(HEADER)
-    with tempfile.TemporaryDirectory() as scratch, closing(Cluster()) as started:
-        report(Path(scratch), started)
