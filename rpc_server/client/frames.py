@@ -24,17 +24,17 @@ def _instant(text: str) -> datetime:
     return moment.astimezone(UTC) if moment.tzinfo else moment
 
 
-# Each kind of column: the warehouses' names for it, and how its JSON value is read, if it needs to be.
+# Each kind of column: the warehouses' names for it without a size, and how its JSON value is read, if it needs to be.
 _KINDS: dict[str, tuple[str, Callable[[Any], Any] | None]] = {
     "boolean": (r"bool(ean)?", None),
     "integer": (r"u?(tiny|small|big|huge)?int(eger|\d)?", None),
-    "decimal": (r"(decimal|numeric)(\(.*\))?", Decimal),
+    "decimal": (r"decimal|numeric", Decimal),
     "date": (r"date", date.fromisoformat),
     "time": (r"time( without time zone)?", time.fromisoformat),
     # Nanoseconds are left out: Python's datetime would drop them.
     "timestamp": (r"timestamp(tz|_ntz|_s|_ms| with(out)? time zone)?", _instant),
     "binary": (r"blob|bytea|binary", base64.b64decode),
-    "text": (r"varchar.*|text|string|character.*", None),
+    "text": (r"(var)?char|text|string|character( varying)?", None),
 }
 _PANDAS_TYPES = {"boolean": "boolean", "integer": "Int64", "float": "float64", "text": "string"}
 _ARROW_TYPES = {
@@ -83,7 +83,7 @@ def _columns(table: Table) -> Iterator[tuple[str, list[Any]]]:
     for index, column_type in enumerate(table["column_types"]):
         values = list(map(itemgetter(index), table["rows"]))
         try:
-            yield _typed(column_type.lower(), values)
+            yield _typed(re.sub(r"\([\d, ]+\)", "", column_type.lower()), values)
         except ValueError:  # Such as the date `infinity`, which stays as it came, with the rest of its column.
             yield "other", values
 

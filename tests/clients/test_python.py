@@ -99,13 +99,13 @@ def test_it_waits_on_a_server_that_does_not_by_default(serve, tmp_path):
 FRAME = """
 select * from (values
     (9007199254740993, 1::hugeint << 100, 1.10, 'inf'::double, date '2024-02-29', timestamptz '2024-01-01 01:00+01',
-     'ab'::blob, '007', true, [1], date 'infinity'),
+     'ab'::blob, '007', true, ['a'], date 'infinity'),
     (null, null, null, null, null, null, null, null, null, null, null)
 ) t(big, huge, money, ratio, day, instant, bytes, text, flag, items, never)
 """
 FIRST_ROW = [
     *(2**53 + 1, Decimal(2**100), Decimal("1.10"), float("inf"), date(2024, 2, 29), datetime(2024, 1, 1, tzinfo=UTC)),
-    *(b"ab", "007", True, [1]),
+    *(b"ab", "007", True, ["a"]),
 ]
 
 
@@ -126,6 +126,16 @@ def test_to_pandas(client):
     assert [frame[name][0] for name in frame.columns[:-1]] == FIRST_ROW
     assert frame.iloc[1].isna().all()
     assert [str(frame[name].dtype) for name in ("big", "ratio", "flag")] == ["Int64", "float64", "boolean"]
+
+
+def test_frames_know_the_types_of_postgres(serve, tmp_path, postgres_output):
+    sql = """select 9007199254740993::int8, 2::numeric, 1.10::numeric(3, 2), 1::float8, '2024-01-01Z'::timestamptz(3),
+        'ab'::bytea, array['a']::varchar(3)[]"""
+    with sdk.Client(serve(write_project(tmp_path, output=postgres_output)).url) as client:
+        table = sdk.to_arrow(client.run_sql(sql))
+    expected = [2**53 + 1, Decimal(2), Decimal("1.10"), 1.0, datetime(2024, 1, 1, tzinfo=UTC), b"ab", ["a"]]
+    values = [column[0].as_py() for column in table.columns]
+    assert (values, list(map(type, values))) == (expected, list(map(type, expected)))
 
 
 def test_frames_keep_repeated_names_and_no_rows():
