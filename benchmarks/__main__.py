@@ -7,12 +7,12 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks import building, interactive
+from benchmarks import building, interactive, outside_join
 from benchmarks.report import HEADER
 from benchmarks.servers import CoreInterface, DbtRpc
 from tests.support.postgres import Cluster
 
-PARTS = ("small", "large", "huge", "build", "seed")
+PARTS = ("small", "large", "huge", "build", "seed", "join")
 MODELS = {"small": 20, "large": 2_000, "huge": 20_000}
 
 
@@ -37,9 +37,12 @@ def _run(part: str, folder: Path, cluster: Cluster, no_peers: bool) -> None:
     if part in MODELS:
         project = interactive.prepared(folder, MODELS[part], cluster.create_database())
         interactive.beside_peers(project, MODELS[part], () if no_peers or part == "huge" else (CoreInterface, DbtRpc))
-        return
-    for engine, new_output in (("DuckDB", building.duckdb_output), ("PostgreSQL", cluster.create_database)):
-        getattr(building, part)(folder / engine, engine, new_output)
+    elif part == "join":
+        outside_join.report(folder, cluster)
+    else:
+        measure = building.build if part == "build" else building.seed
+        for engine, new_output in (("DuckDB", building.duckdb_output), ("PostgreSQL", cluster.create_database)):
+            measure(folder / engine, engine, new_output)
 
 
 main()

@@ -8,8 +8,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from benchmarks.generate import write_project
 from benchmarks.peers import time_dbt
 from benchmarks.report import row
@@ -56,11 +54,4 @@ def _time_ours(project: Path, method: str) -> tuple[float, float]:
     with Ours(project) as server:
         server.task(method)
         elapsed = time.perf_counter() - server.launched
-        return elapsed, _peak_megabytes(server)
-
-
-def _peak_megabytes(server: Ours) -> float:
-    if not psutil.LINUX:
-        return server.megabytes()
-    status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+        return elapsed, server.peak_megabytes()

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import json
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.report import median_seconds, row
+from benchmarks.servers import Ours
 from tests.support.outside import OutsidePostgres, database
 from tests.support.postgres import Cluster, find_binaries
-from tests.support.server import Server, write_project
+from tests.support.server import write_project
 
 ROWS = 1_000_000
 TABLE = """
@@ -44,16 +46,19 @@ def measure(folder: Path, cluster: Cluster, rows: int = ROWS, times: int = 5) ->
         "-o",
         folder / "out",
     ]
-    with Server(folder) as server:
+    with Ours(folder) as server:
         server.task("run")
 
         def join(_: int) -> None:
-            if sum(each[1] for each in server.rows(JOIN)) != rows:
+            if (
+                sum(each[1] for each in json.loads(server.sql("run_sql", JOIN))["result"]["data"]["table"]["rows"])
+                != rows
+            ):
                 raise RuntimeError("The join lost rows.")
 
         ours = median_seconds(join, times, warm_up=1)
         theirs = median_seconds(lambda _: subprocess.run(copy, check=True), times, warm_up=1)
-        return Figures(ours, theirs, _peak_megabytes(server.pid))
+        return Figures(ours, theirs, server.peak_megabytes())
 
 
 def report(folder: Path, cluster: Cluster) -> None:

@@ -81,6 +81,12 @@ class Server:
     def megabytes(self) -> float:
         return sum(process.memory_info().rss for process in self._processes()) / 2**20
 
+    def peak_megabytes(self) -> float:
+        """Only Linux keeps the peak. Elsewhere this is the present size."""
+        if not psutil.LINUX:
+            return self.megabytes()
+        return int(Path(f"/proc/{self.process.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+
     def _processes(self) -> list[psutil.Process]:
         parent = psutil.Process(self.process.pid)
         return [*parent.children(recursive=True), parent]
