@@ -142,3 +142,13 @@ def test_names_of_the_context(shop, text, sql):
 def test_what_we_lack_is_refused_by_name(shop, name):
     with pytest.raises(CompilationError, match=rf"{name.removeprefix('dbt.')}\(\) is not supported: "):
         shop.sql(f"{{{{ {name}() }}}}")
+
+
+def test_code_is_parsed_before_its_properties_are_read(tmp_path):
+    files = {
+        "models/w_v1.sql": "{{ config(meta={'seen': [model.name, model.columns | length]}) }}",
+        "models/s.yml": "models: [{name: w, columns: [{name: c}], config: {tags: a},"
+        " versions: [{v: 1, access: public, config: {tags: [b]}}]}]",
+    }
+    config = Loaded(tmp_path, files).manifest.nodes["model.shop.w.v1"].config
+    assert (config["meta"], config["tags"], config["access"]) == ({"seen": ["w_v1", 0]}, ["b", "a"], "protected")

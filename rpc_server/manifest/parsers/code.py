@@ -10,7 +10,7 @@ from rpc_server.context.node import NodeContext
 from rpc_server.errors import Cancelled, CompilationError, Diagnostic, Error
 from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.parsers.base import Parsed, Parser, checksum, fqn_prefix, stem
-from rpc_server.manifest.parsers.patches import apply_patch, claim_key, find_patch
+from rpc_server.manifest.parsers.patches import Entry, apply_patch, claim_key, find_patch
 from rpc_server.manifest.scan import SourceFile
 from rpc_server.templating import find_blocks
 
@@ -44,19 +44,26 @@ def unreadable(parser: Parser, file: SourceFile, error: Error) -> Parsed:
 def parse_node(parser: Parser, node: Node, parsed: Parsed) -> None:
     """Render a node as dbt does while parsing, and add it to `parsed`: as a broken node if that fails."""
     parsed.nodes.append(node)
-    name, fqn = node.name, node.fqn
     try:
-        if patch := find_patch(parser, node):
-            apply_patch(node, patch)
-        context = record_code(parser, node, node.raw_code, node.original_file_path) if node.raw_code else None
-        if patch and len(parser.config.packages) > 1 and patch["patch_path"].startswith(f"{node.package_name}://"):
-            unpatched, _ = parser.configurer.merge(node.resource_type, fqn, {}, node.config_call)
-            parsed.offers[claim_key(node.resource_type, node.package_name, name)] = unpatched["enabled"]
+        patch = find_patch(parser, node)
+        try:
+            context = record_code(parser, node, node.raw_code, node.original_file_path) if node.raw_code else None
+        finally:
+            # dbt reads properties after code. A broken node needs them as well, since they may give its id.
+            if patch:
+                _claim(parser, node, patch, parsed)
+                apply_patch(node, patch)
         parser.finish(node, context)
     except Cancelled:
         raise
     except Error as error:
         parsed.problems.append(problem_of(error, node))
+
+
+def _claim(parser: Parser, node: Node, patch: Entry, parsed: Parsed) -> None:
+    if len(parser.config.packages) > 1 and patch["patch_path"].startswith(f"{node.package_name}://"):
+        config, _ = parser.configurer.merge(node.resource_type, node.fqn, {}, node.config_call)
+        parsed.offers[claim_key(node.resource_type, node.package_name, node.name)] = config["enabled"]
 
 
 def record_code(parser: Parser, node: Node, code: str, file: str | None) -> NodeContext:

@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from rpc_server.errors import CompilationError
+from rpc_server.manifest.configs import listed
 from rpc_server.manifest.nodes import Node, Ref
 from rpc_server.manifest.parsers.base import Parser, checksum
 
@@ -90,8 +91,6 @@ def _version_patch(patch: Entry, version: Entry) -> Entry:
     merged["columns"] = inherited + own_columns
     merged["config"] = _deep_merge(patch["config"], version.get("config") or {})
     merged.update((key, version[key]) for key in ("description", "constraints") if version.get(key))
-    if version.get("access"):
-        merged["config"]["access"] = version["access"]
     if (tests := version.get("data_tests", version.get("tests"))) is not None:
         merged["data_tests"], merged["tests"] = tests, None
     return merged
@@ -102,15 +101,15 @@ def _deep_merge(earlier: Entry, later: Entry) -> Entry:
     for key, value in later.items():
         if isinstance(value, dict) and isinstance(merged.get(key), dict):
             value = _deep_merge(merged[key], value)
-        elif isinstance(value, list) and isinstance(merged.get(key), list):
-            value = value + merged[key]
+        elif isinstance(value, list) and merged.get(key) is not None:
+            value = value + listed(merged[key])
         merged[key] = value
     return merged
 
 
 def apply_patch(node: Node, patch: Entry) -> None:
     node.patch_path = patch["patch_path"]
-    node.config_patch = patch["config"]
+    node.config_patch = {**node.config_patch, **patch["config"]} if node.config_patch else patch["config"]
     node.description = patch.get("description") or ""
     node.columns = columns_of(patch)
     if patch.get("doc_blocks"):
