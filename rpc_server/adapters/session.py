@@ -103,7 +103,7 @@ class Session(ABC):
         """Append rows to an existing table in bounded memory, and count them. The database casts text values."""
 
     def load_csv(self, relation: Relation, columns: Sequence[str], text: Iterable[str], separator: str) -> bool:
-        """As `load_rows`, from pieces of strict CSV with no header, in which every empty value is null.
+        """As `load_rows`, from pieces of strict CSV: whole rows and no header. Every empty value is null.
 
         False, with nothing read, if the warehouse has no quicker way with CSV than with rows.
         """

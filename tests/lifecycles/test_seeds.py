@@ -192,7 +192,7 @@ def long_file(generator, count, odd):
     rows = [[generator.choice(USUAL[name]) for name in names] for _ in range(count)]
     for _ in range(odd):
         generator.choice(rows)[generator.randrange(len(names))] = generator.choice(ODD)
-    rows.insert(generator.randrange(count), generator.choice([[], [""] * len(names), rows[0], rows[0][:1] + [""]]))
+    rows.insert(generator.randrange(count), generator.choice([[], [""] * len(names), rows[0], [rows[0][0], ""]]))
     return "\r\n".join(map(separator.join, [names, *rows])), separator
 
 

@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 _LOAD_BATCH_ROWS = 20_000
 _READS_FILES = "select current_setting('enable_external_access') and current_setting('disabled_filesystems') = ''"
 _STRICT_CSV = "format csv, auto_detect false, header false, quote '\"', escape '\"', parallel false"
+#: DuckDB's memory grows with the file that one `copy` reads, so it gets many small ones.
+_LOAD_FILE_BYTES = 2**21
 _MISSING = re.compile(r"(Catalog|Binder) Error: .* does not exist")
 _NOT_A_TABLE = re.compile(r"Catalog Error: .* is not an? table$", re.MULTILINE)
 _RELATIONS = """
@@ -160,11 +162,12 @@ class DuckDBSession(ScriptSession):
         if not self._ask(_READS_FILES)[0][0]:
             return False
         table = f"{relation} ({', '.join(map(self.adapter.quote, columns))})"
+        options = f"{_STRICT_CSV}, delimiter {literal(separator)}, buffer_size {_LOAD_FILE_BYTES}"
         try:
             with tempfile.TemporaryDirectory(prefix="rpc-server-") as folder:
-                with (path := Path(folder, "rows.csv")).open("w", encoding="utf-8", newline="") as file:
-                    file.writelines(text)
-                self.execute(f"copy {table} from {literal(str(path))} ({_STRICT_CSV}, delimiter {literal(separator)})")
+                path, pieces = Path(folder, "rows.csv"), map(str.encode, text)
+                while _fill(path, pieces):
+                    self.execute(f"copy {table} from {literal(str(path))} ({options})")
         except OSError as error:
             raise DatabaseError(f"The rows could not be written to a temporary file: {error.strerror}.") from None
         return True
@@ -246,3 +249,11 @@ class DuckDBSession(ScriptSession):
     def _ask(self, sql: str) -> list[Any]:
         with self._guard() as connection:
             return connection.execute(sql).fetchall()
+
+
+def _fill(path: Path, pieces: Iterator[bytes]) -> bool:
+    """Write the file anew with the next pieces. False if there are none left."""
+    with path.open("wb") as file:
+        while file.tell() < _LOAD_FILE_BYTES and (piece := next(pieces, None)) is not None:
+            file.write(piece)
+        return file.tell() > 0
