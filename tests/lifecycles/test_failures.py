@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from rpc_server.cancellation import Scope
-from rpc_server.errors import Cancelled, DatabaseError, TimedOut
+from rpc_server.errors import Cancelled, DatabaseError, Error, TimedOut
 
 SHARED = {
     "+pre-hook": "insert into log values ('pre')",
@@ -164,6 +164,22 @@ def test_leftovers_beside_a_finished_swap_are_dropped(warehouse):
     warehouse.rows("create table m__dbt_backup as select 98 as id; create view m__dbt_tmp as select 99 as id")
     warehouse.model(COUNTER)
     assert {name: table["rows"] for name, table in warehouse.contents().items()} == {"m": [(1,), (2,)]}
+    assert sum("Dropping" in line for line in warehouse.logs) == 2
+
+
+def test_a_node_named_like_a_leftover_is_neither_dropped_nor_taken_for_a_backup(warehouse):
+    warehouse.model(COUNTER, name="m__dbt_backup")
+    with pytest.raises(Error, match=r"belongs to model\.warehouse\.m__dbt_backup"):
+        warehouse.model(COUNTER)
+    assert list(warehouse.contents()) == ["m__dbt_backup"]
+
+
+def test_runs_of_two_servers_take_turns_at_a_relation(on_postgres):
+    model = "{{ config(post_hook='select pg_sleep(0.1)') }}" + COUNTER
+    on_postgres.model(model)
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda _: on_postgres.build(), range(3)))
+    assert on_postgres.rows("select id from m order by 1") == [(1,), (2,), (3,), (4,)]
 
 
 def test_long_names_do_not_share_a_backup(on_postgres):

@@ -239,6 +239,16 @@ def test_dependent_views_follow_a_rebuilt_table_while_they_fit(on_postgres):
     ]
 
 
+def test_a_dependent_view_changes_in_nothing_but_its_table(on_postgres):
+    odd = "{{ config(materialized='table', alias='Odd (a.b)+') }} select "
+    on_postgres.write({"models/m.sql": TABLE + "select 1 as a", "models/odd.sql": odd + "1 as b"})
+    on_postgres.build()
+    on_postgres.rows("""create view v as select 'm__dbt_backup' as text, a, b from m, "Odd (a.b)+" """)
+    on_postgres.model(TABLE + "select 2 as a")
+    on_postgres.model(odd + "3 as b", name="odd")
+    assert on_postgres.rows("select * from v") == [("m__dbt_backup", 2, 3)]
+
+
 def test_grants_follow_the_config(on_postgres):
     on_postgres.rows("create role lifecycle_reader; create role lifecycle_writer")
     held = "select grantee, privilege_type from information_schema.table_privileges "
@@ -290,6 +300,9 @@ def test_a_python_model_that_fails_or_never_ends(on_duckdb):
     on_duckdb.write({"models/p.py": "def model(dbt, session):\n    while True:\n        pass\n    return None\n"})
     with pytest.raises(TimedOut):
         on_duckdb.build(scope=Scope(0.3))
+    on_duckdb.write({"models/p.py": "import time\ndef model(dbt, session):\n    time.sleep(3600)\n    return None\n"})
+    with pytest.raises(TimedOut):
+        on_duckdb.build(scope=Scope(0.1))
 
 
 def at(*parts):

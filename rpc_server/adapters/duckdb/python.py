@@ -5,8 +5,9 @@ from __future__ import annotations
 import ctypes
 import threading
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.duckdb.session import DuckDBSession
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from rpc_server.cancellation import Scope
 
 _FRAME = "__dbt_python_model"
+#: How long a stopped model is waited for. One that is still inside C code then is left to end by itself.
+_STOP_SECONDS = 0.25
 
 
 class _Stop(BaseException):
@@ -30,11 +33,14 @@ def run_model(session: Session, program: PythonProgram, create: Callable[[str], 
     with session.driver() as connection:
         # Models query their own data frames by name. Elsewhere, SQL must not reach this process's variables.
         connection.execute("set session python_enable_replacements = true")
+
+        def run() -> Any:
+            names: dict[str, Any] = {"__name__": "dbt_model"}
+            exec(compile(program.code, program.file, "exec"), names)
+            return names["model"](names["dbtObj"](lambda name: connection.sql(f"from {name}")), connection)
+
         try:
-            with _stoppable(session.scope):
-                names: dict[str, Any] = {"__name__": "dbt_model"}
-                exec(compile(program.code, program.file, "exec"), names)
-                frame = names["model"](names["dbtObj"](lambda name: connection.sql(f"from {name}")), connection)
+            frame = _stoppable(run, session.scope)
         except (Exception, SystemExit, _Stop) as error:
             session.scope.check()
             raise _failure(error, program, session) from None
@@ -46,16 +52,29 @@ def run_model(session: Session, program: PythonProgram, create: Callable[[str], 
         connection.execute("set session python_enable_replacements = false")
 
 
-@contextmanager
-def _stoppable(scope: Scope) -> Iterator[None]:
-    """Python has no other way to end a thread's loop. A call into C code is stopped when it returns."""
-    thread = ctypes.c_ulong(threading.get_ident())
-    raise_in = ctypes.pythonapi.PyThreadState_SetAsyncExc
-    try:
-        with scope.on_cancel(lambda: raise_in(thread, ctypes.py_object(_Stop))):
-            yield
-    finally:
-        raise_in(thread, None)
+def _stoppable(function: Callable[[], Any], scope: Scope) -> Any:
+    """Call it on a thread of its own, so that not even a long `sleep` or download holds up the end of the task."""
+    outcome: Future[Any] = Future()
+    over = threading.Event()
+
+    def run() -> None:
+        with suppress(_Stop):
+            try:
+                outcome.set_result(function())
+            except BaseException as error:
+                outcome.set_exception(error)
+            over.set()
+
+    thread = threading.Thread(target=run, name="python-model", daemon=True)
+    with scope.on_cancel(over.set):
+        thread.start()
+        over.wait()
+    if not outcome.done():
+        # Python has no other way to end a thread's loop. A call into C code is stopped when it returns.
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(_Stop))
+        thread.join(_STOP_SECONDS)
+        raise _Stop
+    return outcome.result()
 
 
 def _failure(error: BaseException, program: PythonProgram, session: Session) -> Error:

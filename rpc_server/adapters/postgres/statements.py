@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -37,7 +38,7 @@ begin
     begin
       execute format('create or replace view %s %s as %s', dependent.oid::regclass,
         'with (' || array_to_string(dependent.reloptions, ', ') || ')',
-        replace(pg_get_viewdef(dependent.oid), quote_ident({backup_name}), quote_ident({name})));
+        regexp_replace(pg_get_viewdef(dependent.oid), {backup_pattern}, {name}, 'g'));
     exception when syntax_error_or_access_rule_violation or feature_not_supported or data_exception then null;
     end;
   end loop;
@@ -69,6 +70,9 @@ class PostgresStatements(Statements):
     def drop(self, relation: Relation) -> str:
         return f"{super().drop(relation)} cascade"
 
+    def lock(self, relation: Relation) -> list[str]:
+        return [f"select pg_advisory_xact_lock(hashtext('rpc_server.build'), hashtext({self._name(relation)}))"]
+
     def rename(self, relation: Relation, to: Relation) -> str:
         """An old view may have gone with its parent's backup since it was listed."""
         kind = self.kind(relation)
@@ -77,11 +81,13 @@ class PostgresStatements(Statements):
         return statement.replace(kind, f"{kind} if exists", 1) if is_old else statement
 
     def drop_backup(self, backup: Relation, target: Relation) -> str:
-        fold = str if target.quote_policy.identifier else str.lower
+        quote, fold = self.adapter.quote, str if target.quote_policy.identifier else str.lower
+        old, new = (fold(str(each.identifier)) for each in (backup, target))
         return _DROP_BACKUP.format(
             backup=self._name(backup),
-            backup_name=self.literal(fold(str(backup.identifier))),
-            name=self.literal(fold(str(target.identifier))),
+            # The whole name, and not the same letters as a string or as part of a longer name.
+            backup_pattern=self.literal(rf"(?<=[ .(])(?:{re.escape(old)}(?![\w$])|{re.escape(quote(old))})"),
+            name=self.literal(quote(new).replace("\\", r"\\")),
             drop=self.literal(self.drop(backup)),
         )
 

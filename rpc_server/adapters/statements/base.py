@@ -129,6 +129,10 @@ class Statements:
         """Whether a new table can be made under the name of `existing` once that is renamed."""
         return existing.can_be_renamed
 
+    def lock(self, relation: Relation) -> list[str]:
+        """What makes other servers' builds of the relation wait until this transaction ends."""
+        return []
+
     def release(self, session: Session, relation: Relation) -> list[str]:
         """What must happen before an existing relation can be dropped or replaced."""
         return []

@@ -46,6 +46,10 @@ def _recover(job: Job, session: Session) -> Relation | None:
     statements, target = job.statements, job.target
     suffixes = dict.fromkeys((BACKUP_SUFFIX, statements.staging_suffix, "__dbt_tmp"))
     existing, backup, *leftovers = _find(session, [target, *(statements.suffixed(target, s) for s in suffixes)])
+    for leftover in filter(None, (backup, *leftovers)):
+        _refuse_if_declared(job, leftover)
+        if session is job.session and (existing or leftover is not backup):
+            job.warn(f"Dropping {leftover}. As in dbt, that name is taken for what an interrupted build left.")
     for leftover in filter(None, leftovers):
         session.execute(statements.drop(leftover))
     if backup and existing:
@@ -55,6 +59,17 @@ def _recover(job: Job, session: Session) -> Relation | None:
         session.execute(statements.rename(backup, existing))
         job.warn(f"Restored {target} from the backup that an interrupted build left.")
     return existing
+
+
+def _refuse_if_declared(job: Job, relation: Relation) -> None:
+    """A model, seed, snapshot or source of the project is no leftover, whatever its name."""
+    name = (str(relation.schema).lower(), str(relation.identifier).lower())
+    for node in job.compiler.project.manifest.resources.values():
+        if node.relation_name and (node.schema.lower(), node.alias.lower()) == name:
+            raise CompilationError(
+                f"{relation} belongs to {node.unique_id}, but a build of {job.target} uses that name and would "
+                "drop it. Rename one of the two."
+            )
 
 
 def _find(session: Session, wanted: list[Relation]) -> list[Relation | None]:

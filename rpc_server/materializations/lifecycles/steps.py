@@ -18,6 +18,8 @@ def begin(job: Job) -> None:
     job.session.commit()  # Whatever the model's macros wrote while it was compiled.
     _run_hooks(job, "pre-hook", inside=False)
     job.session.begin()
+    if not job.dry_run:
+        job.write(job.statements.lock(job.target))
     _run_hooks(job, "pre-hook", inside=True)
     if (header := job.config.get("sql_header")) and header.strip():
         job.write(header)
