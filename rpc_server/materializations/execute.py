@@ -14,6 +14,7 @@ from rpc_server.materializations.data_test import run_data_test, stores_failures
 from rpc_server.materializations.delivery import deliver
 from rpc_server.materializations.freshness import check_freshness
 from rpc_server.materializations.unit_test import compile_unit_test, run_unit_test
+from rpc_server.materializations.unread_files import refuse_unconfigured
 
 # Notes its phases and its SQL in the result as it goes, and raises an `Error` if the node cannot be run.
 Step = Callable[[NodeResult, Compiler, Session], Verdict]
@@ -30,6 +31,8 @@ def execute_node(result: NodeResult, compiler: Compiler, session: Session) -> Ve
         return compiled
 
     _refuse_broken(node, compiler)
+    if node.resource_type in REFABLE:
+        refuse_unconfigured(node, compiler.project)
     session.configure(node.config)
     match node.resource_type:
         case "model" | "snapshot":

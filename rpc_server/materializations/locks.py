@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from rpc_server.cancellation import Scope
@@ -26,13 +26,18 @@ class WriteLocks:
         self._changed = threading.Condition()
 
     @contextmanager
-    def hold(self, *name: str | None, scope: Scope, reading: Iterable[Name] = ()) -> Iterator[None]:
+    def hold(
+        self, *name: str | None, scope: Scope, reading: Iterable[Name] = (), on_wait: Callable[[], object] | None = None
+    ) -> Iterator[None]:
         """Wait until nobody uses `name`, if there is one, and nobody writes `reading`; or until `scope` ends."""
         writes = {_folded(name)} if name else set()
         reads = Counter(map(_folded, reading))
         with scope.on_cancel(self._wake), self._changed:
             while not self._written.isdisjoint([*writes, *reads]) or any(self._read[each] for each in writes):
                 scope.check()
+                if on_wait:
+                    on_wait()
+                    on_wait = None
                 self._changed.wait()
             self._written |= writes
             self._read += reads

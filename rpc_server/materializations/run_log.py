@@ -29,6 +29,9 @@ class RunLog:
         self._progress(0, total)
         self._log(logging.INFO, f"Concurrency: {threads} threads (target='{target}')")
 
+    def waiting(self, node: Node) -> None:
+        self._line(logging.INFO, node, f"WAIT {_describe(node)}: it or one of its parents is in use by another node")
+
     def started(self, node: Node) -> None:
         self._line(logging.INFO, node, f"START {_describe(node)}")
 

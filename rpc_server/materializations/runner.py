@@ -16,7 +16,7 @@ from rpc_server.adapters import Session
 from rpc_server.artifacts.results import NodeResult, Status, Verdict
 from rpc_server.cancellation import Scope
 from rpc_server.compiler import Compiler
-from rpc_server.errors import Cancelled, Error
+from rpc_server.errors import Cancelled, DatabaseError, Error
 from rpc_server.manifest.nodes import Node
 from rpc_server.materializations.build import ensure_schemas
 from rpc_server.materializations.execute import Step, execute_node, writes_relation
@@ -121,7 +121,7 @@ class Runner:
             return nullcontext()
         own = _name(node) if self._writes(node) else ()
         reading = map(_name, relations_read(self._project.manifest, node))
-        return self._locks.hold(*own, reading=reading, scope=self._node_scope)
+        return self._locks.hold(*own, reading=reading, scope=self._node_scope, on_wait=partial(self._log.waiting, node))
 
     def _attempt(self, result: NodeResult, step: Step, session: Session) -> None:
         self._log.started(result.node)
@@ -129,8 +129,15 @@ class Runner:
         try:
             result.verdict = step(result, self._compiler, session)
         except Exception as error:
-            result.verdict = _failure(result.node, error)
+            result.verdict = _failure(result.node, self._outside_built_ins(error))
         result.leave()
+
+    def _outside_built_ins(self, error: Exception) -> Exception:
+        """The built-in macro that sent a failing query, a test's for one, is not where the user has to look."""
+        built_ins = self._project.manifest.macros.packages["dbt"].values()
+        if isinstance(error, DatabaseError) and any(macro.original_file_path == error.file for macro in built_ins):
+            return DatabaseError(error.message)
+        return error
 
     def _skip(self, unique_id: str, cause: str) -> None:
         verdict = Verdict(Status.SKIPPED, f"Skipped because {cause} did not succeed.")

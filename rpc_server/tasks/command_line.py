@@ -25,6 +25,13 @@ COMMANDS = {
     "source snapshot-freshness": "source-freshness",
     "test": "test",
 }
+# What does the work of commands and flags that are not taken.
+_INSTEAD = {
+    "show": "Call `run_sql` with a `limit`.",
+    "--inline": "Call `compile_sql` or `run_sql`.",
+    "retry": "Repeat the command with `--state target --select result:error result:fail result:skipped`.",
+    "parse": "Call `reload`.",
+}
 
 # Each flag sets the param that its first spelling names.
 _LISTS = (
@@ -106,7 +113,8 @@ def parse_command(line: str) -> Command:
     # argparse takes an unknown `--flag=a b` for a word, because of the space.
     if unknown := [word for word in words if word.startswith("-")] + unknown:
         name = unknown[0].partition("=")[0]
-        refuse(f"{name} is not supported.{suggest(name, parser.flags)}")
+        hint = f" {_INSTEAD[name]}" if name in _INSTEAD else suggest(name, parser.flags)
+        refuse(f"{name} is not supported.{hint}")
     method = _method(words[1:] if words[:1] == ["dbt"] else words, params)
     settings = {name: params.pop(name) for name in list(params) if any(flag(name) in flags for flags in _SETTINGS)}
     return Command(method, params, settings)
@@ -119,7 +127,8 @@ def _method(words: list[str], params: dict[str, Any]) -> str:
         params["macro"] = words.pop()
     command = " ".join(words)
     if command not in COMMANDS:
-        refuse(f"the command '{command}' is not supported. The commands are: {', '.join(COMMANDS)}.")
+        hint = _INSTEAD.get(command) or f"The commands are: {', '.join(COMMANDS)}."
+        refuse(f"the command '{command}' is not supported. {hint}")
     return COMMANDS[command]
 
 

@@ -19,7 +19,7 @@ from rpc_server.materializations.plan import Plan, plan_build, plan_run
 from rpc_server.materializations.row_diff import text_table
 from rpc_server.materializations.run_log import RunLog
 from rpc_server.materializations.runner import Runner, RunSettings, reported
-from rpc_server.materializations.unread_tests import unread_tests
+from rpc_server.materializations.unread_files import unread_tests
 from rpc_server.tasks import dbt_rpc
 from rpc_server.tasks.base import Lane, RemoteCallableTask
 from rpc_server.tasks.project_request import ProjectRequest

@@ -93,7 +93,7 @@ def test_cli_args_runs_each_kind_of_command(server):
         ("seed --empty", "--empty"),
         ("run --target prod", "--target"),
         ("run --threads 0", "threads"),
-        ("show", "'show'"),
+        ("show", "'show' is not supported. Call `run_sql`"),
     ],
 )
 def test_cli_args_refuses_before_it_gives_a_token(server, line, named):

@@ -1,4 +1,4 @@
-"""A property file that does not load gives no tests, and a run must not pass for lack of them."""
+"""A property file that does not load gives no tests and no configs, and a run must not pass for lack of them."""
 
 from __future__ import annotations
 
@@ -6,9 +6,20 @@ import re
 from collections.abc import Iterable, Iterator
 
 from rpc_server.artifacts.results import NodeResult, Status, Verdict
-from rpc_server.errors import Diagnostic
+from rpc_server.errors import CompilationError, Diagnostic
 from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.project import Project
+
+_BUILD_CONFIG = re.compile(r"\b(?:config|constraints)\b")
+
+
+def refuse_unconfigured(node: Node, project: Project) -> None:
+    """Built without its `unique_key`, `column_types` or contract, a table would be wrong, and stay so."""
+    for problem in project.manifest.diagnostics if node.patch_path is None else ():
+        text = _text_of(project, problem) if problem.unique_id is None else ""
+        if _BUILD_CONFIG.search(text) and re.search(rf"""name["']?\s*:\s*["']?{re.escape(node.name)}\b""", text):
+            message = f"Its config may be in a file that does not load: {problem.message}"
+            raise CompilationError(message, file=problem.file, line=problem.line)
 
 
 def unread_tests(project: Project, problems: Iterable[Diagnostic], tested: Iterable[Node]) -> Iterator[NodeResult]:
@@ -33,10 +44,15 @@ def unread_tests(project: Project, problems: Iterable[Diagnostic], tested: Itera
 
 def _names_in(project: Project, problem: Diagnostic) -> list[str]:
     """The words of the property file that has this problem, or those of the test's id where that is known."""
+    text = _text_of(project, problem)
+    return re.findall(r"\w+", problem.unique_id or text) if text else []
+
+
+def _text_of(project: Project, problem: Diagnostic) -> str:
+    """Empty unless the problem is in a property file."""
     if not problem.file or not problem.file.endswith((".yml", ".yaml")):
-        return []
+        return ""
     try:
-        text = problem.unique_id or (project.config.root.root / problem.file).read_text(errors="replace")
-        return re.findall(r"\w+", text)
+        return (project.config.root.root / problem.file).read_text(errors="replace")
     except OSError:
-        return []
+        return ""
