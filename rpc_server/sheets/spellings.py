@@ -9,6 +9,8 @@ from decimal import Decimal
 from functools import partial
 
 NULLS = frozenset({"", "null"})
+#: The label of a row of totals.
+TOTAL = re.compile(r"\s*(?:grand |sub)?(?:totals?|sum):?\s*", re.IGNORECASE)
 _CURRENCY_SIGNS = "؋$ƒ៛¥₡₱£€¢﷼₪₩₭₮₦฿₤₫"
 # Past this, an exponent is left for the engine to refuse rather than written out.
 _MAX_EXPONENT = 1000

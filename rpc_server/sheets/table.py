@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import io
-import re
 from collections.abc import Iterator, Mapping
 
 from rpc_server.cancellation import Scope
@@ -13,8 +12,6 @@ from rpc_server.sheets import spellings as s
 from rpc_server.sheets.columns import COMMAS, POINTS, Column, Survey
 from rpc_server.sheets.layout import SEPARATORS
 from rpc_server.sheets.reader import Chunk, Sheet
-
-_TOTAL = re.compile(r"\s*(?:grand |sub)?(?:totals?|sum):?\s*", re.IGNORECASE)
 
 
 class SeedTable:
@@ -94,7 +91,7 @@ class SeedTable:
             plain = "2024-01-31" if s.DAY_FIRST in survey.candidates else "1234.5"
             problem = f"is not a {survey.declared}, or is not spelled like the other values"
             raise self._error(survey, survey.misfit, problem, f"Write it like {plain}, or change `column_types`.")
-        if survey is self._surveys[0] and survey.stray and _TOTAL.fullmatch(survey.stray):
+        if survey is self._surveys[0] and survey.stray and s.TOTAL.fullmatch(survey.stray):
             fix = "Delete the row, or make the column text in `column_types`."
             raise self._error(survey, survey.stray, "starts a row of totals, which is not data", fix)
         if not survey.fitting:
