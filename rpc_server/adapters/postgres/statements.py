@@ -63,6 +63,7 @@ class PostgresStatements(Statements):
     inherits_grants = False
     materializations = (*Statements.materializations, "materialized_view")
     max_decimal_digits = 1000
+    snapshot_time = "{now}::timestamp without time zone"
 
     def table_kind(self, temporary: bool) -> str:
         return "unlogged table" if self.config.get("unlogged") and not temporary else super().table_kind(temporary)
