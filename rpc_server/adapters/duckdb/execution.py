@@ -28,6 +28,7 @@ _OWN_LIMIT = re.compile(r"\blimit\s+(\d{1,9})\Z", re.IGNORECASE)
 _BATCH_BYTES = 2**20
 _FIRST_ROWS = 16
 _WITH_ROWS = frozenset({"SELECT", "EXPLAIN", "PRAGMA", "CALL", "EXECUTE"})
+_WITHOUT_ROWS = frozenset({"create", "drop", "alter", "checkpoint", "force"})
 _CHANGING_ROWS = frozenset({"INSERT", "UPDATE", "DELETE", "MERGE_INTO", "COPY"})
 _EXCERPT = re.compile(r"\n\nLINE \d+: (?:\.\.\.)?(?P<text>.*?)(?:\.\.\.)?\n(?P<caret> *)\^+\s*\Z")
 
@@ -43,29 +44,44 @@ def execute(
     connection: Connection, sql: str, comment: Comment, limit: int | None, for_json: bool
 ) -> Iterator[RowStream]:
     """With `for_json`, a statement that has rows gives `JsonRows`."""
-    kind = _kind(connection, sql)  # This raises any syntax error, so those are placed without the comment.
-    sql = comment.around(sql)
-    if kind not in _WITH_ROWS:
-        counts = connection.execute(sql).fetchall()
-        yield RowStream(rows_affected=counts[0][0] if counts and kind in _CHANGING_ROWS else None)
-        return
+    kind = _kind(connection, sql, for_json)
     is_query = kind == "SELECT" and not mentions_write(sql)
-    stream = _json_rows(connection, sql, limit, is_query) if for_json else _python_rows(connection, sql)
+    with _syntax_errors_placed_in(sql, connection):
+        sql = comment.around(sql)
+        if kind not in _WITH_ROWS:
+            counts = connection.execute(sql).fetchall()
+            stream = RowStream(rows_affected=counts[0][0] if counts and kind in _CHANGING_ROWS else None)
+        else:
+            stream = _json_rows(connection, sql, limit, is_query) if for_json else _python_rows(connection, sql)
     yield stream
     if not is_query and not for_json:  # DuckDB runs a statement only as far as its rows are read.
         deque(stream.batches, maxlen=0)
 
 
-def _kind(connection: Connection, sql: str) -> str:
+@contextmanager
+def _syntax_errors_placed_in(sql: str, connection: Connection) -> Iterator[None]:
+    """So that they do not count the comment."""
+    import duckdb
+
+    try:
+        yield
+    except duckdb.ParserException:
+        connection.extract_statements(sql)
+        raise
+
+
+def _kind(connection: Connection, sql: str, for_json: bool) -> str:
     """DuckDB's type for the statement, or "CALL" for any other that has rows of its own to return."""
-    if first_word(sql) in ("checkpoint", "force"):
-        return "CHECKPOINT"
+    word = first_word(sql)
+    # Parsing holds the GIL, so a build's usual statements are spared it.
+    if word in _WITHOUT_ROWS or (word == "select" and not for_json):
+        return word.upper()
     try:
         kind = connection.extract_statements(sql)[-1].type.name
     except (ValueError, IndexError):  # The Python client has no name for the newest kinds of statement.
         return "OTHER"
     # A pivot takes several statements inside DuckDB.
-    is_pivot = kind == "MULTI" and first_word(sql) in ("pivot", "pivot_wider", "select", "with", "from")
+    is_pivot = kind == "MULTI" and word in ("pivot", "pivot_wider", "select", "with", "from")
     returns = kind in _CHANGING_ROWS and "returning" in sql.lower() and re.search(r"\breturning\b", code_only(sql))
     return "CALL" if is_pivot or returns else kind
 
