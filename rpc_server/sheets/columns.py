@@ -14,6 +14,7 @@ _NUMERIC_TYPE = re.compile(
 )
 _TEMPORAL_TYPE = re.compile(r"(date|datetime|timestamp)[^\[]*")
 _NOT_WHOLE = re.compile(r"\.\d*[1-9]|[NIe]")
+_PADDED = re.compile(r"^0\d+$", re.MULTILINE)
 
 # dbt's order of preference, and what each spelling makes of a column.
 _INFERRED = {
@@ -82,6 +83,8 @@ class Survey:
         # A value that made text of a column whose other values are mostly of one type.
         self.stray: str | None = None
         self.has_gaps = False
+        # A value such as 007, which is more likely a code than a number.
+        self.padded: str | None = None
         self._sizes = {spelling: Size() for spelling in s.WHOLE}
 
     def add(self, values: Sequence[str]) -> None:
@@ -99,6 +102,8 @@ class Survey:
             readings.append(plain)
             if spelling in self._sizes:
                 self._sizes[spelling].add(plain)
+        if not self.padded and s.POINT_NUMBER in self.fitting and (padded := _PADDED.search("\n".join(values))):
+            self.padded = padded[0]
         if fitted and not self.fitting and not self.declared:
             self.stray = _stray(values, fitted, has_earlier)
         if self.ambiguous is None and len(readings) > 1 and list(readings[0]) != list(readings[1]):
@@ -116,6 +121,8 @@ class Survey:
             value, size = self.fitting[-1].loadable, self._sizes.get(self.fitting[0])
             if size and size.whole:
                 value = r"-?\d{1,9}+" if size.kind() == "integer" else r"-?\d{1,18}+"
+            if size and not self.padded:
+                value = rf"(?!0\d){value}"
             forms = [f"(?a:{value})", f'"(?a:{value})"']
         return f"""(?:{"|".join([*forms, '""', ""] if self.has_gaps else forms or ["(?!)"])})"""
 

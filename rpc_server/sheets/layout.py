@@ -68,16 +68,23 @@ def _filled(row: Row) -> int:
 
 
 def _separator(lines: Sequence[str], delimiter: str) -> str:
-    """The separator that splits the most lines into the same number of columns. `delimiter` wins a tie."""
+    """The separator that splits the most lines into the same number of columns.
+
+    In a tie, one that a space follows in the header is punctuation, as in `price, EUR`. Otherwise `delimiter` wins.
+    """
 
     def evenly_split(separator: str) -> int:
         widths = Counter(len(row) for row in _records(lines, separator) if len(row) > 1)
         return max(widths.values(), default=0)
 
+    def merit(separator: str) -> tuple[int, bool]:
+        header = next((row for row in _records(lines, separator) if len(row) > 1), [])
+        return evenly_split(separator), bool(header) and not any(name.startswith(" ") for name in header[1:])
+
     rows = [row for row in _records(lines, delimiter) if _filled(row)]
     if not rows:
         return delimiter
-    best = max((delimiter, *SEPARATORS), key=evenly_split)
+    best = max((delimiter, *SEPARATORS), key=merit)
     if all(len(row) == 1 for row in rows) and best not in rows[0][0]:
         # Either one column whose values hold that character, or a title above a table.
         table = _records(lines, best)

@@ -79,6 +79,11 @@ class SeedTable:
             if survey.stray is not None:
                 fix = "Correct it or leave it empty, or make the column text in `column_types`."
                 notes.append(str(self._error(survey, survey.stray, "makes the whole column text, as in dbt", fix)))
+            elif survey.padded and column.kind != "text":
+                notes.append(
+                    f"Column '{column.name}' is a number, as in dbt, so {survey.padded!r} loses its leading zeros. "
+                    "Give it the type text in `column_types` to keep them."
+                )
             elif column.kind == "text" and (kind := _resembles(survey.example)):
                 notes.append(
                     f"Column '{column.name}' is text, as in dbt, though {survey.example!r} looks like a {kind}. "

@@ -86,6 +86,8 @@ def test_files_as_spreadsheets_save_them(read, text):
         (",name\n0,Ann\n", ["a", "name"], 1),
         ("tags\na;b\nc;d\n", ["tags"], 2),
         ("id,tags\n1,a;b;c\n2,d;e;f\n", ["id", "tags"], 2),
+        ("name;price, EUR\nAnn;1,5\nBo;2,5\n", ["name", "price, EUR"], 2),
+        ("id,a;b\n1,c;d\n", ["id", "a;b"], 1),
         ("only\n1\n\n2\n", ["only"], 3),
         ("a,b\n1,1\n,\n\n,2\n", ["a", "b"], 3),
         ("id,name\n", ["id", "name"], 0),
@@ -145,6 +147,7 @@ def test_the_log_says_why_a_column_is_text(read):
     assert "'n/a' in column 'n'" in notes[0] and "line 4" in notes[0]
     assert "looks like a date" in notes[1]
     assert "'(3.75)' looks like a number" in read("n\n(3.75)\n(2)\n").notes()[0]
+    assert "'00123' loses its leading zeros" in read("zip\n10115\n00123\n").notes()[0]
     assert "names zip, and no column" in read("ZIP\n007\n", zip="text").notes()[0]
 
 
