@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.context.invocation import Invocation
@@ -13,7 +13,7 @@ from rpc_server.context.queries import Queries
 from rpc_server.context.resolver import Environment, Resolver
 from rpc_server.context.unsupported import UNSUPPORTED
 from rpc_server.errors import CompilationError, suggest
-from rpc_server.templating import BASE_NAMES, MISSING, Context
+from rpc_server.templating import BASE_NAMES, MISSING, Context, MacroCode
 
 if TYPE_CHECKING:
     from rpc_server.adapters import Adapter, Session
@@ -43,7 +43,7 @@ class NodeContext(Context):
         self.adapter: Adapter = environment.adapter
         self.project_config: ProjectConfig = environment.config
         self.invocation: Invocation = invocation
-        self.resolver = resolver
+        self.resolver: Resolver = resolver
         self.execute: bool = resolver.execute
         self.vars: Mapping[str, Any] = environment.config.vars_for(resolver.package)
         # Names already resolved. Setting one replaces it; "package.macro" replaces a macro called that way.
@@ -85,7 +85,7 @@ class NodeContext(Context):
                 return BoundMacro(self, macros[name])
         packages = self.environment.macros.packages
         if name in packages:
-            return Namespace(lambda macro: self.package_macro(name, macro), lambda: packages[name])
+            return PackageMacros(partial(self.package_macro, name), lambda: packages[name])
         if name in packages[BUILT_IN]:
             return BoundMacro(self, packages[BUILT_IN][name])
         return self.builtin(name)
@@ -171,11 +171,12 @@ class NodeContext(Context):
 class BoundMacro:
     """A macro as templates hold it. Its names are the calling node's, wherever the macro was defined."""
 
-    __slots__ = ("_context", "_macro")
+    __slots__ = ("_code", "_context", "_macro")
 
     def __init__(self, context: NodeContext, macro: Macro) -> None:
         self._context = context
         self._macro = macro
+        self._code: MacroCode | None = None
 
     @property
     def macro(self) -> dict[str, str]:
@@ -189,7 +190,9 @@ class BoundMacro:
         context, macro = self._context, self._macro
         if not context.depth:
             context.called[macro.unique_id] = None
-        code = context.environment.engine.macro(macro.macro_sql, file=macro.original_file_path or None, line=macro.line)
+        if (code := self._code) is None:
+            file = macro.original_file_path or None
+            code = self._code = context.environment.engine.macro(macro.macro_sql, file=file, line=macro.line)
         context.depth += 1
         try:
             return code.call(context, args, kwargs)
@@ -230,3 +233,14 @@ class Namespace(Mapping[str, Any]):
 
     def setdefault(self, name: str, default: Any = None) -> Any:
         return self[name] if name in self else self._set.setdefault(name, default)
+
+
+class PackageMacros(Namespace):
+    """Keeps each macro that it has found: a loop may call one many thousand times."""
+
+    __slots__ = ()
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._set:
+            self._set[name] = super().__getitem__(name)
+        return self._set[name]
