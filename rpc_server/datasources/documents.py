@@ -17,7 +17,11 @@ from rpc_server.yamlio import line_of, load_yaml
 _SCHEMAS = {"Database": "documents/database.json", "TableTemplate": "documents/table_template.json"}
 _SEPARATOR = re.compile(r"^(?=---(?:\s|$))", re.MULTILINE)
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*(?=:)", re.IGNORECASE)
-_SCHEME_ALIASES = {"postgres": "postgresql", "files": "file", "sqlite3": "sqlite"}
+_SCHEME_ALIASES = {
+    "postgres": "postgresql",
+    "sqlite3": "sqlite",
+    **dict.fromkeys(("files", "csv", "json", "parquet"), "file"),
+}
 _JDBC_DIALECTS = ("ansi", "mysql", "calcite")
 _PLACEHOLDER = re.compile(r"\{\{.*?\}\}")
 
@@ -137,7 +141,8 @@ class _Reader:
         if (match := _SCHEME.match(url)) is None:
             raise self._error(f"Invalid field 'spec.url': it must start with a scheme and ':'. {listed}", "spec", "url")
         scheme = match[0].lower()
-        if (name := scheme if scheme in installed else _SCHEME_ALIASES.get(scheme, "")) not in installed:
+        system = scheme.partition("+")[0]  # SQLAlchemy adds the name of a Python library.
+        if (name := scheme if scheme in installed else _SCHEME_ALIASES.get(system, system)) not in installed:
             message = f"Invalid field 'spec.url': there is no driver for the scheme '{scheme}'. {listed}"
             raise self._error(message, "spec", "url")
         return name

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,9 @@ from rpc_server.cancellation import Scope
 from rpc_server.errors import ConfigError, suggest
 
 ENTRY_POINT_GROUP = "rpc_server.drivers"
+
+# The scheme, SQLite's own `file:` after it, and an empty or local host.
+_BEFORE_PATH = re.compile(r"^[^:]*:(?:file:)?(?://(?:localhost(?=/))?)?")
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,7 +40,7 @@ class Source:
 
     def path(self) -> Path:
         """The file or folder of a URL such as `sqlite:data/shop.db` or `sqlite:///var/shop.db`."""
-        text = unquote(self.url.partition(":")[2].partition("?")[0]).removeprefix("//")
+        text = unquote(_BEFORE_PATH.sub("", self.url).partition("?")[0])
         path = self.folder / Path(text).expanduser()
         # SQLAlchemy spells a relative path with three slashes.
         relative = self.folder / text[1:]

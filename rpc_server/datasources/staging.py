@@ -17,6 +17,7 @@ from rpc_server.adapters.recording import RecordingSession
 from rpc_server.adapters.sqltext import code_only, split_statements
 from rpc_server.adapters.transfer import Feed, Field, Transfer
 from rpc_server.datasources.access import Access, NoSuchTable, Opened
+from rpc_server.datasources.aliases import with_aliases
 from rpc_server.datasources.catalog import PREFIX, OutsideTable
 from rpc_server.datasources.need import Need
 from rpc_server.errors import CompilationError
@@ -52,7 +53,7 @@ class Staging:
         if self._busy or PREFIX not in sql:
             return sql
         with self._working():
-            sql = self._with_lasting_views(sql)
+            sql = self._rewritten(sql)
             for name, table in self._tables_in(sql):
                 self._stage(name, table, sql, limit)
         return sql
@@ -74,10 +75,17 @@ class Staging:
             )
         self.prepare(f"select * from {self.access.catalog.name_of(table)}")
 
+    def query_in_place(self, table: OutsideTable) -> str | None:
+        """How a view can read the table, if it can."""
+        if not self._transfer.runs_duckdb_queries():
+            return None
+        with self.access.open(table) as opened:
+            return opened.in_place()
+
     def preview(self, sql: str) -> tuple[str, list[dict[str, Any]]]:
         """What `prepare` would give, and how it would read each table. No rows are read."""
         with self._working():
-            sql = self._with_lasting_views(sql)
+            sql = self._rewritten(sql)
             return sql, [self._described(name, table, sql) for name, table in self._tables_in(sql)]
 
     def close(self) -> None:
@@ -138,6 +146,11 @@ class Staging:
             columns = [field.name for field in need.fields]
             return {"kind": "stage", **step, "columns": columns, "filters": filters}
 
+    def _rewritten(self, sql: str) -> str:
+        for name, table in self._tables_in(sql):
+            sql = with_aliases(sql, name, table.name.rpartition(".")[2], self._session.adapter.dialect)
+        return self._with_lasting_views(sql)
+
     def _with_lasting_views(self, sql: str) -> str:
         """A view outlasts the session, so it has to read the table in place."""
         for statement in reversed(split_statements(sql)):
@@ -148,10 +161,8 @@ class Staging:
         return sql
 
     def _lasting_query(self, table: OutsideTable) -> str:
-        if self._transfer.runs_duckdb_queries():
-            with self.access.open(table) as opened:
-                if query := opened.in_place():
-                    return query
+        if query := self.query_in_place(table):
+            return query
         raise CompilationError(
             f"A view cannot read the outside table '{table}': {self._session.adapter.type} reaches it only through "
             "rows staged for one request. Give the model `materialized='table'`, or 'incremental' or 'ephemeral'."

@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from msgspec.structs import replace
+
 from rpc_server.adapters import Session
 from rpc_server.adapters.transfer import Feed, Transfer
 from rpc_server.compiler import Compiled, Compiler
@@ -21,6 +23,8 @@ from rpc_server.materializations.build import Outcome, materialize
 if TYPE_CHECKING:
     from rpc_server.datasources import Deployer
     from rpc_server.datasources.access import Access
+    from rpc_server.datasources.staging import Staging
+    from rpc_server.manifest.project import Project
 
 #: Under the target folder.
 DEPLOY_FOLDER = "deploy"
@@ -55,6 +59,7 @@ def deliver(
 
     staging = project.staging(session, compiler.invocation)
     sink = _sink_of(node, staging.access)
+    node = _buildable(node, compiler, staging)
     read: dict[OutsideTable, None] = {}
 
     def note_sources(compiled: Compiled) -> None:
@@ -75,6 +80,33 @@ def deliver(
             for each in deployments:
                 on_planned({**each.step, "description": project.secrets.mask(each.deployer.specify())})
     return outcome
+
+
+def _buildable(node: Node, compiler: Compiler, staging: Staging) -> Node:
+    """A view cannot stand on staged rows. A model that is one only by default becomes a table instead."""
+    if node.materialized != "view" or "materialized" in node.unrendered_config | node.config_call:
+        return node
+    for table in _tables_read(node, compiler.project):
+        if staging.query_in_place(table) is None:
+            compiler.invocation.log(
+                logging.WARNING,
+                f"{node.name}: It is built as a table, with the rows that '{table}' has now, since a view cannot read "
+                "that outside table. Set `materialized` to 'table', or to 'ephemeral' for current rows at each use.",
+            )
+            return replace(node, config={**node.config, "materialized": "table"})
+    return node
+
+
+def _tables_read(node: Node, project: Project) -> Iterator[OutsideTable]:
+    """The outside tables that the node's SQL names, itself or in the ephemeral models that it holds."""
+    manifest, waiting, seen = project.manifest, [node.unique_id], set[str]()
+    while waiting:
+        for parent in (manifest.resources[each] for each in manifest.parents[waiting.pop()] if each not in seen):
+            seen.add(parent.unique_id)
+            if parent.is_ephemeral:
+                waiting.append(parent.unique_id)
+            elif parent.resource_type == "source" and (table := project.outside_table(parent)):
+                yield table
 
 
 def _sink_of(node: Node, access: Access) -> OutsideTable | None:

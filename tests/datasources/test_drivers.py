@@ -50,6 +50,11 @@ def test_a_csv_file_as_people_save_it(tmp_path, text):
         ("id,born\n1,01/02/2024\n", 2, "day or the month"),
         ("id,name\n1,a\n2,b,c\n", 3, "has 3 values"),
         ("id,n\n1,2\n2,2\nTotal,4\n", 4, "row of totals"),
+        ("city,n\na,2.5\nb,2\nTotal,4.5\n", 4, "row of totals"),
+        ("id;city;n\n1;a;2,5\n2;b;2\n;Sum:;4,5\n", 4, "row of totals"),
+        ("city,n\n,kg\na,1\nb,2\n", 2, "'kg' in column 'n' is not like"),
+        ("city,day\na,2024-01-31\nb,n/a\nc,2024-02-01\n", 3, "column_types.day = text"),
+        ("n\n" + "1\n" * 1500 + "#REF!\n", 1502, "'#REF!' in column 'n'"),
     ],
 )
 def test_an_ambiguous_csv_file_is_refused_at_its_line(tmp_path, text, line, words):
@@ -63,9 +68,23 @@ def test_codes_in_a_csv_file_stay_text(tmp_path):
     assert lake(tmp_path, {"t.csv": f"a,b,c,d,e,f,g\n{','.join(codes)}\n"}).table("lake", "t")[1] == [codes]
 
 
+@pytest.mark.parametrize(
+    ("text", "column"),
+    [
+        ("name,n\nShell,1\nBP,2\nTotal,7\n", ["Shell", "BP", "Total"]),
+        ("zip,n\n10115,1\n01067,2\n75001,3\nSW1,4\n", ["10115", "01067", "75001", "SW1"]),
+        ("n;price\n1.200;0,5\n3;1,25\n", [1200, 3]),
+    ],
+)
+def test_what_only_resembles_a_fault_is_read(tmp_path, text, column):
+    assert [row[0] for row in lake(tmp_path, {"t.csv": text}).table("lake", "t")[1]] == column
+
+
 def test_the_connector_gives_a_csv_column_its_type(tmp_path):
-    shop = lake(tmp_path, {"t.csv": "a,b\n1.2.3,5\n"}, template("t", connector="column_types.b = text"))
-    assert shop.table("lake", "t")[1] == [("1.2.3", "5")]
+    shop = lake(
+        tmp_path, {"t.csv": "a,b\n1.2.3,5\n1.2.4,6\n2.0.0,n/a\n"}, template("t", connector="column_types.b = text")
+    )
+    assert shop.table("lake", "t")[1] == [("1.2.3", "5"), ("1.2.4", "6"), ("2.0.0", "n/a")]
 
 
 def test_json_keeps_digits_and_guesses_no_date(tmp_path):
@@ -74,6 +93,29 @@ def test_json_keeps_digits_and_guesses_no_date(tmp_path):
         (Decimal("12345678901234567890.123456"), 0.1, "01-02-2024", ["a"]),
         (1, None, None, None),
     ]
+
+
+def test_json_keeps_digits_inside_lists_and_objects(tmp_path):
+    long = "1.00000000000000000001"
+    text = f'{{"a": {{"it\'s": {long}, "short": 0.1, "b": [{{"c": [{long}, 2]}}]}}, "big": [{10**30 + 1}]}}\n{{}}\n'
+    assert lake(tmp_path, {"t.jsonl": text}).table("lake", "t")[1] == [
+        ({"it's": Decimal(long), "short": 0.1, "b": [{"c": [Decimal(long), 2]}]}, [10**30 + 1]),
+        (None, None),
+    ]
+
+
+def test_other_tools_spellings_of_a_url(tmp_path, postgres):
+    remote = OutsidePostgres(postgres, "create table t as select 1 as n")
+    sqlite_file(tmp_path / "s.db", "create table t as select 1 as n")
+    urls = [
+        remote.url.replace("postgresql", "postgresql+psycopg2"),
+        f"jdbc:{remote.url}?ssl=false&connectTimeout=5&ApplicationName=x",
+        "jdbc:sqlite:file:s.db?mode=ro",
+        f"file://localhost{tmp_path}/lake",
+        "csv:lake",
+    ]
+    shop = lake(tmp_path, {"t.csv": "n\n1\n"}, "".join(database(f"d{i}", url) for i, url in enumerate(urls)))
+    assert [shop.table(f"d{i}", "t")[1] for i in range(len(urls))] == [[(1,)]] * len(urls)
 
 
 def test_a_view_reads_files_in_place_and_stays_current(tmp_path):

@@ -100,6 +100,7 @@ def test_reading(server, crm, tmp_path):
     assert server.exact_rows(files) == [["007", Decimal("0.12345678901234567890"), 1, Decimal("1.5")]]
     assert server.rows("select count(*) from {{ source('ads', 'page_views') }}") == [[3]]
     assert server.rows("select count(*), max(n) from {{ source('crm', 'many') }}", commit=False) == [[10500, 10500]]
+    assert server.rows("select people.name from {{ source('crm', 'people') }} where people.id = 2") == [["Bo"]]
     first = server.sql("run_sql", "select * from {{ source('crm', 'many') }}", limit=2)["table"]
     assert (len(first["rows"]), first["truncated"]) == (2, True)
 
@@ -140,8 +141,11 @@ def test_building(server, crm, tmp_path):
     assert sorted(result["status"] for result in server.task("test")["results"]) == ["fail", "pass"]
     assert [result["status"] for result in server.task("source-freshness")["results"]] == ["warn"]
 
-    write_files(tmp_path, {"models/live.sql": "select * from {{ source('crm', 'people') }}"})
+    plain = "select * from {{ ref('named') }}"
+    write_files(tmp_path, {"models/plain.sql": plain, "models/live.sql": "{{ config(materialized='view') }}" + plain})
     server.call("reload")
-    (result,) = server.task("run", select="live")["results"]
-    assert "A view cannot read the outside table 'crm.people'" in result["message"]
+    ran = server.task("run", select="live plain")
+    assert "A view cannot read the outside table 'crm.people'" in str(ran["results"])
+    assert "plain: It is built as a table" in str(ran["logs"])
     assert "live" not in relations(server)
+    assert server.rows("select count(*) from {{ ref('plain') }}") == [[3]]

@@ -14,13 +14,13 @@ from rpc_server.adapters import Relation
 from rpc_server.adapters.duckdb.profile import literal
 from rpc_server.adapters.duckdb.transfer import CSV_DIALECT
 from rpc_server.adapters.transfer import decimal_type
-from rpc_server.datasources.drivers.file_reader import Reader, Reading, pattern
+from rpc_server.datasources.drivers.csv_checks import Checks
+from rpc_server.datasources.drivers.file_reader import SAMPLE_ROWS, Reader, Reading, pattern
 from rpc_server.errors import DatabaseError
 from rpc_server.sheets.reader import Sheet
 from rpc_server.sheets.spellings import looks_like_date
 from rpc_server.sheets.table import SeedTable
 
-_SAMPLE_ROWS = 1000
 _DAY, _CLOCK = r"\d{4}-\d\d-\d\d", r"[ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?"
 _SPELLED_NUMBER = r"[-+]?[$€£]?(0([.,]\d+)?|[1-9]\d*([.,]\d+)*)(e[-+]?\d+)?"
 _SPELLED_WORD = "null|true|false|(grand |sub)?totals?:?"
@@ -45,6 +45,9 @@ _TYPE = re.compile(r"[A-Za-z_ ]+(\(\d+(, ?\d+)?\))?")
 
 class _Typed(NamedTuple):
     query: str
+    #: The relation of the cells as text, and the type of each column that is not text.
+    text: str
+    types: Mapping[str, str]
     #: For each column that is not plainly spelled, `_LEDGER` or else one of its values.
     spelled: Mapping[str, str]
 
@@ -58,13 +61,24 @@ def read_csv(reader: Reader, delimiter: str) -> Reading:
     in_place = _in_place(reader, sheets)
     typed = in_place or _typed(reader, _plain_copy(reader, sheets, _text_rows), names)
     if not typed.spelled:
-        return Reading(typed.query, lasts=in_place is not None)
+        return Reading(_checked(reader, sheets, typed), lasts=in_place is not None)
     declared = {name: "text" for name in names if name not in typed.spelled}
     declared |= {name: "timestamp" for name, example in typed.spelled.items() if looks_like_date(example)}
     declared |= {name: "decimal" for name, example in typed.spelled.items() if example == _LEDGER}
+    # Beside decimal commas, 1.200 is a whole number.
+    declared |= {name: "decimal" for name, type_ in typed.types.items() if type_.endswith(",3)")}
     declared |= _declared(reader, names)
     copy = _plain_copy(reader, sheets, lambda sheet: SeedTable(sheet, declared, reader.driver.source.scope).rows())
-    return Reading(_typed(reader, copy, names).query, lasts=False)
+    return Reading(_checked(reader, sheets, _typed(reader, copy, names)), lasts=False)
+
+
+def _checked(reader: Reader, sheets: Sequence[Sheet], typed: _Typed) -> str:
+    texts = [name for name in sheets[0].layout.names if name not in typed.types]
+    numbers = [name for name, type_ in typed.types.items() if type_.startswith(("BIGINT", "DECIMAL", "DOUBLE"))]
+    checks = Checks(reader, sheets, typed.text, _PATTERNS[_SPELLED])
+    checks.refuse_totals(texts, numbers)
+    checks.refuse_strays(texts)
+    return typed.query
 
 
 def _in_place(reader: Reader, sheets: Sequence[Sheet]) -> _Typed | None:
@@ -128,13 +142,13 @@ def _typed(reader: Reader, text: str, names: Sequence[str]) -> _Typed:
     query = f"select * replace ({casts}) from {text}" if casts else f"select * from {text}"
     padded = [name for name in names if name.strip() and name.strip() not in names]
     renames = ", ".join(f"{Relation.quoted(name)} as {Relation.quoted(name.strip())}" for name in padded)
-    return _Typed(f"select * rename ({renames}) from ({query})" if renames else query, spelled)
+    return _Typed(f"select * rename ({renames}) from ({query})" if renames else query, text, types, spelled)
 
 
 def _survey(reader: Reader, text: str, names: Sequence[str]) -> dict[str, tuple[str, str]]:
     """The type and one value of each column that is not text. The first rows rule out most types cheaply."""
     tries = [(name, type_) for name in names for type_ in _PATTERNS]
-    sampled = _tried(reader, f"(from {text} limit {_SAMPLE_ROWS})", tries)
+    sampled = _tried(reader, f"(from {text} limit {SAMPLE_ROWS})", tries)
     left = [each for each, result in sampled.items() if result["fits"] is not False]
     found: dict[str, tuple[str, str]] = {}
     while left:

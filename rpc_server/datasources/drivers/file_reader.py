@@ -12,6 +12,9 @@ from rpc_server.adapters.duckdb.profile import literal
 from rpc_server.datasources import Table
 from rpc_server.datasources.drivers.engine import EngineDriver
 
+#: The rows that rule out most guesses about a column, before the whole file is read.
+SAMPLE_ROWS = 1000
+
 
 class Reading(NamedTuple):
     query: str

@@ -93,7 +93,8 @@ class FileDriver(EngineDriver):
         if named and named not in FORMATS.values():
             raise ConfigError(f"the format '{named}' is not one of csv, json and parquet.")
         connector = table.connector.get("connector")
-        return named or (connector if connector in FORMATS.values() else None)
+        scheme = self.source.url.partition(":")[0].lower()
+        return named or next((each for each in (connector, scheme) if each in FORMATS.values()), None)
 
     def _path(self, table: Table) -> Path:
         if "path" in table.connector:

@@ -1,9 +1,13 @@
-"""Reads JSON files with every digit of their top-level numbers, and with no guess at a date's order."""
+"""Reads JSON files with every digit of their numbers, and with no guess at a date's order."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import duckdb
 
 from rpc_server.adapters import Relation
 from rpc_server.adapters.duckdb.profile import literal
@@ -11,14 +15,15 @@ from rpc_server.adapters.transfer import MAX_DECIMAL_DIGITS, decimal_type
 from rpc_server.datasources.drivers.file_reader import Reader, Reading
 from rpc_server.errors import DatabaseError
 
+#: Given a type, a query whose column `v` holds the values at one place of the records, read as that type.
+Values = Callable[[str], str]
+
 
 def read_json(reader: Reader) -> Reading:
     detecting = f"read_json({reader.arguments()}, union_by_name = true, sample_size = -1, dateformat = 'iso')"
     types = {name: type_ for name, type_, *_ in reader.ask(f"describe from {detecting}")}
-    exact = {name: _exact_number(reader, name) for name, type_ in types.items() if type_ == "DOUBLE"}
-    if all(type_ == "DOUBLE" for type_ in exact.values()):
-        return Reading(f"select * from {detecting}")
-    return Reading(f"select * from {_json_as(reader, types | exact)}")
+    exact = {name: _exact(reader, type_, partial(_column, reader, name)) for name, type_ in types.items()}
+    return Reading(f"select * from {detecting if exact == types else _json_as(reader, exact)}")
 
 
 def _json_as(reader: Reader, types: Mapping[str, str]) -> str:
@@ -26,15 +31,43 @@ def _json_as(reader: Reader, types: Mapping[str, str]) -> str:
     return f"read_json({reader.arguments()}, records = true, columns = {{{columns}}})"
 
 
-def _exact_number(reader: Reader, name: str) -> str:
-    """A decimal type for a column of which a double would lose digits."""
-    column = Relation.quoted(name)
+def _column(reader: Reader, name: str, type_: str) -> str:
+    return f"select {Relation.quoted(name)} as v from {_json_as(reader, {name: type_})}"
+
+
+def _exact(reader: Reader, name: str, values: Values) -> str:
+    """The type, with a decimal wherever a double in it would lose digits."""
+    if "DOUBLE" not in name:
+        return name
+    type_ = duckdb.sqltype(name)
+
+    def inside(child: Any, before: str, after: str, inner: str) -> str:
+        return _exact(reader, str(child), lambda leaf: f"select {inner} as v from ({values(before + leaf + after)})")
+
+    def member(field: str, child: Any) -> str:
+        quoted = Relation.quoted(field)
+        return f"{quoted} {inside(child, f'STRUCT({quoted} ', ')', f'v.{quoted}')}"
+
+    match type_.id:
+        case "double":
+            return _exact_number(reader, values)
+        case "list":
+            return f"{inside(type_.children[0][1], '', '[]', 'unnest(v)')}[]"
+        case "map":
+            return f"MAP(VARCHAR, {inside(type_.children[1][1], 'MAP(VARCHAR, ', ')', 'unnest(map_values(v))')})"
+        case "struct":
+            exact = f"STRUCT({', '.join(member(*child) for child in type_.children)})"
+            return str(duckdb.sqltype(exact))
+    return name
+
+
+def _exact_number(reader: Reader, values: Values) -> str:
     with suppress(DatabaseError):  # Numbers past any decimal's range are doubles indeed.
-        ((largest,),) = reader.ask(f"select max(abs({column})) from {_json_as(reader, {name: 'DOUBLE'})}")
+        ((largest,),) = reader.ask(f"select max(abs(v)) from ({values('DOUBLE')})")
         if (room := MAX_DECIMAL_DIGITS - len(f"{largest:.0f}") - 1) >= 0:
             wide = decimal_type(0, room)
-            lost = f"bool_or({column} <> {column}::VARCHAR::DOUBLE::VARCHAR::{wide})"
-            scale = f"max(length(rtrim(split_part({column}::VARCHAR, '.', 2), '0')))"
-            ((loses, digits),) = reader.ask(f"select {lost}, {scale} from {_json_as(reader, {name: wide})}")
+            lost = f"bool_or(v <> v::VARCHAR::DOUBLE::VARCHAR::{wide})"
+            scale = "max(length(rtrim(split_part(v::VARCHAR, '.', 2), '0')))"
+            ((loses, digits),) = reader.ask(f"select {lost}, {scale} from ({values(wide)})")
             return decimal_type(0, digits) if loses else "DOUBLE"
     return "DOUBLE"

@@ -18,6 +18,11 @@ _PROFILE_OPTIONS = (
     *("host", "port", "user", "password", "dbname", "role", "connect_timeout", "application_name"),
     *("sslmode", "sslcert", "sslkey", "sslrootcert"),
 )
+_JDBC_OPTIONS = {
+    "connectTimeout": "connect_timeout",
+    "loginTimeout": "connect_timeout",
+    "ApplicationName": "application_name",
+}
 _SCHEMA_OPTIONS = ("schema", "currentSchema", "search_path")
 # The password runs to the last `@`, so that one from a variable needs no escaping but for `%` and `?`.
 _URL = re.compile(
@@ -53,7 +58,10 @@ class PostgresDriver(SchemaDriver):
         return PostgresDeployer(PostgresTransfer(self._open()), existing or new)
 
     def _options(self) -> dict[str, str]:
-        return self.source.options(*_PROFILE_OPTIONS, *_SCHEMA_OPTIONS, "options")
+        """JDBC's names are put into libpq's. Its `ssl=true` checks the server's certificate and name."""
+        given = self.source.options(*_PROFILE_OPTIONS, *_SCHEMA_OPTIONS, *_JDBC_OPTIONS, "ssl", "options")
+        implied = {"sslmode": "verify-full"} if given.get("ssl", "false").lower() != "false" else {}
+        return implied | {_JDBC_OPTIONS.get(key, key): value for key, value in given.items()}
 
     def _open(self) -> Session:
         if (url := _URL.fullmatch(self.source.url)) is None:

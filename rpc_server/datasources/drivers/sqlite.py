@@ -49,7 +49,7 @@ _quote = Relation.quoted
 class SQLiteDriver(Driver):
     @cached_property
     def _connection(self) -> sqlite3.Connection:
-        self.source.options()
+        self.source.options("mode")  # It is read only, whatever that says.
         if not (path := self.source.path()).is_file():
             raise DatabaseError(f"there is no file {path}.")
         connection = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, isolation_level=None)
