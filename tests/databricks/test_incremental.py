@@ -8,7 +8,7 @@ from tests.support.databricks.lake import rows_sql, starts
 CLUSTER_PATH = "/sql/protocolv1/o/1/0101-standin"
 OLD = rows_sql((1, "a", "x"), (2, "b", "x"), (None, "n", "y"), names="id, name, part")
 NEW = rows_sql(("z", 2, "B"), ("x", 3, "C"), ("z", None, "N"), names="part, id, name")
-INTERMEDIATE, DROP_INTERMEDIATE = "create or replace temporary view m__dbt_tmp as", "drop view if exists m__dbt_tmp"
+INTERMEDIATE = "create or replace temporary view m__dbt_tmp as"
 
 
 def build(lake, sql, **config):
@@ -30,7 +30,6 @@ def test_a_new_table_is_staged_then_swapped_in(bed, lake):
         "alter table m__dbt_stg add constraint c check (id > 0)",
         "alter table m__dbt_stg set tags ('t' = '1')",
         "insert into m__dbt_stg by name select id from m__dbt_tmp",
-        DROP_INTERMEDIATE,
     )
     into_place, last = "alter table m__dbt_stg rename to m", ("grant select on m to a", "optimize m")
     build(lake, "select 1 as id", **config)
@@ -69,7 +68,6 @@ def test_an_existing_table_is_merged_and_then_brought_in_line_with_its_configs(b
         INTERMEDIATE,
         "alter table m add columns (name string)",
         "merge into m as DBT_INTERNAL_DEST using m__dbt_tmp as DBT_INTERNAL_SOURCE on DBT_INTERNAL_SOURCE.id <=>",
-        DROP_INTERMEDIATE,
         "alter table m cluster by (id)",
         "alter table m set tags ('t' = '1')",
         "alter table m set tblproperties ('p' = '1')",
@@ -161,7 +159,7 @@ class TestOnAnOlderCluster:
     )
     def test_one_merge_stands_in_for_replace_on(self, bed, lake, config, expected):
         build(lake, NEW, **config)
-        starts(lake.writes(bed)[:3], INTERMEDIATE, "merge into m", DROP_INTERMEDIATE)
+        starts(lake.writes(bed)[:2], INTERMEDIATE, "merge into m")
         assert names(lake) == expected
 
     def test_partitions_are_overwritten_dynamically(self, bed, lake):

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import pytest
 
+from rpc_server.cancellation import Scope
 from rpc_server.errors import CompilationError, ConfigError, DatabaseError
 from tests.support.databricks.lake import rows_sql, starts
 
@@ -107,6 +108,26 @@ class TestTable:
         assert (lake.rows(), lake.relations()) == ([(1, "a")], {"m": "table"})
         with pytest.raises(DatabaseError, match=r"(?i)violat"):
             lake.query("insert into m values (5, 'x')")
+
+    def test_persist_constraints_reads_meta(self, bed, lake):
+        columns = [{"name": "id", "meta": {"constraint": "not_null"}}]
+        describe(lake, meta={"constraints": [{"name": "small", "condition": "id < 2"}]}, columns=columns)
+        lake.model(ONE, materialized="table", persist_constraints=True)
+        starts(
+            lake.writes(bed)[-2:],
+            "alter table m alter column id set not null",
+            "alter table m add constraint small check (id < 2)",
+        )
+
+    def test_one_listing_serves_a_task_until_a_statement_names_the_relation(self, bed, lake):
+        lake.write({f"models/{name}.sql": ONE for name in ("first", "second", "third")})
+        scope = Scope()
+        lake.build("first", scope=scope)
+        lake.build("second", scope=scope)
+        assert sum("information_schema" in sql for sql in bed.statements) == 1
+        lake.query("create table third (id int)")
+        lake.build("third", scope=scope)
+        assert lake.relations() == dict.fromkeys(("first", "second", "third"), "view")
 
     def test_constraints_come_before_optimize(self, bed, lake):
         key = {"type": "foreign_key", "name": "fk", "columns": ["id"], "to": "ref('other')", "to_columns": ["id"]}
@@ -233,6 +254,14 @@ class TestSeed:
             *AFTER,
         )
         assert lake.rows() == [(1,), (2,), (3,)]
+
+    def test_a_new_one_is_loaded_in_place_and_dropped_if_that_fails(self, bed, lake):
+        lake.write({"seeds/m.csv": "id\n1\n"})
+        bed.fail("insert into")
+        with pytest.raises(DatabaseError, match="INJECTED"):
+            lake.build("m")
+        starts(lake.writes(bed), "create or replace table m (id bigint)", "insert into m", "drop table if exists m")
+        assert lake.relations() == {}
 
     def test_values_are_exact(self, lake):
         config = {"column_types": {"price": "decimal(38,20)", "code": "string"}}

@@ -6,9 +6,11 @@ import zlib
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+from rpc_server.adapters.databricks.layout import is_on
 from rpc_server.adapters.databricks.relation import DatabricksRelation
-from rpc_server.adapters.statements import Model
+from rpc_server.adapters.statements import Model, as_list
 from rpc_server.adapters.statements.constraints import table_constraint
+from rpc_server.errors import CompilationError
 
 if TYPE_CHECKING:
     from rpc_server.adapters.relation import Relation
@@ -37,12 +39,41 @@ def keys(model: Model, table: Relation) -> list[str]:
 
 def _all_of(model: Model) -> Iterator[Constraint]:
     """Those of columns, and those of the model, in one form."""
-    if not model.has_contract:
+    reads_meta = is_on(model.config.get("persist_constraints"))
+    if not model.has_contract and not reads_meta:
         return
     quoted = DatabricksRelation.quoted
     for column in model.columns.values():
-        yield from ({**each, "columns": [quoted(column["name"])]} for each in column.get("constraints") or ())
-    yield from ({**each, "columns": list(map(quoted, each.get("columns") or ()))} for each in model.constraints)
+        own = (reads_meta and _in_column_meta(column)) or column.get("constraints") or ()
+        yield from ({**each, "columns": [quoted(column["name"])]} for each in own)
+    own = (reads_meta and _in_model_meta(model)) or model.constraints
+    yield from ({**each, "columns": list(map(quoted, each.get("columns") or ()))} for each in own)
+
+
+def _in_column_meta(column: Mapping[str, Any]) -> list[Constraint]:
+    """`persist_constraints` is older than contracts, and keeps its constraints under `meta`."""
+    meta = {**(column.get("meta") or {}), **((column.get("config") or {}).get("meta") or {})}
+    match meta.get("constraint"):
+        case None:
+            return []
+        case "not_null":
+            return [{"type": "not_null"}]
+        case {"type": _} as constraint:
+            return [constraint]
+    raise CompilationError(f"The `meta.constraint` of the column '{column['name']}' can only be not_null.")
+
+
+def _in_model_meta(model: Model) -> list[Constraint]:
+    constraints: list[Constraint] = []
+    for each in as_list((model.config.get("meta") or {}).get("constraints")):
+        match each:
+            case {"type": _}:
+                constraints.append(each)
+            case {"name": str(name), "condition": str(condition)}:
+                constraints.append({"type": "check", "name": name, "expression": condition})
+            case _:
+                raise CompilationError("Each entry of `meta.constraints` needs a `name` and a `condition`.")
+    return constraints
 
 
 def _add(model: Model, table: Relation, constraint: Constraint) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -94,17 +94,20 @@ class DatabricksSession(Session):
 
     def _send(self, command: Command, limit: int | None) -> tuple[Link, Any]:
         """A connection that has expired is replaced, unless statements may depend on what it held."""
-        command = command._replace(text=self.comment.around(command.text))
+        commented = command._replace(text=self.comment.around(command.text))
         while True:
             had_state, self._has_state = self._has_state, self._has_state or command.changes_session
             link = self._link = self._link or self._acquire()
             was_new = link.is_new
             try:
-                return link, link.run(command, self.scope, limit, self._tags)
+                return link, link.run(commented, self.scope, limit, self._tags)
             except SessionExpired:
                 self._release()
                 if had_state or was_new:
                     raise
+            finally:
+                if command.writes:
+                    self.workspace.listings.note_write(command.text)
 
     def _acquire(self) -> Link:
         pool = self.workspace.pools[self.http_path]
@@ -162,7 +165,18 @@ class DatabricksSession(Session):
     # The catalog.
 
     def _find_relations(self, database: str | None, schema: str, identifier: str | None) -> list[Relation]:
-        return [*self.metadata.relations(self._named(database, schema, identifier))]
+        where = str(self._named(database, schema, None))
+        known = self.workspace.listings.known(self.scope, where, [identifier.lower()]) if identifier else None
+        return [*self.metadata.relations(self._named(database, schema, identifier))] if known is None else known
+
+    def find_relations(self, database: str | None, schema: str, identifiers: Collection[str]) -> list[Relation]:
+        """The names after the first are of what a crash may have left, and no recovery rests on an old listing."""
+        listings, where = self.workspace.listings, str(self._named(database, schema, None))
+        names = [identifier.lower() for identifier in identifiers]
+        known = listings.known(self.scope, where, names)
+        if known is not None and all(str(each.identifier).lower() == names[0] for each in known):
+            return known
+        return listings.renewed(self.scope, where, names, lambda: self.list_relations(database, schema))
 
     def list_schemas(self, database: str | None = None) -> list[str]:
         return self.metadata.schemas(database or self.workspace.profile.database)

@@ -28,7 +28,7 @@ class DatabricksStatements(Statements):
     has_optimize = True
     languages = ("sql", "python")
     strategies = ("merge", "append", "insert_overwrite", "replace_where", "microbatch", "delete+insert")
-    refused_configs = ("row_filter", "persist_constraints", "catalog_name")
+    refused_configs = ("row_filter", "catalog_name")
     refused_overrides = frozenset(
         {"file_format_clause", "options_clause", "location_clause", "comment_clause", "tblproperties_clause"}
         | {"partition_cols", "clustered_cols", "liquid_clustered_cols", "get_optimize_sql", "persist_constraints"}
@@ -111,6 +111,10 @@ class DatabricksStatements(Statements):
         kind = self.kind(relation) if relation.is_view or relation.is_materialized_view else "table"
         return f"drop {kind} if exists {relation}"
 
+    def discard(self, intermediate: Relation) -> list[str]:
+        """A temporary view goes with its connection, which is closed after the build."""
+        return [] if intermediate.is_view else super().discard(intermediate)
+
     def rename(self, relation: Relation, to: Relation) -> str:
         """A bare new name would be taken to be in the session's schema."""
         return f"alter {self.kind(relation)} {relation} rename to {to}"
@@ -172,7 +176,10 @@ class DatabricksStatements(Statements):
         from rpc_server.adapters.databricks import jobs, notebook
 
         layout = None if temporary or self._is_way_station(relation) else self.layout
-        jobs.run(_connected(session), self.model, notebook.source(program, relation, layout, self.config))
+        try:
+            jobs.run(_connected(session), self.model, notebook.source(program, relation, layout, self.config))
+        finally:
+            _connected(session).workspace.listings.forget()
 
     # Constraints and columns
 

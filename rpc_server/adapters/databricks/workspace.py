@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from rpc_server import __version__
 from rpc_server.adapters.databricks.link import NO_CONNECTOR_RETRIES, Link, Retries, explain, is_not_retry_notice
+from rpc_server.adapters.databricks.listings import Listings
 from rpc_server.adapters.databricks.profile import DatabricksProfile, read_query_tags
 from rpc_server.adapters.databricks.waiting import in_background, outcome, pause
 from rpc_server.adapters.pool import MAX_CONNECTIONS, Pool
@@ -31,6 +32,7 @@ class Workspace:
         self.profile = profile
         #: The runtime version of each cluster that has been asked, by `http_path`.
         self.runtimes: dict[str, tuple[int, int]] = {}
+        self.listings = Listings()
         self._secrets = secrets
         self._config: Any = None
         self._signing_in = threading.Lock()

@@ -109,6 +109,9 @@ class Statements:
         """Where new rows wait before they are merged. It is made with `temporary=True`."""
         return self.suffixed(target, "__dbt_new").incorporate(path={"database": None, "schema": None}, type="table")
 
+    def discard(self, intermediate: Relation) -> list[str]:
+        return [self.drop(intermediate)]
+
     def can_replace(self, existing: Relation, target: Relation) -> bool:
         """Whether `create or replace` can put `target` where `existing` is."""
         return existing.type == target.type

@@ -25,7 +25,8 @@ def build(job: Job) -> None:
     else:
         merger.merge(rows, job.target)
     merger.clean_up()
-    steps.apply_config_changes(job)
+    if not is_new:
+        steps.apply_config_changes(job)
     steps.persist_docs(job)
     steps.apply_grants(job)
     steps.optimize(job)

@@ -55,6 +55,8 @@ class Job:
         self.replaced = False
         # The old relation, from when it is moved aside until the transaction is committed.
         self.backup: Relation | None = None
+        # True while a table that is new stands under the target's name without all of its rows.
+        self.unfinished = False
         # What a new table still lacks, which depends on how it was staged.
         self.owes_constraints = self.owes_metadata = True
         self.outcome = Outcome()

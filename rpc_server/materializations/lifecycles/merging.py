@@ -75,7 +75,7 @@ class Merger:
     def clean_up(self) -> None:
         if self._columns is not None:
             self._columns = None
-            self._job.write(self._job.statements.drop(self._intermediate))
+            self._job.write(self._job.statements.discard(self._intermediate))
 
     def _change_schema(self, table: Relation, sql: str | None) -> _Columns:
         """Bring the table in line with the new rows."""

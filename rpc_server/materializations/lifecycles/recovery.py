@@ -35,6 +35,8 @@ def _undo(job: Job) -> None:
     try:
         with job.adapter.session(Scope(UNDO_SECONDS)) as session:
             job.statements.prepare(session)
+            if job.unfinished:
+                session.execute(job.statements.drop(job.target))
             _recover(job, session)
     except Error as error:
         job.warn(f"The failed build was not cleaned up, which the next run will do: {error.message}")

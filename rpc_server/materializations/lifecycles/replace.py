@@ -108,7 +108,7 @@ def _declare_and_load(job: Job, staging: Relation, rows: Query) -> None:
     job.write_main(
         statements.insert_select(staging, statements.names(f.name for f in fields) or "*", str(intermediate))
     )
-    job.write(statements.drop(intermediate))
+    job.write(statements.discard(intermediate))
 
 
 def _copy(job: Job, staging: Relation) -> None:

@@ -29,6 +29,12 @@ def build(job: Job) -> None:
     if job.existing and job.statements.refills_seeds and not job.full_refresh and rows.fit(job.existing):
         job.write_main(job.statements.truncate(job.target))
         rows.load(job.target)
+    elif job.existing is None and not job.transactional:
+        # There are no earlier rows to keep, and the next run loads it whole, so it needs no staging table.
+        rows.declare(job.target)
+        job.unfinished = True
+        rows.load(job.target)
+        job.unfinished = False
     else:
         replace_with_table(job, rows)
         steps.create_indexes(job)
@@ -64,9 +70,12 @@ class SeedRows(Rows):
         return castable and fields_of(self._job.session, table) == fields_of(self._job.session, f"select {nulls}")
 
     def create(self, relation: Relation, *, replace: bool = False) -> None:
+        self.declare(relation, replace=replace)
+        self.load(relation)
+
+    def declare(self, relation: Relation, *, replace: bool = False) -> None:
         definitions = [f"{name} {type_}" for name, type_ in zip(self._names, self._types, strict=True)]
         self._job.write_main(self._job.statements.create_table(relation, definitions, replace=replace))
-        self.load(relation)
 
     def load(self, relation: Relation) -> None:
         job, table, count = self._job, self._table, self._table.row_count

@@ -28,6 +28,7 @@ def build(job: Job) -> None:
         replace_with_table(job, Query(job, snapshot.first_rows(_strategy(job), sql)))
         steps.create_indexes(job)
         steps.apply_metadata(job)
+        steps.add_constraints(job)
     else:
         _continue_history(job, snapshot, sql)
     steps.apply_grants(job)
@@ -70,4 +71,4 @@ def _continue_history(job: Job, snapshot: Snapshot, sql: str) -> None:
     columns = [*names, *(stored[name.strip('"`').lower()] for name in meta)]
     is_open = snapshot.is_open(DEST)
     job.write_main(statements.snapshot_merge(target, changes, columns, snapshot.scd_id, snapshot.valid_to, is_open))
-    job.write(statements.drop(changes))
+    job.write(statements.discard(changes))

@@ -51,6 +51,7 @@ class Catalog:
         self.entries = {}
         self.system_views = {}
         self._folder = folder
+        self._databases = set()
         self._numbers = itertools.count()
 
     def sql(self, sql):
@@ -104,8 +105,13 @@ class Catalog:
         return self.fields(f"select * from {self.physical(key)}")
 
     def add_schema(self, schema):
-        self.sql(f"create database if not exists {quote('__'.join(schema))}")
         self.schemas.add(schema)
+
+    def _make_room(self, key):
+        """Sail hears of a schema only when something is put in it, which most connections never do."""
+        if key[:2] not in self._databases:
+            self.sql(f"create database if not exists {quote('__'.join(key[:2]))}")
+            self._databases.add(key[:2])
 
     def write_table(self, key, entry, *, columns=None, query=None):
         """Write new files and only then point the name at them, so that a failure changes nothing."""
@@ -123,6 +129,7 @@ class Catalog:
         self.register(key, entry)
 
     def register(self, key, entry):
+        self._make_room(key)
         columns = "" if self._storage(entry) == "delta" else f"({', '.join(entry.declared)})"
         self.sql(f"create table {self.physical(key)} {columns} using {self._storage(entry)} location '{entry.files}'")
         self.entries[key] = entry
@@ -130,6 +137,7 @@ class Catalog:
     def write_view(self, key, entry):
         self.fields(entry.files)  # A bad query must fail before the old view goes.
         self.remove(key)
+        self._make_room(key)
         self.sql(f"create view {self.physical(key)} as {entry.files}")
         self.entries[key] = entry
 

@@ -1,6 +1,7 @@
 """pytest fixtures for Databricks: the stand-in, or the real workspace that `RPC_SERVER_TEST_DATABRICKS` describes."""
 
 import json
+import logging
 import os
 import uuid
 import warnings
@@ -37,6 +38,8 @@ def _stand_in(tmp_path_factory):
     with warnings.catch_warnings(action="ignore"):  # pyspark is unsure of the newest pandas.
         from tests.support.databricks.standin import StandIn
 
+    # pytest would write out every Thrift message that the connector logs here.
+    logging.getLogger("databricks.sql.unsafe").disabled = True
     stand_in = StandIn(tmp_path_factory.mktemp("delta"))
     yield stand_in
     stand_in.close()

@@ -1,0 +1,80 @@
+"""One listing of a schema serves all the builds of a task, since `information_schema` takes about a second."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+if TYPE_CHECKING:
+    from rpc_server.adapters.relation import Relation
+    from rpc_server.cancellation import Scope
+
+_WORD = re.compile(r"\w+")
+_COMMENTS = r"(?:\s+|--[^\n]*|/\*.*?\*/)*+"
+_KEEPS_RELATIONS = re.compile(
+    rf"{_COMMENTS}(?:insert|merge|update|delete|truncate|comment|grant|revoke|optimize|vacuum|analyze)\b", re.I | re.S
+)
+_NAMES_ITS_RELATIONS = re.compile(
+    rf"{_COMMENTS}(?:create(?:\s+or\s+replace)?|alter|drop)\s+(?:table|view)\b(?!.*(?:\bidentifier\s*\(|\$\{{))",
+    re.I | re.S,
+)
+
+
+@dataclass
+class _Listing:
+    #: None until the warehouse has answered.
+    relations: list[Relation] | None = None
+    #: The words of each statement that may have made, dropped or renamed a relation since it was asked.
+    touched: set[str] = field(default_factory=set)
+
+
+class Listings:
+    """A listing answers for a name until any task of this server sends a statement that could change it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._by_task: WeakKeyDictionary[Scope, dict[str, _Listing]] = WeakKeyDictionary()
+
+    def known(self, scope: Scope, schema: str, names: Collection[str]) -> list[Relation] | None:
+        """The relations with these lower-case names, or None if the warehouse has to be asked."""
+        with self._lock:
+            listing = self._by_task.get(scope, {}).get(schema)
+            if listing is None or listing.relations is None:
+                return None
+            if any(listing.touched.issuperset(_WORD.findall(name)) for name in names):
+                return None
+            return _named(listing.relations, names)
+
+    def renewed(
+        self, scope: Scope, schema: str, names: Collection[str], query: Callable[[], list[Relation]]
+    ) -> list[Relation]:
+        """As `known`, from a new listing."""
+        with self._lock:
+            listing = self._by_task.setdefault(scope, {})[schema] = _Listing()
+        listing.relations = query()
+        return _named(listing.relations, names)
+
+    def note_write(self, sql: str) -> None:
+        """Called when a statement has ended, whether or not it worked."""
+        if _KEEPS_RELATIONS.match(sql):
+            return
+        if not _NAMES_ITS_RELATIONS.match(sql):
+            self.forget()
+            return
+        words = set(_WORD.findall(sql.lower()))
+        with self._lock:
+            for listings in self._by_task.values():
+                for listing in listings.values():
+                    listing.touched |= words
+
+    def forget(self) -> None:
+        with self._lock:
+            self._by_task.clear()
+
+
+def _named(relations: list[Relation], names: Collection[str]) -> list[Relation]:
+    return [relation for relation in relations if str(relation.identifier).lower() in names]
