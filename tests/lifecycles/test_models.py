@@ -56,6 +56,19 @@ def test_macros_do_not_write_in_a_dry_run(warehouse):
     assert list(warehouse.contents()) == ["t"]
 
 
+def test_a_post_hook_can_tell_a_first_build(warehouse):
+    hook = "insert into {{ this }} values ({{ is_incremental() }})"
+    for _ in range(2):
+        warehouse.model(incremental(f"post_hook='{hook}'", "select true as later where false"))
+    assert warehouse.rows("select later from m order by 1") == [(False,), (True,)]
+
+
+def test_a_materialization_may_store_text_as_its_result(warehouse):
+    macro = "{% materialization own, default %}{% do store_result('main', 'DONE') %}{% endmaterialization %}"
+    warehouse.write({"macros/own.sql": macro})
+    assert warehouse.model("{{ config(materialized='own') }}").message == "DONE"
+
+
 def test_a_deleted_row_that_returns_gets_a_new_version(warehouse):
     shutil.copytree(PROJECT, warehouse.root, dirs_exist_ok=True)
     for day in (1, 2, 2, 3):

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from rpc_server.context.queries import Response
 from rpc_server.errors import CompilationError
 
 if TYPE_CHECKING:
@@ -39,9 +40,6 @@ def build(job: Job, macro: Macro, built_in: Callable[[Job, str], None]) -> None:
         job.session.rollback()
     if (main := context.queries.load_result("main")) is None:
         raise CompilationError(f"The materialization '{job.node.materialized}' ran no statement named 'main'.")
-    response = main["response"]
-    job.outcome.message, job.outcome.code, job.outcome.rows_affected = (
-        str(response),
-        response.code,
-        response.rows_affected,
-    )
+    job.outcome.message = str(response := main["response"])
+    if isinstance(response, Response):  # `store_result` takes plain text too.
+        job.outcome.code, job.outcome.rows_affected = response.code, response.rows_affected

@@ -14,6 +14,9 @@ def build(job: Job) -> None:
     merger = Merger(job)
     is_new = job.existing is None or not job.existing.is_table or job.full_refresh
     rows = Batches(job, merger, is_new) if merger.strategy == "microbatch" else compile_rows(job)
+    if is_new and not isinstance(rows, Batches):
+        # As in dbt, post-hooks can tell a first build, though the table is there by then.
+        job.context.names["is_incremental"] = lambda: False
     steps.begin(job)
     if is_new:
         replace_with_table(job, rows)
