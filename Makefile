@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # pip 25.1 is the first that installs dependency groups.
 NEW_VENV = $(PYTHON) -m venv $(@D) && $(@D)/bin/python -m pip install --quiet --upgrade "pip>=25.1"
+# An editable install has none, and where Python may not write it, every server that starts would compile its source.
+BYTECODE = $(BIN)/python -m compileall -q rpc_server
 
 .PHONY: run test lint benchmark
 
@@ -10,6 +12,7 @@ run: .venv/.installed
 
 test: .venv/.installed-dev .venv-dbt/.installed
 	scripts/install-test-programs
+	$(BYTECODE)
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: .venv/.installed-dev
@@ -19,6 +22,7 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 benchmark: .venv/.installed-dev .venv-dbt/.installed
+	$(BYTECODE)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 .venv/.installed: pyproject.toml
@@ -27,7 +31,7 @@ benchmark: .venv/.installed-dev .venv-dbt/.installed
 	touch $@
 
 .venv/.installed-dev: .venv/.installed
-	$(BIN)/pip install --quiet --no-compile --editable ".[postgres,databricks]" --group dev
+	$(BIN)/pip install --quiet --editable ".[postgres,databricks]" --group dev
 	touch $@
 
 # Real dbt, for the tests that compare with it. It stays out of .venv, so that nothing can come to depend on it.

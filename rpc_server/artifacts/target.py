@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from rpc_server.adapters import Session
 
 # SQL that read any of these may differ from one compile to the next, though no file has changed.
-_VOLATILE = frozenset({WAREHOUSE, "graph", "model", "modules", "run_started_at", "invocation_id"})
+_VOLATILE = frozenset({WAREHOUSE, "graph", "model", "modules", "run_started_at", "invocation_id", "selected_resources"})
 
 Progress = Callable[[int, int], None]
 

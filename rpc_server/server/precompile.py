@@ -51,7 +51,8 @@ class Precompile:
         """What went wrong, or None if cancelled. Nothing here stops the server: requests do not need `target/`."""
         try:
             self._scope.check()
-            return writer.compile_all(self.project, Invocation(self._scope, which="compile"), progress=self._advance)
+            invocation = Invocation(self._scope, which="compile", selected=self.project.manifest.resources.keys())
+            return writer.compile_all(self.project, invocation, progress=self._advance)
         except Error as error:
             return None if self._cancelled.is_set() else [error.diagnostic()]
         except OSError as error:
