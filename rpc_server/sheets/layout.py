@@ -84,12 +84,19 @@ def _separator(lines: Sequence[str], delimiter: str) -> str:
     rows = [row for row in _records(lines, delimiter) if _filled(row)]
     if not rows:
         return delimiter
-    best = max((delimiter, *SEPARATORS), key=merit)
+    others: Sequence[str] = SEPARATORS
+    # The sample may end in the middle of its last row.
+    if len(rows[0]) > 1 and all(len(row) == len(rows[0]) for row in rows[:-1]):
+        # This is a table already, and the lines of a long quoted value must not outvote it.
+        others = [each for each in SEPARATORS if each in "".join(rows[0])]
+    best = max((delimiter, *others), key=merit)
     if all(len(row) == 1 for row in rows) and best not in rows[0][0]:
         # Either one column whose values hold that character, or a title above a table.
         table = _records(lines, best)
         at = next((i for i, row in enumerate(table) if len(row) > 1), 0)
-        return best if _is_header_below_title(table, at) and evenly_split(best) * 2 > len(table) - at else delimiter
+        titles, split = sum(map(_filled, table[:at])), evenly_split(best)
+        is_table = split >= max(2, titles) and split * 2 > len(table) - at
+        return best if is_table and _is_header_below_title(table, at) else delimiter
     return best
 
 

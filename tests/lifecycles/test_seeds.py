@@ -88,6 +88,8 @@ def test_files_as_spreadsheets_save_them(read, text):
         ("id,tags\n1,a;b;c\n2,d;e;f\n", ["id", "tags"], 2),
         ("name;price, EUR\nAnn;1,5\nBo;2,5\n", ["name", "price, EUR"], 2),
         ("id,a;b\n1,c;d\n", ["id", "a;b"], 1),
+        ('id,notes\n1,"a|b\nc|d\ne|f"\n', ["id", "notes"], 1),
+        ("full name\nAnn\nBo|Cy\n", ["full name"], 2),
         ("only\n1\n\n2\n", ["only"], 3),
         ("a,b\n1,1\n,\n\n,2\n", ["a", "b"], 3),
         ("id,name\n", ["id", "name"], 0),
