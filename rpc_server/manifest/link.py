@@ -3,45 +3,44 @@
 from __future__ import annotations
 
 import graphlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
 from rpc_server.adapters import Adapter
 from rpc_server.config import ProjectConfig
-from rpc_server.context.namespace import MacroIndex
 from rpc_server.errors import CompilationError, Diagnostic, Error
 from rpc_server.manifest.manifest import Manifest, index_keys, ref_key
 from rpc_server.manifest.nodes import Node
+from rpc_server.manifest.parsed_files import ParsedFiles
 from rpc_server.manifest.parsers.base import Parsed
 from rpc_server.manifest.parsers.databases import documents_in
 from rpc_server.manifest.unit_tests import bind_unit_test
 
 
-def link(
-    config: ProjectConfig,
-    macros: MacroIndex,
-    files: Sequence[Parsed],
-    offers: Mapping[str, Any],
-    adapter: Adapter,
-) -> Manifest:
-    manifest = Manifest(config, macros)
-    manifest.offers = offers
-    if documents := list(documents_in(files)):
+def link(config: ProjectConfig, adapter: Adapter, files: ParsedFiles, earlier: Manifest | None = None) -> Manifest:
+    """`earlier` is a manifest under the same config. It only saves time: the result is the same without it."""
+    assert files.macros is not None
+    manifest = Manifest(config, files.macros)
+    manifest.offers = files.offers
+    if documents := list(documents_in(files.parsed.values())):
         from rpc_server.datasources.catalog import Catalog
         from rpc_server.manifest.outside import OutsideSources
 
         manifest.outside = OutsideSources(Catalog(documents), config, adapter)
         manifest.diagnostics += manifest.outside.catalog.problems
-    unit_tests = _gather(manifest, files)
+    unit_tests = _gather(manifest, (*files.parsed.values(), files.clashes()))
     if config.flags.get("require_unique_project_resource_names"):
         _check_names(manifest)
-    for node in list(manifest.resources.values()):
-        _connect(manifest, config, node)
+    kept = _kept_parents(manifest, earlier) if earlier else {}
+    for unique_id, node in list(manifest.resources.items()):
+        if (parents := kept.get(unique_id)) is not None:
+            manifest.parents[unique_id] = parents
+        else:
+            _connect(manifest, config, node)
     for node in unit_tests:
         _add_unit_test(manifest, node)
-    _check_cycles(manifest)
+    _check_cycles(manifest, [unique_id for unique_id in manifest.parents if unique_id not in kept])
     manifest.diagnostics = list(dict.fromkeys(manifest.diagnostics))
     return manifest
 
@@ -140,6 +139,25 @@ def wanted_by(node: Node) -> Iterator[tuple[tuple[str, ...], str | None]]:
             yield ("measure", measure["name"]), None
 
 
+def _kept_parents(manifest: Manifest, earlier: Manifest) -> dict[str, tuple[str, ...]]:
+    """The parents of each node that is as it was, and whose refs still mean the very same nodes."""
+    if manifest.groups != earlier.groups:
+        return {}
+    now, moved = manifest.index, set[str]()
+    for key, packages in earlier.index.items():
+        # An outside table that no file declares is not in the index yet, so what reads one is connected again.
+        if now.get(key) != packages:
+            moved.update(node.unique_id for node in packages.values())
+    before, broken = earlier.resources, earlier.broken
+    return {
+        unique_id: parents
+        for unique_id, parents in earlier.parents.items()
+        if manifest.resources.get(unique_id) is before[unique_id]
+        and unique_id not in broken
+        and moved.isdisjoint(parents)
+    }
+
+
 def _connect(manifest: Manifest, config: ProjectConfig, node: Node) -> None:
     parents: dict[str, None] = {}
     is_test = node.resource_type == "test"
@@ -184,8 +202,14 @@ def _check_access(config: ProjectConfig, node: Node, target: Node) -> None:
         raise CompilationError(f"'{target.unique_id}' is private to the group '{target.group}', which this is not in.")
 
 
-def _check_cycles(manifest: Manifest) -> None:
-    graph = {key: parents for key, parents in manifest.parents.items() if parents and not key.startswith("test.")}
+def _check_cycles(manifest: Manifest, connected: list[str]) -> None:
+    """A new cycle passes through a node that was just connected, so only those and their ancestors are looked at."""
+    reached, pending = set[str](), [unique_id for unique_id in connected if not unique_id.startswith("test.")]
+    while pending:
+        if (unique_id := pending.pop()) not in reached:
+            reached.add(unique_id)
+            pending += manifest.parents[unique_id]
+    graph = {key: parents for key, parents in manifest.parents.items() if parents and key in reached}
     while True:
         try:
             graphlib.TopologicalSorter(graph).prepare()

@@ -16,7 +16,8 @@ from rpc_server.config import Options, Profile, ProjectConfig, load_config
 from rpc_server.context.settings import var_key
 from rpc_server.manifest import state
 from rpc_server.manifest.link import link
-from rpc_server.manifest.parse import ParsedFiles, Pass
+from rpc_server.manifest.parse import Pass
+from rpc_server.manifest.parsed_files import ParsedFiles
 from rpc_server.manifest.project import Project
 from rpc_server.manifest.scan import scan, stamps_of
 from rpc_server.manifest.variant import LazyManifest
@@ -58,7 +59,7 @@ class Loader:
         if before is None and not parse.differs:
             self._saved = files
         if before is None or parse.differs or config is not before.config:
-            before = self._link(config, adapter, files)
+            before = self._link(config, adapter, files, before)
             with self._lock:
                 self._variants.clear()
         self._project, self._files = before, files
@@ -144,7 +145,8 @@ class Loader:
         lazy = reached and LazyManifest(project.manifest, new_pass().run_for, lambda: whole().manifest)
         return dataclasses.replace(project, config=config, manifest=lazy or project.manifest)
 
-    def _link(self, config: ProjectConfig, adapter: Adapter, files: ParsedFiles) -> Project:
-        assert files.macros is not None
-        manifest = link(config, files.macros, (*files.parsed.values(), files.clashes), files.offers, adapter)
-        return Project(config, adapter, self._engine, files.macros, manifest, self._secrets, files)
+    def _link(
+        self, config: ProjectConfig, adapter: Adapter, files: ParsedFiles, earlier: Project | None = None
+    ) -> Project:
+        manifest = link(config, adapter, files, earlier.manifest if earlier and earlier.config is config else None)
+        return Project(config, adapter, self._engine, manifest.macros, manifest, self._secrets, files)

@@ -11,7 +11,7 @@ from rpc_server.cancellation import Scope
 from rpc_server.context.resolver import Environment
 from rpc_server.manifest.manifest import Manifest
 from rpc_server.manifest.nodes import Macro, Node
-from rpc_server.manifest.parse import ParsedFiles
+from rpc_server.manifest.parsed_files import ParsedFiles
 from rpc_server.redaction import Secrets
 
 if TYPE_CHECKING:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
+
+import msgspec
 
 from rpc_server.config import Package, ProjectConfig
 from rpc_server.context.namespace import BUILT_IN
@@ -17,7 +19,7 @@ _SETTLE_NS = 2_000_000_000
 _SHARED_MACROS = Path(__file__).parent.parent / "context" / "macros"
 
 
-class SourceFile(NamedTuple):
+class SourceFile(msgspec.Struct, frozen=True, gc=False):
     kind: str
     package: str
     # From the package's folder, and from the configured folder (such as `models`) that holds the file.
@@ -87,7 +89,7 @@ def _kind_under_tests(kind: str, path: str) -> str | None:
 def _walk(folder: str, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
     try:
         with os.scandir(folder) as listing:
-            entries = sorted(listing, key=lambda entry: entry.name)
+            entries = sorted(listing, key=attrgetter("name"))
     except (FileNotFoundError, NotADirectoryError):
         return
     for entry in entries:

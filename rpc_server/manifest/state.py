@@ -18,7 +18,7 @@ from rpc_server.context.namespace import MacroIndex
 from rpc_server.context.settings import var_key
 from rpc_server.errors import Error
 from rpc_server.files import write_atomic
-from rpc_server.manifest.parse import ParsedFiles
+from rpc_server.manifest.parsed_files import ParsedFiles
 from rpc_server.manifest.parsers.base import Parsed, checksum
 
 FILE_NAME = "rpc_server_state.msgpack"
@@ -88,7 +88,7 @@ def _encoded(files: ParsedFiles) -> Iterator[tuple[str, msgspec.Raw]]:
                 yield path, msgspec.Raw(encode(parsed))
                 continue
         # With no checksum, it is parsed again; with what it offered, what depends on it sees any difference.
-        yield path, msgspec.Raw(encode(Parsed(offers=dict.fromkeys(parsed.offers, ""))))
+        yield path, msgspec.Raw(encode(Parsed(stage=parsed.stage, offers=dict.fromkeys(parsed.offers, ""))))
 
 
 def _decoded(config: ProjectConfig, state: _State) -> ParsedFiles:
@@ -97,6 +97,7 @@ def _decoded(config: ProjectConfig, state: _State) -> ParsedFiles:
     files.macros = MacroIndex(config.root.name, (macro for each in files.parsed.values() for macro in each.macros))
     for parsed in files.parsed.values():
         files.offers.update(parsed.offers)
+        files.offers_by_stage.setdefault(parsed.stage, {}).update(parsed.offers)
     return files
 
 

@@ -20,6 +20,7 @@ def random_model(rng):
         "{{ config(alias=var('alias', none)) }}",
         f"{{{{ config(materialized='{rng.choice(['table', 'ephemeral'])}') }}}}",
         "{{ config(schema='other') }}",
+        "{{ config(group='team', access='private') }}",
         "{{ config(enabled=var('on', true)) }}",
         "{{ config(tags=[shout('t')]) }}",
         "{{ adapter.dispatch('pick', 'shop')() }}",
@@ -42,6 +43,7 @@ def random_properties(rng):
             "sources: [{name: raw, schema: \"{{ var('raw', 'r') }}\", tables: [{name: events}]}]",
             f"sources: [{{name: far, overrides: kit, schema: moved{rng.randrange(2)}}}]",
             f"exposures: [{{name: e, type: ml, owner: {{name: team}}, depends_on: [\"ref('{name}')\"]}}]",
+            "groups: [{name: team, owner: {name: team}}]",
             f"unit_tests: [{{name: u, model: {name}, given: [], expect: {{format: csv, fixture: rows}}}}]",
             f"models:\n  - name: {name}\n    config: {{alias: [",
         ]
@@ -73,6 +75,7 @@ def random_edit(rng, files):
             *[(f"models/{rng.choice(NAMES)}.sql", random_model)] * 4,
             *[(f"models/p{rng.randrange(3)}.yml", random_properties)] * 3,
             *[(f"macros/m{rng.randrange(2)}.sql", random_macros)] * 2,
+            (f"dbt_packages/kit/models/{rng.choice(NAMES)}.sql", random_model),
             ("models/notes.md", lambda rng: f"{{% docs note %}}{rng.randrange(3)}{{% enddocs %}}"),
             ("tests/fixtures/rows.csv", lambda rng: f"id\n{rng.randrange(3)}"),
             (f"seeds/{rng.choice(NAMES)}.csv", lambda rng: f"id\n{rng.randrange(3)}"),

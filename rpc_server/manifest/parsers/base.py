@@ -24,6 +24,7 @@ from rpc_server.manifest.validation import validate
 class Parsed(msgspec.Struct, omit_defaults=True, gc=False):
     """All that came of one file. It stands until the file, or something named in `reads`, changes."""
 
+    stage: str = ""
     stamp: int = 0
     checksum: str = ""
     text: str = ""

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import posixpath
 
-from rpc_server.cancellation import Scope
 from rpc_server.manifest.nodes import Doc, Macro
-from rpc_server.manifest.parsers.base import Parsed, stem
+from rpc_server.manifest.parsers.base import Parsed, Parser, stem
 from rpc_server.manifest.scan import SourceFile
-from rpc_server.templating import MISSING, Block, Context, Engine, find_blocks
+from rpc_server.templating import MISSING, Block, Context, find_blocks
 
 MACRO_BLOCKS = ("macro", "materialization", "test", "data_test")
 
@@ -24,11 +23,11 @@ def parse_macros(file: SourceFile, text: str) -> Parsed:
     return Parsed(macros=tuple(macro_of(block, file.package, file.original_file_path) for block in blocks))
 
 
-def parse_docs(engine: Engine, scope: Scope, file: SourceFile, text: str) -> Parsed:
-    context, path = Context(lambda name: MISSING, scope), file.original_file_path
+def parse_docs(parser: Parser, file: SourceFile, text: str) -> Parsed:
+    context, path = Context(lambda name: MISSING, parser.invocation.scope), file.original_file_path
     parsed = Parsed()
     for block in find_blocks(text, ("docs",), file=path):
-        contents = engine.render(block.body, context, file=path, line=block.body_line).strip()
+        contents = parser.environment.engine.render(block.body, context, file=path, line=block.body_line).strip()
         doc = Doc(
             name=block.name, package_name=file.package, path=file.path, original_file_path=path, block_contents=contents
         )
@@ -37,7 +36,7 @@ def parse_docs(engine: Engine, scope: Scope, file: SourceFile, text: str) -> Par
     return parsed
 
 
-def parse_fixture(file: SourceFile, text: str) -> Parsed:
+def parse_fixture(parser: Parser, file: SourceFile, text: str) -> Parsed:
     ending = posixpath.splitext(file.path)[1][1:].lower()
     return Parsed(offers={fixture_key(file.package, stem(file.path), ending): text.strip()})
 

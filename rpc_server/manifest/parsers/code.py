@@ -5,7 +5,6 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator
 
-from rpc_server.config import Package
 from rpc_server.context.node import NodeContext
 from rpc_server.errors import Cancelled, CompilationError, Diagnostic, Error
 from rpc_server.manifest.nodes import Node
@@ -22,8 +21,9 @@ def parse_code(parser: Parser, file: SourceFile, text: str) -> Parsed:
     return parsed
 
 
-def parse_hooks(parser: Parser, file: SourceFile, package: Package) -> Parsed:
-    parsed = Parsed()
+def parse_hooks(parser: Parser, file: SourceFile, text: str) -> Parsed:
+    """They come from the project file as it was loaded, and not from `text`."""
+    parsed, package = Parsed(), parser.config.packages[file.package]
     for kind, hooks in (("on-run-start", package.on_run_start), ("on-run-end", package.on_run_end)):
         for index, sql in enumerate(hooks):
             name = f"{package.name}-{kind}-{index}"

@@ -14,7 +14,6 @@ from rpc_server.manifest.parsers.base import Parser, checksum
 
 Entry = dict[str, Any]
 
-CLAIM = "claim to the properties of "
 
 # Written beside `config` or inside it, to the same effect.
 _ALSO_CONFIG = ("meta", "docs", "group", "contract", "access")
@@ -32,7 +31,7 @@ def unreadable_key(package: str, name: str) -> str:
 
 def claim_key(kind: str, package: str, name: str) -> str:
     """Offered by a node that its own package describes, so that no namesake in another takes those properties."""
-    return f"{CLAIM}{kind} {package}.{name}"
+    return f"claim to the properties of {kind} {package}.{name}"
 
 
 def find_patch(parser: Parser, node: Node) -> Entry | None:
