@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from benchmarks.servers import CoreInterface, DbtRpc, Ours, Server
 
 CLIENTS = 16
 LOAD_SECONDS = 5
+EDIT_ATTEMPTS = 900
 # Files must be older than this for their timestamps to be trusted, as a real project's are.
 SETTLE_SECONDS = 2.1
 
@@ -97,6 +99,8 @@ def _measure(kind: type[Server], project: Path, models: int) -> Figures:
 def _edits(server: Server, edit: Callable[[int], None], often: bool) -> float:
     samples = []
     for number in range(7 if often else 2):
+        # dbt-core-interface drops a connection that has been idle for five seconds.
+        server.connection = server.connect()
         samples.append(seconds(lambda number=number: edit(number)))
         time.sleep(0.5)
     return statistics.median(samples)
@@ -106,14 +110,25 @@ def _add_model(server: Server, number: int, models: int) -> None:
     path = server.project / "models" / f"added_{number}.sql"
     path.write_text(f"select * from {{{{ ref('{model_name(number, models)}') }}}}")
     server.reload()
-    assert f"added_{number}".encode() in server.sql("compile_sql", f"select * from {{{{ ref('added_{number}') }}}}")
+    _ask_until(server, f"select * from {{{{ ref('added_{number}') }}}}", f'added_{number}\\"')
 
 
 def _edit_macro(server: Server, number: int) -> None:
     path = server.project / "macros" / "common.sql"
     path.write_text(path.read_text().replace("/ 100", f"/ 100 /* edit {number} */", 1))
     server.reload()
-    assert f"edit {number}".encode() in server.sql("compile_sql", f"select {{{{ cents_to_dollars({number}) }}}}")
+    _ask_until(server, f"select {{{{ cents_to_dollars({number}) }}}}", f"edit {number}")
+
+
+def _ask_until(server: Server, text: str, expected: str) -> None:
+    """dbt-core-interface answers a reload at once, and parses afterwards."""
+    for attempt in range(EDIT_ATTEMPTS):
+        with suppress(RuntimeError, ConnectionError):
+            if expected.encode() in server.sql("compile_sql", f"{text} -- {attempt}"):
+                return
+        time.sleep(0.1)
+        server.connection = server.connect()
+    raise RuntimeError(f"{server.name} never showed the edit.")
 
 
 def _under_load(server: Server, models: int, until: threading.Event | None = None) -> tuple[float, float]:

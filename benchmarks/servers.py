@@ -178,5 +178,4 @@ class CoreInterface(Server):
         return self.send("POST", "/api/v1/compile", text.encode(), "text/plain")
 
     def reload(self) -> None:
-        # Only with `reset` does it answer after the parse, and not before.
-        self.send("GET", "/api/v1/parse?reset=true")
+        self.send("GET", "/api/v1/parse")
