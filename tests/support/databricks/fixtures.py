@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import sys
 import uuid
 import warnings
 from pathlib import Path
@@ -35,6 +36,8 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(scope="session")
 def _stand_in(tmp_path_factory):
+    # A worker of pytest-xdist has no main file, which pyspark takes to mean that its own doctests are running.
+    vars(sys.modules["__main__"]).setdefault("__file__", __file__)
     with warnings.catch_warnings(action="ignore"):  # pyspark is unsure of the newest pandas.
         from tests.support.databricks.standin import StandIn
 
