@@ -10,7 +10,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar
 from weakref import WeakKeyDictionary
 
-from rpc_server.adapters import column, relation
+from rpc_server.adapters import column, relation, sqltext
 from rpc_server.adapters.memory import TaskMemory
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ class Adapter(ABC):
 
     def literal(self, text: str) -> str:
         """`text` as a string constant."""
-        return "'" + text.replace("'", "''") + "'"
+        return sqltext.literal(text)
 
     def source_relation(self, relation: relation.Relation, properties: Mapping[str, Any]) -> relation.Relation:
         """What `source()` gives, for warehouses where a source's `meta` and config can redirect it."""

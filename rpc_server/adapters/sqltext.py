@@ -53,6 +53,11 @@ class Statement(NamedTuple):
         return error
 
 
+def literal(value: object) -> str:
+    """The text of `value` as a standard string constant."""
+    return "'" + str(value).replace("'", "''") + "'"
+
+
 def split_statements(script: str) -> list[Statement]:
     """The statements of `script`, without their semicolons. Empty ones are left out."""
     if ";" not in script and script.lstrip()[:1].isalpha():

@@ -144,6 +144,12 @@ def test_target_holds_no_credential(tmp_path):
         assert adapter.target_fields()["settings"]["s3_region"] == "eu-west-1"
 
 
+def test_target_hides_a_dictionary_of_credentials(tmp_path):
+    attachment = {"path": "other.duckdb", "options": {"headers": {"Authorization": "hush"}}}
+    with duckdb_for(tmp_path, attach=[attachment]) as adapter:
+        assert "hush" not in repr(adapter.target_fields())
+
+
 def test_credentials_are_masked_only_in_rows_that_come_from_where_they_are_kept(tmp_path):
     password = 'say "when"'
     (tmp_path / "profiles.yml").write_text(f"password: {password}")

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Any
 from rpc_server.adapters.databricks.layout import is_on
 from rpc_server.adapters.databricks.relation import DatabricksRelation
 from rpc_server.adapters.statements import Model, as_list
-from rpc_server.adapters.statements.constraints import table_constraint
+from rpc_server.adapters.statements.constraints import Constraint, table_constraint
 from rpc_server.errors import CompilationError
 
 if TYPE_CHECKING:
     from rpc_server.adapters.relation import Relation
 
-Constraint = Mapping[str, Any]
 _KEYS = ("primary_key", "foreign_key")
 
 

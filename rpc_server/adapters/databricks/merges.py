@@ -68,8 +68,7 @@ def replace_where(new: Increment, conditions: Sequence[str], *, only: str | None
 
 def replace_on(new: Increment, keys: Sequence[str], conditions: Sequence[str] = ()) -> str:
     """Replace every row that shares its keys with a new one. `conditions` choose among the new rows."""
-    same = " and ".join(f"t.{key} <=> s.{key}" for key in keys)
-    return f"insert into table {new.target} as t\nreplace on ({same})\n({_rows(new, conditions)}) as s"
+    return f"insert into table {new.target} as t\nreplace on ({_same(keys)})\n({_rows(new, conditions)}) as s"
 
 
 def replace_by_merge(new: Increment, keys: Sequence[str], conditions: Sequence[str] = ()) -> str:
@@ -77,12 +76,11 @@ def replace_by_merge(new: Increment, keys: Sequence[str], conditions: Sequence[s
     rows, names = f"({_rows(new, conditions)}) as s", new.target_columns
     is_key = set(map(fold, keys))
     only_keys = ", ".join(name if fold(name) in is_key else f"null as {name}" for name in map(_quote, names))
-    same = " and ".join(f"t.{key} <=> s.{key}" for key in keys)
     return (
         f"merge into {new.target} as t\n"
         f"using (select *, false as dbt_removes from {rows}\n"
         f"union all select distinct {only_keys}, true from {rows}) as s\n"
-        f"on s.dbt_removes and {same}\n"
+        f"on s.dbt_removes and {_same(keys)}\n"
         "when matched then delete\n"
         f"when not matched and not s.dbt_removes then insert {_values(names, 's')}"
     )
@@ -98,6 +96,10 @@ def snapshot_merge(new: Increment, scd_id: str, valid_to: str, is_open: str) -> 
             _when("not matched", f"{SOURCE}.dbt_change_type = 'insert'", f"insert {_values(new.columns, SOURCE)}"),
         ]
     )
+
+
+def _same(keys: Sequence[str]) -> str:
+    return " and ".join(f"t.{key} <=> s.{key}" for key in keys)
 
 
 def _rows(new: Increment, conditions: Sequence[str] = ()) -> str:

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rpc_server.adapters.duckdb.profile import DuckDBProfile, literal, locate
+from rpc_server.adapters.duckdb.profile import DuckDBProfile, locate
+from rpc_server.adapters.sqltext import literal
 from rpc_server.cancellation import Scope
 from rpc_server.errors import DatabaseError
 

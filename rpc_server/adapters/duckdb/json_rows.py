@@ -14,8 +14,8 @@ from typing import Any
 import msgspec
 
 from rpc_server.adapters import iso8601
-from rpc_server.adapters.duckdb.profile import literal
 from rpc_server.adapters.results import MAX_RESULT_BYTES, too_many_bytes
+from rpc_server.adapters.sqltext import literal
 
 BARE = frozenset(
     {"boolean", "tinyint", "smallint", "integer", "bigint", "hugeint", "bignum"}
@@ -33,7 +33,8 @@ _SIZES = {"varchar": "strlen", "blob": "octet_length"}
 #: A longer sum would near DuckDB's limit on the depth of an expression.
 _MAX_TERMS = 100
 _MARKED = re.compile("\x01(.)([^\x02]*)\x02")
-_JSON_TOKEN = re.compile(r'"(?:[^"\\]+|\\.)*+"|(-?(?:nan|inf(?:inity)?))|(,)(?=\s*[\]}])', re.IGNORECASE)
+JSON_STRING = r'"(?:[^"\\]+|\\.)*+"'
+_JSON_TOKEN = re.compile(JSON_STRING + r"|(-?(?:nan|inf(?:inity)?))|(,)(?=\s*[\]}])", re.IGNORECASE)
 
 
 def row_expression(types: Sequence[Any]) -> str:

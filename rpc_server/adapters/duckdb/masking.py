@@ -12,13 +12,14 @@ from typing import Any
 
 import msgspec
 
+from rpc_server.adapters.duckdb.json_rows import JSON_STRING
 from rpc_server.adapters.results import Batch
 
 _PLACES = (
     *("current_setting", "duckdb_settings", "pg_settings", "duckdb_databases", "database_list", "duckdb_logs"),
     *("profiles.y", "/proc/"),
 )
-_JSON_STRING = re.compile(r'"(?:[^"\\]+|\\.)*+"')
+_JSON_STRING = re.compile(JSON_STRING)
 
 Mask = Callable[[str], str]
 

@@ -10,6 +10,7 @@ from typing import Any, Self
 from msgspec import Struct, structs, to_builtins
 
 from rpc_server.adapters.settings import read_settings
+from rpc_server.adapters.sqltext import literal
 from rpc_server.errors import ConfigError
 from rpc_server.redaction import MASK
 
@@ -99,10 +100,6 @@ class DuckDBProfile(Struct, frozen=True):
             yield f"create or replace {kind} {name} ({listed})"
 
 
-def literal(value: object) -> str:
-    return "'" + str(value).replace("'", "''") + "'"
-
-
 def locate(path: str, project_dir: Path) -> str:
     """dbt reads a relative path from where it runs: the project's folder, unless only the current one has it."""
     if not path or re.match(r"\w{2,}:|:memory:", path):
@@ -131,14 +128,14 @@ def _secret_value(key: str, value: object) -> str:
     return str(value) if key in ("type", "provider", "extra_http_headers") else literal(value)
 
 
+def _is_credential(key: str, value: object) -> bool:
+    """A dictionary under such a key, of HTTP headers for one, is a credential as a whole."""
+    return isinstance(value, str | dict) and key != "use_credential_provider" and bool(_CREDENTIAL_KEY.search(key))
+
+
 def _without_credentials(value: Any) -> Any:
     if isinstance(value, dict):
-        return {
-            key: MASK
-            if isinstance(item, str) and key != "use_credential_provider" and _CREDENTIAL_KEY.search(key)
-            else _without_credentials(item)
-            for key, item in value.items()
-        }
+        return {key: MASK if _is_credential(key, item) else _without_credentials(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_without_credentials(item) for item in value]
     if isinstance(value, str):

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 from rpc_server.adapters.column import Column
 from rpc_server.adapters.relation import Relation
+from rpc_server.adapters.sqltext import literal
 from rpc_server.errors import CompilationError
 
 _TYPE_TOKEN = re.compile(r""""(?:[^"]|"")*"|'(?:[^']|'')*'|[(),]""")
@@ -47,6 +48,12 @@ class DuckDBColumn(Column, frozen=True):
         return [DuckDBColumn(f"{self.column}.{leaf.column}", leaf.dtype) for leaf in leaves] or [self]
 
 
+def catalog_condition(database: str | None, schema: str | None, table: str | None, column: str = "table_name") -> str:
+    """For DuckDB's catalog functions: the rows with these names, in any letter case. None stands for any."""
+    names = {"database_name": database, "schema_name": schema, column: table}
+    return " and ".join(f"lower({key}) = lower({literal(name)})" for key, name in names.items() if name is not None)
+
+
 def external_location(source: Mapping[str, Any]) -> str | None:
     """The SQL that reads a source with an `external_location`, filled in from the source's other properties."""
     if "plugin" in source:
@@ -58,7 +65,7 @@ def external_location(source: Mapping[str, Any]) -> str | None:
     except (LookupError, ValueError, TypeError) as error:
         raise CompilationError(f"The external_location '{pattern}' cannot be filled in: {error!r}.") from None
     is_sql = "(" in location or location.startswith("'")
-    return location if is_sql else "'" + location.replace("'", "''") + "'"
+    return location if is_sql else literal(location)
 
 
 def _fill(pattern: str, formatter: str, values: Mapping[str, Any]) -> str:

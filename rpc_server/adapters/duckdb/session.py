@@ -16,12 +16,11 @@ from rpc_server.adapters.duckdb.containment import contained
 from rpc_server.adapters.duckdb.database import Database
 from rpc_server.adapters.duckdb.execution import JsonRows, database_error, execute
 from rpc_server.adapters.duckdb.masking import masked_json, masked_rows, may_show_credentials
-from rpc_server.adapters.duckdb.profile import literal
-from rpc_server.adapters.duckdb.relation import DuckDBColumn, DuckDBRelation
+from rpc_server.adapters.duckdb.relation import DuckDBColumn, DuckDBRelation, catalog_condition
 from rpc_server.adapters.relation import Relation
 from rpc_server.adapters.results import Batch, CatalogTable, RowStream
 from rpc_server.adapters.script import ScriptSession, interruptible
-from rpc_server.adapters.sqltext import Statement
+from rpc_server.adapters.sqltext import Statement, literal
 from rpc_server.errors import DatabaseError
 
 if TYPE_CHECKING:
@@ -243,8 +242,7 @@ class DuckDBSession(ScriptSession):
         )
 
     def _where(self, database: str | None, schema: str | None = None, table: str | None = None) -> str:
-        names = {"database_name": database or self.adapter.database, "schema_name": schema, "table_name": table}
-        return " and ".join(f"lower({key}) = lower({literal(name)})" for key, name in names.items() if name is not None)
+        return catalog_condition(database or self.adapter.database, schema, table)
 
     def _ask(self, sql: str) -> list[Any]:
         with self._guard() as connection:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from rpc_server.adapters.duckdb.relation import catalog_condition
 from rpc_server.adapters.statements import Field, Increment, PythonProgram, Replace, Statements, as_list
 from rpc_server.adapters.statements.base import DEST, SOURCE, all_of
 from rpc_server.adapters.statements.model import Index
@@ -100,8 +101,7 @@ class DuckDBStatements(Statements):
         return session.execute(f"select index_name, sql from duckdb_indexes() where {self._is(table)}").rows
 
     def _is(self, relation: Relation, column: str = "table_name") -> str:
-        parts = {"database_name": relation.database, "schema_name": relation.schema, column: relation.identifier}
-        return " and ".join(f"lower({key}) = lower({self.literal(name)})" for key, name in parts.items() if name)
+        return catalog_condition(relation.database or None, relation.schema or None, relation.identifier, column)
 
     def check_strategy(self, strategy: str) -> None:
         super().check_strategy(strategy)

@@ -7,8 +7,8 @@ import tempfile
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import ExitStack, suppress
 
-from rpc_server.adapters.duckdb.profile import literal
 from rpc_server.adapters.session import Session
+from rpc_server.adapters.sqltext import literal
 from rpc_server.adapters.transfer import Feed, Field, Filter, Transfer
 from rpc_server.errors import DatabaseError
 

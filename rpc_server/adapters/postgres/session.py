@@ -217,11 +217,17 @@ class PostgresSession(ScriptSession):
     def load_csv(self, relation: Relation, columns: Sequence[str], text: Iterable[str], separator: str) -> bool:
         names = ", ".join(map(self.adapter.quote, columns))
         options = f"format csv, delimiter {self.adapter.literal(separator)}, force_null ({names})"
-        command = f"copy {relation.render()} ({names}) from stdin ({options})"
-        with self.driver() as connection, connection.cursor() as cursor, cursor.copy(command.encode()) as copy:
-            for piece in text:
-                copy.write(piece)
+        self.copy_in(relation, columns, text, options)
         return True
+
+    def copy_in(self, relation: Relation, columns: Sequence[str], pieces: Iterable[str | bytes], options: str) -> int:
+        """Append text in the format that `options` give `copy`, and count its rows."""
+        command = f"copy {relation.render()} ({', '.join(map(self.adapter.quote, columns))}) from stdin ({options})"
+        with self.driver() as connection, connection.cursor() as cursor:
+            with cursor.copy(command.encode()) as copy:
+                for piece in pieces:
+                    copy.write(piece)
+            return cursor.rowcount
 
     # The catalog.
 

@@ -94,12 +94,7 @@ class PostgresTransfer(Transfer):
         names = [field.name for field in feed.fields]
         if feed.csv is None:
             return self.session.load_rows(relation, names, feed.rows)
-        command = f"copy {relation.render()} ({', '.join(map(self.quote, names))}) from stdin (format csv)"
-        with self.session.driver() as connection, connection.cursor() as cursor:
-            with cursor.copy(command.encode()) as copy:
-                for piece in feed.csv:
-                    copy.write(piece)
-            return cursor.rowcount
+        return self.session.copy_in(relation, names, feed.csv, "format csv")
 
     def fields(self, relation: str, native: bool = False) -> list[Field]:
         self.session.execute(_FORMATS)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rpc_server.adapters import Session
 from rpc_server.adapters.duckdb import DuckDBAdapter
-from rpc_server.adapters.duckdb.profile import literal
+from rpc_server.adapters.sqltext import literal
 from rpc_server.datasources import Deployer, Feed, Field, Source, Table
 from rpc_server.datasources.deployers import FileDeployer
 from rpc_server.datasources.drivers.csv_files import read_csv
