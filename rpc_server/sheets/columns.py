@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from rpc_server.sheets import spellings as s
 
-_NUMERIC_TYPE = re.compile(
-    r"(u?(tiny|small|big|huge)?int(eger)?\d*|numeric|decimal|number|float\d*|double( precision)?|real)\s*(\(.*\))?"
-)
+# A declared type is pasted into `create table`, so constraints may follow it.
+_INTEGER_TYPE = re.compile(r"(u?(tiny|small|big|huge)?int(eger)?\d*|long|short|signed)(\s*\(.*\)|\s+(?!array)[a-z].*)?")
+_FRACTIONAL_TYPE = re.compile(r"(numeric|decimal|number|float\d*|double( precision)?|real)\s*(\(.*\))?")
 _TEMPORAL_TYPE = re.compile(r"(date|datetime|timestamp)[^\[]*")
 _NOT_WHOLE = re.compile(r"\.\d*[1-9]|[NIe]")
 _PADDED = re.compile(r"^0\d+$", re.MULTILINE)
@@ -85,6 +85,9 @@ class Survey:
         self.has_gaps = False
         # A value such as 007, which is more likely a code than a number.
         self.padded: str | None = None
+        # In a column that is declared an integer: under each spelling, the first value that is not whole.
+        self.fractions: dict[s.Spelling, str] = {}
+        self._must_be_whole = declared is not None and is_integer_type(declared)
         self._sizes = {spelling: Size() for spelling in s.WHOLE}
 
     def add(self, values: Sequence[str]) -> None:
@@ -102,6 +105,8 @@ class Survey:
             readings.append(plain)
             if spelling in self._sizes:
                 self._sizes[spelling].add(plain)
+            if self._must_be_whole and spelling not in self.fractions and (found := _fraction(values, plain)):
+                self.fractions[spelling] = found
         if not self.padded and s.POINT_NUMBER in self.fitting and (padded := _PADDED.search("\n".join(values))):
             self.padded = padded[0]
         if fitted and not self.fitting and not self.declared:
@@ -121,6 +126,8 @@ class Survey:
             value, size = self.fitting[-1].loadable, self._sizes.get(self.fitting[0])
             if size and size.whole:
                 value = r"-?\d{1,9}+" if size.kind() == "integer" else r"-?\d{1,18}+"
+            elif self._must_be_whole:
+                value = s.INTEGER
             if size and not self.padded:
                 value = rf"(?!0\d){value}"
             forms = [f"(?a:{value})", f'"(?a:{value})"']
@@ -141,6 +148,17 @@ class Survey:
         return Column(self.name, size.kind(), (s.WHOLE[spelling] if size.whole else spelling).read, size.digits())
 
 
+def is_integer_type(declared: str) -> bool:
+    return _INTEGER_TYPE.fullmatch(declared.strip().lower()) is not None
+
+
+def _fraction(values: Sequence[str], plain: Sequence[str | None]) -> str | None:
+    """The first of `values` whose plain form is not a whole number."""
+    if not _NOT_WHOLE.search(" ".join(filter(None, plain))):
+        return None
+    return next(value for value, read in zip(values, plain, strict=True) if _NOT_WHOLE.search(read or ""))
+
+
 def _stray(values: Sequence[str], spellings: Sequence[s.Spelling], has_earlier: bool) -> str | None:
     filled = list(filter(None, s.read_text(values)))
     for spelling in spellings:
@@ -153,6 +171,6 @@ def _stray(values: Sequence[str], spellings: Sequence[s.Spelling], has_earlier: 
 def _candidates(declared: str | None) -> list[s.Spelling]:
     if declared is None:
         return list(_INFERRED)
-    if _NUMERIC_TYPE.fullmatch(declared.strip().lower()):
+    if is_integer_type(declared) or _FRACTIONAL_TYPE.fullmatch(declared.strip().lower()):
         return [s.TYPED_POINT_NUMBER, s.TYPED_COMMA_NUMBER]
     return [s.MONTH_FIRST, s.DAY_FIRST] if _TEMPORAL_TYPE.fullmatch(declared.strip().lower()) else []

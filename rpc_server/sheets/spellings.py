@@ -91,16 +91,16 @@ def _whole(value: str, point: str) -> str:
     return _number(value, point).partition(".")[0]
 
 
-_INTEGER = r"-?\d{1,38}+"
-_DECIMAL = rf"{_INTEGER}(?:\.\d++)?"
+INTEGER = r"-?\d{1,38}+"
+_DECIMAL = rf"{INTEGER}(?:\.\d++)?"
 POINT_NUMBER = Spelling(_number, _DECIMAL, rf"{_DECIMAL}(?:[eE]-\d\d?)?")
-COMMA_NUMBER = Spelling(partial(_number, point=","), _INTEGER)
+COMMA_NUMBER = Spelling(partial(_number, point=","), INTEGER)
 TYPED_POINT_NUMBER = Spelling(partial(_typed_number, point="."), _DECIMAL)
-TYPED_COMMA_NUMBER = Spelling(partial(_typed_number, point=","), _INTEGER)
+TYPED_COMMA_NUMBER = Spelling(partial(_typed_number, point=","), INTEGER)
 # The same spellings, for a column in which every fraction is zero.
 WHOLE = {
-    POINT_NUMBER: Spelling(partial(_whole, point="."), _INTEGER),
-    COMMA_NUMBER: Spelling(partial(_whole, point=","), _INTEGER),
+    POINT_NUMBER: Spelling(partial(_whole, point="."), INTEGER),
+    COMMA_NUMBER: Spelling(partial(_whole, point=","), INTEGER),
 }
 
 

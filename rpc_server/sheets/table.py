@@ -32,13 +32,12 @@ class SeedTable:
             for survey, values in zip(self._surveys, chunk, strict=True):
                 survey.add(values)
         # Among rows that are mostly full, an empty one is a spreadsheet's spacing. Among sparse ones it is data.
-        sheet.keeps_empty_rows = not self.row_count or 2 * sum(each.has_gaps for each in self._surveys) >= len(
-            self._surveys
-        )
+        with_gaps = sum(survey.has_gaps for survey in self._surveys)
+        sheet.keeps_empty_rows = not self.row_count or 2 * with_gaps >= len(self._surveys)
         self.row_count += sheet.empty_rows if sheet.keeps_empty_rows else 0
         # Spellings that some column proves the file to use, since no other fits it.
         self._proven = {survey.fitting[0] for survey in self._surveys if len(survey.fitting) == 1}
-        self.columns: list[Column] = [survey.column(self._spelling(survey)) for survey in self._surveys]
+        self.columns: list[Column] = [self._column(survey) for survey in self._surveys]
 
     def rows(self) -> Iterator[tuple[str | None, ...]]:
         """Each value in its plain form, or None."""
@@ -90,6 +89,13 @@ class SeedTable:
                     "Give it such a type in `column_types` to load it as one."
                 )
         return notes
+
+    def _column(self, survey: Survey) -> Column:
+        spelling = self._spelling(survey)
+        if spelling in survey.fractions:  # DuckDB would round it.
+            problem = f"is not a whole number, which its type {survey.declared} needs"
+            raise self._error(survey, survey.fractions[spelling], problem, "Correct it, or change `column_types`.")
+        return survey.column(spelling)
 
     def _spelling(self, survey: Survey) -> s.Spelling | None:
         if survey.misfit is not None:

@@ -104,6 +104,47 @@ def test_json_keeps_digits_inside_lists_and_objects(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("other", "number", "shape"),
+    [
+        ('"n/a"', "0.12345678901234567890123", "%s"),
+        ("true", "0.12345678901234567890123", '{"deep": [%s]}'),
+        ("1", "1234567890" * 4 + "1", "%s"),
+        ("1", "0." + "1234567891" * 4, "[%s]"),
+        ("1e300", "9007199254740993", "%s"),
+        ("1.00000000000000000001", "1e-50", "%s"),
+        ("0.5", "1e999", "%s"),
+    ],
+)
+@pytest.mark.parametrize("layout", ["%s\n%s\n", "[%s,\n%s]"])
+def test_a_json_number_that_would_be_rounded_is_an_error(tmp_path, other, number, shape, layout):
+    text = layout % tuple(f'{{"id": 1, "n": {shape % value}}}' for value in (other, number))
+    with pytest.raises(DatabaseError, match=f"{number} in column 'n' would be rounded") as caught:
+        lake(tmp_path, {"t.json": text}).table("lake", "t")
+    assert (caught.value.file, caught.value.line) == ("lake/t.json", 2)
+
+
+def test_json_numbers_that_lose_nothing_are_read(tmp_path):
+    long = "0.12345678901234567890123"
+    text = f'{{"mixed": 0.1, "vast": 1e300, "text": "{long}",}}\n{{"mixed": "x", "vast": 0.30000000000000004}}\n'
+    shop = lake(tmp_path, {"t.jsonl": text + f'{{"mixed": {10**40 + 1}}}\n', "bare.json": "[1e300, 0.5]"})
+    assert shop.table("lake", "t")[1] == [
+        ("0.1", 1e300, long),
+        ('"x"', 0.30000000000000004, None),
+        (str(10**40 + 1), None, None),
+    ]
+    assert shop.table("lake", "bare")[1] == [(1e300,), (0.5,)]
+
+
+def test_a_csv_column_that_is_declared_an_integer_is_not_rounded(tmp_path):
+    declared = template("whole", connector="column_types.n = integer")
+    shop = lake(tmp_path, {"good.csv": "id,n\n1,2.0\n", "bad.csv": "id,n\n1,2\n2,1.5\n"}, declared)
+    assert shop.table("lake", "good")[1] == [(1, 2)]
+    with pytest.raises(Error, match=r"'1\.5' in column 'n' is not a whole number") as caught:
+        shop.table("lake", "bad")
+    assert caught.value.line == 3
+
+
 def test_other_tools_spellings_of_a_url(tmp_path, postgres):
     remote = OutsidePostgres(postgres, "create table t as select 1 as n")
     sqlite_file(tmp_path / "s.db", "create table t as select 1 as n")

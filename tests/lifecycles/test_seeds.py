@@ -224,6 +224,19 @@ def test_an_engine_loads_the_same_from_csv_as_from_rows(warehouse, monkeypatch):
     assert warehouse.contents() == from_rows
 
 
+@pytest.mark.parametrize("declared", ["integer", "BIGINT", "int8", "long", "int not null"])
+@pytest.mark.parametrize(("value", "rows_before"), [("1.5", 1), ("1.500", 1), ("15e-1", 1), ("-0.25", 30_000)])
+def test_a_fraction_is_not_rounded_to_a_declared_integer(read, declared, value, rows_before):
+    with pytest.raises(CompilationError, match=f"'{value}' in column 'n' is not a whole number") as caught:
+        read("id,n\n" + "1,2.0\n" * rows_before + f"2,{value}\n", n=declared)
+    assert caught.value.line == rows_before + 2
+
+
+def test_a_declared_integer_takes_whole_numbers_in_any_spelling(read):
+    table = read("n;price\n1.200;0,5\n3,0;1,5\n", n="integer")
+    assert [Decimal(n) for n, _ in table.rows()] == [1200, 3]
+
+
 def test_values_stay_exact(warehouse):
     warehouse.configure(seeds={"+column_types": {"exact": "numeric(30,20)"}})
     row = "9007199254740993,123456789012345678901234567890,0.12345678901234567891,2024-01-31,2024-01-31T01:02:03.000004"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from rpc_server.adapters import Relation
-from rpc_server.adapters.duckdb.profile import literal
+from rpc_server.adapters.sqltext import literal
 from rpc_server.datasources.drivers.file_reader import SAMPLE_ROWS, Reader
 from rpc_server.errors import CompilationError
 from rpc_server.sheets.reader import Sheet
@@ -47,6 +47,14 @@ class Checks:
         for (cell,) in self._reader.ask(query):
             name = next(name for name in labels if any(self._holders(name, cell)))
             raise self._error(name, cell, "starts a row of totals, which is not data. Delete the row")
+
+    def refuse_fractions(self, names: Sequence[str]) -> None:
+        """For columns that are declared integers, to which DuckDB would round."""
+        for name in names:
+            column = Relation.quoted(name)
+            query = f"select {column} from {self._text} where try_cast({column} as DOUBLE) % 1 <> 0 limit 1"
+            for (cell,) in self._reader.ask(query):
+                raise self._error(name, cell, "is not a whole number, which its declared type needs. Correct it")
 
     def refuse_strays(self, names: Sequence[str]) -> None:
         """One note or unit would make text of a column, which then sorts and compares as text."""

@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rpc_server.adapters import Relation
-from rpc_server.adapters.duckdb.profile import literal
 from rpc_server.adapters.duckdb.transfer import CSV_DIALECT
+from rpc_server.adapters.sqltext import literal
 from rpc_server.adapters.transfer import decimal_type
 from rpc_server.datasources.drivers.csv_checks import Checks
 from rpc_server.datasources.drivers.file_reader import SAMPLE_ROWS, Reader, Reading, pattern
 from rpc_server.errors import DatabaseError
+from rpc_server.sheets.columns import is_integer_type
 from rpc_server.sheets.reader import Sheet
 from rpc_server.sheets.spellings import looks_like_date
 from rpc_server.sheets.table import SeedTable
@@ -54,7 +55,7 @@ class _Typed(NamedTuple):
 
 def read_csv(reader: Reader, delimiter: str) -> Reading:
     """A plain file is read where it is. Any other goes through the reader of seeds, into a plain copy."""
-    sheets = [Sheet(file, delimiter, _shown(reader, file)) for file in reader.files]
+    sheets = [Sheet(file, delimiter, reader.shown(file)) for file in reader.files]
     names = sheets[0].layout.names
     if odd := next((sheet for sheet in sheets if sheet.layout.names != names), None):
         raise DatabaseError(f"its columns are not those of {sheets[0].file}.", file=odd.file, line=odd.layout.skip)
@@ -78,6 +79,8 @@ def _checked(reader: Reader, sheets: Sequence[Sheet], typed: _Typed) -> str:
     checks = Checks(reader, sheets, typed.text, _PATTERNS[_SPELLED])
     checks.refuse_totals(texts, numbers)
     checks.refuse_strays(texts)
+    declared = _declared(reader, sheets[0].layout.names)
+    checks.refuse_fractions([name for name, type_ in declared.items() if is_integer_type(type_)])
     return typed.query
 
 
@@ -86,21 +89,14 @@ def _in_place(reader: Reader, sheets: Sequence[Sheet]) -> _Typed | None:
     layout = sheets[0].layout
     if any(sheet.layout.skip != 1 for sheet in sheets):
         return None
-    text, columns = (
-        _csv_text(reader.arguments(), layout.names, layout.separator),
-        list(map(Relation.quoted, layout.names)),
-    )
+    text = _csv_text(reader.arguments(), layout.names, layout.separator)
+    columns = list(map(Relation.quoted, layout.names))
     empty = " and ".join(f"coalesce(trim({column}), '') = ''" for column in columns)
     header = " and ".join(map("{} = {}".format, columns, map(literal, layout.header)))
     with suppress(DatabaseError):  # Rows of other lengths, for one.
         if len(columns) == 1 or not reader.ask(f"select 1 from {text} where {empty} or {header} limit 1"):
             return _typed(reader, text, layout.names)
     return None
-
-
-def _shown(reader: Reader, file: Path) -> str:
-    folder = reader.driver.source.folder
-    return str(file.relative_to(folder) if file.is_relative_to(folder) else file)
 
 
 def _text_rows(sheet: Sheet) -> Iterator[Sequence[str]]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rpc_server.adapters.duckdb.profile import literal
+from rpc_server.adapters.sqltext import literal
 from rpc_server.datasources import Table
 from rpc_server.datasources.drivers.engine import EngineDriver
 
@@ -32,6 +32,11 @@ class Reader:
 
     def ask(self, sql: str) -> list[Any]:
         return self.driver.session.execute(sql).rows
+
+    def shown(self, file: Path) -> str:
+        """A file's name for an error."""
+        folder = self.driver.source.folder
+        return str(file.relative_to(folder) if file.is_relative_to(folder) else file)
 
     def arguments(self) -> str:
         """How DuckDB's readers start. A pattern is used where it finds the same files, so a view sees later ones."""

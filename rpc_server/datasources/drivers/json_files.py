@@ -10,9 +10,10 @@ from typing import Any
 import duckdb
 
 from rpc_server.adapters import Relation
-from rpc_server.adapters.duckdb.profile import literal
+from rpc_server.adapters.sqltext import literal
 from rpc_server.adapters.transfer import MAX_DECIMAL_DIGITS, decimal_type
 from rpc_server.datasources.drivers.file_reader import Reader, Reading
+from rpc_server.datasources.drivers.json_checks import refuse_rounding
 from rpc_server.errors import DatabaseError
 
 #: Given a type, a query whose column `v` holds the values at one place of the records, read as that type.
@@ -23,6 +24,7 @@ def read_json(reader: Reader) -> Reading:
     detecting = f"read_json({reader.arguments()}, union_by_name = true, sample_size = -1, dateformat = 'iso')"
     types = {name: type_ for name, type_, *_ in reader.ask(f"describe from {detecting}")}
     exact = {name: _exact(reader, type_, partial(_column, reader, name)) for name, type_ in types.items()}
+    refuse_rounding(reader, exact)
     return Reading(f"select * from {detecting if exact == types else _json_as(reader, exact)}")
 
 
