@@ -12,8 +12,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.databricks.layout import is_on
-from rpc_server.adapters.databricks.waiting import CANCEL_GRACE_SECONDS, growing, in_background, outcome, pause
 from rpc_server.adapters.statements import Model, as_list
+from rpc_server.adapters.waiting import CANCEL_GRACE_SECONDS, growing, in_background, outcome, pause
 from rpc_server.cancellation import Scope
 from rpc_server.errors import CompilationError, DatabaseError, Error, suggest
 

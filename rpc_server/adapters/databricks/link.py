@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple, Self, TypeVar
 
 from rpc_server.adapters.databricks.dialect import Command
-from rpc_server.adapters.databricks.waiting import CANCEL_GRACE_SECONDS, growing, in_background, outcome, pause
+from rpc_server.adapters.waiting import CANCEL_GRACE_SECONDS, growing, in_background, outcome, pause
 from rpc_server.cancellation import Scope
 from rpc_server.errors import DatabaseError, Error
 

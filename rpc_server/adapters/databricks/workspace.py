@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -13,9 +12,9 @@ from rpc_server import __version__
 from rpc_server.adapters.databricks.link import NO_CONNECTOR_RETRIES, Link, Retries, explain, is_not_retry_notice
 from rpc_server.adapters.databricks.listings import Listings
 from rpc_server.adapters.databricks.profile import DatabricksProfile, read_query_tags
-from rpc_server.adapters.databricks.waiting import in_background, outcome, pause
 from rpc_server.adapters.pool import MAX_CONNECTIONS, Pool
-from rpc_server.errors import Cancelled, ConfigError, DatabaseError, Error
+from rpc_server.adapters.waiting import connected, pause
+from rpc_server.errors import ConfigError, DatabaseError, Error
 
 if TYPE_CHECKING:
     from rpc_server.cancellation import Scope
@@ -71,12 +70,8 @@ class Workspace:
         return self._connect_once(path, scope)
 
     def _connect_once(self, path: str, scope: Scope) -> Link:
-        opening = in_background(lambda: self._open(path, scope))
         try:
-            return outcome(opening, scope)
-        except Cancelled:
-            opening.add_done_callback(_close_if_opened)
-            raise
+            return connected(lambda: self._open(path, scope), Link.close, scope)
         except Error:
             raise
         except ImportError as error:
@@ -115,8 +110,3 @@ class Workspace:
     def _oauth_headers(self) -> Callable[[], Callable[[], dict[str, str]]]:
         authenticate = self.sdk_config().authenticate
         return lambda: authenticate
-
-
-def _close_if_opened(opening: Future[Link]) -> None:
-    if opening.exception() is None:
-        opening.result().close()

@@ -7,14 +7,12 @@ to notice a cancellation.
 from __future__ import annotations
 
 import selectors
-import threading
-import time
 from collections.abc import Iterator
-from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
 from rpc_server.adapters.postgres.profile import PostgresProfile
+from rpc_server.adapters.waiting import connected, pause
 from rpc_server.cancellation import Scope
 from rpc_server.errors import ConfigError, DatabaseError, Error
 
@@ -41,8 +39,8 @@ _WATCH_CLIENT = "set client_connection_check_interval = 500"
 _Selector: type[selectors.BaseSelector] = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 # libpq's numbers, which psycopg has names for but takes 0.2 s to import.
-IDLE, ACTIVE, IN_TRANSACTION, IN_FAILED_TRANSACTION, BROKEN = range(5)
-COMMAND_OK, TUPLES_OK, COPY_OUT, COPY_IN, FATAL_ERROR = 1, 2, 3, 4, 7
+IDLE, ACTIVE, IN_FAILED_TRANSACTION, BROKEN = 0, 1, 3, 4
+COMMAND_OK, COPY_OUT, COPY_IN, FATAL_ERROR = 1, 3, 4, 7
 
 
 class Link:
@@ -62,21 +60,7 @@ class Link:
 
     @classmethod
     def open(cls, profile: PostgresProfile, scope: Scope) -> Self:
-        """Connect on another thread, so that a timeout or a kill need not wait for a silent host."""
-        future: Future[Self] = Future()
-
-        def connect() -> None:
-            try:
-                future.set_result(cls._connect(profile, scope))
-            except Exception as error:
-                future.set_exception(error)
-
-        threading.Thread(target=connect, name="postgres-connect", daemon=True).start()
-        while wait([future], _TICK_SECONDS).not_done:
-            if scope.cancelled:
-                future.add_done_callback(lambda done: None if done.exception() else done.result().close())
-                scope.check()
-        return future.result()
+        return connected(lambda: cls._connect(profile, scope), cls.close, scope)
 
     @classmethod
     def _connect(cls, profile: PostgresProfile, scope: Scope) -> Self:
@@ -93,8 +77,7 @@ class Link:
                 if attempt >= profile.retries or isinstance(error, psycopg.errors.ConnectionTimeout):
                     where = f"{profile.host}:{profile.port}"
                     raise DatabaseError(f"Could not connect to PostgreSQL at {where}: {error}") from None
-            time.sleep(attempt**2)
-            scope.check()
+            pause(scope, attempt**2)
             attempt += 1
         link = cls(connection)
         with suppress(psycopg.Error):  # Older servers, and some platforms, do not have it.

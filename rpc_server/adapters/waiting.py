@@ -8,6 +8,7 @@ from concurrent.futures import Future, wait
 from typing import TypeVar
 
 from rpc_server.cancellation import Scope
+from rpc_server.errors import Cancelled
 
 T = TypeVar("T")
 
@@ -25,7 +26,7 @@ def in_background(work: Callable[[], T]) -> Future[T]:
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=run, name="databricks", daemon=True).start()
+    threading.Thread(target=run, name="warehouse-call", daemon=True).start()
     return future
 
 
@@ -41,6 +42,16 @@ def outcome(future: Future[T], scope: Scope, *, grace: float = 0) -> T:
         wait([future], grace)
     scope.check()
     return future.result()
+
+
+def connected(connect: Callable[[], T], close: Callable[[T], object], scope: Scope) -> T:
+    """Connect without making a timeout or a kill wait for a silent host. What opens too late is closed."""
+    opening = in_background(connect)
+    try:
+        return outcome(opening, scope)
+    except Cancelled:
+        opening.add_done_callback(lambda late: None if late.exception() else close(late.result()))
+        raise
 
 
 def pause(scope: Scope, seconds: float) -> None:
