@@ -69,7 +69,8 @@ class Access:
 
         _refuse_broken(database)
         try:
-            if (driver_class := (cache := self.catalog.cache_of(database)).get(Driver)) is None:
+            cache = self.catalog.cache_of(database)
+            if (driver_class := cache.get(Driver)) is None:
                 driver_class = cache[Driver] = entry_points(group=ENTRY_POINT_GROUP)[database.driver].load()
             with closing(driver_class(self._source(database))) as driver:
                 yield driver

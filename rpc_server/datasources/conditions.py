@@ -57,9 +57,8 @@ def filters_in(table: exp.Table, fields: Sequence[Field], rules: Rules) -> Itera
     # The bare name of a column in `using` stands for both sides at once.
     merged = {name.name.lower() for join in joins for name in join.args.get("using") or ()}
     for column, operator, operands in _comparisons(where.this):
-        if (not column.table and column.name.lower() in merged) or (
-            field := _field(column, table, fields, rules)
-        ) is None:
+        field = _field(column, table, fields, rules)
+        if field is None or (not column.table and column.name.lower() in merged):
             continue
         if operator == "is null" and any(join.side for join in joins):
             continue

@@ -122,9 +122,6 @@ class Statements:
     def kind(self, relation: Relation) -> str:
         return str(relation.type or "table").replace("_", " ")
 
-    def create_schema(self, relation: Relation) -> str:
-        return f"create schema if not exists {relation.without_identifier()}"
-
     def drop(self, relation: Relation) -> str:
         return f"drop {self.kind(relation)} if exists {relation}"
 

@@ -99,4 +99,6 @@ def _fault(name: str, given: str | None, promised: str | None) -> str:
 
 def _text_size(type_: str) -> float | None:
     match = _TEXT_TYPE.fullmatch(type_)
-    return None if match is None else int(match[1]) if match[1] else math.inf
+    if match is None:
+        return None
+    return int(match[1]) if match[1] else math.inf

@@ -54,8 +54,9 @@ def column_comments(statements: Statements, relation: Relation, names: Sequence[
     texts, absent = {}, []
     for column in statements.model.columns.values():
         name = column["name"]
-        if found := name if name in names else None if column.get("quote") else folded.get(name.lower()):
-            texts[found] = column.get("description") or ""
+        stored = name if name in names or column.get("quote") else folded.get(name.lower(), name)
+        if stored in names:
+            texts[stored] = column.get("description") or ""
         else:
             absent.append(name)
     if absent:

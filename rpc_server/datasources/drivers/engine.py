@@ -90,5 +90,7 @@ class SchemaDriver(EngineDriver):
 
     def lookup(self, name: str) -> Relation | None:
         places = [(schema, name) for schema in self.schemas]
-        places += [(schema, rest) for schema, _, rest in [name.partition(".")] if rest]
+        prefix, _, rest = name.partition(".")
+        if rest:
+            places.append((prefix, rest))
         return next(filter(None, (self.session.get_relation(self.database, *place) for place in places)), None)

@@ -97,7 +97,9 @@ def windows(size: str, start: datetime | None, end: datetime, lookback: int) -> 
         raise CompilationError(f"The first batch would start at {first}, after the end at {stop}.")
     periods: list[Window] = []
     while first < stop or not periods:
-        periods.append((first, min(first := _shifted(first, size, 1), stop)))
+        following = _shifted(first, size, 1)
+        periods.append((first, min(following, stop)))
+        first = following
         if len(periods) > MAX_BATCHES:
             raise LimitExceeded(f"This is more than {MAX_BATCHES:,} batches. Use a later `begin` or a larger size.")
     return periods
@@ -110,9 +112,9 @@ def _shifted(moment: datetime, size: str, count: int) -> datetime:
         return hour + timedelta(hours=count)
     if size == "day":
         return hour.replace(hour=0) + timedelta(days=count)
-    year, month = (
-        (moment.year + count, 0) if size == "year" else divmod(moment.year * 12 + moment.month - 1 + count, 12)
-    )
+    if size == "year":
+        return datetime(moment.year + count, 1, 1, tzinfo=UTC)
+    year, month = divmod(moment.year * 12 + moment.month - 1 + count, 12)
     return datetime(year, month + 1, 1, tzinfo=UTC)
 
 

@@ -82,21 +82,17 @@ def _find(session: Session, wanted: list[Relation]) -> list[Relation | None]:
         return str(name) if strict and quoted else str(name).lower()
 
     policy = target.quote_policy
+    in_any_case = session.find_relations(target.database, target.schema or "", [str(each.name) for each in wanted])
     listed = {
         stored(relation.identifier, True): relation
-        for relation in session.find_relations(
-            target.database, target.schema or "", [str(each.name) for each in wanted]
-        )
+        for relation in in_any_case
         if stored(relation.schema, True) == stored(target.schema, policy.schema)
     }
     found = [listed.get(stored(relation.identifier, policy.identifier)) for relation in wanted]
-    if (
-        strict
-        and not found[0]
-        and (other := next((n for n in listed if n.lower() == stored(target.name, False)), None))
-    ):
+    alike = [relation for name, relation in listed.items() if name.lower() == str(target.name).lower()]
+    if strict and alike and not found[0]:
         raise CompilationError(
-            f"{target} differs only in letter case from {listed[other]}, which exists. Drop or rename that one, so "
+            f"{target} differs only in letter case from {alike[0]}, which exists. Drop or rename that one, so "
             "that it is clear which is meant."
         )
     return [

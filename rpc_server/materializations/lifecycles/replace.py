@@ -31,12 +31,12 @@ class Rows(ABC):
 
 class Query(Rows):
     def __init__(self, job: Job, sql: str) -> None:
-        self.job = job
+        self._job = job
         self.sql = sql
         self.replaces = overrides.CREATE_TABLE.isdisjoint(job.overridden)
 
     def create(self, relation: Relation, *, replace: bool = False) -> None:
-        job = self.job
+        job = self._job
         if self.replaces:
             verify_contract(job, self.sql)
             job.write_main(job.statements.create_model_table(relation, self.sql, replace=replace))
@@ -44,7 +44,7 @@ class Query(Rows):
             job.write_main(job.context.call_macro("get_create_table_as_sql", False, relation, self.sql))
 
     def create_temporary(self, relation: Relation) -> None:
-        job = self.job
+        job = self._job
         if self.replaces:
             verify_contract(job, self.sql)
             job.write_main(job.statements.create_table_as(relation, self.sql, temporary=True))

@@ -21,9 +21,7 @@ DIRECT_LOAD_ROWS = 1000
 
 
 def build(job: Job) -> None:
-    if job.existing and not job.existing.is_table:
-        kind = job.statements.kind(job.existing)
-        raise CompilationError(f"Cannot seed to {job.target}: it is a {kind}. Drop it, or rename the seed.")
+    steps.refuse_unless_table(job, "seed")
     rows = SeedRows(job)
     steps.begin(job)
     if job.existing and job.statements.refills_seeds and not job.full_refresh and rows.fit(job.existing):

@@ -18,9 +18,7 @@ if TYPE_CHECKING:
 
 
 def build(job: Job) -> None:
-    if job.existing and not job.existing.is_table:
-        kind = job.statements.kind(job.existing)
-        raise CompilationError(f"Cannot snapshot to {job.target}: it is a {kind}. Drop it, or rename the snapshot.")
+    steps.refuse_unless_table(job, "snapshot")
     sql = job.compile()
     steps.begin(job)
     snapshot = snapshot_for(job.context)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rpc_server.adapters.recording import if_readable
 from rpc_server.adapters.statements import upkeep
 from rpc_server.adapters.statements.columns import check_contract, fields_of
-from rpc_server.errors import Error
+from rpc_server.errors import CompilationError, Error
 
 if TYPE_CHECKING:
     from rpc_server.materializations.lifecycles.job import Job
@@ -53,6 +53,13 @@ def _run_hook(job: Job, key: str, template: str) -> None:
             error.line = error.column = None
         error.message = f"{error.message}\nIn the {key}: {template.strip()[:200]}"
         raise
+
+
+def refuse_unless_table(job: Job, what: str) -> None:
+    """As in dbt, a seed or a snapshot does not take the place of a view."""
+    if job.existing and not job.existing.is_table:
+        kind = job.statements.kind(job.existing)
+        raise CompilationError(f"Cannot {what} to {job.target}: it is a {kind}. Drop it, or rename the {what}.")
 
 
 def verify_contract(job: Job, sql: str) -> None:
