@@ -7,6 +7,7 @@ where the two disagree on a repeated `<<`. It also explains errors, finds lines 
 from __future__ import annotations
 
 import re
+from functools import cached_property
 from typing import Any
 
 from rpc_server.errors import CompilationError, LimitExceeded
@@ -40,27 +41,43 @@ def load_yaml(text: str, file: str | None) -> Any:
     return value
 
 
-def line_of(text: str, *path: str | int) -> int | None:
-    """The line of the deepest part of `path` (keys and list indexes) that the document has. Slow: for errors."""
-    import yaml
+class Lines:
+    """Finds the lines of a document's values, for errors. The text is read once, at the first question."""
 
-    try:
-        node = yaml.compose(text, _loader())
-    except yaml.YAMLError:
-        return None
-    line = None
-    for step in path:
-        if isinstance(node, yaml.MappingNode):
-            found = [pair for pair in node.value if pair[0].value == str(step)]
-        elif isinstance(node, yaml.SequenceNode) and isinstance(step, int):
-            found = [(item, item) for item in node.value[step : step + 1]]
-        else:
-            found = []
-        if not found:
-            break
-        key, node = found[-1]
-        line = key.start_mark.line + 1
-    return line
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def of(self, *path: str | int) -> int | None:
+        """The line of the deepest part of `path` (keys and list indexes) that the document has."""
+        import yaml
+
+        node, line = self._root, None
+        for step in path:
+            if isinstance(node, yaml.MappingNode):
+                found = [pair for pair in node.value if pair[0].value == str(step)]
+            elif isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+                found = [(item, item) for item in node.value[step : step + 1]]
+            else:
+                found = []
+            if not found:
+                break
+            key, node = found[-1]
+            line = key.start_mark.line + 1
+        return line
+
+    @cached_property
+    def _root(self) -> Any:
+        import yaml
+
+        try:
+            return yaml.compose(self._text, _loader())
+        except yaml.YAMLError:
+            return None
+
+
+def line_of(text: str, *path: str | int) -> int | None:
+    """For one question about a text. It is slow: for many, keep a `Lines`."""
+    return Lines(text).of(*path)
 
 
 def _loader() -> Any:

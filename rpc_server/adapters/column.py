@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, ClassVar, Self
 
 from msgspec import Struct
@@ -24,7 +25,7 @@ class Column(Struct, frozen=True):
     comment: str | None = None
 
     quote_character: ClassVar[str] = '"'
-    TYPE_LABELS: ClassVar[Mapping[str, str]] = {"STRING": "TEXT"}
+    TYPE_LABELS: ClassVar[Mapping[str, str]] = MappingProxyType({"STRING": "TEXT"})
     STRING_TYPES: ClassVar[frozenset[str]] = frozenset({"text", "character varying", "character", "varchar"})
     FLOAT_TYPES: ClassVar[frozenset[str]] = frozenset(
         {"real", "float", "float4", "float8", "double", "double precision"}

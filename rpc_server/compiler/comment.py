@@ -5,12 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from rpc_server.adapters.session import NO_COMMENT, Comment
+from rpc_server.config.options import PROJECT_FILE
 from rpc_server.context.isolation import copied
 from rpc_server.context.node import NodeContext
 from rpc_server.errors import CompilationError
 from rpc_server.manifest.serialize import ResourceType
-
-_FILE = "dbt_project.yml"
 
 
 class _NodeFields(dict[str, Any]):
@@ -25,10 +24,12 @@ def render_comment(context: NodeContext, node: dict[str, Any] | None) -> Comment
     setting = context.project_config.query_comment
     source = f"{{% macro query_comment(connection_name, node) -%}}{setting.comment}\n{{% endmacro %}}"
     fields = node and _NodeFields(copied(node), resource_type=ResourceType(node["resource_type"]))
-    macro = context.environment.engine.macro(source, file=_FILE, line=setting.line)
+    macro = context.environment.engine.macro(source, file=PROJECT_FILE, line=setting.line)
     text = str(macro.call(context, (node["unique_id"] if node else "master", fields), {}) or "").strip()
     if "*/" in text:
-        raise CompilationError(f"A query-comment cannot hold '*/', but it is: {text}", file=_FILE, line=setting.line)
+        raise CompilationError(
+            f"A query-comment cannot hold '*/', but it is: {text}", file=PROJECT_FILE, line=setting.line
+        )
     if not text:
         return NO_COMMENT
     # Comments nest, so a second opening would swallow the statement.

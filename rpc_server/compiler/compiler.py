@@ -16,7 +16,7 @@ from rpc_server.compiler.python import python_postscript
 from rpc_server.compiler.request import new_request, parse_request
 from rpc_server.compiler.resolver import ManifestResolver, Rewrite
 from rpc_server.context.invocation import Invocation
-from rpc_server.context.isolation import CopyOnRead
+from rpc_server.context.isolation import CopyOnRead, copied
 from rpc_server.context.namespace import BUILT_IN
 from rpc_server.context.node import BoundMacro, NodeContext
 from rpc_server.errors import CompilationError, LimitExceeded
@@ -134,7 +134,7 @@ class Compiler:
     def materialization(self, node: Node, name: str) -> Macro | None:
         """A project's own materialization. A package may add one, but not replace a built-in unless a flag lets it."""
         config, packages = self.project.config, self.project.macros.packages
-        guarded = config.flags.get("require_explicit_package_overrides_for_builtin_materializations", True)
+        guarded = config.flags["require_explicit_package_overrides_for_builtin_materializations"]
         owners = [config.root.name] if guarded and name in _BUILT_IN_MATERIALIZATIONS else config.packages
         for prefix in self.project.adapter.dispatch_prefixes:
             for package in owners:
@@ -213,7 +213,7 @@ def _override(context: NodeContext, overrides: Mapping[str, Mapping[str, Any]]) 
     if variables := overrides.get("env_vars"):
         real = context.builtin("env_var")
         context.names["env_var"] = lambda var, default=None: variables[var] if var in variables else real(var, default)
-    for name, value in (overrides.get("macros") or {}).items():
+    for name, value in copied(overrides.get("macros") or {}).items():
         bare = name.removeprefix(f"{BUILT_IN}.")
         is_macro = "." in name or isinstance(context.resolve(name), BoundMacro)
         context.names[name] = context.names[bare] = _constant(value) if is_macro else value

@@ -57,7 +57,7 @@ class ProjectConfig:
     # The vars that configuration files asked for. Others can change with no new load: `replace(cli_vars=...)`.
     vars_read: frozenset[str]
     environ: Mapping[str, str] = field(repr=False)
-    _secrets: Secrets = field(repr=False)
+    secrets: Secrets = field(repr=False)
     _vars: dict[str, Mapping[str, Any]] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -79,7 +79,7 @@ class ProjectConfig:
         return self._vars[package_name]
 
     def env_var(self, name: str, default: Any = None) -> str:
-        return read_public_variable(self.environ, self._secrets, name, default)
+        return read_public_variable(self.environ, self.secrets, name, default)
 
 
 def load_config(
@@ -119,7 +119,7 @@ def load_config(
         files=tuple(reader.files),
         vars_read=frozenset(private.reads["var"] + renderer.reads["var"]),
         environ=environ,
-        _secrets=secrets,
+        secrets=secrets,
     )
 
 

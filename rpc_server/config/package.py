@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rpc_server import DBT_VERSION
 from rpc_server.config.document import Document, KeyPath, Reader
 from rpc_server.config.options import PROJECT_FILE
 from rpc_server.config.rendering import Renderer
 from rpc_server.config.versions import parse_range, parse_version
 from rpc_server.errors import ConfigError
-from rpc_server.templating import BASE_NAMES
 from rpc_server.yamlio import line_of
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class Package:
     on_run_end: list[str]
     quoting: dict[str, bool]
     restrict_access: bool
-    # The text of .dbtignore. Where it is empty, there is no need to call `ignores`.
+    # The text of .dbtignore, here so that a change to it changes the project's fingerprint.
     ignore_patterns: str = ""
     _ignore: PathSpec[Any] | None = field(default=None, repr=False, compare=False)
 
@@ -136,11 +136,10 @@ class ProjectFile:
             bounds = parse_range(required)
         except ValueError as error:
             raise self.document.error(str(error), "require-dbt-version") from None
-        ours = BASE_NAMES["dbt_version"]
-        if not all(bound.allows(parse_version(ours)) for bound in bounds):
+        if not all(bound.allows(parse_version(DBT_VERSION)) for bound in bounds):
             message = (
-                f"The package '{self.name()}' requires dbt {required}, and this server behaves as dbt {ours}. To load "
-                "it anyway, set `version_check: false` under `flags`, or DBT_VERSION_CHECK=false."
+                f"The package '{self.name()}' requires dbt {required}, and this server behaves as dbt {DBT_VERSION}. "
+                "To load it anyway, set `version_check: false` under `flags`, or DBT_VERSION_CHECK=false."
             )
             raise self.document.error(message, "require-dbt-version")
 

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
-#: Members of dbt's adapter that we lack. Any other unknown name is undefined, as in dbt.
-UNSUPPORTED = frozenset(
+# Members of dbt's adapter that we lack. Any other unknown name is undefined, as in dbt.
+_UNSUPPORTED = frozenset(
     {"connections", "get_partitions_metadata", "get_catalog_integration", "submit_python_job", "parse_index"}
     | {"render_raw_columns_constraints", "render_raw_model_constraints", "get_hard_deletes_behavior"}
     | {"valid_snapshot_target", "assert_valid_snapshot_target_given_strategy", "store_relation", "location_exists"}
@@ -26,12 +26,8 @@ UNSUPPORTED = frozenset(
 _COMMON_FLAGS = {"enable_truthy_nulls_equals_macro": False}
 
 
-def template_adapter(host: NodeContext, execute: bool) -> TemplateAdapter:
-    return TemplateAdapter(host, execute)
-
-
-def template_api(adapter: Adapter, quoting: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    return {"Relation": RelationFactory(adapter.Relation, quoting or {}), "Column": adapter.Column}
+def template_api(adapter: Adapter, quoting: Mapping[str, Any]) -> dict[str, Any]:
+    return {"Relation": RelationFactory(adapter.Relation, quoting), "Column": adapter.Column}
 
 
 class RelationFactory:
@@ -77,14 +73,14 @@ _none, _list, _false = _while_parsing(lambda: None), _while_parsing(list), _whil
 class TemplateAdapter:
     """Where dbt's adapter does its work through a macro, so does this one, so that a project's override counts."""
 
-    def __init__(self, host: NodeContext, execute: bool) -> None:
-        self._host, self._adapter, self._execute = host, host.adapter, execute
+    def __init__(self, host: NodeContext) -> None:
+        self._host, self._adapter, self._execute = host, host.adapter, host.execute
 
     def __getattr__(self, name: str) -> Any:
         members = {} if name.startswith("_") else self._adapter.template_members(lambda: self._host.session)
         if name in members:
             return members[name]
-        if name in UNSUPPORTED:
+        if name in _UNSUPPORTED:
             raise CompilationError(f"adapter.{name} is not supported.")
         raise AttributeError(name)
 
@@ -97,8 +93,7 @@ class TemplateAdapter:
 
     @property
     def _quoting(self) -> dict[str, Any]:
-        own = self._host.project_config.root.quoting
-        return self._adapter.default_quoting | {key: value for key, value in own.items() if value is not None}
+        return self._adapter.default_quoting | self._host.project_config.root.quoting
 
     # Names and settings.
 

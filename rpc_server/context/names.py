@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from types import MethodType
 from typing import TYPE_CHECKING, Any
 
-from rpc_server.context.adapter import template_adapter, template_api
+from rpc_server.context.adapter import TemplateAdapter, template_api
 from rpc_server.context.exceptions import exceptions, one_of
 from rpc_server.context.flags import arguments, flags
 from rpc_server.context.isolation import copied, without_nulls
@@ -56,7 +56,7 @@ class _Ref:
             "dependencies": {name: {"version": each.version} for name, each in config.packages.items()},
             "project_root": str(config.root.root),
             "target_path": str(config.target_path),
-            "args": arguments(self._context),
+            "args": self._context.builtin("invocation_args_dict"),
             "cli_vars": copied(dict(config.cli_vars)),
             "vars": _ProjectVars(copied(config.root.vars)),
         }
@@ -152,7 +152,7 @@ NAMES: Mapping[str, Callable[[NodeContext], Any]] = {
     "compiled_code": lambda context: None,
     "defer_relation": lambda context: context.node and context.invocation.deferred.get(context.node.unique_id),
     # The warehouse
-    "adapter": lambda context: template_adapter(context, context.execute),
+    "adapter": TemplateAdapter,
     "api": lambda context: template_api(context.adapter, context.project_config.root.quoting),
     "column": lambda context: context.builtin("api")["Column"],
     "statement": lambda context: context.queries.statement,

@@ -94,6 +94,7 @@ class NodeContext(Context):
         """What a name means when no macro hides it."""
         if name in NAMES:
             if name not in self._builtins:
+                self.reads.add(name)
                 self._builtins[name] = NAMES[name](self)
             return self._builtins[name]
         if name == "builtins":
@@ -113,9 +114,9 @@ class NodeContext(Context):
             return replaced
         if macro := self.environment.macros.packages.get(package, {}).get(name):
             return BoundMacro(self, macro)
-        return (
-            self.builtin(name) if package == BUILT_IN and (name in _PYTHON_MACROS or name in UNSUPPORTED) else MISSING
-        )
+        if package == BUILT_IN and (name in _PYTHON_MACROS or name in UNSUPPORTED):
+            return self.builtin(name)
+        return MISSING
 
     def find_macro(self, name: str) -> Macro | None:
         self.reads.add(name.rpartition(".")[2])
@@ -215,7 +216,9 @@ class Namespace(Mapping[str, Any]):
 
     def __getitem__(self, name: str) -> Any:
         value = self._set.get(name, MISSING)
-        if value is MISSING and (not isinstance(name, str) or (value := self._find(name)) is MISSING):
+        if value is MISSING and isinstance(name, str):
+            value = self._find(name)
+        if value is MISSING:
             raise KeyError(name)
         return value
 

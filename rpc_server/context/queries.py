@@ -33,7 +33,7 @@ class Response:
 class Queries:
     def __init__(self, host: NodeContext) -> None:
         self._host = host
-        #: None marks a result that was loaded already.
+        # None marks a result that was loaded already.
         self._results: dict[str, dict[str, Any] | None] = {}
 
     @property

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 Validator = Callable[[Any], object] | None
 
+# The other way to write each of these configs, and the way that it is stored.
+HOOK_SPELLINGS = {"pre_hook": "pre-hook", "post_hook": "post-hook"}
+
 
 def var_key(name: str) -> str:
     """How a read of this var is noted in a context's `reads`."""
@@ -116,7 +119,7 @@ class Config(_OfModel):
 
     def get(self, name: str, default: Any = None, validator: Validator = None) -> Any:
         values = self._load()
-        key = name.replace("_", "-") if name in ("pre_hook", "post_hook") else name
+        key = HOOK_SPELLINGS.get(name, name)
         if key in values and key not in self._copies:
             self._copies[key] = template_value(values, key)
         return _checked(name, self._copies.get(key, default), validator if default is not None else None)

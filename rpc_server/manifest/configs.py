@@ -9,82 +9,22 @@ from decimal import Decimal
 from typing import Any
 
 from rpc_server.config import Package, ProjectConfig
+from rpc_server.context.settings import HOOK_SPELLINGS
 from rpc_server.errors import CompilationError
+from rpc_server.manifest.config_keys import (
+    ALLOWED,
+    APPENDED,
+    HOOKS,
+    KINDS,
+    NO_THRESHOLD,
+    SNAPSHOT_COLUMNS,
+    UPDATED,
+    Config,
+)
 from rpc_server.templating import is_undefined
 
-Config = dict[str, Any]
-
-HOOKS = ("pre-hook", "post-hook")
-NO_FRESHNESS = {"warn_after": {"count": None, "period": None}, "error_after": {"count": None, "period": None}}
-
-_COMMON: Config = {"enabled": True, "alias": None, "schema": None, "database": None, "tags": [], "meta": {}}
-_COMMON |= {"group": None, "static_analysis": None}
-_BUILT: Config = _COMMON | {
-    "materialized": "view",
-    "incremental_strategy": None,
-    "batch_size": None,
-    "lookback": 1,
-    "begin": None,
-    "persist_docs": {},
-    "post-hook": [],
-    "pre-hook": [],
-    "quoting": {},
-    "column_types": {},
-    "full_refresh": None,
-    "unique_key": None,
-    "on_schema_change": "ignore",
-    "on_configuration_change": "apply",
-    "grants": {},
-    "packages": [],
-    "docs": {"show": True, "node_color": None},
-    "contract": {"enforced": False, "alias_types": True},
-    "event_time": None,
-    "concurrent_batches": None,
-}
-_SNAPSHOT_COLUMNS = dict.fromkeys(("dbt_valid_to", "dbt_valid_from", "dbt_scd_id", "dbt_updated_at", "dbt_is_deleted"))
-_SNAPSHOT = dict.fromkeys(("strategy", "target_schema", "target_database", "updated_at", "check_cols"))
-_SNAPSHOT |= {"snapshot_meta_column_names": _SNAPSHOT_COLUMNS, "dbt_valid_to_current": None}
-_TEST: Config = {"schema": "dbt_test__audit", "materialized": "test", "severity": "ERROR", "store_failures": None}
-_TEST |= {"store_failures_as": None, "where": None, "limit": None}
-_TEST |= {"fail_calc": "count(*)", "warn_if": "!= 0", "error_if": "!= 0"}
-_SOURCE: Config = {"enabled": True, "event_time": None, "freshness": {**NO_FRESHNESS, "filter": None}}
-_SOURCE |= {"loaded_at_field": None, "loaded_at_query": None, "meta": {}, "tags": [], "static_analysis": None}
-_SEMANTIC: Config = {"enabled": True, "group": None, "meta": {}}
-
-# Each resource type's section of dbt_project.yml, and its defaults. Analyses, hooks and groups do read `models`.
-_KINDS: Mapping[str, tuple[str, Config]] = {
-    "model": ("models", _BUILT | {"access": "protected", "freshness": None}),
-    "analysis": ("models", _BUILT),
-    "operation": ("models", _BUILT),
-    "rpc": ("models", _BUILT),
-    "seed": ("seeds", _BUILT | {"materialized": "seed", "delimiter": ",", "quote_columns": None}),
-    "snapshot": ("snapshots", _BUILT | {"materialized": "snapshot"} | _SNAPSHOT),
-    "test": ("data_tests", _COMMON | _TEST),
-    "unit_test": ("unit_tests", {"tags": [], "meta": {}, "enabled": True, "static_analysis": None}),
-    "source": ("sources", _SOURCE),
-    "exposure": ("exposures", {"enabled": True, "tags": [], "meta": {}}),
-    "group": ("models", {"meta": {}}),
-    "metric": ("metrics", _SEMANTIC),
-    "semantic_model": ("semantic-models", _SEMANTIC),
-    "saved_query": ("saved-queries", _SEMANTIC | {"export_as": None, "schema": None, "cache": {"enabled": False}}),
-}
-
-_APPENDED = frozenset({"tags", "packages", *HOOKS})
-_UPDATED = frozenset({"meta", "quoting", "column_types", "docs", "contract"})
-_SPELLINGS = {"pre_hook": "pre-hook", "post_hook": "post-hook"}
-
-_TEXT = ((str, type(None)), "a string")
-_SWITCH = ((bool, type(None)), "true or false")
-_MAPPING = ((dict,), "a dictionary")
-_TYPES: Mapping[str, tuple[tuple[type, ...], str]] = {
-    **dict.fromkeys(("alias", "schema", "database", "group", "incremental_strategy", "where"), _TEXT),
-    **dict.fromkeys(("full_refresh", "store_failures", "quote_columns"), _SWITCH),
-    **dict.fromkeys((*_UPDATED, "grants", "persist_docs"), _MAPPING),
-    **dict.fromkeys(("materialized", "severity", "delimiter"), ((str,), "a string")),
-    "enabled": ((bool,), "true or false"),
-    "unique_key": ((str, list, type(None)), "a column or a list of columns"),
-    "limit": ((int, type(None)), "a whole number"),
-}
+# Where every node has a config of its own, nothing is shared, and remembering them all would only cost memory.
+_MAX_SHARED = 2_000
 
 
 def listed(value: Any) -> list[Any]:
@@ -103,19 +43,20 @@ def plain(value: Any) -> Any:
         return [plain(item) for item in value]
     if isinstance(value, date | time):
         return value.isoformat()
+    # Joining gives a plain `str` even for a subclass, which `str()` may hand back as it is.
     return float(value) if isinstance(value, Decimal) else "".join(str(value))
 
 
 def add_call(calls: Config, options: Mapping[str, Any]) -> None:
     """Fold one more `config(...)` into a node's earlier ones."""
     for spelling, value in options.items():
-        key = _SPELLINGS.get(spelling, spelling)
+        key = HOOK_SPELLINGS.get(spelling, spelling)
         if key != spelling and key in options:
             raise CompilationError(f"config() was given both '{spelling}' and '{key}'.")
         value = plain(value)
-        if key in calls and key in _APPENDED:
+        if key in calls and key in APPENDED:
             value = listed(calls[key]) + listed(value)
-        elif key in (*_UPDATED, "grants") and isinstance(calls.get(key), dict) and isinstance(value, dict):
+        elif key in (*UPDATED, "grants") and isinstance(calls.get(key), dict) and isinstance(value, dict):
             added = (name for name in value if key == "grants" and name.startswith("+") and name in calls[key])
             value = {**calls[key], **value, **{name: listed(calls[key][name]) + listed(value[name]) for name in added}}
         calls[key] = value
@@ -137,7 +78,7 @@ class Configurer:
         `package` is the one whose project file counts as the node's own, if that is not the first part of `fqn`.
         """
         own = self._project.packages[package or fqn[0]]
-        section, defaults = _KINDS[kind]
+        section, defaults = KINDS[kind]
         before, after = self._project_layers(own, "configs", section, fqn)
         key = (kind, repr(patch), repr(call), *map(id, before), None, *map(id, after))
         if (merged := self._shared.get(key)) is None:
@@ -180,12 +121,8 @@ class Configurer:
         return layers
 
 
-# Requests add to the shared configs for as long as the project stays loaded.
-_MAX_SHARED = 2_000
-
-
 def _combined(layers: Iterable[Config], kind: str) -> Config:
-    defaults = _KINDS[kind][1]
+    defaults = KINDS[kind].defaults
     config = dict(defaults)
     for layer in layers:
         _apply(config, layer, kind, defaults)
@@ -194,15 +131,15 @@ def _combined(layers: Iterable[Config], kind: str) -> Config:
 
 def _apply(config: Config, layer: Config, kind: str, defaults: Config) -> None:
     for spelling, value in layer.items():
-        key = _SPELLINGS.get(spelling) or str(spelling).strip()
+        key = HOOK_SPELLINGS.get(spelling) or str(spelling).strip()
         if key not in defaults:
             config[key] = value
             continue
-        if key in _TYPES and not isinstance(value, _TYPES[key][0]):
-            raise CompilationError(f"The config '{key}' must be {_TYPES[key][1]}, but is {value!r}.")
-        if key in _APPENDED and kind not in ("source", "exposure"):
+        if key in ALLOWED and not isinstance(value, ALLOWED[key].types):
+            raise CompilationError(f"The config '{key}' must be {ALLOWED[key].in_words}, but is {value!r}.")
+        if key in APPENDED and kind not in ("source", "exposure"):
             value = config[key] + listed(value)
-        elif key in _UPDATED and kind != "exposure":
+        elif key in UPDATED and kind != "exposure":
             value = {**config[key], **value}
         elif key == "grants":
             value = _merge_grants(config[key], value)
@@ -212,8 +149,11 @@ def _apply(config: Config, layer: Config, kind: str, defaults: Config) -> None:
 def _merge_grants(earlier: Config, later: Config) -> Config:
     merged = dict(earlier)
     for key, grantees in later.items():
+        if not isinstance(key, str):
+            raise CompilationError(f"The keys of 'grants' must be privileges, such as select, but one is {key!r}.")
         privilege = key.lstrip("+")
-        merged[privilege] = (merged.get(privilege, []) if key != privilege else []) + listed(grantees)
+        kept = merged.get(privilege, []) if key.startswith("+") else []
+        merged[privilege] = kept + listed(grantees)
     return merged
 
 
@@ -223,15 +163,13 @@ def _finish(config: Config, kind: str) -> None:
         raise CompilationError(f"The config 'tags' must be strings, but is {config['tags']!r}.")
     if isinstance(config.get("static_analysis"), bool):
         config["static_analysis"] = "on" if config["static_analysis"] else "off"
-    if "pre-hook" in _KINDS[kind][1]:
+    if "pre-hook" in KINDS[kind].defaults:
         for key in HOOKS:
-            config[key] = [hook_of(hook) for hook in config[key]]
+            config[key] = [_hook_of(hook) for hook in config[key]]
     if kind == "snapshot":
-        config["snapshot_meta_column_names"] = {**_SNAPSHOT_COLUMNS, **(config["snapshot_meta_column_names"] or {})}
+        config["snapshot_meta_column_names"] = {**SNAPSHOT_COLUMNS, **(config["snapshot_meta_column_names"] or {})}
     if kind == "model":
-        build_after = isinstance(config["freshness"], dict) and config["freshness"].get("build_after")
-        filled = build_after and {"count": None, "period": None, "updates_on": "any", **build_after}
-        config["freshness"] = {"build_after": filled} if filled else None
+        config["freshness"] = _model_freshness(config["freshness"])
     if kind == "test":
         if config["store_failures_as"] is not None:
             config["store_failures"] = config["store_failures_as"] != "ephemeral"
@@ -239,7 +177,16 @@ def _finish(config: Config, kind: str) -> None:
             config["store_failures_as"] = "table" if config["store_failures"] else "ephemeral"
 
 
-def hook_of(hook: Any) -> Config:
+def _model_freshness(given: Any) -> Config | None:
+    build_after = given.get("build_after") if isinstance(given, dict) else None
+    if not build_after:
+        return None
+    if not isinstance(build_after, dict):
+        raise CompilationError(f"The config 'build_after' must be a dictionary, but is {build_after!r}.")
+    return {"build_after": {**NO_THRESHOLD, "updates_on": "any", **build_after}}
+
+
+def _hook_of(hook: Any) -> Config:
     """A hook is SQL, a dictionary, or that dictionary as JSON, which is what `before_begin` and its kin give."""
     if isinstance(hook, str):
         try:

@@ -17,6 +17,9 @@ from rpc_server.manifest.parsers.base import Parsed
 from rpc_server.manifest.parsers.databases import documents_in
 from rpc_server.manifest.unit_tests import bind_unit_test
 
+# Past this many problems, a missing name gets no suggestion: a thousand refs to a deleted model would take minutes.
+_MAX_HINTED = 20
+
 
 def link(config: ProjectConfig, adapter: Adapter, files: ParsedFiles, earlier: Manifest | None = None) -> Manifest:
     """`earlier` is a manifest under the same config. It only saves time: the result is the same without it."""
@@ -37,7 +40,7 @@ def link(config: ProjectConfig, adapter: Adapter, files: ParsedFiles, earlier: M
         if (parents := kept.get(unique_id)) is not None:
             manifest.parents[unique_id] = parents
         else:
-            _connect(manifest, config, node)
+            _connect(manifest, node)
     for node in unit_tests:
         _add_unit_test(manifest, node)
     _check_cycles(manifest, [unique_id for unique_id in manifest.parents if unique_id not in kept])
@@ -158,7 +161,7 @@ def _kept_parents(manifest: Manifest, earlier: Manifest) -> dict[str, tuple[str,
     }
 
 
-def _connect(manifest: Manifest, config: ProjectConfig, node: Node) -> None:
+def _connect(manifest: Manifest, node: Node) -> None:
     parents: dict[str, None] = {}
     is_test = node.resource_type == "test"
     if is_test and node.props.get("attached_node"):
@@ -171,16 +174,17 @@ def _connect(manifest: Manifest, config: ProjectConfig, node: Node) -> None:
                 if target.unique_id not in manifest.resources and _add(manifest, target):
                     manifest.parents[target.unique_id] = ()
                 if target.resource_type == "model" and target.config["access"] != "public":
-                    _check_access(config, node, target)
+                    _check_access(manifest.config, node, target)
             elif is_test:
                 # dbt switches such a test off, yet leaves it among the nodes.
                 manifest.resources[node.unique_id] = node = replace(node, config={**node.config, "enabled": False})
             elif node.unique_id not in manifest.broken:
-                raise CompilationError(f"'{node.unique_id}' depends on {manifest.not_found(key, package)}")
+                why = manifest.not_found(key, package, hints=len(manifest.diagnostics) < _MAX_HINTED)
+                raise CompilationError(f"'{node.unique_id}' depends on {why}")
         except Error as error:
             _break(manifest, node, error.message, near=key[-1] if key[0] == "source" else key[1])
-    if (group := node.config.get("group")) and ("group", group) not in manifest.index:
-        _break(manifest, node, f"There is no group named '{group}'.", near=group)
+    if (group := node.config.get("group")) and ("group", str(group)) not in manifest.index:
+        _break(manifest, node, f"There is no group named '{group}'.", near=str(group))
     manifest.parents[node.unique_id] = tuple(parents)
 
 
@@ -219,4 +223,5 @@ def _check_cycles(manifest: Manifest, connected: list[str]) -> None:
         for unique_id in cycle[1:]:
             _break(manifest, manifest.resources[unique_id], f"Found a cycle: {' --> '.join(cycle)}.")
             # Whatever walks the graph may then count on it having no cycle.
-            manifest.parents[unique_id] = graph[unique_id] = tuple(set(graph[unique_id]).difference(cycle))
+            graph[unique_id] = tuple(parent for parent in graph[unique_id] if parent not in cycle)
+            manifest.parents[unique_id] = graph[unique_id]

@@ -13,13 +13,12 @@ from rpc_server.context.namespace import MacroIndex
 from rpc_server.errors import CompilationError, Diagnostic, InvalidParams, suggest
 from rpc_server.manifest.derived import Derived
 from rpc_server.manifest.graph import flat_graph
-from rpc_server.manifest.nodes import REFABLE, Doc, Node, Ref
+from rpc_server.manifest.nodes import NODE_TYPES, REFABLE, Doc, Node, Ref
 from rpc_server.manifest.serialize import describe
 
 if TYPE_CHECKING:
     from rpc_server.manifest.outside import OutsideSources
 
-_WITH_CODE = frozenset({"model", "seed", "snapshot", "test", "analysis", "operation"})
 SECTIONS = ("nodes", "sources", "exposures", "metrics", "groups", "semantic_models", "saved_queries", "unit_tests")
 
 # By what a template asks for, then by package.
@@ -55,6 +54,7 @@ def ref_key(ref: Ref) -> tuple[str, ...]:
 class Manifest:
     def __init__(self, config: ProjectConfig, macros: MacroIndex) -> None:
         """An empty manifest, for `link` to fill."""
+        self.config = config
         self.macros = macros
         self.resources: dict[str, Node] = {}
         self.groups: dict[str, Node] = {}
@@ -69,12 +69,8 @@ class Manifest:
         self.index: Index = {}
         # Set if the project registers outside systems.
         self.outside: OutsideSources | None = None
-        self._config = config
-        self._root = config.root.name
-        self._folders = {name: package.root for name, package in config.packages.items()}
-        self._own_package_first = bool(config.flags.get("require_ref_searches_node_package_before_root"))
 
-    nodes = _section(*_WITH_CODE)
+    nodes = _section(*NODE_TYPES)
     sources = _section("source")
     exposures = _section("exposure")
     metrics = _section("metric")
@@ -92,32 +88,34 @@ class Manifest:
 
     def find(self, key: tuple[str, ...], from_package: str | None = None, package: str | None = None) -> Node | None:
         """A package's own node is second to the root project's of the same name, unless a flag says otherwise."""
-        if not (candidates := self._candidates(key)):
+        if not (candidates := self.candidates_for(key)):
             return self._outside_table(*key[1:]) if key[0] == "source" else None
         if package:
             return candidates.get(package)
         if len(candidates) == 1:
             return next(iter(candidates.values()))
-        for name in (from_package, self._root) if self._own_package_first else (self._root, from_package):
+        root = self.config.root.name
+        own_first = self.config.flags.get("require_ref_searches_node_package_before_root")
+        for name in (from_package, root) if own_first else (root, from_package):
             if name and name in candidates:
                 return candidates[name]
         raise CompilationError(
             f"'{key[1]}' is in several packages ({', '.join(candidates)}). Name the one that you mean."
         )
 
-    def _candidates(self, key: tuple[str, ...]) -> Mapping[str, Node] | None:
+    def candidates_for(self, key: tuple[str, ...]) -> Mapping[str, Node] | None:
         return self.index.get(key)
 
     def _outside_table(self, schema: str, table: str) -> Node | None:
         if self.outside is None or (node := self.outside.undeclared(str(schema), str(table))) is None:
             return None
-        if not node.enabled or any(self._is_disabled(("source", name, table)) for name in (schema, node.schema)):
+        if not node.enabled or any(self.is_disabled(("source", name, table)) for name in (schema, node.schema)):
             return None
         # It may be known under the schema's own letter case.
-        return next(iter((self._candidates(index_keys(node)[0]) or {}).values()), node)
+        return next(iter((self.candidates_for(index_keys(node)[0]) or {}).values()), node)
 
-    def _is_disabled(self, key: tuple[str, ...]) -> bool:
-        return any(key in index_keys(node) for node in self.disabled_nodes())
+    def is_disabled(self, key: tuple[str, ...]) -> bool:
+        return key in self.disabled_index
 
     def find_ref(self, ref: Ref, from_package: str | None = None) -> Node | None:
         return self.find(ref_key(ref), from_package, ref.package)
@@ -130,13 +128,13 @@ class Manifest:
         path = posixpath.normpath(name.replace("\\", "/"))
         node = self.find_ref(Ref(name)) or self._by_path.get(path) or self.resources.get(name)
         node = node or next(iter(self.disabled_index.get(("ref", name), {}).values()), None)
-        if node is None or node.resource_type not in _WITH_CODE:
+        if node is None or node.resource_type not in NODE_TYPES:
             known = self._by_path if "/" in path else (key[1] for key in self.index if key[0] == "ref")
             raise InvalidParams(f"`model`: there is no model named '{name}'.{suggest(path, known)}", param="model")
         return node
 
-    def not_found(self, key: tuple[str, ...], package: str | None = None) -> str:
-        """Why `find` gave nothing, as the end of a sentence."""
+    def not_found(self, key: tuple[str, ...], package: str | None = None, *, hints: bool = True) -> str:
+        """Why `find` gave nothing, as the end of a sentence. `hints` cost a comparison with every name."""
         kind, *parts = key
         name = ".".join(parts) if kind == "source" else parts[0]
         what = f"a {'node' if kind == 'ref' else kind} named '{name}'"
@@ -144,28 +142,27 @@ class Manifest:
         what += f" in package '{package}'" if package else ""
         if (off := self.disabled_index.get(key)) and (not package or package in off):
             return f"{what} which is disabled."
+        if not hints:
+            return f"{what} which was not found."
         known = {".".join(other[1:]) if kind == "source" else other[1] for other in self.index if other[0] == kind}
         hint = suggest(name, known - {name})
         if files := [each.file for each in self.diagnostics if each.file and each.unique_id is None]:
             hint += f" It may be in a file that does not load: {', '.join(list(dict.fromkeys(files))[:3])}."
         return f"{what} which was not found.{hint}"
 
-    def parents_of(self, node: Node) -> tuple[str, ...]:
-        return self.parents.get(node.unique_id, ())
-
     def problem_with(self, node: Node) -> Diagnostic | None:
         return self.broken.get(node.unique_id) or (self.outside.problem_with(node) if self.outside else None)
 
     def describe(self, node: Node) -> dict[str, Any]:
         """The node as manifest.json has it. The result shares values with the manifest: see `to_dict`."""
-        return self._derived.add_to(describe(node, self.parents_of(node)), node)
+        return self._derived.add_to(describe(node, self.parents.get(node.unique_id, ())), node)
 
     def to_dict(self, node: Node) -> dict[str, Any]:
         return copied(self.describe(node))
 
     @cached_property
     def flat_graph(self) -> dict[str, Any]:
-        return flat_graph(self, self._config)
+        return flat_graph(self, self.config)
 
     @cached_property
     def disabled_index(self) -> Index:
@@ -185,10 +182,11 @@ class Manifest:
     @cached_property
     def _by_path(self) -> dict[str, Node]:
         paths: dict[str, Node] = {}
+        root, packages = self.config.root, self.config.packages
         # The root project's come last, so that they win.
-        for node in sorted((*self.disabled_nodes(), *self.nodes.values()), key=lambda n: n.package_name == self._root):
-            if node.resource_type in _WITH_CODE and node.original_file_path.endswith((".sql", ".py", ".csv")):
-                absolute = f"{self._folders[node.package_name].as_posix()}/{node.original_file_path}"
-                relative = absolute.removeprefix(f"{self._folders[self._root].as_posix()}/")
+        for node in sorted((*self.disabled_nodes(), *self.nodes.values()), key=lambda n: n.package_name == root.name):
+            if node.resource_type in NODE_TYPES and node.original_file_path.endswith((".sql", ".py", ".csv")):
+                absolute = f"{packages[node.package_name].root.as_posix()}/{node.original_file_path}"
+                relative = absolute.removeprefix(f"{root.root.as_posix()}/")
                 paths.update(dict.fromkeys((node.path, node.original_file_path, absolute, relative), node))
         return paths

@@ -15,7 +15,7 @@ from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.recorder import Recorder
 from rpc_server.manifest.serialize import ResourceType, describe
 
-# Requests add to a macro's remembered answers for as long as the project stays loaded.
+# A macro that looks at each node's name never gives an answer twice, so remembering them all would only cost memory.
 _MAX_ANSWERS = 2_000
 
 
@@ -90,13 +90,13 @@ class _NamingMacro:
         return custom, *[repr(_field(node, name)) for name in self._fields]
 
     def _run(self, node: Node, custom: str | None, reads: set[str]) -> tuple[Any, set[str]]:
-        context, view = self._new_context(), _NodeView(node)
+        context, seen = self._new_context(), set[str]()
         try:
-            value = context.bind(self._macro)(custom, view)
+            value = context.bind(self._macro)(custom, _NodeView(node, seen))
         finally:
             reads |= context.reads
-        if view._seen.difference(self._fields) or len(self._answers) > _MAX_ANSWERS:
-            self._fields = tuple(view._seen.union(self._fields))
+        if seen.difference(self._fields) or len(self._answers) > _MAX_ANSWERS:
+            self._fields = tuple(seen.union(self._fields))
             self._answers.clear()
         known = self._answers[self._key(node, custom)] = None if value is None else str(value).strip(), context.reads
         return known
@@ -111,11 +111,11 @@ def _field(node: Node, name: str) -> Any:
 
 
 class _NodeView:
-    """The `node` that a naming macro gets. It notes which fields were looked at."""
+    """The `node` that a naming macro gets. It adds to `seen` each field that is looked at."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, seen: set[str]) -> None:
         self._node = node
-        self._seen: set[str] = set()
+        self._seen = seen
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name in ("unsafe_callable", "alters_data"):

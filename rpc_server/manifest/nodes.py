@@ -10,6 +10,8 @@ from rpc_server.context.namespace import Macro as Macro
 
 # Resource types that `ref` can reach.
 REFABLE = frozenset({"model", "seed", "snapshot"})
+# Those that hold code or rows, which manifest.json lists under `nodes`.
+NODE_TYPES = REFABLE | {"analysis", "test", "operation"}
 
 
 class Ref(msgspec.Struct, frozen=True, array_like=True, gc=False):

@@ -11,6 +11,7 @@ from rpc_server.config import ProjectConfig
 from rpc_server.datasources.catalog import Catalog, OutsideTable
 from rpc_server.manifest.configs import Configurer, listed
 from rpc_server.manifest.nodes import Node
+from rpc_server.manifest.parsers.sources import NO_QUOTING, SHOWN_CONFIGS
 
 if TYPE_CHECKING:
     from rpc_server.errors import Diagnostic
@@ -46,8 +47,6 @@ class OutsideSources:
             return None
         fqn = [database.package, database.schema, name]
         config, unrendered = Configurer(self._config).merge("source", fqn, {}, {})
-        props = {"source_name": database.schema, "source_description": "", "loader": database.driver}
-        props |= {"identifier": name}
         node = Node(
             unique_id=f"source.{'.'.join(fqn)}",
             resource_type="source",
@@ -62,9 +61,12 @@ class OutsideSources:
             unrendered_config=unrendered,
             tags=tuple(listed(config["tags"])),
             props={
-                **props,
-                **{key: config[key] for key in ("loaded_at_field", "loaded_at_query", "freshness", "meta")},
-                "quoting": dict.fromkeys(("database", "schema", "identifier", "column")),
+                "source_name": database.schema,
+                "source_description": "",
+                "loader": database.driver,
+                "identifier": name,
+                **{key: config[key] for key in SHOWN_CONFIGS},
+                "quoting": NO_QUOTING,
                 "external": None,
                 "source_meta": {},
                 "doc_blocks": [],

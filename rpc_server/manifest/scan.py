@@ -90,7 +90,8 @@ def _walk(folder: str, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]
     try:
         with os.scandir(folder) as listing:
             entries = sorted(listing, key=attrgetter("name"))
-    except (FileNotFoundError, NotADirectoryError):
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        # dbt, too, passes over a folder that it may not list.
         return
     for entry in entries:
         if entry.is_dir(follow_symlinks=False):

@@ -7,17 +7,30 @@ from typing import Any
 
 from rpc_server.context.isolation import copied, without_nulls
 from rpc_server.context.settings import template_value
-from rpc_server.manifest.configs import HOOKS, listed
+from rpc_server.manifest.config_keys import HOOKS
+from rpc_server.manifest.configs import listed
 from rpc_server.manifest.nodes import Node
 
 Json = dict[str, Any]
 
 _DOCS = {"show": True, "node_color": None}
 _NO_CONTRACT = {"enforced": False, "alias_types": True, "checksum": None}
-_MODEL: Json = {"constraints": [], "version": None, "latest_version": None, "deprecation_date": None}
-_MODEL |= {"primary_key": [], "time_spine": None}
-_CONSTRAINT: Json = {"name": None, "expression": None, "warn_unenforced": True, "warn_unsupported": True}
-_CONSTRAINT |= {"to": None, "to_columns": []}
+_MODEL: Json = {
+    "constraints": [],
+    "version": None,
+    "latest_version": None,
+    "deprecation_date": None,
+    "primary_key": [],
+    "time_spine": None,
+}
+_CONSTRAINT: Json = {
+    "name": None,
+    "expression": None,
+    "warn_unenforced": True,
+    "warn_unsupported": True,
+    "to": None,
+    "to_columns": [],
+}
 _NOT_COLUMN_FIELDS = ("tests", "data_tests", "docs")
 _LISTS_OF_RECORDS = frozenset({"refs", "constraints", *HOOKS})
 

@@ -19,8 +19,10 @@ from rpc_server.manifest.parsers.patches import parse_target
 
 def bind_unit_test(manifest: Manifest, test: Node) -> Iterator[tuple[Node, Node]]:
     key = ref_key(test.refs[0])
-    if (model := manifest.find(key, package=test.package_name)) is None:
-        if (model := manifest.disabled_index.get(key, {}).get(test.package_name)) is None:
+    model = manifest.find(key, package=test.package_name)
+    if model is None:
+        model = manifest.disabled_index.get(key, {}).get(test.package_name)
+        if model is None:
             raise CompilationError(f"The unit test '{test.name}' tests {manifest.not_found(key)}")
         yield replace(test, config={**test.config, "enabled": False}), model
         return
@@ -61,4 +63,7 @@ def _with_rows(manifest: Manifest, test: Node, fixture: dict[str, Any]) -> dict[
         text = read_text(os.path.join(seed.props["root_path"], seed.original_file_path))
     except OSError as error:
         raise CompilationError(f"The seed {seed.original_file_path} cannot be read: {error.strerror}.") from None
-    return {**fixture, "rows": list(csv.DictReader(io.StringIO(text), delimiter=seed.config["delimiter"]))}
+    try:
+        return {**fixture, "rows": list(csv.DictReader(io.StringIO(text), delimiter=seed.config["delimiter"]))}
+    except (csv.Error, TypeError, ValueError) as error:
+        raise CompilationError(f"The seed {seed.original_file_path} cannot be read as rows: {error}.") from None

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from rpc_server.errors import CompilationError
-from rpc_server.manifest.configs import Config
+from rpc_server.manifest.config_keys import Config
 from rpc_server.manifest.nodes import Node
 
 

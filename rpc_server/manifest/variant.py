@@ -23,8 +23,8 @@ class LazyManifest(Manifest):
         self._parse_whole = whole
         self._fresh: dict[tuple[str, str], Parsed | None] = {}
         self._lock = threading.Lock()
-        self.macros, self._root, self._own_package_first = base.macros, base._root, base._own_package_first
-        self.outside = base.outside
+        # What no var can change. `__getattr__` takes every other field from the whole parse.
+        self.config, self.macros, self.outside = base.config, base.macros, base.outside
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._whole, name)
@@ -33,6 +33,10 @@ class LazyManifest(Manifest):
     def _whole(self) -> Manifest:
         return self._parse_whole()
 
+    @property
+    def _is_whole(self) -> bool:
+        return "_whole" in vars(self)
+
     def _file_of(self, node: Node) -> Parsed | None:
         key = node.package_name, node.original_file_path
         with self._lock:
@@ -40,20 +44,20 @@ class LazyManifest(Manifest):
                 self._fresh[key] = self._reparse(node)
             return self._fresh[key]
 
-    def _candidates(self, key: tuple[str, ...]) -> Mapping[str, Node] | None:
-        if "_whole" in vars(self):
-            return self._whole._candidates(key)
+    def candidates_for(self, key: tuple[str, ...]) -> Mapping[str, Node] | None:
+        if self._is_whole:
+            return self._whole.candidates_for(key)
         known = list(self._base.index.get(key, {}).values())
         for off in self._base.disabled_index.get(key, {}).values():
             known += self._base.disabled[off.unique_id]
         now = (each for node in known for each in (self._file_of(node) or Parsed(nodes=[node])).nodes)
         return {node.package_name: node for node in now if node.enabled and key in index_keys(node)}
 
-    def _is_disabled(self, key: tuple[str, ...]) -> bool:
-        return self._base._is_disabled(key)
+    def is_disabled(self, key: tuple[str, ...]) -> bool:
+        return self._base.is_disabled(key)
 
     def problem_with(self, node: Node) -> Diagnostic | None:
-        if "_whole" in vars(self):
+        if self._is_whole:
             return self._whole.problem_with(node)
         if (parsed := self._file_of(node)) is None:
             return self._base.problem_with(node)

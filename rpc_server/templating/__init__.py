@@ -5,7 +5,7 @@ from rpc_server.templating.blocks import Block, find_blocks
 from rpc_server.templating.context import MISSING, Context, is_undefined
 from rpc_server.templating.engine import Engine, MacroCode, has_jinja
 from rpc_server.templating.limits import to_text
-from rpc_server.templating.names import Names
+from rpc_server.templating.names import calls_in
 from rpc_server.templating.source_map import Span
 
 __all__ = [
@@ -15,8 +15,8 @@ __all__ = [
     "Context",
     "Engine",
     "MacroCode",
-    "Names",
     "Span",
+    "calls_in",
     "find_blocks",
     "has_jinja",
     "is_undefined",

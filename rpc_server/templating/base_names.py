@@ -7,13 +7,11 @@ from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import Any, NoReturn
 
+from rpc_server import DBT_VERSION
 from rpc_server.errors import CompilationError
 from rpc_server.templating.context import Return
 from rpc_server.templating.limits import checked, printed_size
 from rpc_server.templating.modules import Modules
-
-# The release of dbt whose behaviour we follow; packages compare it to choose what to call.
-DBT_VERSION = "1.11.17"
 
 
 def _return(data: Any) -> NoReturn:

@@ -76,9 +76,6 @@ class Engine:
             key, MacroCode(self._compile, self._sandboxes[False, False], *key)
         )
 
-    def names_used(self, source: str) -> names.Names:
-        return names.names_used(source)
-
     def _compile(self, origin: Origin, rewrite: Rewrite = None) -> Body:
         try:
             pieces = self._lexer.pieces(origin.source)

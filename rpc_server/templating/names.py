@@ -1,4 +1,4 @@
-"""What can be told about a template's names and a macro's parameters without running anything."""
+"""What can be told about a template's calls and a macro's parameters without running anything."""
 
 from __future__ import annotations
 
@@ -13,26 +13,21 @@ from rpc_server.templating.parser import TagParser
 from rpc_server.templating.tokens import BadSource, Literals, lift, scan, slots, tokenize
 
 
-class Names(NamedTuple):
-    free: frozenset[str]  # Read somewhere, and assigned nowhere.
-    calls: frozenset[str]  # Such as "ref" and "dbt_utils.star".
-    dispatched: frozenset[tuple[str, str | None]]  # The macro and namespace of each literal `adapter.dispatch`.
+class Calls(NamedTuple):
+    direct: frozenset[str]  # Such as "ref" and "dbt_utils.star".
+    dispatched: frozenset[str]  # The macro of each `adapter.dispatch` that names it by a literal.
 
 
-def names_used(source: str) -> Names:
-    """The names in a template, as far as its syntax is sound."""
-    read: set[str] = set()
-    bound = {"loop"}
-    calls, dispatched = set(), set()
+def calls_in(source: str) -> Calls:
+    """What a template calls, as far as its syntax is sound."""
+    direct, dispatched = set(), set()
     for tree, literals in _trees(source):
-        for node in tree.find_all((nodes.Name, nodes.Call)):
-            if isinstance(node, nodes.Name):
-                (read if node.ctx == "load" else bound).add(node.name)
-            elif isinstance(node, nodes.Call) and (name := _dotted(node.node)):
-                calls.add(name)
-                if name == "adapter.dispatch" and (macro := _argument(node, 0, "macro_name", literals)):
-                    dispatched.add((macro, _argument(node, 1, "macro_namespace", literals)))
-    return Names(frozenset(read - bound), frozenset(calls), frozenset(dispatched))
+        for call in tree.find_all(nodes.Call):
+            if name := _dotted(call.node):
+                direct.add(name)
+            if name == "adapter.dispatch" and (macro := _dispatched(call, literals)):
+                dispatched.add(macro)
+    return Calls(frozenset(direct), frozenset(dispatched))
 
 
 def _trees(source: str) -> Iterator[tuple[nodes.Node, Literals]]:
@@ -48,8 +43,8 @@ def _dotted(node: nodes.Node) -> str | None:
     return node.name if isinstance(node, nodes.Name) else None
 
 
-def _argument(call: nodes.Call, index: int, keyword: str, literals: Literals) -> str | None:
-    for value in [*call.args[index : index + 1], *(item.value for item in call.kwargs if item.key == keyword)]:
+def _dispatched(call: nodes.Call, literals: Literals) -> str | None:
+    for value in [*call.args[:1], *(item.value for item in call.kwargs if item.key == "macro_name")]:
         if isinstance(value, nodes.Const) and isinstance(value.value, str):
             return "".join(literals[slot] for slot in slots(value.value))
     return None

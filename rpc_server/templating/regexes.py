@@ -20,22 +20,8 @@ MAX_PATTERN_SIZE = 100_000
 # The time for each try at one match; the kill switch is looked at between tries.
 MATCH_SECONDS = (0.05, 0.25, 1.0, 4.0)
 
-_FLAGS = (
-    "A",
-    "I",
-    "L",
-    "M",
-    "S",
-    "U",
-    "X",
-    "ASCII",
-    "IGNORECASE",
-    "LOCALE",
-    "MULTILINE",
-    "DOTALL",
-    "UNICODE",
-    "VERBOSE",
-)
+_FLAGS = ("ASCII", "IGNORECASE", "LOCALE", "MULTILINE", "DOTALL", "UNICODE", "VERBOSE")
+_SHORT_FLAGS = ("A", "I", "L", "M", "S", "U", "X")
 # Escapes, which stay; then what is plain text to `re` and would be a POSIX class or a fuzzy match to `regex`.
 _EXTENSION = re.compile(r"(\\N\{[^}]*\}|\\.)|(?<=\[):|\{(?!\d*+,?\d*+\})", re.DOTALL)
 _ATOM = re.compile(r"\{(\d+),?\d*\}|\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]?|.", re.DOTALL)
@@ -51,7 +37,7 @@ class Pattern:
         standard = re.compile(pattern, flags & ~re.DEBUG.value)
         self.pattern, self.flags = pattern, standard.flags
         self.groups, self.groupindex = standard.groups, standard.groupindex
-        own_flags = sum(getattr(regex, name) for name in _FLAGS[:7] if flags & getattr(re, name))
+        own_flags = sum(getattr(regex, name) for name in _FLAGS if flags & getattr(re, name))
         text = _EXTENSION.sub(lambda match: match[1] or "\\" + match[0], pattern)
         self._compiled = regex.compile(text, own_flags | regex.VERSION0, cache_pattern=False)
 
@@ -135,7 +121,7 @@ def _substituting(method: Callable[[Pattern, Any, str, int], Any]) -> Callable[.
 
 
 EXPORTS: Mapping[str, Any] = {
-    **{name: getattr(re, name) for name in (*_FLAGS, "NOFLAG", "escape", "error")},
+    **{name: getattr(re, name) for name in (*_FLAGS, *_SHORT_FLAGS, "NOFLAG", "escape", "error")},
     **{name: _searching(getattr(Pattern, name)) for name in ("match", "fullmatch", "search", "findall", "finditer")},
     "sub": _substituting(Pattern.sub),
     "subn": _substituting(Pattern.subn),

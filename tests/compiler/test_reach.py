@@ -26,9 +26,12 @@ def public_values(value):
         yield from ((f".{name}", getattr(value, name, None)) for name in dir(value) if not name.startswith("_"))
 
 
-@pytest.mark.parametrize("parsing", [True, False])
-def test_no_chain_of_public_names_leads_to_a_credential_or_to_shared_state(tmp_path, parsing):
-    project = Loaded(tmp_path, {"profiles.yml": PROFILE, "models/a.sql": "select 1"}).project
+@pytest.fixture
+def project(tmp_path):
+    return Loaded(tmp_path, {"profiles.yml": PROFILE, "models/a.sql": "select 1"}).project
+
+
+def reachable(project, parsing):
     invocation, node = Invocation(Scope()), project.manifest.nodes["model.shop.a"]
     with project.adapter.session(invocation.scope) as session:
         parser, compiler = Parser(project, invocation, {}), Compiler(project, invocation)
@@ -37,6 +40,19 @@ def test_no_chain_of_public_names_leads_to_a_credential_or_to_shared_state(tmp_p
         for _ in range(3):
             level += [(path + step, item) for path, value in level for step, item in public_values(value)]
             level = list({id(value): (path, value) for path, value in level}.values())
+    return level
+
+
+@pytest.mark.parametrize("parsing", [True, False])
+def test_two_renderings_share_nothing_that_a_template_can_change(project, parsing):
+    first, second = reachable(project, parsing), reachable(project, parsing)
+    changeable = {id(value) for _, value in first if isinstance(value, dict | list | set)}
+    assert [path for path, value in second if id(value) in changeable] == []
+
+
+@pytest.mark.parametrize("parsing", [True, False])
+def test_no_chain_of_public_names_leads_to_a_credential_or_to_shared_state(project, parsing):
+    level = reachable(project, parsing)
     assert len(level) > 1000
     inside = (NodeContext, ProjectConfig, Profile, Adapter, Session, Node, Scope, Invocation)
     assert [path for path, value in level if isinstance(value, inside) or value == PASSWORD] == []

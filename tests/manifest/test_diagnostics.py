@@ -1,8 +1,13 @@
+import difflib
+import os
+from unittest.mock import Mock
+
 import pytest
+import yaml
 
 from rpc_server.errors import CompilationError
 from rpc_server.manifest import parse
-from tests.support.project import Loaded
+from tests.support.project import PROJECT, Loaded
 
 GOOD = {"models/good.sql": "select 1 as id"}
 COLUMNS = "models:\n  - name: good\n    columns:\n      - name: id\n"
@@ -27,6 +32,16 @@ CASES = {
         '"t"',
     ),
     "config type": ({"models/a.sql": "{{ config(enabled='yes') }}"}, "models/a.sql", 1, "true or false"),
+    "grants": ({"models/a.sql": "{{ config(grants={1: 'x'}) }}"}, "models/a.sql", 1, "privileges"),
+    "freshness": ({"models/a.sql": "{{ config(freshness={'build_after': 1}) }}"}, "models/a.sql", 1, "build_after"),
+    "project config": (
+        {
+            "dbt_project.yml": PROJECT + "models: {shop: {x: {+enabled: 'no'}}}",
+            "models/x/a.sql": "",
+            "models/x/b.sql": "",
+        },
+        *("dbt_project.yml", None, "true or false"),
+    ),
     "group": ({"models/a.sql": "{{ config(group='g') }}"}, "models/a.sql", 1, "no group named 'g'"),
     "not UTF-8": ({"models/a.sql": b"select\n'\xe9'"}, "models/a.sql", 2, "UTF-8"),
     "python": ({"models/a.py": "def model(dbt, session):\n  return dbt.ref(x)"}, "models/a.py", 2, "literal"),
@@ -77,6 +92,34 @@ def test_an_endless_model_costs_a_diagnostic(tmp_path, monkeypatch):
     [problem] = Loaded(tmp_path, {"models/a.sql": loop}).diagnostics()
     assert (problem.file, problem.unique_id) == ("models/a.sql", "model.shop.a")
     assert "limit" in problem.message
+
+
+def test_many_problems_cost_no_more_each_than_a_few(tmp_path, monkeypatch):
+    monkeypatch.setattr(yaml, "compose", compose := Mock(wraps=yaml.compose))
+    monkeypatch.setattr(difflib, "get_close_matches", search := Mock(wraps=difflib.get_close_matches))
+    models = {f"models/m{n}.sql": "{{ ref('gone') }}" for n in range(50)}
+    assert len(Loaded(tmp_path / "refs", models).manifest.diagnostics) == 50
+    assert search.call_count < 50
+    entries = "".join(f"  - {{name: m{n}, columns: 1}}\n" for n in range(50))
+    problems = Loaded(tmp_path / "entries", {"models/p.yml": "models:\n" + entries}).manifest.diagnostics
+    assert [problem.line for problem in problems] == list(range(2, 52))
+    assert compose.call_count == 1
+
+
+def test_a_python_model_may_chain_hundreds_of_calls(tmp_path):
+    code = "def model(dbt, session):\n  return dbt.ref('good')" + ".filter('x')" * 300
+    manifest = Loaded(tmp_path, {**GOOD, "models/a.py": code}).manifest
+    assert (manifest.parents["model.shop.a"], manifest.diagnostics) == (("model.shop.good",), [])
+
+
+def test_a_folder_that_may_not_be_listed_is_passed_over(tmp_path, monkeypatch):
+    def scandir(folder, real=os.scandir):
+        if str(folder).endswith("locked"):
+            raise PermissionError(folder)
+        return real(folder)
+
+    monkeypatch.setattr(os, "scandir", scandir)
+    assert list(Loaded(tmp_path, {**GOOD, "models/locked/a.sql": ""}).manifest.nodes) == ["model.shop.good"]
 
 
 def test_unknown_keys_are_no_errors(tmp_path):

@@ -127,6 +127,8 @@ MICROBATCH = "materialized='incremental', incremental_strategy='microbatch', eve
         ("{{ ref('m').schema }} {{ config.model.name }} {{ model.refs }}", "model request [{'name': 'm'}]"),
         ("{{ config(pre_hook='x') }}{{ pre_hooks }}", "[{'sql': 'x', 'transaction': True}]"),
         (f"{{{{ config({MICROBATCH}, begin='2020-01-02') }}}}{{{{ config.get('begin') }}}}", "2020-01-02 00:00:00"),
+        ("{{ sql_convert_columns_in_relation([['a', 'text']])[0].dtype }}", "text"),
+        ("{{ validate_sql('select 1').table | length }}", "0"),
         ("{{ register_upstream_external_models() }}", ""),
         ("{{ drop_view(ref('m')) }}", 'drop view if exists "memory"."model"."m" cascade'),
         ("{{ get_rename_table_sql(ref('m'), 'n') }}", 'alter table "memory"."model"."m" rename to n'),

@@ -7,7 +7,8 @@ from rpc_server.cancellation import Scope
 from rpc_server.compiler import Compiler
 from rpc_server.errors import TimedOut
 from rpc_server.manifest import parse, scan, state
-from tests.support.project import PROJECT, Loaded, write
+from tests.support.project import PROJECT, Loaded
+from tests.support.server import write_files
 
 NAMES = list("abcdef")
 
@@ -101,7 +102,7 @@ def test_edits_and_restarts_give_what_a_cold_parse_gives(tmp_path, seed):
         files = {path: text for path, text in (files | edit).items() if text is not None}
         if rng.random() < 0.2:
             live.loader.save_state()
-            write(tmp_path, edit)
+            write_files(tmp_path, edit)
             cli_vars = rng.choice([{}, {"on": False}, {"raw": "x", "alias": "y"}])
             live = Loaded(tmp_path, vars=cli_vars)
         else:
@@ -154,7 +155,7 @@ def test_a_restart_parses_only_what_read_a_changed_var_or_variable(tmp_path, par
 
 def test_a_changed_project_file_makes_the_saved_state_stale(tmp_path):
     Loaded(tmp_path, FILES).loader.save_state()
-    write(tmp_path, {"dbt_project.yml": PROJECT + "models: {+schema: other}"})
+    write_files(tmp_path, {"dbt_project.yml": PROJECT + "models: {+schema: other}"})
     assert Loaded(tmp_path).manifest.nodes["model.shop.plain"].schema == "main_other"
 
 
@@ -176,6 +177,14 @@ def test_a_requests_vars_parse_only_the_models_that_it_refs(tmp_path, parsed_fil
     assert loaded.sql("{{ ref('other').identifier }}", vars={"alias": "x"}) == "other"
     assert loaded.sql("{{ graph.nodes['model.shop.reads_var'].alias if execute }}", vars={"alias": "y"}) == "y"
     assert loaded.sql("{{ ref('reads_var').identifier }}") == "v"
+
+
+@pytest.mark.parametrize(
+    "given", ["invocation_args_dict.vars", "builtins.invocation_args_dict.vars", "ref.config.cli_vars"]
+)
+def test_a_requests_vars_reach_a_model_by_any_route(tmp_path, given):
+    loaded = Loaded(tmp_path, {"models/a.sql": f"{{{{ config(alias={given}.get('alias')) }}}}"})
+    assert loaded.sql("{{ ref('a').identifier }}", vars={"alias": "x"}) == "x"
 
 
 def test_a_restart_compiles_again_only_what_may_differ(tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ from unittest.mock import Mock
 import pytest
 
 from rpc_server.errors import CompilationError
-from rpc_server.templating import Names, is_undefined
+from rpc_server.templating import calls_in, is_undefined
 
 
 def test_only_text_with_jinja_loses_its_last_line_break(templates):
@@ -139,15 +139,13 @@ def test_base_names(templates, expression, expected):
     assert templates.render("{{ " + expression + " }}") == expected
 
 
-def test_parameters_and_names_are_read_without_running(templates):
+def test_parameters_and_calls_are_read_without_running(templates):
     source = (
         "{%- macro m(a, b: Dict[str, str] = {'x': ','}, c=f(1, k=2)) %}{% set d = pkg.n(e) %}"
         "{{ adapter.dispatch('x', macro_namespace='p')(a, d) }}{{ adapter.dispatch('y') }}{% endmacro %}"
     )
     assert templates.engine.macro(source, file="m").parameters == [("a", None), ("b", "{'x': ','}"), ("c", "f(1, k=2)")]
-    assert templates.engine.names_used(source) == Names(
-        {"f", "pkg", "e", "adapter"}, {"f", "pkg.n", "adapter.dispatch"}, {("x", "p"), ("y", None)}
-    )
+    assert calls_in(source) == ({"f", "pkg.n", "adapter.dispatch"}, {"x", "y"})
 
 
 def test_threads_share_an_engine(templates):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, ClassVar
 
 from rpc_server.adapters.column import Column
@@ -62,7 +63,7 @@ class DatabricksRelation(Relation, frozen=True, dict=True):
 
 class DatabricksColumn(Column, frozen=True):
     quote_character: ClassVar[str] = "`"
-    TYPE_LABELS: ClassVar[Mapping[str, str]] = {"LONG": "bigint"}
+    TYPE_LABELS: ClassVar[Mapping[str, str]] = MappingProxyType({"LONG": "bigint"})
 
     @classmethod
     def translate_type(cls, dtype: str) -> str:

@@ -13,9 +13,7 @@
 {% macro default__get_columns_in_relation(relation) %}{{ return(adapter.read_columns(relation)) }}{% endmacro %}
 
 {% macro sql_convert_columns_in_relation(table) %}
-    {% set columns = [] %}
-    {% for row in table %}{% do columns.append(api.Column(*row)) %}{% endfor %}
-    {{ return(columns) }}
+    {{ return(modules.itertools.starmap(api.Column, table) | list) }}
 {% endmacro %}
 
 {% macro get_list_of_column_names(columns) %}{{ return(columns | map(attribute='name') | list) }}{% endmacro %}
@@ -72,7 +70,7 @@
 {% endmacro %}
 
 {% macro default__validate_sql(sql) %}
-    {% call statement('validate_sql') %}explain {{ sql }}{% endcall %}
+    {% if execute %}{% do store_result('validate_sql', *adapter.execute('explain ' ~ sql, auto_begin=true)) %}{% endif %}
     {{ return(load_result('validate_sql')) }}
 {% endmacro %}
 

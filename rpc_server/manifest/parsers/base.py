@@ -13,7 +13,8 @@ from rpc_server.context.invocation import Invocation
 from rpc_server.context.node import NodeContext
 from rpc_server.context.resolver import Environment
 from rpc_server.errors import Diagnostic
-from rpc_server.manifest.configs import HOOKS, Config, Configurer
+from rpc_server.manifest.config_keys import HOOKS, Config
+from rpc_server.manifest.configs import Configurer
 from rpc_server.manifest.naming import Namer
 from rpc_server.manifest.nodes import Doc, Macro, Node
 from rpc_server.manifest.recorder import Recorder

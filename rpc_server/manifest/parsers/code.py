@@ -5,11 +5,13 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator
 
+from rpc_server.config.options import PROJECT_FILE
 from rpc_server.context.node import NodeContext
 from rpc_server.errors import Cancelled, CompilationError, Diagnostic, Error
 from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.parsers.base import Parsed, Parser, checksum, fqn_prefix, stem
-from rpc_server.manifest.parsers.patches import Entry, apply_patch, claim_key, find_patch
+from rpc_server.manifest.parsers.patches import apply_patch, claim_key, find_patch
+from rpc_server.manifest.parsers.shapes import Entry
 from rpc_server.manifest.scan import SourceFile
 from rpc_server.templating import find_blocks
 
@@ -37,7 +39,11 @@ def parse_hooks(parser: Parser, file: SourceFile, text: str) -> Parsed:
 
 def unreadable(parser: Parser, file: SourceFile, error: Error) -> Parsed:
     """A file that gave no code still gives its node, so that a `ref` to it names the real cause."""
-    node = parser.new_node(file.kind, stem(file.path), file)
+    try:
+        node = parser.new_node(file.kind, stem(file.path), file)
+    except CompilationError as refusal:
+        # Only project files have configured it so far. Every node below the bad value gives this same problem.
+        return Parsed(problems=[Diagnostic(refusal.message, PROJECT_FILE)])
     return Parsed(nodes=[node], problems=[error.at(file.original_file_path, 1).diagnostic(node.unique_id)])
 
 

@@ -5,63 +5,26 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from datetime import date
-from typing import Any, Required, TypedDict
+from typing import Any
 
 import msgspec
 
 from rpc_server.context.isolation import copied
 from rpc_server.context.names import env_key
-from rpc_server.context.settings import missing_var, var_key
+from rpc_server.context.settings import HOOK_SPELLINGS, missing_var, var_key
 from rpc_server.errors import CompilationError
 from rpc_server.manifest.parsers.base import Parser
 from rpc_server.manifest.parsers.blocks import doc_key
+from rpc_server.manifest.parsers.shapes import SHAPES, AnyEntry, Entry
 from rpc_server.manifest.scan import SourceFile
 from rpc_server.templating import BASE_NAMES, MISSING, Context, has_jinja
-from rpc_server.yamlio import line_of
+from rpc_server.yamlio import Lines
 
-Entry = dict[str, Any]
 KeyPath = tuple[str | int, ...]
-
-
-class _Described(TypedDict, total=False):
-    description: str | None
-    config: dict[Any, Any] | None
-    meta: dict[Any, Any] | None
-    tags: list[str] | str | None
-    tests: list[str | dict[Any, Any]] | None
-    data_tests: list[str | dict[Any, Any]] | None
-    constraints: list[dict[Any, Any]] | None
-
-
-class _Column(_Described, total=False):
-    name: Required[str]
-    data_type: str | None
-
-
-class _Table(_Column, total=False):
-    columns: list[_Column] | None
-    identifier: str | None
-    quoting: dict[str, bool | None] | None
-    freshness: dict[str, Any] | None
-
-
-class _Version(_Described, total=False):
-    v: Required[str | float]
-    columns: list[dict[str, Any]] | None
-
-
-class _Shape(_Table, total=False):
-    """What the parsers rely on. Keys that are not named here may hold anything, as they may in dbt."""
-
-    tables: list[_Table] | None
-    versions: list[_Version] | dict[str, Any] | None
-    database: str | None
-    schema: str | None
 
 
 # Rendered later, with more names than a property file has.
 _LATER = frozenset({"tests", "data_tests", "loaded_at_query"})
-_LATER_IN_CONFIG = frozenset({"pre_hook", "post_hook"})
 _LATER_IN: Mapping[str, str] = {"metrics": "filter", "saved_queries": "where"}
 
 
@@ -73,21 +36,19 @@ class PropertyFile:
         self.source = source
         self.id = f"{source.package}://{source.original_file_path}"
         self.at: KeyPath = ()
-        self._text = text
+        self._lines = Lines(text)
         self._doc_blocks: list[str] = []
         self._context = Context(self._resolve, parser.invocation.scope)
 
     def line(self, *below: str | int) -> int:
-        path = (*self.at, *below)
-        lines = (line_of(self._text, *path[:length]) for length in range(len(path), 0, -1))
-        return next(filter(None, lines), 1)
+        return self._lines.of(*self.at, *below) or 1
 
     def read(self, raw: Any) -> Entry:
         if not isinstance(raw, dict):
             raise CompilationError(f"Each item of `{self.at[0]}` must be a dictionary with a name, but one is {raw!r}.")
         entry = self._render_tree(raw, ())
         try:
-            msgspec.convert(entry, _Shape)
+            msgspec.convert(entry, SHAPES.get(str(self.at[0]), AnyEntry))
         except msgspec.ValidationError as error:
             message, _, where = str(error).partition(" - at ")
             path = [int(part) if part.isdigit() else part for part in re.findall(r"\w+", where)]
@@ -114,9 +75,7 @@ class PropertyFile:
                     if blocks and (not path or path[-2:-1] in (("columns",), ("tables",))):
                         rendered["doc_blocks"] = blocks
                 rendered[key] = item
-            elif (
-                key in _LATER or key == _LATER_IN.get(str(self.at[0])) or (key in _LATER_IN_CONFIG and "config" in path)
-            ):
+            elif key in _LATER or key == _LATER_IN.get(str(self.at[0])) or (key in HOOK_SPELLINGS and "config" in path):
                 rendered[key] = item
             else:
                 rendered[key] = self._render_item(item, path, key)
@@ -142,8 +101,12 @@ class PropertyFile:
     def _resolve(self, name: str) -> Any:
         config = self.parser.config
         match name:
-            case "var" | "env_var" | "doc":
-                return getattr(self, f"_{name}")
+            case "var":
+                return self._var
+            case "env_var":
+                return self._env_var
+            case "doc":
+                return self._doc
             case "target":
                 return copied(config.target)
             case "project_name":

@@ -12,15 +12,17 @@ from rpc_server.context.isolation import copied
 from rpc_server.context.namespace import BUILT_IN
 from rpc_server.context.node import NodeContext
 from rpc_server.errors import Cancelled, CompilationError, Error
-from rpc_server.manifest.configs import Config, add_call, listed
+from rpc_server.manifest.config_keys import Config
+from rpc_server.manifest.configs import add_call, listed
 from rpc_server.manifest.nodes import Macro, Node, Ref
 from rpc_server.manifest.parsers.base import Parsed, fqn_prefix
 from rpc_server.manifest.parsers.code import problem_of
-from rpc_server.manifest.parsers.entries import Entry, PropertyFile
+from rpc_server.manifest.parsers.entries import PropertyFile
+from rpc_server.manifest.parsers.shapes import Entry
 from rpc_server.manifest.serialize import column_tags
 from rpc_server.templating import has_jinja
 
-ARGUMENTS = "_dbt_generic_test_kwargs"
+_ARGUMENTS = "_dbt_generic_test_kwargs"
 
 _CONFIG_KEYS = (
     *("severity", "tags", "enabled", "where", "limit", "warn_if", "error_if", "fail_calc", "store_failures"),
@@ -68,7 +70,7 @@ def render_arguments(node: Node, context: NodeContext, *, lenient: bool = False)
         return [render(item) for item in value] if isinstance(value, list) else value
 
     arguments = node.props["test_metadata"]["kwargs"]
-    context.names[ARGUMENTS] = {
+    context.names[_ARGUMENTS] = {
         name: value if name == "column_name" and isinstance(value, str) else render(value)
         for name, value in arguments.items()
     }
@@ -107,7 +109,7 @@ def _split(file: PropertyFile, definition: Any, column_name: str | None) -> tupl
         raise _invalid(f"the arguments of '{name}' must be a dictionary, but are {arguments!r}.")
     if column_name is not None:
         arguments["column_name"] = column_name
-    if "arguments" in arguments and file.parser.config.flags.get("require_generic_test_arguments_property", True):
+    if "arguments" in arguments and file.parser.config.flags["require_generic_test_arguments_property"]:
         nested = arguments.pop("arguments")
         arguments.update(nested if isinstance(nested, dict) else {})
     if "model" in arguments:
@@ -227,7 +229,7 @@ def _call_of(target: Ref | tuple[str, str]) -> str:
 
 
 def _code(macro: str, config: Config) -> str:
-    call = f"{{{{ {macro}(**{ARGUMENTS}) }}}}"
+    call = f"{{{{ {macro}(**{_ARGUMENTS}) }}}}"
     if not config:
         return call
     values = {

@@ -11,9 +11,7 @@ from rpc_server.errors import CompilationError
 from rpc_server.manifest.configs import listed
 from rpc_server.manifest.nodes import Node, Ref
 from rpc_server.manifest.parsers.base import Parser, checksum
-
-Entry = dict[str, Any]
-
+from rpc_server.manifest.parsers.shapes import Entry
 
 # Written beside `config` or inside it, to the same effect.
 _ALSO_CONFIG = ("meta", "docs", "group", "contract", "access")
@@ -152,14 +150,14 @@ def _apply_constraints(node: Node, constraints: list[Entry]) -> None:
         if constraint.get("type") not in _CONSTRAINT_TYPES:
             raise CompilationError(f"A constraint's type must be one of {', '.join(_CONSTRAINT_TYPES)}: {constraint}.")
         if constraint["type"] == "foreign_key" and constraint.get("to"):
-            depend_on(node, constraint["to"])
+            _depend_on(node, constraint["to"])
     if sum(constraint["type"] == "primary_key" for constraint in everything) > 1:
         raise CompilationError(
             "A model has one primary key. For several columns, give it as a constraint of the model."
         )
 
 
-def depend_on(node: Node, expression: str) -> None:
+def _depend_on(node: Node, expression: str) -> None:
     target = parse_target(expression)
     if isinstance(target, Ref):
         node.refs += (target,)

@@ -10,9 +10,10 @@ from rpc_server.errors import Cancelled, CompilationError, Diagnostic, Error
 from rpc_server.manifest.nodes import Node, Ref
 from rpc_server.manifest.parsers import exposures, semantic, sources, unit_tests
 from rpc_server.manifest.parsers.base import Parsed, Parser, checksum, fqn_prefix
-from rpc_server.manifest.parsers.entries import Entry, PropertyFile
+from rpc_server.manifest.parsers.entries import PropertyFile
 from rpc_server.manifest.parsers.generic_tests import Tested, parse_tests
 from rpc_server.manifest.parsers.patches import apply_patch, parse_target, patch_key, patches_in, unreadable_key
+from rpc_server.manifest.parsers.shapes import Entry
 from rpc_server.manifest.scan import SourceFile
 from rpc_server.yamlio import load_yaml
 

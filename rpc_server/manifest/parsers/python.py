@@ -11,7 +11,6 @@ from rpc_server.errors import CompilationError
 from rpc_server.manifest.nodes import Node, RPCNode
 
 _READS = {"dbt.config.get": "config", "dbt.config.meta_get": "meta"}
-_CALLS = ("dbt.ref", "dbt.source", "dbt.config")
 
 
 def record_python_model(node: Node, context: NodeContext) -> None:
@@ -26,8 +25,11 @@ def record_python_model(node: Node, context: NodeContext) -> None:
         if is_fragment:
             return
         raise error(f"This is not valid Python: {failure.msg}.", failure.lineno) from None
+    except (RecursionError, MemoryError):
+        raise error("This code is nested or chained too deeply for Python to read.", 1) from None
     models = [each for each in ast.walk(tree) if isinstance(each, ast.FunctionDef) and each.name == "model"]
-    is_model = len(models) == 1 and len(args := models[0].args.args) == 2 and args[0].arg == "dbt"
+    parameters = models[0].args.args if len(models) == 1 else []
+    is_model = len(parameters) == 2 and parameters[0].arg == "dbt"
     if tree.body and not is_model and not is_fragment:
         raise error("A Python model must define model(dbt, session), once.", models[0].lineno if models else 1)
 
@@ -40,7 +42,7 @@ def record_python_model(node: Node, context: NodeContext) -> None:
             keywords = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
         except (ValueError, TypeError):
             raise error(f"The arguments of {name}() must be literal values.", call.lineno) from None
-        if name in _CALLS:
+        if name not in _READS:
             context.call_macro(name.removeprefix("dbt."), *values, **keywords)
         elif len(values) in (1, 2):
             used[f"{_READS[name]}_keys_used"].append(values[0])
@@ -52,7 +54,10 @@ def record_python_model(node: Node, context: NodeContext) -> None:
 
 
 def _dbt_calls(tree: ast.AST) -> Iterator[tuple[str, ast.Call]]:
-    calls = [each for each in ast.walk(tree) if isinstance(each, ast.Call) and isinstance(each.func, ast.Attribute)]
+    calls = [each for each in ast.walk(tree) if isinstance(each, ast.Call)]
     for call in sorted(calls, key=lambda each: (each.lineno, each.col_offset)):
-        if (name := ast.unparse(call.func)) in (*_CALLS, *_READS):
-            yield name, call
+        match call.func:
+            case ast.Attribute(ast.Name("dbt"), "ref" | "source" | "config" as function):
+                yield f"dbt.{function}", call
+            case ast.Attribute(ast.Attribute(ast.Name("dbt"), "config"), "get" | "meta_get" as method):
+                yield f"dbt.config.{method}", call

@@ -6,8 +6,9 @@ from typing import Any
 
 from rpc_server.manifest.configs import listed
 from rpc_server.manifest.parsers.base import Parsed
-from rpc_server.manifest.parsers.entries import Entry, PropertyFile
+from rpc_server.manifest.parsers.entries import PropertyFile
 from rpc_server.manifest.parsers.exposures import new_resource, record_calls
+from rpc_server.manifest.parsers.shapes import Entry
 
 _ELEMENT = ("name", "description", "label", "expr")
 
@@ -135,7 +136,7 @@ def _window(text: str | None) -> Entry | None:
 
 def _named(given: Any, *keys: str) -> Entry:
     entry = {"name": given} if isinstance(given, str) else given
-    return {"name": entry["name"], "filter": _filter(entry.get("filter")), **_pick(entry, "alias", *keys)}
+    return {"name": str(entry["name"]), "filter": _filter(entry.get("filter")), **_pick(entry, "alias", *keys)}
 
 
 def _measure(given: Any) -> Entry | None:

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
 from rpc_server.errors import CompilationError
-from rpc_server.manifest.configs import NO_FRESHNESS, listed
+from rpc_server.manifest.config_keys import NO_FRESHNESS, NO_THRESHOLD
+from rpc_server.manifest.configs import listed
 from rpc_server.manifest.parsers.base import Parsed, fqn_prefix
-from rpc_server.manifest.parsers.entries import Entry, PropertyFile
+from rpc_server.manifest.parsers.entries import PropertyFile
 from rpc_server.manifest.parsers.generic_tests import Tested, parse_tests
 from rpc_server.manifest.parsers.patches import columns_of
+from rpc_server.manifest.parsers.shapes import Entry
 
-_NO_QUOTING = dict.fromkeys(("database", "schema", "identifier", "column"))
+NO_QUOTING = dict.fromkeys(("database", "schema", "identifier", "column"))
+# Configs that manifest.json also gives as fields of the source.
+SHOWN_CONFIGS = ("loaded_at_field", "loaded_at_query", "freshness", "meta")
 _NO_EXTERNAL = dict.fromkeys(("location", "file_format", "row_format", "tbl_properties", "partitions"))
-_UNSET_FRESHNESS = {**NO_FRESHNESS, "filter": None}
+_THRESHOLDS = ("warn_after", "error_after")
 
 
 def parse_source(file: PropertyFile, source: Entry, parsed: Parsed) -> None:
@@ -54,10 +59,10 @@ def _parse_table(file: PropertyFile, source: Entry, table: Entry, parsed: Parsed
         "loaded_at_query": loaded_at_query,
         "meta": {key: value for level in levels for key, value in (level.get("meta") or {}).items()},
         "tags": sorted({tag for level in levels for tag in listed(level.get("tags") or [])}),
-        "freshness": (freshness := _freshness(levels)),
     }
-    if freshness is not None and not _has_threshold(freshness):
-        del patch["freshness"]
+    freshness = _freshness(levels)
+    if freshness is None or _has_threshold(freshness):
+        patch["freshness"] = freshness
     node = parser.new_node(
         "source",
         name,
@@ -70,7 +75,7 @@ def _parse_table(file: PropertyFile, source: Entry, table: Entry, parsed: Parsed
         columns=columns_of(table),
     )
     node.patch_path = source.get("patch_path")
-    if (configured := node.config["freshness"]) and configured.keys() != _UNSET_FRESHNESS.keys():
+    if (configured := node.config["freshness"]) and configured.keys() != NO_FRESHNESS.keys():
         node.config = {**node.config, "freshness": _freshness([{"freshness": configured}])}
     node.database = source.get("database") or node.database
     node.schema = source.get("schema") or source["name"]
@@ -82,11 +87,11 @@ def _parse_table(file: PropertyFile, source: Entry, table: Entry, parsed: Parsed
         "source_description": source.get("description") or "",
         "loader": source.get("loader") or "",
         "identifier": node.alias,
-        "quoting": {**_NO_QUOTING, **quoting} if quoting else _NO_QUOTING,
+        "quoting": {**NO_QUOTING, **quoting} if quoting else NO_QUOTING,
         "external": {**_NO_EXTERNAL, **table["external"]} if table.get("external") else None,
         "source_meta": {**(source.get("meta") or {}), **(levels[1].get("meta") or {})},
         "doc_blocks": table.get("doc_blocks", []),
-        **{key: node.config[key] for key in ("loaded_at_field", "loaded_at_query", "freshness", "meta")},
+        **{key: node.config[key] for key in SHOWN_CONFIGS},
     }
     relation = parser.environment.relation(node, project_quoting=True)
     with suppress(CompilationError):  # What reads the source reports this.
@@ -111,20 +116,20 @@ def _loaded_at(source: Entry, source_config: Entry, table: Entry, table_config: 
     return source_field, query or source_query
 
 
-def _freshness(levels: Any) -> Entry | None:
+def _freshness(levels: Iterable[Entry]) -> Entry | None:
     """Later levels replace earlier ones threshold by threshold, and a null switches off what came before."""
-    merged: Entry | None = _UNSET_FRESHNESS
+    merged: Entry | None = NO_FRESHNESS
     for level in levels:
         if (given := level.get("freshness", {})) is None or (merged is None and not _has_threshold(given)):
             merged = None
         elif given:
-            merged = dict(merged or _UNSET_FRESHNESS)
+            merged = dict(merged or NO_FRESHNESS)
             merged["filter"] = given.get("filter") or merged["filter"]
-            for key, unset in NO_FRESHNESS.items():
+            for key in _THRESHOLDS:
                 if key in given:
-                    merged[key] = given[key] and {**unset, **given[key]}
+                    merged[key] = given[key] and {**NO_THRESHOLD, **given[key]}
     return merged
 
 
 def _has_threshold(freshness: Entry) -> bool:
-    return any((freshness.get(key) or {}).get("count") is not None for key in NO_FRESHNESS)
+    return any((freshness.get(key) or {}).get("count") is not None for key in _THRESHOLDS)

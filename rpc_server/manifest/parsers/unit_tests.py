@@ -10,7 +10,8 @@ from rpc_server.errors import CompilationError
 from rpc_server.manifest.nodes import Ref
 from rpc_server.manifest.parsers.base import Parsed, checksum, fqn_prefix
 from rpc_server.manifest.parsers.blocks import fixture_key
-from rpc_server.manifest.parsers.entries import Entry, PropertyFile
+from rpc_server.manifest.parsers.entries import PropertyFile
+from rpc_server.manifest.parsers.shapes import Entry
 
 
 def parse_unit_test(file: PropertyFile, entry: Entry, parsed: Parsed) -> None:
@@ -45,13 +46,22 @@ def _fixture(file: PropertyFile, entry: Entry) -> Entry:
     form, name, rows = entry.get("format") or "dict", entry.get("fixture"), entry.get("rows")
     if form not in ("dict", "csv", "sql"):
         raise CompilationError(f"A fixture's format must be dict, csv or sql, but is '{form}'.")
-    if name and form != "dict" and (rows := file.parser.look_up(fixture_key(file.source.package, name, form))) is None:
-        raise CompilationError(f"There is no fixture file named {name}.{form} in the tests' `fixtures` folder.")
+    if name and form != "dict":
+        rows = file.parser.look_up(fixture_key(file.source.package, name, form))
+        if rows is None:
+            raise CompilationError(f"There is no fixture file named {name}.{form} in the tests' `fixtures` folder.")
     if not isinstance(rows, list | None if form == "dict" else str):
         raise CompilationError(f"A fixture's rows do not match its format, {form}.")
     if form == "csv":
-        rows = [{key: value or None for key, value in row.items()} for row in csv.DictReader(io.StringIO(str(rows)))]
+        rows = _csv_rows(str(rows))
     return {"rows": _full_row_first(rows) if isinstance(rows, list) else rows, "format": form, "fixture": name}
+
+
+def _csv_rows(text: str) -> list[dict[str, Any]]:
+    try:
+        return [{key: value or None for key, value in row.items()} for row in csv.DictReader(io.StringIO(text))]
+    except csv.Error as error:
+        raise CompilationError(f"A fixture cannot be read as CSV: {error}.") from None
 
 
 def _full_row_first(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from rpc_server.errors import CompilationError, Error, InvalidParams
-from rpc_server.manifest.nodes import Macro, Node
+from rpc_server.context.namespace import BUILT_IN
+from rpc_server.errors import CompilationError, InvalidParams
+from rpc_server.manifest.nodes import NODE_TYPES, Macro, Node
 from rpc_server.manifest.selection import contracts
 from rpc_server.manifest.selection.state import State
+from rpc_server.templating import calls_in
 
 if TYPE_CHECKING:
     from rpc_server.manifest.project import Project
 
 Resource = dict[str, Any]
 
-_BUILT = frozenset({"model", "seed", "snapshot", "analysis", "test", "operation"})
 _UNSUPPORTED_FLAG = "state_modified_compare_more_unrendered_values"
 _NAMING_CONFIGS = ("database", "schema", "alias")
 _UNCOMPARED_CONFIGS = frozenset({*_NAMING_CONFIGS, "tags", "group"})
@@ -57,7 +58,7 @@ def _configs(node: Resource) -> Any:
         return node.get("config")
     if kind == "test":
         return {key: config[key] for key in _TEST_CONFIGS if key in config}
-    return {key: value for key, value in config.items() if kind not in _BUILT or key not in _UNCOMPARED_CONFIGS}
+    return {key: value for key, value in config.items() if kind not in NODE_TYPES or key not in _UNCOMPARED_CONFIGS}
 
 
 def _relation(node: Resource) -> Any:
@@ -68,9 +69,9 @@ def _relation(node: Resource) -> Any:
 
 # Each aspect: the resource types that have it, and the value to compare.
 _ASPECTS: dict[str, tuple[frozenset[str], Callable[[Resource], Any]]] = {
-    "body": (_BUILT, _body),
-    "configs": (_BUILT | _UNMODIFIED_WHEN_NEW, _configs),
-    "relation": (_BUILT | {"source"}, _relation),
+    "body": (NODE_TYPES, _body),
+    "configs": (NODE_TYPES | _UNMODIFIED_WHEN_NEW, _configs),
+    "relation": (NODE_TYPES | {"source"}, _relation),
 }
 _VALUES = (
     *("new", "old", "modified", "unmodified"),
@@ -138,7 +139,7 @@ class Changes:
     @cached_property
     def _changed_macros(self) -> set[str]:
         """Changed macros and all that call them. Built-in ones never count: dbt's text for them is not ours."""
-        macros = [macro for macro in self._project.manifest.macros if macro.package_name != "dbt"]
+        macros = [macro for macro in self._project.manifest.macros if macro.package_name != BUILT_IN]
         pending = [macro for macro in macros if self._state.macros.get(macro.unique_id) != macro.macro_sql.strip()]
         callers: dict[str, list[Macro]] = defaultdict(list)
         for macro in macros if pending else ():
@@ -153,17 +154,14 @@ class Changes:
         return changed
 
     def _names_called(self, macro: Macro) -> Iterator[str]:
-        try:
-            names = self._project.engine.names_used(macro.macro_sql)
-        except Error:
-            return
-        yield from names.calls
-        for name, _ in names.dispatched:
+        calls = calls_in(macro.macro_sql)
+        yield from calls.direct
+        for name in calls.dispatched:
             yield from (f"{prefix}__{name}" for prefix in self._project.adapter.dispatch_prefixes)
 
 
 def _differs(aspect: str, old: Resource | None, new: Resource) -> bool:
-    kinds, value = _ASPECTS.get(aspect, (_BUILT, None))
+    kinds, value = _ASPECTS.get(aspect, (NODE_TYPES, None))
     if new["resource_type"] not in kinds:
         return False
     if old is None:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from rpc_server.errors import InvalidParams, suggest
-from rpc_server.manifest.nodes import Node
-from rpc_server.manifest.selection.methods import NODE_TYPES, Methods
+from rpc_server.manifest.nodes import NODE_TYPES, Node
+from rpc_server.manifest.selection.methods import Methods
 from rpc_server.manifest.selection.state import State
 from rpc_server.manifest.selection.syntax import Criterion, Group, Spec, check_mode, parse_selector, parse_terms
 

@@ -11,8 +11,9 @@ from functools import cached_property, partial
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
+from rpc_server.context.settings import HOOK_SPELLINGS
 from rpc_server.errors import InvalidParams, suggest
-from rpc_server.manifest.nodes import Node
+from rpc_server.manifest.nodes import NODE_TYPES, Node
 from rpc_server.manifest.selection.changes import Changes
 from rpc_server.manifest.selection.state import State
 
@@ -21,9 +22,15 @@ if TYPE_CHECKING:
 
 Matcher = Callable[[Node], object]
 
-# The types that hold SQL or rows, which manifest.json lists under `nodes`.
-NODE_TYPES = frozenset({"model", "seed", "snapshot", "analysis", "test", "operation"})
-RESOURCE_TYPES = NODE_TYPES | {"source", "exposure", "metric", "semantic_model", "saved_query", "unit_test", "function"}
+_RESOURCE_TYPES = NODE_TYPES | {
+    "source",
+    "exposure",
+    "metric",
+    "semantic_model",
+    "saved_query",
+    "unit_test",
+    "function",
+}
 _WILDCARD = re.compile(r"[*?\[\]]")
 _TEST_TYPES: dict[str, Matcher] = {
     "generic": lambda node: node.resource_type == "test" and node.props.get("test_metadata"),
@@ -196,7 +203,7 @@ def _file(value: str) -> Matcher:
 
 
 def _config(keys: list[str], value: Any) -> Matcher:
-    keys = [{"pre_hook": "pre-hook", "post_hook": "post-hook"}.get(key, key) for key in keys]
+    keys = [HOOK_SPELLINGS.get(key, key) for key in keys]
     text = str(value).lower()
     wanted = [value, text == "true"] if text in ("true", "false") else [value]
 
@@ -226,7 +233,7 @@ def _test_type(value: str) -> Matcher:
 
 
 def _resource_type(value: str) -> Matcher:
-    _expect("resource_type", value, RESOURCE_TYPES)
+    _expect("resource_type", value, _RESOURCE_TYPES)
     return lambda node: node.resource_type == value
 
 
