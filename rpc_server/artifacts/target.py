@@ -52,8 +52,10 @@ class TargetWriter:
 
         on_disk = self._stamp = None
         if self._project is None and (saved := compile_cache.restore(project)):
-            self._project, (self._compiled, self._macro_problems) = project, saved
-            on_disk = _sql_of(self._compiled)
+            restored, self._macro_problems = saved
+            # Read before it is shared, since `write` may add to it from then on.
+            on_disk = _sql_of(restored)
+            self._compiled, self._project = restored, project
         self._compiled, self._project = self._still_standing(project), project
         problems = self._compile_missing(Compiler(project, invocation), nodes, step)
         problems[:0] = self._check_macros(project, step)
@@ -140,7 +142,8 @@ class TargetWriter:
 
 def _compile(compiler: Compiler, node: Node, session: Session) -> Compiled | Diagnostic | None:
     """None for a node that only fails because another is broken, which has been reported already."""
-    session.begin()
+    # Nobody asked for this compile, so it must leave nothing in the warehouse.
+    session.begin(discard=True)
     try:
         return compiler.compile(node, session)
     except Cancelled:
@@ -148,7 +151,6 @@ def _compile(compiler: Compiler, node: Node, session: Session) -> Compiled | Dia
     except Error as error:
         return None if "broken" in error.data else problem_of(error, node)
     finally:
-        # Nobody asked for this compile, so it must leave nothing in the warehouse.
         session.rollback()
 
 
