@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from rpc_server.adapters import CatalogTable, Session
+from rpc_server.artifacts.encoding import to_json
 from rpc_server.artifacts.metadata import artifact_metadata
 from rpc_server.context.invocation import Invocation
 from rpc_server.errors import DatabaseError
@@ -41,7 +42,7 @@ class Catalog(msgspec.Struct):
             try:
                 self._add(members, session.catalog(database, schema))
             except DatabaseError as error:
-                self.errors.append(f"The schema '{schema}' could not be read: {error.message}")
+                self.errors.append(session.adapter.mask(f"The schema '{schema}' could not be read: {error.message}"))
 
     def _add(self, nodes: Iterable[Node], tables: list[CatalogTable]) -> None:
         exact = {str(table.relation.identifier): table for table in tables}
@@ -56,7 +57,7 @@ class Catalog(msgspec.Struct):
 
     def write(self, project: Project, invocation: Invocation) -> None:
         document = {"metadata": artifact_metadata("catalog/v1", project, invocation), **self.fields()}
-        write_atomic(project.config.target_path / "catalog.json", msgspec.json.encode(document))
+        write_atomic(project.config.target_path / "catalog.json", to_json(document))
 
 
 def _entry(node: Node, table: CatalogTable) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from rpc_server.artifacts.encoding import compiled_fields, to_json
 from rpc_server.artifacts.metadata import artifact_metadata
 from rpc_server.cancellation import Scope
 from rpc_server.compiler import Compiled
@@ -32,21 +33,15 @@ def compiled_path(node: Node) -> str:
 
 
 def manifest_chunks(project: Project, compiled: Mapping[str, Compiled]) -> Iterator[bytes]:
-    manifest, encode = project.manifest, msgspec.json.Encoder(enc_hook=str).encode
-
-    def dumps(value: Any) -> bytes:
-        try:
-            return encode(value)
-        except TypeError:
-            return encode(_with_text_keys(value))
+    manifest = project.manifest
 
     def section(name: str, items: Iterable[tuple[str, Any]]) -> Iterator[bytes]:
         yield b',"%s":{' % name.encode()
         for count, (key, value) in enumerate(items):
-            yield b"%s%s:%s" % (b"," if count else b"", encode(key), dumps(value))
+            yield b"%s%s:%s" % (b"," if count else b"", to_json(key), to_json(value))
         yield b"}"
 
-    yield b'{"metadata":' + dumps(_metadata(project))
+    yield b'{"metadata":' + to_json(_metadata(project))
     for name in SECTIONS:
         nodes = getattr(manifest, name).items()
         yield from section(name, ((key, _node(project, node, compiled.get(key))) for key, node in nodes))
@@ -66,9 +61,7 @@ def manifest_chunks(project: Project, compiled: Mapping[str, Compiled]) -> Itera
 def _node(project: Project, node: Node, compiled: Compiled | None) -> dict[str, Any]:
     fields = project.manifest.describe(node)
     if compiled and "compiled_path" in fields:
-        fields["compiled"] = fields["extra_ctes_injected"] = True
-        fields["compiled_code"] = compiled.sql
-        fields["extra_ctes"] = [{"id": unique_id, "sql": sql} for unique_id, sql in compiled.ctes]
+        fields |= compiled_fields(compiled)
         if node.resource_type != "snapshot":
             fields["compiled_path"] = f"{project.config.target_path.name}/{compiled_path(node)}"
     return fields
@@ -120,13 +113,3 @@ def _group_map(project: Project) -> dict[str, list[str]]:
         if node.group in members:
             members[node.group].append(unique_id)
     return members
-
-
-def _with_text_keys(value: Any) -> Any:
-    """YAML allows keys, such as `on` and `null`, that JSON has no spelling for."""
-    if isinstance(value, dict):
-        return {
-            key if isinstance(key, str) else msgspec.json.encode(key).decode(): _with_text_keys(item)
-            for key, item in value.items()
-        }
-    return [_with_text_keys(item) for item in value] if isinstance(value, list) else value

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from rpc_server.artifacts.encoding import compiled_fields, to_json
 from rpc_server.artifacts.metadata import artifact_metadata, utc_text
 from rpc_server.files import write_atomic
 
@@ -124,8 +125,7 @@ class NodeResult(msgspec.Struct):
         """The node as manifest.json has it, with the SQL that this run compiled."""
         fields = manifest.to_dict(self.node)
         if self.compiled:
-            ctes = [{"id": unique_id, "sql": sql} for unique_id, sql in self.compiled.ctes]
-            fields.update(compiled=True, compiled_code=self.compiled.sql, extra_ctes=ctes, extra_ctes_injected=True)
+            fields |= compiled_fields(self.compiled)
         return fields
 
 
@@ -143,14 +143,14 @@ def write_run_results(project: Project, invocation: Invocation, results: Iterabl
     # Hints can hold a caller's credentials.
     args = {name: value for name, value in invocation.args.items() if name != "hints"}
     document = {"metadata": metadata, "results": entries, "elapsed_time": elapsed, "args": args}
-    write_atomic(project.config.target_path / "run_results.json", msgspec.json.encode(document))
+    write_atomic(project.config.target_path / "run_results.json", to_json(document))
 
 
 def write_sources(project: Project, invocation: Invocation, results: Iterable[NodeResult], elapsed: float) -> None:
     entries = [_source_entry(result) for result in results if result.node.resource_type == "source"]
     metadata = artifact_metadata(SOURCES_SCHEMA, project, invocation)
     document = {"metadata": metadata, "results": entries, "elapsed_time": elapsed}
-    write_atomic(project.config.target_path / "sources.json", msgspec.json.encode(document))
+    write_atomic(project.config.target_path / "sources.json", to_json(document))
 
 
 def _source_entry(result: NodeResult) -> dict[str, Any]:

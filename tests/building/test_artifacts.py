@@ -1,10 +1,15 @@
 """Freshness and the catalog, and every file that a run writes against dbt's own schemas."""
 
 import json
+from unittest.mock import Mock
 
 import pytest
 from dbt_artifacts_parser.parser import parse_catalog_v1, parse_run_results_v6, parse_sources_v3
 
+from rpc_server.artifacts.catalog import Catalog
+from rpc_server.cancellation import Scope
+from rpc_server.errors import DatabaseError
+from tests.support.project import Loaded
 from tests.support.runs import by_name, statuses
 from tests.support.server import write_project
 
@@ -89,3 +94,17 @@ def test_the_catalog_describes_the_relations_that_exist(server):
     key = loads["columns"]["id"]
     assert (key["type"].lower(), key["index"], key["comment"]) == ("integer", 1, "The key")
     assert server.task("docs.generate", compile=False, select="fails")["nodes"] == {}
+
+
+def test_vars_with_keys_that_json_lacks_are_recorded(server):
+    assert server.task("cli_args", cli="compile -s loads --vars '{countries: {NO: Norway}}'")["state"] == "success"
+    assert artifact(server, "run_results.json")["args"]["vars"] == {"countries": {"False": "Norway"}}
+
+
+def test_the_catalogs_errors_hold_no_credential(tmp_path, monkeypatch):
+    project, catalog = Loaded(tmp_path, {"models/m.sql": "select 1"}).project, Catalog()
+    project.secrets.add("s3cret")
+    with project.adapter.session(Scope()) as session:
+        monkeypatch.setattr(type(session), "catalog", Mock(side_effect=DatabaseError("No login with s3cret.")))
+        catalog.read(project.manifest.nodes.values(), session)
+    assert catalog.errors == ["The schema 'main' could not be read: No login with *****."]
