@@ -44,11 +44,26 @@ class Error(Exception):
             self.line, self.column = line, column
         return self
 
+    @property
+    def place(self) -> dict[str, Any]:
+        """`file`, `line` and `column`, by those names."""
+        return {"file": self.file, "line": self.line, "column": self.column}
+
     def diagnostic(self, unique_id: str | None = None) -> Diagnostic:
         return Diagnostic(self.message, self.file, self.line, unique_id)
 
     def __str__(self) -> str:
         return _located(self.message, self.file, self.line, self.column)
+
+
+class InvalidRequest(Error):
+    code = -32600
+    title = "Invalid Request"
+
+
+class MethodNotFound(Error):
+    code = -32601
+    title = "Method not found"
 
 
 class InvalidParams(Error):
@@ -91,6 +106,11 @@ class TimedOut(Cancelled):
 class ProjectLoadError(Error):
     code = 10011
     title = 'RPC server failed to compile project, call the "status" method for compile status'
+
+
+class UnknownTask(Error):
+    code = 10012
+    title = "Unknown request token"
 
 
 class LimitExceeded(Error):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from urllib.parse import quote
 
 MASK = "*****"
@@ -13,22 +14,25 @@ _AMBIENT = (TOKEN_VARIABLE, "PGPASSWORD", "DATABRICKS_TOKEN", "DATABRICKS_CLIENT
 
 
 class Secrets:
-    """The credentials that one server knows of. It only grows, so any thread may read it."""
+    """The credentials that one server knows of. Writers take turns and swap whole values, so readers need no lock."""
 
     def __init__(self) -> None:
         self._values: tuple[str, ...] = ()
         self._variables = frozenset(_AMBIENT)
+        self._writing = threading.Lock()
 
     def add(self, value: object) -> None:
         """Mask this value in messages and logs from now on."""
         text = "" if value is None else str(value)
         if text.strip() and text not in self._values:
-            # Longest first, so that a secret inside another leaves no readable rest.
-            self._values = tuple(sorted({*self._values, text, quote(text, safe="")}, key=len, reverse=True))
+            with self._writing:
+                # Longest first, so that a secret inside another leaves no readable rest.
+                self._values = tuple(sorted({*self._values, text, quote(text, safe="")}, key=len, reverse=True))
 
     def hide_variable(self, name: str) -> None:
         """Refuse this environment variable to templates from now on."""
-        self._variables |= {name.upper()}
+        with self._writing:
+            self._variables |= {name.upper()}
 
     def hides(self, name: str) -> bool:
         name = name.upper()

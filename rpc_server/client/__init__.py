@@ -8,10 +8,8 @@ from rpc_server.client.errors import (
     ConnectionFailed,
     InternalError,
     InvalidResponse,
-    MethodNotFound,
     Refused,
     Unauthorized,
-    UnknownTask,
 )
 from rpc_server.client.frames import to_arrow, to_pandas
 from rpc_server.client.methods import Client
@@ -25,8 +23,10 @@ from rpc_server.errors import (
     Error,
     InvalidParams,
     LimitExceeded,
+    MethodNotFound,
     ProjectLoadError,
     TimedOut,
+    UnknownTask,
 )
 
 __all__ = [

@@ -13,7 +13,7 @@ from rpc_server import schema
 from rpc_server.client import codec, errors
 from rpc_server.client.task import POLL_SECONDS, Task
 from rpc_server.client.transport import Transport
-from rpc_server.errors import InvalidParams, ProjectLoadError, suggest
+from rpc_server.errors import InvalidParams, MethodNotFound, ProjectLoadError, suggest
 
 if TYPE_CHECKING:
     from rpc_server.client.types import StatusResult
@@ -105,5 +105,5 @@ def _params_of(method: str) -> dict[str, Any]:
 
 def _validator(method: str, part: str) -> schema.Validator:
     if (name := _schema_names().get(method)) is None:
-        raise errors.MethodNotFound(f"There is no method '{method}'.{suggest(method, _schema_names())}")
+        raise MethodNotFound(f"There is no method '{method}'.{suggest(method, _schema_names())}")
     return schema.validator(name, part)

@@ -8,30 +8,17 @@ from rpc_server import errors
 from rpc_server.errors import Error
 
 
-class Refused(Error):
+class Refused(errors.InvalidRequest):
     """The server did not let the request in."""
-
-    code = -32600
-    title = "Invalid Request"
 
 
 class Unauthorized(Refused):
     """The token is missing or wrong."""
 
 
-class MethodNotFound(Error):
-    code = -32601
-    title = "Method not found"
-
-
 class InternalError(Error):
     code = -32603
     title = "Internal error"
-
-
-class UnknownTask(Error):
-    code = 10012
-    title = "Unknown request token"
 
 
 class ConnectionFailed(Error, ConnectionError):
@@ -53,7 +40,7 @@ _CLASSES: dict[int, type[Error]] = {
     for each in (
         *(errors.InvalidParams, errors.DatabaseError, errors.CompilationError, errors.DependencyError),
         *(errors.ConfigError, errors.Cancelled, errors.TimedOut, errors.ProjectLoadError, errors.LimitExceeded),
-        *(Refused, MethodNotFound, InternalError, UnknownTask),
+        *(Refused, errors.MethodNotFound, errors.UnknownTask, InternalError),
     )
 }
 

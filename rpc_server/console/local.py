@@ -62,8 +62,7 @@ class LocalProject:
         try:
             return self._loader.load()
         except Error as error:
-            message = f"The project does not load: {error.message}"
-            raise ProjectLoadError(message, file=error.file, line=error.line, column=error.column) from None
+            raise ProjectLoadError(f"The project does not load: {error.message}", **error.place) from None
         finally:
             gc.freeze()
             gc.enable()

@@ -9,12 +9,10 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
-from rpc_server.errors import Error
+from rpc_server.errors import InvalidRequest
 
 
-class Forbidden(Error):
-    code = -32600
-    title = "Invalid Request"
+class Forbidden(InvalidRequest):
     status = "403 Forbidden"
 
 
@@ -55,7 +53,8 @@ class Access:
         if self._token is None:
             return
         scheme, _, given = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
-        if scheme.lower() != "bearer" or not hmac.compare_digest(given.strip().encode("latin-1"), self._token.encode()):
+        # WSGI gives each byte as a character. Stripped as text, a token would lose a last byte such as 0xA0.
+        if scheme.lower() != "bearer" or not hmac.compare_digest(given.encode("latin-1").strip(), self._token.encode()):
             raise Unauthorized("This server needs its token, in the header `Authorization: Bearer TOKEN`.")
 
     def shares_with(self, origin: str) -> bool:

@@ -82,8 +82,8 @@ class ProjectHolder:
             self._wait(lambda: self._loaded >= wanted, scope)
             outcome = self._outcome
         if isinstance(outcome, Error):
-            place: dict[str, Any] = {"file": outcome.file, "line": outcome.line, "column": outcome.column}
-            raise ProjectLoadError(f"The project does not load: {outcome}", **place, cause={"message": outcome.message})
+            message = f"The project does not load: {outcome}"
+            raise ProjectLoadError(message, **outcome.place, cause={"message": outcome.message})
         return outcome
 
     def with_vars(self, project: Project, vars: Mapping[str, Any], scope: Scope) -> Project:

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from rpc_server import schema
-from rpc_server.errors import Error, LimitExceeded, suggest
+from rpc_server.errors import Error, InvalidRequest, LimitExceeded, MethodNotFound, suggest
 from rpc_server.tasks import wire
 from rpc_server.tasks.methods import METHODS, task_class
 from rpc_server.tasks.services import Call, Served, Services
@@ -26,16 +26,6 @@ _EXAMPLE = '{"jsonrpc": "2.0", "id": 1, "method": "status"}'
 class ParseError(Error):
     code = -32700
     title = "Parse error"
-
-
-class InvalidRequest(Error):
-    code = -32600
-    title = "Invalid Request"
-
-
-class MethodNotFound(Error):
-    code = -32601
-    title = "Method not found"
 
 
 class Dispatcher:

@@ -34,8 +34,9 @@ class CliArgsTask(RemoteCallableTask):
 
     def _params(self, command: Command) -> dict[str, Any]:
         """The command's params, with the request's own `vars` and `full_refresh` where the line does not give them."""
-        params = {"output": "selector"} if command.method == "list" else {}
-        params |= {name: self.params[name] for name in ("full_refresh",) if self.params.get(name)}
+        params: dict[str, Any] = {"output": "selector"} if command.method == "list" else {}
+        if self.params.get("full_refresh"):
+            params["full_refresh"] = True
         params |= command.params | {"vars": (self.params.get("vars") or {}) | command.params.get("vars", {})}
         known = schema.method_schema(command.method, "params")["properties"]
         if unknown := [name for name in params if name not in known]:

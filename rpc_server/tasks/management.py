@@ -10,17 +10,12 @@ from typing import Any
 import msgspec
 
 from rpc_server.cancellation import Scope
-from rpc_server.errors import Error, InvalidParams
+from rpc_server.errors import Error, InvalidParams, UnknownTask
 from rpc_server.tasks import dbt_rpc, store, wire
 from rpc_server.tasks.base import Lane, RemoteCallableTask
 
 # How long `kill` and `reload` wait to see their effect, so that the caller's next request sees it too.
 _PATIENCE_SECONDS = 1.0
-
-
-class UnknownTask(Error):
-    code = 10012
-    title = "Unknown request token"
 
 
 class ManagementTask(RemoteCallableTask):

@@ -32,7 +32,7 @@ METHODS = {
     "schemas": "catalog:SchemasTask",
     "tables": "catalog:TablesTask",
     "resolve": "catalog:ResolveTask",
-    "specify": "catalog:SpecifyTask",
+    "specify": "specify:SpecifyTask",
     "status": "management:StatusTask",
     "reload": "management:ReloadTask",
     "poll": "management:PollTask",

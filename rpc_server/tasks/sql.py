@@ -89,8 +89,7 @@ class CompileSQLTask(RemoteCallableTask):
     def _with_sql(self, error: Error) -> Error:
         """A copy that names this request's SQL. The original may be shared, as a broken model's error is."""
         sql = {"raw_code": self._text, "compiled_code": self.compiled and self.compiled.sql}
-        place = {"file": error.file, "line": error.line, "column": error.column}
-        return type(error)(error.message, **{**place, **self._typed_place(error), **sql, **error.data})
+        return type(error)(error.message, **{**error.place, **self._typed_place(error), **sql, **error.data})
 
     def _typed_place(self, error: Error) -> dict[str, int]:
         """The database's position is in the compiled SQL. It holds for the text as typed if that line is unchanged."""

@@ -72,9 +72,8 @@ def failure(error: BaseException, secrets: Secrets, tags: dict[str, Any] | None 
         return Failure(
             INTERNAL_ERROR, "Internal error", {"type": type(error).__name__, "message": message, "tags": tags}
         )
-    place = {"file": error.file, "line": error.line, "column": error.column}
     data = {"type": type(error).__name__, "message": error.message, **error.data}
-    data |= {key: value for key, value in place.items() if value is not None}
+    data |= {key: value for key, value in error.place.items() if value is not None}
     data = {key: _cleaned(value, None if key in _VERBATIM else secrets) for key, value in data.items()}
     return Failure(error.code, error.title, {**data, "tags": tags})
 

@@ -1,11 +1,13 @@
 """Who may call, and what never leaves the server."""
 
 import json
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from rpc_server.server import site
+from rpc_server.redaction import MASK, Secrets
 from rpc_server.server.access import Access, Forbidden
 from rpc_server.server.command import choose_token
 from tests.support.server import Client, b64, write_files, write_project
@@ -82,7 +84,7 @@ def test_the_token_guards_calls_and_metrics_but_not_probes(serve, project):
         assert (refusal.status, refusal.getheader("WWW-Authenticate")) == (401, "Bearer")
         assert stranger.http("GET", "/metrics").status == 401
         assert stranger.http("GET", "/health").status == 200
-        assert stranger.http("GET", "/").status == (200 if (site.STATIC / "index.html").exists() else 404)
+        assert stranger.http("GET", "/").status == 200
         stranger.close()
 
 
@@ -115,3 +117,19 @@ def test_pages_have_a_strict_policy_and_stay_in_their_folder(server):
         assert response.status == 404
         assert "default-src 'none'" in response.getheader("Content-Security-Policy")
     assert server.http("GET", "/jsonrpc").status == 405
+
+
+def test_a_token_may_end_in_any_letter():
+    Access("127.0.0.1", "voilà").check_token({"HTTP_AUTHORIZATION": "Bearer voilà".encode().decode("latin-1")})
+
+
+def test_secrets_that_threads_add_at_once_are_all_masked():
+    secrets, values = Secrets(), [f"pass word {n}." for n in range(1000)]
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(secrets.add, values))
+    finally:
+        sys.setswitchinterval(interval)
+    assert set(map(secrets.mask, values)) == {MASK}
