@@ -16,7 +16,7 @@ COMMANDS = {
     "demo": ("rpc_server.server.demo", "Build and serve a copy of the example project, on DuckDB."),
     "compile": ("rpc_server.console.compile", "Print the SQL that Jinja SQL compiles to."),
     "query": ("rpc_server.console.query", "Run Jinja SQL and print its rows."),
-    "compare": ("rpc_server.compare", "Compare our compiled project with the one that dbt-core wrote."),
+    "compare": ("rpc_server.compare.command", "Compare our compiled project with the one that dbt-core wrote."),
 }
 
 
@@ -38,12 +38,19 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"rpc-server {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    chosen = next((word for word in argv if word in COMMANDS), None)
+    if (position := _command_position(argv)) is not None:
+        argv.insert(0, argv.pop(position))
     for name, (module_name, summary) in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        if name == chosen:
+        if argv[:1] == [name]:
             module = importlib.import_module(module_name)
             module.add_arguments(command)
             command.set_defaults(run=module.run)
-            argv.insert(0, argv.pop(argv.index(name)))
     return parser.parse_args(argv)
+
+
+def _command_position(argv: list[str]) -> int | None:
+    """In `--target demo serve`, `demo` is a value. So a word after a flag is the command only if no other can be."""
+    candidates = [at for at, word in enumerate(argv) if word in COMMANDS]
+    free = [at for at in candidates if at == 0 or not argv[at - 1].startswith("-")]
+    return next(iter(free or candidates), None)

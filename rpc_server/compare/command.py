@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import tempfile
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from contextlib import closing
 from pathlib import Path
 
@@ -23,7 +23,20 @@ from rpc_server.redaction import Secrets
 from rpc_server.yamlio import load_yaml
 
 
-def compare_project(args: Namespace) -> int:
+def add_arguments(parser: ArgumentParser) -> None:
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--dbt", default="dbt", metavar="PATH", help="the dbt command to run (default: dbt on PATH)")
+    source.add_argument("--manifest", type=Path, metavar="FILE", help="a manifest.json that `dbt compile` wrote")
+    parser.add_argument("--project-dir", type=Path, help="the folder that holds dbt_project.yml")
+    parser.add_argument("--profiles-dir", type=Path, help="the folder that holds profiles.yml")
+    parser.add_argument("--profile", help="the profile to use in place of the project's")
+    parser.add_argument("--target", help="the target to use in place of the profile's")
+    parser.add_argument("--vars", default="{}", help="vars for both sides, as a YAML mapping")
+    parser.add_argument("--show", type=int, default=20, metavar="N", help="how many nodes to detail (default: 20)")
+
+
+def run(args: Namespace) -> int:
+    """Exit status: 0 if nothing differs, 1 if something does, 2 if the comparison could not be made."""
     secrets = Secrets()
     try:
         with tempfile.TemporaryDirectory(prefix="rpc-server-compare-") as scratch:

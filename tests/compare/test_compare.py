@@ -1,11 +1,10 @@
-import argparse
 import json
 import re
 from datetime import UTC, datetime
 
 import pytest
 
-from rpc_server import compare
+from rpc_server import cli
 from rpc_server.compare.differences import Comparison, Verdict
 from rpc_server.compare.report import report
 from rpc_server.compare.side import Side
@@ -16,8 +15,7 @@ from tests.support.dbt import DBT, run_dbt
 @pytest.fixture
 def run(capsys):
     def run(root, *flags):
-        compare.add_arguments(parser := argparse.ArgumentParser())
-        status = compare.run(parser.parse_args(map(str, ["--project-dir", root, "--profiles-dir", root, *flags])))
+        status = cli.main(["compare", *map(str, ["--project-dir", root, "--profiles-dir", root, *flags])])
         return status, "".join(capsys.readouterr())
 
     return run

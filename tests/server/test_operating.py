@@ -39,6 +39,11 @@ def test_a_flag_that_cannot_be_honoured_is_refused_by_name(argv, capsys):
     assert next(word for word in argv if word.startswith("--")) in capsys.readouterr().err.splitlines()[-1]
 
 
+@pytest.mark.parametrize("argv", [["--target", "demo", "serve"], ["--debug", "serve", "--target", "demo"]])
+def test_a_value_that_is_named_like_a_command_is_not_the_command(argv, tmp_path):
+    assert "no dbt_project.yml" in run(*argv, "--project-dir", tmp_path).stderr
+
+
 def test_no_project_and_a_taken_port_are_plain_messages(project, tmp_path):
     missing = run("serve", "--project-dir", tmp_path)
     assert (missing.returncode, "no dbt_project.yml" in missing.stderr) == (1, True)
