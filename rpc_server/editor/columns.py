@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from rpc_server.adapters import Relation
 from rpc_server.editor.binder import Binder, sides_of
 from rpc_server.editor.references import references
 from rpc_server.editor.scopes import Scope, Source
@@ -139,7 +140,8 @@ class ColumnCheck:
 
 
 def _unknown(name: exp.Expr, sources: list[Source]) -> Iterator[Finding]:
-    labels = ", ".join(dict.fromkeys(source.label.removeprefix("__dbt__cte__") for source in sources if source.label))
+    prefix = Relation.add_ephemeral_prefix("")
+    labels = ", ".join(dict.fromkeys(source.label.removeprefix(prefix) for source in sources if source.label))
     hint = suggest(name.name, (column.name for source in sources for column in source.shape.columns.values()))
     return _at(name, "unknown_column", f"Unknown column '{name.name}'{labels and f' in {labels}'}.{hint}")
 

@@ -26,7 +26,8 @@ def complete(
 ) -> Completions:
     package = package_of(inference.project, model)
     # Only the text before the cursor tells whether a tag is open there.
-    *_, tag = None, *tags(document.text[:cursor])
+    earlier = list(tags(document.text[:cursor]))
+    tag = earlier[-1] if earlier else None
     if tag is None or tag.closed or tag.end < cursor:
         items, typed = _in_sql(document.text, cursor, model, inference)
     elif tag.kind == "#":
@@ -44,10 +45,9 @@ def _in_sql(text: str, cursor: int, model: str | None, inference: Inference) -> 
     rendered = render_draft(inference, f"{text[:start]} {CURSOR} {text[end:]}", model)
     if (sketch := balanced_tokens(rendered.sql, inference.rules)) is None:
         return [], ""
+    binder = Binder(inference.rules, partial(inference.suggestions, rendered))
     try:
-        return Outline(Binder(inference.rules, partial(inference.suggestions, rendered)), *sketch).items(), text[
-            start:cursor
-        ]
+        return Outline(binder, *sketch).items(), text[start:cursor]
     except RecursionError:
         return [], ""
 

@@ -9,10 +9,9 @@ from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
+from rpc_server.adapters import Relation
 from rpc_server.editor.tokens import closing_parentheses, word_at
 from rpc_server.errors import CompilationError, InvalidParams, suggest
-
-_EPHEMERAL_PREFIX = "__dbt__cte__"
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +86,8 @@ def _after_search_and_cycle(tokens: list[Token], last: int) -> int:
 def _choose(name: str, ctes: list[Cte], tokens: list[Token], closing: dict[int, int]) -> Cte:
     """An exact spelling wins, then an outer CTE over an inner one, then the later of two."""
     bare = name.strip().strip('"`')
-    for spelling, fold in ((bare, str), (bare.lower(), str.lower), (_EPHEMERAL_PREFIX + bare.lower(), str.lower)):
+    ephemeral = Relation.add_ephemeral_prefix(bare.lower())
+    for spelling, fold in ((bare, str), (bare.lower(), str.lower), (ephemeral, str.lower)):
         if found := [cte for cte in ctes if fold(tokens[cte.name].text) == spelling]:
             return min(found, key=lambda cte: (sum(a < cte.name < b for a, b in closing.items()), -cte.name))
     names = list(dict.fromkeys(tokens[cte.name].text for cte in ctes))

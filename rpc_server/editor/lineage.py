@@ -79,10 +79,10 @@ class Tracer:
         """The column as the node spells it. A name is refused only if the node surely lacks it."""
         shape = self._inference.shape(node)
         names = [column.name for column in shape.columns.values() if column.name]
-        if found := [each for each in names if each == name] or [
-            each for each in names if each.lower() == name.lower()
-        ]:
-            return found[0]
+        if name in names:
+            return name
+        if found := next((each for each in names if each.lower() == name.lower()), None):
+            return found
         if shape.complete or not name:
             raise InvalidParams(
                 f"`column`: '{node.name}' has no column '{name}'.{suggest(name, names)}", param="column"
@@ -102,7 +102,8 @@ class Tracer:
                 if self._id(other) not in self._nodes:
                     self._add(other, sign * (distance + 1))
                     pending.append((other, distance + 1))
-                self._edges[Edge(*map(self._id, (point, other)[::sign]))] = None
+                source, target = (point, other) if sign > 0 else (other, point)
+                self._edges[Edge(self._id(source), self._id(target))] = None
         self._truncated |= self._inference.out_of_time
 
     def _id(self, point: Point) -> str:

@@ -13,10 +13,10 @@ _PARAMETERS = re.compile(r"\((.*?)\)\s*[-+]?%\}", re.DOTALL)
 _DEFINITION = re.compile(r"\{%[-+]?\s*macro\b.*?\{%[-+]?\s*endmacro\s*[-+]?%\}", re.DOTALL)
 
 
-def signature(macro: Macro, name: str | None = None) -> str:
+def signature(macro: Macro) -> str:
     """The macro's name and its parameters as they were typed, on one line."""
     found = _PARAMETERS.search(macro.macro_sql)
-    return f"{name or macro.name}({' '.join(found[1].split()) if found else ''})"
+    return f"{macro.name}({' '.join(found[1].split()) if found else ''})"
 
 
 def defined_in(text: str, package: str) -> list[Macro]:

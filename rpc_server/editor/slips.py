@@ -129,9 +129,8 @@ def _misplaced(tokens: list[Token]) -> Iterator[Finding]:
 
 def _meant(token: Token, keywords: tuple[str, ...]) -> str | None:
     word = token.text.lower()
-    near = [each for each in keywords if sorted(each) == sorted(word)] or difflib.get_close_matches(
-        word, keywords, 1, 0.8
-    )
+    anagrams = [each for each in keywords if sorted(each) == sorted(word)]
+    near = anagrams or difflib.get_close_matches(word, keywords, n=1, cutoff=0.8)
     return near[0].upper() if near and near[0] != word.removesuffix("s") else None
 
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import msgspec
 
+from rpc_server import DBT_VERSION
 from rpc_server.cancellation import Scope
 from rpc_server.config.versions import Version, parse_range, parse_version
 from rpc_server.errors import DependencyError
 from rpc_server.packages.download import download
 from rpc_server.packages.requirements import Requirement
-from rpc_server.templating import BASE_NAMES
 
 DEFAULT_HUB = "https://hub.getdbt.com/"
 
@@ -56,14 +56,14 @@ class Hub:
         known = ", ".join(text for _, text in usable[-20:]) or "none"
         raise DependencyError(
             f"Could not find a matching compatible version for package {name}. Asked for: {asked}. "
-            f"Versions that suit dbt {BASE_NAMES['dbt_version']}: {known}."
+            f"Versions that suit dbt {DBT_VERSION}: {known}."
         )
 
     def _usable_version(self, text: str, release: Release) -> Version | None:
         """None if the release needs another dbt, or if its versions cannot be read."""
         try:
             required = parse_range(release.require_dbt_version or []) if self._check_version else []
-            ours = parse_version(BASE_NAMES["dbt_version"])
+            ours = parse_version(DBT_VERSION)
             return parse_version(text) if all(bound.allows(ours) for bound in required) else None
         except ValueError:
             return None

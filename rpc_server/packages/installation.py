@@ -35,13 +35,8 @@ def install(
     environ: Mapping[str, str],
     scope: Scope,
     log: Callable[[int, str], object],
-    *,
-    upgrade: bool = False,
 ) -> list[str]:
-    """Returns the names installed. It needs no profile, and of the project only a readable dbt_project.yml.
-
-    `upgrade` resolves versions afresh even if package-lock.yml is current.
-    """
+    """Returns the names installed. It needs no profile, and of the project only a readable dbt_project.yml."""
     credentials.register_environment(environ, secrets)
     reader = Reader(root := options.find_project_dir(environ))
     project = ProjectFile(reader, root, Renderer(Engine(), options.vars, partial(read_variable, environ)))
@@ -54,7 +49,7 @@ def install(
         destination = _destination(project)
         with tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX, dir=destination) as scratch:
             resolver = Resolver(project, hub, Path(scratch), secrets, environ, scope, report)
-            packages, new_lock = _resolve(reader, resolver, upgrade)
+            packages, new_lock = _resolve(reader, resolver)
             _check(packages, project, destination)
             scope.check()
             _swap(packages, destination, Path(scratch))
@@ -78,14 +73,14 @@ def _destination(project: ProjectFile) -> Path:
     return destination
 
 
-def _resolve(reader: Reader, resolver: Resolver, upgrade: bool) -> tuple[list[Fetched], str | None]:
+def _resolve(reader: Reader, resolver: Resolver) -> tuple[list[Fetched], str | None]:
     """The packages, and the text of a new lock file if the old one does not fit the project's list."""
     project, secrets = resolver.project, resolver.secrets
     requirements = read_requirements(find_package_list(reader, project.root), project.renderer, secrets)
     if not requirements:
         return [], None
     digest = list_hash(requirements)
-    lock = None if upgrade else reader.document(project.root / LOCK_FILE)
+    lock = reader.document(project.root / LOCK_FILE)
     if lock and lock.data.get(HASH_KEY) == digest:
         return [resolver.fetch([pinned]) for pinned in read_requirements(lock, project.renderer, secrets)], None
     packages = resolver.resolve(requirements)

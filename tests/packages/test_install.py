@@ -90,10 +90,10 @@ class Project:
         # It has no profile, so it does not load.
         write(root, {"dbt_project.yml": "name: shop\nprofile: absent"})
 
-    def install(self, *packages, scope=None, file="packages.yml", **keywords):
+    def install(self, *packages, scope=None, file="packages.yml"):
         write(self.root, {file: yaml.safe_dump({"packages": list(packages)})})
         log = lambda level, message: self.logs.append(message)  # noqa: E731
-        return install(Options(self.root), Secrets(), self.environ, scope or Scope(), log, **keywords)
+        return install(Options(self.root), Secrets(), self.environ, scope or Scope(), log)
 
     def versions(self):
         folders = (self.root / "dbt_packages").iterdir()
@@ -155,12 +155,13 @@ def test_the_hub_gives_the_newest_version_that_suits_everything(project, package
     assert project.versions() == versions
 
 
-def test_the_lock_holds_until_the_list_changes_or_an_upgrade(project, hub):
+def test_the_lock_holds_until_the_list_changes_or_it_is_deleted(project, hub):
     project.install(base(">=1.0.0"))
     hub.publish("base", "1.20.0")
     project.install(base(">=1.0.0"))
     assert project.versions() == {"base": "1.10.0"}
-    project.install(base(">=1.0.0"), upgrade=True)
+    (project.root / "package-lock.yml").unlink()
+    project.install(base(">=1.0.0"))
     assert project.versions() == {"base": "1.20.0"}
     project.install(base("0.9.0"))
     assert project.versions() == {"base": "0.9.0"}

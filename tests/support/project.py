@@ -10,27 +10,17 @@ from rpc_server.config import Options
 from rpc_server.context.invocation import Invocation
 from rpc_server.manifest.loader import Loader
 from rpc_server.redaction import Secrets
+from tests.support.server import write_files
 
 PROJECT = "name: shop\nprofile: shop\n"
 PROFILE = "shop: {target: dev, outputs: {dev: {type: duckdb, path: ':memory:'}}}\n"
-
-
-def write(folder: Path, files):
-    """None deletes a file."""
-    for name, content in files.items():
-        path = folder / name
-        if content is None:
-            path.unlink()
-        else:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
 class Loaded:
     def __init__(self, folder: Path, files=None, environ=None, **options):
         self.folder = folder
         if files is not None:
-            write(folder, {"dbt_project.yml": PROJECT, "profiles.yml": PROFILE, **files})
+            write_files(folder, {"dbt_project.yml": PROJECT, "profiles.yml": PROFILE, **files})
         self.loader = Loader(Options(project_dir=folder, profiles_dir=folder, **options), Secrets(), environ or {})
         self.writer = TargetWriter()
         self.project = self.loader.load()
@@ -40,7 +30,7 @@ class Loaded:
         return self.project.manifest
 
     def edit(self, files):
-        write(self.folder, files)
+        write_files(self.folder, files)
         self.project = self.loader.load()
 
     def sql(self, text, vars=None, **request):

@@ -47,10 +47,14 @@ def until(condition, what="the condition"):
 
 
 def write_files(folder, files):
-    for name, text in files.items():
+    """Each file's content is text or bytes. None deletes the file."""
+    for name, content in files.items():
         path = Path(folder, name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
+        if content is None:
+            path.unlink()
+        else:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
 def write_project(folder, files=None, output=None):

@@ -11,6 +11,7 @@ from rpc_server.manifest.loader import Loader
 from rpc_server.manifest.nodes import REFABLE
 from rpc_server.materializations.build import ensure_schemas, materialize
 from rpc_server.redaction import Secrets
+from tests.support.server import write_files
 
 
 class Warehouse:
@@ -35,9 +36,7 @@ class Warehouse:
         self._loader.close()
 
     def write(self, files):
-        for name, text in files.items():
-            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.root / name).write_text(text)
+        write_files(self.root, files)
 
     def configure(self, **settings):
         self.write({"dbt_project.yml": json.dumps({"name": "warehouse", "profile": "warehouse", **settings})})
