@@ -1,7 +1,6 @@
 """What the adapter tests share: an adapter built from a profile's output, and short ways to query it."""
 
 import json
-import time
 from contextlib import closing
 from decimal import Decimal
 from types import SimpleNamespace
@@ -29,13 +28,6 @@ def run(adapter, sql, scope=None, **options):
 def value(adapter, expression):
     ((only,),) = run(adapter, f"select {expression}").rows
     return only
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def _refuse(constant):

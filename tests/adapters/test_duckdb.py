@@ -11,7 +11,8 @@ from rpc_server.adapters.duckdb.relation import DuckDBColumn
 from rpc_server.cancellation import Scope
 from rpc_server.errors import CompilationError, ConfigError, DatabaseError, LimitExceeded
 from rpc_server.redaction import Secrets
-from tests.adapters.bed import adapter_for, eventually, run, value
+from tests.adapters.bed import adapter_for, run, value
+from tests.support.server import until
 
 HOLD = "import duckdb, sys; held = duckdb.connect(sys.argv[1]); print('held', flush=True); sys.stdin.read()"
 
@@ -29,7 +30,7 @@ def adapter(tmp_path):
 def test_the_file_is_shared_with_other_processes_in_turn(adapter, tmp_path, monkeypatch):
     monkeypatch.setattr(database, "LOCK_WAIT_SECONDS", 0.1)
     run(adapter, "create table t as select 1 as a")
-    eventually(lambda: adapter._database._root is None)
+    until(lambda: adapter._database._root is None)
     command = [sys.executable, "-c", HOLD, tmp_path / "shop.duckdb"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
         assert other.stdout.readline() == b"held\n"

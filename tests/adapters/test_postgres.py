@@ -8,7 +8,8 @@ import pytest
 from rpc_server.adapters.postgres import link
 from rpc_server.cancellation import Scope
 from rpc_server.errors import Cancelled, CompilationError, ConfigError, DatabaseError, TimedOut
-from tests.adapters.bed import adapter_for, eventually, run, value
+from tests.adapters.bed import adapter_for, run, value
+from tests.support.server import until
 
 
 @pytest.fixture
@@ -109,7 +110,7 @@ def test_a_statement_whose_connection_dies_is_not_sent_again(adapter, outside):
     run(adapter, "create sequence calls")
     with ThreadPoolExecutor() as threads:
         request = threads.submit(run, adapter, "select nextval('calls'), pg_sleep(60)")
-        eventually(lambda: outside(SLEEPING))
+        until(lambda: outside(SLEEPING))
         outside(f"select count(pg_terminate_backend(pid)) {OURS}")
         assert "terminating connection" in request.exception().message
     assert value(adapter, "nextval('calls')") == 2
@@ -131,7 +132,7 @@ def test_a_kill_reaches_the_database(adapter, outside):
     scope = Scope()
     with ThreadPoolExecutor() as threads:
         request = threads.submit(run, adapter, "select pg_sleep(60)", scope)
-        eventually(lambda: outside(SLEEPING))
+        until(lambda: outside(SLEEPING))
         scope.cancel()
         assert isinstance(request.exception(), Cancelled)
     assert outside(SLEEPING) == 0

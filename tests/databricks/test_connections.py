@@ -10,8 +10,9 @@ import pytest
 from rpc_server.adapters.databricks.dialect import commands
 from rpc_server.cancellation import Scope
 from rpc_server.errors import Cancelled, ConfigError, DatabaseError
-from tests.adapters.bed import eventually, run, value
+from tests.adapters.bed import run, value
 from tests.support.databricks.fixtures import ENDLESS, adapter_for
+from tests.support.server import until
 
 RETRYING = {"connection_parameters": {"_retry_stop_after_attempts_count": 3, "_retry_delay_min": 0.001}}
 
@@ -122,7 +123,7 @@ def test_a_kill_reaches_the_warehouse(bed, adapter):
         bed.stalled.wait()
         scope.cancel()
         assert type(slow.exception()) is Cancelled
-    eventually(lambda: bed.operations[0].cancelled)
+    until(lambda: bed.operations[0].cancelled)
 
 
 @pytest.mark.parametrize("status", [None, 500, 504])

@@ -6,8 +6,8 @@ import pytest
 
 from rpc_server.cancellation import Scope
 from rpc_server.errors import Cancelled, CompilationError, DatabaseError
-from tests.adapters.bed import eventually
 from tests.support.databricks.lake import rows_sql, starts
+from tests.support.server import until
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 SERVERLESS = {"submission_method": "serverless_cluster"}
@@ -96,7 +96,7 @@ def test_a_kill_cancels_the_run(bed, lake):
     bed.rest.stalled, scope = True, Scope()
     with ThreadPoolExecutor() as threads:
         running = threads.submit(build, lake, scope=scope, **SERVERLESS)
-        eventually(lambda: bed.rest.sent("runs/get"))
+        until(lambda: bed.rest.sent("runs/get"))
         scope.cancel()
         assert type(running.exception()) is Cancelled
     assert len(bed.rest.sent("runs/cancel")) == 1

@@ -228,8 +228,8 @@ def test_an_engine_loads_the_same_from_csv_as_from_rows(warehouse, monkeypatch):
 @pytest.mark.parametrize(("value", "rows_before"), [("1.5", 1), ("1.500", 1), ("15e-1", 1), ("-0.25", 30_000)])
 def test_a_fraction_is_not_rounded_to_a_declared_integer(read, declared, value, rows_before):
     with pytest.raises(CompilationError, match=f"'{value}' in column 'n' is not a whole number") as caught:
-        read("id,n\n" + "1,2.0\n" * rows_before + f"2,{value}\n", n=declared)
-    assert caught.value.line == rows_before + 2
+        read("id,n\n1,2.0\n" + "1,2\n" * rows_before + f"2,{value}\n", n=declared)
+    assert caught.value.line == rows_before + 3
 
 
 def test_a_declared_integer_takes_whole_numbers_in_any_spelling(read):
