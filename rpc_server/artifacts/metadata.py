@@ -11,8 +11,6 @@ if TYPE_CHECKING:
     from rpc_server.context.invocation import Invocation
     from rpc_server.manifest.project import Project
 
-_CUSTOM_PREFIX = "DBT_ENV_CUSTOM_ENV_"
-
 
 def artifact_metadata(schema: str, project: Project, invocation: Invocation) -> dict[str, Any]:
     """`schema` is the artifact's name and version, such as "catalog/v1"."""
@@ -22,11 +20,7 @@ def artifact_metadata(schema: str, project: Project, invocation: Invocation) -> 
         "generated_at": utc_text(datetime.now(UTC)),
         "invocation_id": invocation.id,
         "invocation_started_at": utc_text(invocation.started_at),
-        "env": {
-            name.removeprefix(_CUSTOM_PREFIX): value
-            for name, value in project.config.environ.items()
-            if name.startswith(_CUSTOM_PREFIX) and not project.secrets.hides(name)
-        },
+        "env": project.config.metadata_envs(),
     }
 
 

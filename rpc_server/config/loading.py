@@ -78,6 +78,15 @@ class ProjectConfig:
             self._vars[package_name] = merged | self.cli_vars
         return self._vars[package_name]
 
+    def metadata_envs(self) -> dict[str, str]:
+        """The variables that a user sets to label artifacts, without their prefix."""
+        prefix = "DBT_ENV_CUSTOM_ENV_"
+        return {
+            name.removeprefix(prefix): value
+            for name, value in self.environ.items()
+            if name.startswith(prefix) and not self.secrets.hides(name)
+        }
+
     def env_var(self, name: str, default: Any = None) -> str:
         return read_public_variable(self.environ, self.secrets, name, default)
 

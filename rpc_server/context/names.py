@@ -19,8 +19,6 @@ from rpc_server.templating import MISSING, to_text
 if TYPE_CHECKING:
     from rpc_server.context.node import NodeContext
 
-_METADATA_PREFIX = "DBT_ENV_CUSTOM_ENV_"
-
 
 def env_key(name: str) -> str:
     """How a read of this environment variable is noted in a context's `reads`."""
@@ -112,11 +110,6 @@ def _hooks(key: str) -> Callable[[NodeContext], Any]:
     return lambda context: context.node and [without_nulls(hook) for hook in context.node.config.get(key, [])]
 
 
-def _metadata_envs(context: NodeContext) -> dict[str, str]:
-    names = [name for name in context.project_config.environ if name.startswith(_METADATA_PREFIX)]
-    return {name.removeprefix(_METADATA_PREFIX): _env_var(context, name) for name in names}
-
-
 def _statements(context: NodeContext) -> Any:
     from rpc_server.context.materializing import TemplateStatements
 
@@ -169,7 +162,7 @@ NAMES: Mapping[str, Callable[[NodeContext], Any]] = {
     "run_started_at": _run_started_at,
     "selected_resources": lambda context: list(context.invocation.selected),
     "thread_id": lambda context: threading.current_thread().name,
-    "dbt_metadata_envs": _metadata_envs,
+    "dbt_metadata_envs": lambda context: context.project_config.metadata_envs(),
     "log": lambda context: MethodType(_log, context),
     "print": lambda context: lambda msg: _log(context, msg, info=True),
     "exceptions": lambda context: exceptions(context.invocation),

@@ -26,7 +26,6 @@ FILE_NAME = "rpc_server_state.msgpack"
 _Contents = TypeVar("_Contents", bound=msgspec.Struct)
 
 _DIGEST_BYTES = 32
-_PROGRAM = ("manifest", "manifest/parsers", "context", "templating", "adapters", "compiler", "artifacts")
 _SOURCE = Path(__file__).parent.parent
 
 
@@ -103,9 +102,12 @@ def _decoded(config: ProjectConfig, state: _State) -> ParsedFiles:
 
 def state_check(config: ProjectConfig) -> str:
     # Two builds from a git URL can share a version number, so the program's own files count too.
-    folders = (_SOURCE / name for name in _PROGRAM)
-    program = sorted((file.name, file.stat().st_mtime_ns) for folder in folders for file in os.scandir(folder))
-    program = [file for file in program if file[0].endswith(".py")]
+    program = max(
+        os.stat(os.path.join(folder, name)).st_mtime_ns
+        for folder, _, names in os.walk(_SOURCE)
+        for name in names
+        if name.endswith(".py")
+    )
     return checksum(repr((__version__, program, config.fingerprint, str(config.root.root))))
 
 
@@ -113,6 +115,8 @@ def _input(config: ProjectConfig, key: str) -> str | None:
     name = key.partition(" ")[2]
     if key == "invocation_args_dict":
         return checksum(repr(config.cli_vars))
+    if key == "dbt_metadata_envs":
+        return checksum(repr(config.metadata_envs()))
     if key == var_key(name):
         return checksum(repr((name in config.cli_vars, config.cli_vars.get(name))))
     if key == env_key(name):

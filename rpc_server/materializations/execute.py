@@ -51,7 +51,7 @@ def execute_node(result: NodeResult, compiler: Compiler, session: Session) -> Ve
 
 
 def compile_node(result: NodeResult, compiler: Compiler, session: Session) -> Verdict:
-    """Compile the node. What its macros write meanwhile is rolled back."""
+    """Compile the node. What its macros write meanwhile is rolled back, where the warehouse has transactions."""
     _refuse_broken(result.node, compiler)
     if result.node.resource_type != "seed":
         session.begin()

@@ -207,3 +207,9 @@ def test_a_requests_timeout_stops_the_parse_for_its_vars(tmp_path):
     loaded = Loaded(tmp_path, {"models/a.sql": loop})
     with pytest.raises(TimedOut):
         loaded.loader.with_vars(loaded.project, {"n": 99999}, Scope(0.1)).manifest.find_model("a")
+
+
+def test_a_new_metadata_variable_reaches_saved_state(tmp_path):
+    model = "{{ config(alias=dbt_metadata_envs.get('NAME', 'unset')) }}"
+    Loaded(tmp_path, {"models/a.sql": model}).loader.save_state()
+    assert Loaded(tmp_path, environ={"DBT_ENV_CUSTOM_ENV_NAME": "set"}).manifest.nodes["model.shop.a"].alias == "set"
