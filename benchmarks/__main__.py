@@ -1,4 +1,4 @@
-"""Runs the benchmark's parts and prints one Markdown table."""
+"""Runs the benchmark's parts and prints Markdown tables."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks import building, interactive, outside_join
+from benchmarks import building, interactive, methods, outside_join
 from benchmarks.report import HEADER
 from benchmarks.servers import CoreInterface, DbtRpc
 from tests.support.postgres import Cluster
 
-PARTS = ("small", "large", "huge", "build", "seed", "join")
+PARTS = ("small", "large", "huge", "build", "seed", "join", "methods")
 MODELS = {"small": 20, "large": 2_000, "huge": 20_000}
 
 
@@ -24,12 +24,13 @@ def main() -> None:
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):
         parser.error(f"unknown parts: {', '.join(unknown)}")
-    print(HEADER)
+    if args.parts != ["methods"]:
+        print(HEADER)
     if args.project:
         building.own_project(args.project.resolve())
         return
     with tempfile.TemporaryDirectory() as scratch, closing(Cluster()) as cluster:
-        for part in args.parts or PARTS:
+        for part in sorted(args.parts or PARTS, key=PARTS.index):
             _run(part, Path(scratch) / part, cluster, args.no_peers)
 
 
@@ -39,6 +40,9 @@ def _run(part: str, folder: Path, cluster: Cluster, no_peers: bool) -> None:
         interactive.beside_peers(project, MODELS[part], () if no_peers or part == "huge" else (CoreInterface, DbtRpc))
     elif part == "join":
         outside_join.report(folder, cluster)
+    elif part == "methods":
+        methods.report(folder / "DuckDB", "DuckDB", building.duckdb_output, peer=None)
+        methods.report(folder / "PostgreSQL", "PostgreSQL", cluster.create_database, None if no_peers else DbtRpc)
     else:
         measure = building.build if part == "build" else building.seed
         for engine, new_output in (("DuckDB", building.duckdb_output), ("PostgreSQL", cluster.create_database)):

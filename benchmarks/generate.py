@@ -56,9 +56,9 @@ order by id
 limit 100"""
 
 
-def write_project(folder: Path, models: int, output: dict[str, Any], seed: int = 1) -> Path:
-    """`output` is the profile's one output."""
-    rng = random.Random(seed)
+def write_project(folder: Path, models: int, output: dict[str, Any], extra: dict[str, str] | None = None) -> Path:
+    """`output` is the profile's one output, and `extra` has more files by their paths."""
+    rng = random.Random(1)
     layers = {name: {"+materialized": "table" if name == "marts" else "view"} for name in LAYERS}
     project = {"name": "bench", "version": "1.0", "config-version": 2, "profile": "bench", "models": {"bench": layers}}
     project["vars"] = {"statuses": ["placed", "shipped", "returned", "lost"]}
@@ -80,7 +80,7 @@ def write_project(folder: Path, models: int, output: dict[str, Any], seed: int =
         files[f"{group}/{name}.sql"] = _model(rng, number, parents)
         described.setdefault(f"{group}/schema.yml", []).append(_properties(name))
     files |= {path: yaml.safe_dump({"version": 2, "models": each}, sort_keys=False) for path, each in described.items()}
-    for path, text in files.items():
+    for path, text in (files | (extra or {})).items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_text(text)
     return folder

@@ -25,8 +25,9 @@ EDIT_ATTEMPTS = 900
 # Files must be older than this for their timestamps to be trusted, as a real project's are.
 SETTLE_SECONDS = 2.1
 
-_BIG = """select n + {number} as id, md5(n::text) as name, n / 7.0::float8 as share, date '2020-01-01' + n % 999 as day
-from generate_series(1, 100000) as n"""
+BIG = """select n + {number} as id, md5(n::text) as name, n / 7.0::float8 as share,
+    date '2020-01-01' + n::int % 999 as day
+from generate_series(1, 100000) as series(n)"""
 
 Figures = dict[str, float]
 
@@ -77,7 +78,7 @@ def _measure(kind: type[Server], project: Path, models: int) -> Figures:
         # dbt-core-interface gives at most 1,000 rows.
         if kind is not CoreInterface:
             figures["`run_sql`, 100,000 rows"] = median_seconds(
-                lambda n: server.sql("run_sql", _BIG.format(number=n)), 5, 1
+                lambda n: server.sql("run_sql", BIG.format(number=n)), 5, 1
             )
         # Under load, dbt-rpc leaves tasks running for good.
         if kind is not DbtRpc:

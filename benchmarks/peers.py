@@ -33,5 +33,7 @@ def time_dbt(project: Path, *arguments: str) -> float:
     """Seconds that dbt-core takes, from launch to exit."""
     command = [ROOT / ".venv-dbt" / "bin" / "dbt", *arguments, "--quiet", "--profiles-dir", project]
     started = time.perf_counter()
-    subprocess.run(command, cwd=project, env=os.environ | QUIET, check=True)
+    done = subprocess.run(command, cwd=project, env=os.environ | QUIET, stdout=subprocess.PIPE, text=True, check=False)
+    if done.returncode:
+        raise RuntimeError(f"dbt {arguments[0]} failed: {done.stdout[-2000:]}")
     return time.perf_counter() - started

@@ -21,6 +21,15 @@ def median_seconds(action: Callable[[int], object], times: int, warm_up: int = 3
     return statistics.median(samples[warm_up:])
 
 
+def median_within(action: Callable[[int], object], budget: float = 1.0) -> float:
+    """For calls of any length: one to warm up, then three or more, until the budget of seconds is spent."""
+    action(0)
+    samples: list[float] = []
+    while len(samples) < 3 or (sum(samples) < budget and len(samples) < 300):
+        samples.append(seconds(lambda: action(len(samples) + 1)))
+    return statistics.median(samples)
+
+
 def row(figure: str, ours: float, peers: Mapping[str, float] | None = None, unit: str = "s") -> None:
     others = ", ".join(f"{name} {_shown(value, unit)}" for name, value in (peers or {}).items())
     ratio = ""
@@ -28,6 +37,14 @@ def row(figure: str, ours: float, peers: Mapping[str, float] | None = None, unit
         best = max(peers.values()) if unit == "/s" else min(peers.values())
         ratio = f"{ours / best:.2f} of it" if unit == "MB" else f"{ours / best if unit == '/s' else best / ours:.1f}x"
     print(f"| {figure} | {_shown(ours, unit)} | {others} | {ratio} |", flush=True)
+
+
+def grid(title: str, columns: Mapping[str, Mapping[str, float]]) -> None:
+    """A table of its own, of seconds. The rows are those that any column has."""
+    print(f"\n| {title} | {' | '.join(columns)} |\n| --- |{' --: |' * len(columns)}")
+    for figure in dict.fromkeys(figure for column in columns.values() for figure in column):
+        cells = (_shown(column[figure], "s") if figure in column else "" for column in columns.values())
+        print(f"| {figure} | {' | '.join(cells)} |", flush=True)
 
 
 def _shown(value: float, unit: str) -> str:

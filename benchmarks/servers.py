@@ -32,6 +32,7 @@ class Server:
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             self.port = probe.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}"
         command = list(map(str, self.command()))
         # A home of its own: dbt-core-interface remembers its projects there.
         environment = {**os.environ, **QUIET, "HOME": str(project), "DBT_PROFILES_DIR": str(project)}
@@ -147,12 +148,16 @@ class DbtRpc(JsonRpcServer):
         self.wait_until_ready()
 
     def sql(self, method: str, text: str) -> bytes:
-        started = self.call(method, sql=base64.b64encode(text.encode()).decode(), name="request")
-        token = msgspec.json.decode(started, type=_Polled).result.request_token
+        return self.task(method, sql=base64.b64encode(text.encode()).decode(), name="request")
+
+    def task(self, method: str, **params: Any) -> bytes:
+        token = msgspec.json.decode(self.call(method, **params), type=_Polled).result.request_token
         while True:
             answer = self.call("poll", request_token=token, logs=False)
-            if msgspec.json.decode(answer, type=_Polled).result.state == "success":
+            if (state := msgspec.json.decode(answer, type=_Polled).result.state) == "success":
                 return answer
+            if state == "failed":
+                raise RuntimeError(f"{self.name}: {method} failed: {answer[-2000:]!r}")
             time.sleep(0.005)
 
     def reload(self) -> None:
