@@ -49,6 +49,8 @@ def report(folder: Path, engine: str, new_output: NewOutput, peer: type[DbtRpc] 
         with Ours(project) as server:
             server.task("deps")
             server.task("build")
+            # Without statistics, PostgreSQL spends 150 ms compiling a plan for a join of 200 rows.
+            server.sql("run_sql", "analyze")
             server.wait_until_ready()
             columns[f"HTTP, {models:,}"], columns[f"SDK, {models:,}"] = _methods(server, models)
             commands[f"With `--url`, {models:,}"] = _commands(project, models, "--url", server.url)

@@ -86,6 +86,19 @@ class Manifest:
                 children[parent].append(unique_id)
         return children
 
+    @cached_property
+    def enabled(self) -> dict[str, Node]:
+        return {unique_id: node for unique_id, node in self.resources.items() if node.enabled}
+
+    @cached_property
+    def by_fqn_part(self) -> dict[str, list[Node]]:
+        """By each part of the fqn, and by its last two together, which is how `orders_v2` finds a version."""
+        index: dict[str, list[Node]] = {}
+        for node in self.enabled.values():
+            for key in {*".".join(node.fqn).split("."), "_".join(node.fqn[-2:])}:
+                index.setdefault(key, []).append(node)
+        return index
+
     def find(self, key: tuple[str, ...], from_package: str | None = None, package: str | None = None) -> Node | None:
         """A package's own node is second to the root project's of the same name, unless a flag says otherwise."""
         if not (candidates := self.candidates_for(key)):

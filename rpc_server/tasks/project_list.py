@@ -53,7 +53,7 @@ class ListTask(RemoteCallableTask):
                 output = [_selector(node) for node in nodes]
             case _:
                 keys = request.words("output_keys") or _DEFAULT_KEYS
-                output = [_pick(manifest.to_dict(node), keys) for node in nodes]
+                output = [_pick(manifest.describe(node), keys) for node in nodes]
         return {"output": output, "generated_at": wire.timestamp(time.time())}
 
 

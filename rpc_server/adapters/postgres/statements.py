@@ -26,14 +26,14 @@ declare
 begin
   perform set_config('search_path', 'pg_catalog', true);
   if exists (select from pg_depend d join pg_rewrite r on r.oid = d.objid and r.ev_class <> backup
-             where d.classid = 'pg_rewrite'::regclass and d.refobjid = backup) then
+             where (d.classid, d.refclassid, d.refobjid) = ('pg_rewrite'::regclass, 'pg_class'::regclass, backup)) then
     perform pg_advisory_xact_lock(hashtext('rpc_server.drop_backup'));
   end if;
   for dependent in
     select distinct v.oid, v.reloptions from pg_depend d
     join pg_rewrite r on r.oid = d.objid and d.classid = 'pg_rewrite'::regclass
     join pg_class v on v.oid = r.ev_class and v.relkind = 'v'
-    where d.refobjid = backup and v.oid <> backup
+    where d.refclassid = 'pg_class'::regclass and d.refobjid = backup and v.oid <> backup
   loop
     begin
       execute format('create or replace view %s %s as %s', dependent.oid::regclass,

@@ -64,10 +64,10 @@ def _spec(config: ProjectConfig, selection: Selection) -> Spec:
 class _Graph:
     def __init__(self, project: Project, state: State | None, warn: Callable[[str], object]) -> None:
         manifest = project.manifest
-        self.nodes = {unique_id: node for unique_id, node in manifest.resources.items() if node.enabled}
+        self.nodes = manifest.enabled
         self._parents = manifest.parents
         self._children = manifest.children
-        self._methods = Methods(project, self.nodes, state, warn)
+        self._methods = Methods(project, state, warn)
         self._warn = warn
 
     def evaluate(self, spec: Spec) -> tuple[set[str], set[str]]:

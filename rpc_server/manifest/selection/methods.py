@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
@@ -42,11 +41,9 @@ _VERSION_ORDER = {"latest": 0, "prerelease": 1, "old": -1, "none": None}
 
 
 class Methods:
-    def __init__(
-        self, project: Project, nodes: dict[str, Node], state: State | None, warn: Callable[[str], object]
-    ) -> None:
+    def __init__(self, project: Project, state: State | None, warn: Callable[[str], object]) -> None:
         self._project = project
-        self._nodes = nodes
+        self._nodes = project.manifest.enabled
         self._given_state = state
         self._warn = warn
         self._methods: dict[str, Callable[[str], Matcher]] = {
@@ -85,16 +82,8 @@ class Methods:
         if method != "fqn" or _WILDCARD.search(value):
             return self._nodes.values()
         parts = value.split(".")
-        return [node for key in {parts[-1], "_".join(parts[-2:])} for node in self._by_name.get(key, ())]
-
-    @cached_property
-    def _by_name(self) -> dict[str, list[Node]]:
-        """By each part of the fqn, and by its last two together, which is how `orders_v2` finds a version."""
-        index = defaultdict(list)
-        for node in self._nodes.values():
-            for key in {*".".join(node.fqn).split("."), "_".join(node.fqn[-2:])}:
-                index[key].append(node)
-        return index
+        index = self._project.manifest.by_fqn_part
+        return [node for key in {parts[-1], "_".join(parts[-2:])} for node in index.get(key, ())]
 
     @property
     def _state(self) -> State:
