@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from rpc_server import __version__
 from rpc_server.config import ProjectConfig
@@ -18,6 +19,7 @@ from rpc_server.context.namespace import MacroIndex
 from rpc_server.context.settings import var_key
 from rpc_server.errors import Error
 from rpc_server.files import write_atomic
+from rpc_server.manifest.config_keys import Config
 from rpc_server.manifest.parsed_files import ParsedFiles
 from rpc_server.manifest.parsers.base import Parsed, checksum
 
@@ -29,11 +31,20 @@ _DIGEST_BYTES = 32
 _SOURCE = Path(__file__).parent.parent
 
 
+class _File(msgspec.Struct, array_like=True, gc=False):
+    # Its nodes have no configs.
+    parsed: Parsed
+    # For each node, an index into the state's `configs`: thousands of nodes share a few.
+    configs: list[int]
+
+
 class _State(msgspec.Struct):
     # Covers this program, the profile and the project files: if any differs, nothing saved is of use.
     check: str
     inputs: dict[str, str]
     files: dict[str, msgspec.Raw]
+    # Each is a node's `config` and `unrendered_config`.
+    configs: list[msgspec.Raw]
 
 
 def changed_vars(before: ProjectConfig, now: ProjectConfig) -> set[str]:
@@ -47,7 +58,9 @@ def changed_vars(before: ProjectConfig, now: ProjectConfig) -> set[str]:
 
 def save(config: ProjectConfig, files: ParsedFiles) -> None:
     inputs = input_hashes(config, frozenset().union(*files.reads.values()))
-    write_checked(config, FILE_NAME, _State(state_check(config), inputs, dict(_encoded(files))))
+    configs: dict[bytes, int] = {}
+    encoded = {path: msgspec.Raw(_encoded(parsed, configs)) for path, parsed in files.parsed.items()}
+    write_checked(config, FILE_NAME, _State(state_check(config), inputs, encoded, list(map(msgspec.Raw, configs))))
 
 
 def restore(config: ProjectConfig) -> tuple[ParsedFiles, set[str]]:
@@ -55,7 +68,7 @@ def restore(config: ProjectConfig) -> tuple[ParsedFiles, set[str]]:
     state = read_checked(config, FILE_NAME, _State)
     if state is not None and state.check == state_check(config):
         now = input_hashes(config, state.inputs)
-        with suppress(msgspec.DecodeError, RecursionError):
+        with suppress(ValueError, IndexError, RecursionError):
             return _decoded(config, state), {key for key, value in state.inputs.items() if now.get(key) != value}
     return ParsedFiles(), set()
 
@@ -79,20 +92,25 @@ def input_hashes(config: ProjectConfig, reads: Iterable[str]) -> dict[str, str]:
     return {key: value for key in reads if (value := _input(config, key))}
 
 
-def _encoded(files: ParsedFiles) -> Iterator[tuple[str, msgspec.Raw]]:
-    encode = msgspec.msgpack.Encoder().encode
-    for path, parsed in files.parsed.items():
-        with suppress(TypeError, OverflowError, UnicodeError):
-            if parsed.portable:
-                yield path, msgspec.Raw(encode(parsed))
-                continue
-        # With no checksum, it is parsed again; with what it offered, what depends on it sees any difference.
-        yield path, msgspec.Raw(encode(Parsed(stage=parsed.stage, offers=dict.fromkeys(parsed.offers, ""))))
+def _encoded(parsed: Parsed, configs: dict[bytes, int]) -> bytes:
+    encode = msgspec.msgpack.encode
+    with suppress(TypeError, OverflowError, UnicodeError):
+        if parsed.portable:
+            indexes = [configs.setdefault(encode((n.config, n.unrendered_config)), len(configs)) for n in parsed.nodes]
+            nodes = [replace(node, config={}, unrendered_config={}) for node in parsed.nodes]
+            return encode(_File(replace(parsed, nodes=nodes), indexes))
+    # With no checksum, it is parsed again; with what it offered, what depends on it sees any difference.
+    return encode(_File(Parsed(stage=parsed.stage, offers=dict.fromkeys(parsed.offers, "")), []))
 
 
 def _decoded(config: ProjectConfig, state: _State) -> ParsedFiles:
-    decode = msgspec.msgpack.Decoder(Parsed).decode
-    files = ParsedFiles(parsed={path: decode(raw) for path, raw in state.files.items()})
+    configs = list(map(msgspec.msgpack.Decoder(tuple[Config, Config]).decode, state.configs))
+    decode, files = msgspec.msgpack.Decoder(_File).decode, ParsedFiles()
+    for path, raw in state.files.items():
+        file = decode(raw)
+        for node, index in zip(file.parsed.nodes, file.configs, strict=True):
+            node.config, node.unrendered_config = configs[index]
+        files.parsed[path] = file.parsed
     files.macros = MacroIndex(config.root.name, (macro for each in files.parsed.values() for macro in each.macros))
     for parsed in files.parsed.values():
         files.offers.update(parsed.offers)
