@@ -23,10 +23,13 @@ from rpc_server.templating.tokens import BadSource
 
 TEMPLATE_CACHE_BYTES = 6_000_000
 MACRO_CACHE_BYTES = 32_000_000
+# Requests can bring new macros without end. Kept apart, those neither fill the large cache nor push a project's out.
+REQUEST_MACRO_CACHE_BYTES = 1_000_000
 
 _DELIMITER = re.compile(r"\{[{%#]|[#}%]\}")
 
 Rewrite = Callable[[list[Piece]], Iterable[Piece]] | None
+MacroKey = tuple[str, str | None, int]
 Out = TypeVar("Out", bound=StringIO)
 T = TypeVar("T")
 
@@ -47,7 +50,8 @@ class Engine:
         }
         self._lexer = Lexer(self._sandboxes[False, False].ready)
         self._templates: Cache[tuple[str, Rewrite], Body] = Cache(TEMPLATE_CACHE_BYTES, _weigh_template)
-        self._macros: Cache[tuple[str, str | None, int], MacroCode] = Cache(MACRO_CACHE_BYTES, _weigh_macro)
+        self._macros: Cache[MacroKey, MacroCode] = Cache(MACRO_CACHE_BYTES, _weigh_macro)
+        self._request_macros: Cache[MacroKey, MacroCode] = Cache(REQUEST_MACRO_CACHE_BYTES, _weigh_macro)
 
     def render(self, source: str, context: Context, *, file: str | None = None, line: int = 1) -> str:
         if not has_jinja(source):
@@ -71,10 +75,8 @@ class Engine:
 
     def macro(self, source: str, *, file: str | None, line: int = 1) -> MacroCode:
         """`source` is one whole block, and `line` that of its opening tag. Nothing is compiled until it is needed."""
-        key = (source, file, line)
-        return self._macros.get(key) or self._macros.put(
-            key, MacroCode(self._compile, self._sandboxes[False, False], *key)
-        )
+        key, cache = (source, file, line), self._macros if file else self._request_macros
+        return cache.get(key) or cache.put(key, MacroCode(self._compile, self._sandboxes[False, False], *key))
 
     def _compile(self, origin: Origin, rewrite: Rewrite = None) -> Body:
         try:
@@ -151,5 +153,5 @@ def _weigh_template(key: tuple[str, Rewrite]) -> int:
     return 600 + 2 * len(source) + 130 * source.count("{") * (1 if key[1] is None else 5)
 
 
-def _weigh_macro(key: tuple[str, str | None, int]) -> int:
+def _weigh_macro(key: MacroKey) -> int:
     return _weigh_template((key[0], None))

@@ -7,7 +7,7 @@ import pytest
 
 from rpc_server.cancellation import Scope
 from rpc_server.errors import Cancelled, CompilationError, LimitExceeded, TimedOut
-from rpc_server.templating import BASE_NAMES, regexes
+from rpc_server.templating import BASE_NAMES, Engine, regexes
 from rpc_server.templating.cache import Cache
 from rpc_server.templating.sandbox import Sandbox
 
@@ -180,6 +180,16 @@ def test_changes_to_base_names_do_not_last(templates):
 def test_a_literal_list_is_new_each_time(templates):
     source = "{% set v = ['a', 'b'] %}{% do v.append(1) %}{{ v | length }}"
     assert templates.render(source) == templates.render(source) == "3"
+
+
+def test_the_macros_of_requests_are_let_go_and_a_projects_are_kept():
+    engine = Engine()
+    source = "{{% macro m() %}}{}{{% endmacro %}}".format
+    kept, dropped = (engine.macro(source("first"), file=file) for file in ("macros/m.sql", None))
+    for number in range(2000):
+        engine.macro(source(number), file=None)
+    assert engine.macro(source("first"), file="macros/m.sql") is kept
+    assert engine.macro(source("first"), file=None) is not dropped
 
 
 def test_a_cache_keeps_what_is_in_use_and_drops_the_rest():
