@@ -31,7 +31,7 @@ class Access:
     ) -> None:
         self._private = is_loopback(bound_to)
         self._token = token
-        self._hosts = {_split(host)[0] for host in hosts}
+        self._hosts = {_split(host)[0] for host in hosts} - {""}
         self._origins = {origin.lower().rstrip("/") for origin in origins}
 
     def check_site(self, environ: Mapping[str, Any]) -> None:

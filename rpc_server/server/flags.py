@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import re
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +15,8 @@ if TYPE_CHECKING:
     from rpc_server.config import Options
 
 DRAIN_SECONDS = 8
+
+_AUTHORITY = r"(?:[\w.-]+|\[[0-9A-Fa-f:.]+\])(?::\d{1,5})?"
 
 # dbt-rpc's flags that tune its internals or its terminal output. No answer depends on them.
 _HARMLESS = (
@@ -71,9 +75,9 @@ def add_server_flags(parser: argparse.ArgumentParser) -> None:
     either = access.add_mutually_exclusive_group().add_argument
     either("--token", help=f"demand this bearer token (default: {TOKEN_VARIABLE}; made up if not on loopback)")
     either("--no-auth", action="store_true", help="demand no token, on any address")
-    add = access.add_argument
-    add("--allow-host", action="append", default=[], metavar="NAME", help="accept this Host header too")
-    add("--allow-origin", action="append", default=[], metavar="ORIGIN", help="let this site's pages call the server")
+    add = partial(access.add_argument, action="append", default=[])
+    add("--allow-host", type=_host, metavar="NAME", help="accept this Host header too")
+    add("--allow-origin", type=_origin, metavar="ORIGIN", help="let this site's pages call the server")
 
 
 def add_dbt_rpc_flags(parser: argparse.ArgumentParser) -> None:
@@ -100,6 +104,18 @@ def _vars(text: str) -> dict[str, Any]:
             "expected a YAML mapping, such as '{name: value}', with a space after the colon"
         )
     return value or {}
+
+
+def _host(text: str) -> str:
+    if not re.fullmatch(_AUTHORITY, text):
+        raise argparse.ArgumentTypeError("expected one name, such as dbt.example, with no scheme, path or wildcard")
+    return text
+
+
+def _origin(text: str) -> str:
+    if not re.fullmatch(rf"[A-Za-z][\w+.-]*://{_AUTHORITY}/?|null", text):
+        raise argparse.ArgumentTypeError("expected one origin, such as https://ide.example, with no path or wildcard")
+    return text
 
 
 def _positive(text: str) -> int:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from rpc_server.cli import main
 from rpc_server.redaction import MASK, Secrets
 from rpc_server.server.access import Access, Forbidden
 from rpc_server.server.command import choose_token
@@ -50,6 +51,24 @@ def test_named_hosts_and_origins_are_let_in(serve, project):
     for method, status in (("OPTIONS", 204), ("POST", 200)):
         response = server.http(method, "/jsonrpc", STATUS, {"Origin": "https://ide.example"})
         assert (response.status, response.getheader("Access-Control-Allow-Origin")) == (status, "https://ide.example")
+
+
+@pytest.mark.parametrize(
+    "flag",
+    [
+        "host=https://dbt.example",
+        "host=*.example",
+        "host=a,b",
+        "host=",
+        "origin=ide.example",
+        "origin=*",
+        "origin=h://a/b",
+    ],
+)
+def test_a_host_or_origin_that_could_never_match_is_refused(flag, capsys):
+    with pytest.raises(SystemExit):
+        main(["serve", f"--allow-{flag}"])
+    assert "expected one" in capsys.readouterr().err
 
 
 def test_off_loopback_any_name_reaches_the_server_but_no_foreign_page():
