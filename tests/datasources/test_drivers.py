@@ -145,6 +145,18 @@ def test_a_csv_column_that_is_declared_an_integer_is_not_rounded(tmp_path):
     assert caught.value.line == 3
 
 
+@pytest.mark.parametrize("long", ["9007199254740993", "-0.123456789012345678", "1" * 45])
+def test_a_csv_exponent_does_not_round_the_numbers_beside_it(tmp_path, long):
+    kept = ["1.5E+17", "0.30000000000000004", "10000000000000000", "1.234567890123456789e-01", "nan"]
+    files = {"good.csv": "\n".join(["n", *kept]), "bad.csv": f"n,m\n1.5E+17,1\n{long},2", "told.csv": f"d\n1e5\n{long}"}
+    shop = lake(tmp_path, files, template("doubles", connector="column_types.d = double"))
+    assert shop.table("lake", "good")[1][:4] == [(float(each),) for each in kept[:4]]
+    assert shop.table("lake", "told")[1] == [(1e5,), (float(long),)]
+    with pytest.raises(Error, match=f"'{long}' in column 'n' would lose digits") as caught:
+        shop.table("lake", "bad")
+    assert caught.value.line == 3
+
+
 def test_other_tools_spellings_of_a_url(tmp_path, postgres):
     remote = OutsidePostgres(postgres, "create table t as select 1 as n")
     sqlite_file(tmp_path / "s.db", "create table t as select 1 as n")

@@ -16,6 +16,8 @@ from rpc_server.sheets.spellings import TOTAL
 _FEW_STRAYS = 3
 #: How far a total may be from the sum, as a share of it. Spreadsheets add up values before they round them.
 _ROUNDING = 0.005
+#: The most that any program prints of one, unless it uses an exponent.
+_DIGITS_OF_A_DOUBLE = 17
 _CODE = r"0\d+"
 
 
@@ -55,6 +57,20 @@ class Checks:
             query = f"select {column} from {self._text} where try_cast({column} as DOUBLE) % 1 <> 0 limit 1"
             for (cell,) in self._reader.ask(query):
                 raise self._error(name, cell, "is not a whole number, which its declared type needs. Correct it")
+
+    def refuse_lost_digits(self, names: Sequence[str]) -> None:
+        """For columns that are doubles because some value has an exponent, or is not finite."""
+        for name in names:
+            column = Relation.quoted(name)
+            is_long = f"length(trim(translate({column}, '-.', ''), '0')) > {_DIGITS_OF_A_DOUBLE}"
+            moves = f"try_cast({column}::DOUBLE as HUGEINT) <> try_cast({column} as HUGEINT) and '.' not in {column}"
+            is_plain = f"regexp_full_match({column}, '[-0-9.]{{16,}}')"
+            query = (
+                f"select {column} from {self._text} where case when {is_plain} then {is_long} or {moves} end limit 1"
+            )
+            for (cell,) in self._reader.ask(query):
+                problem = "would lose digits as a double, which another value's exponent, NaN or infinity calls for"
+                raise self._error(name, cell, f"{problem}. Write that one out in full, declare the column's type")
 
     def refuse_strays(self, names: Sequence[str]) -> None:
         """One note or unit would make text of a column, which then sorts and compares as text."""

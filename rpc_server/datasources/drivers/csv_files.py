@@ -81,6 +81,7 @@ def _checked(reader: Reader, sheets: Sequence[Sheet], typed: _Typed) -> str:
     checks.refuse_strays(texts)
     declared = _declared(reader, sheets[0].layout.names)
     checks.refuse_fractions([name for name, type_ in declared.items() if is_integer_type(type_)])
+    checks.refuse_lost_digits([name for name in numbers if typed.types[name] == "DOUBLE" and name not in declared])
     return typed.query
 
 
