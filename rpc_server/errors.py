@@ -49,6 +49,10 @@ class Error(Exception):
         """`file`, `line` and `column`, by those names."""
         return {"file": self.file, "line": self.line, "column": self.column}
 
+    def message_in(self, file: str) -> str:
+        """The message for a problem of this file: with the error's own place, if that is in another."""
+        return self.message if self.file in (None, file) else str(self)
+
     def diagnostic(self, unique_id: str | None = None) -> Diagnostic:
         return Diagnostic(self.message, self.file, self.line, unique_id)
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from rpc_server.errors import CompilationError, ConfigError
 from rpc_server.files import read_text
-from rpc_server.yamlio import line_of, load_yaml
+from rpc_server.yamlio import Lines, load_yaml
 
 KeyPath = tuple[Any, ...]
 
@@ -19,8 +20,12 @@ class Document:
     text: str
     data: dict[Any, Any]
 
+    @cached_property
+    def lines(self) -> Lines:
+        return Lines(self.text)
+
     def error(self, message: str, *path: Any) -> ConfigError:
-        return ConfigError(message, file=self.shown_as, line=line_of(self.text, *path))
+        return ConfigError(message, file=self.shown_as, line=self.lines.of(*path))
 
 
 class Reader:

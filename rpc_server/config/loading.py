@@ -62,10 +62,11 @@ class ProjectConfig:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes with any rendered value, but not with `cli_vars` as such."""
+        """Changes with any rendered value and with the lines that errors name, but not with `cli_vars` as such."""
+        texts = [package.document.text for package in self.packages.values()]
         values = (self.packages, self.profile.fingerprint, self.target, self.target_path, self.packages_path)
         settings = (self.flags, self.dispatch, self.query_comment, self.selectors)
-        return hashlib.sha256(repr((values, settings)).encode()).hexdigest()
+        return hashlib.sha256(repr((texts, values, settings)).encode()).hexdigest()
 
     def vars_for(self, package_name: str) -> Mapping[str, Any]:
         """Unrendered vars. The command line beats the root project, which beats the package; scoped beats global."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -58,6 +59,8 @@ class Package:
     on_run_end: list[str]
     quoting: dict[str, bool]
     restrict_access: bool
+    # For the lines of errors.
+    document: Document = field(repr=False, compare=False)
     # The text of .dbtignore, here so that a change to it changes the project's fingerprint.
     ignore_patterns: str = ""
     _ignore: PathSpec[Any] | None = field(default=None, repr=False, compare=False)
@@ -65,6 +68,12 @@ class Package:
     def ignores(self, relative_path: str) -> bool:
         """Whether .dbtignore hides this file, given relative to the package's root."""
         return self._ignore is not None and self._ignore.match_file(relative_path)
+
+    def place_of_config(self, tree: str, folders: Sequence[str], key: str) -> tuple[str, int | None]:
+        """The file and line of a config, which may be written with or without its `+`."""
+        spelled = tree if tree in self.document.data else tree.removeprefix("data_")
+        lines = (self.document.lines.of(spelled, *folders, name) for name in (key, f"+{key}"))
+        return self.document.shown_as, max(filter(None, lines), default=None)
 
 
 class ProjectFile:
@@ -124,6 +133,7 @@ class ProjectFile:
             on_run_end=self._hooks("on-run-end"),
             quoting=quoting,
             restrict_access=self.get("restrict-access", bool, False),
+            document=self.document,
             ignore_patterns=patterns,
             _ignore=self._ignore_spec(patterns) if patterns else None,
             **paths,

@@ -10,7 +10,7 @@ from typing import Any
 
 from rpc_server.config import Package, ProjectConfig
 from rpc_server.context.settings import HOOK_SPELLINGS
-from rpc_server.errors import CompilationError
+from rpc_server.errors import CompilationError, Error
 from rpc_server.manifest.config_keys import (
     ALLOWED,
     APPENDED,
@@ -82,12 +82,15 @@ class Configurer:
         before, after = self._project_layers(own, "configs", section, fqn)
         key = (kind, repr(patch), repr(call), *map(id, before), None, *map(id, after))
         if (merged := self._shared.get(key)) is None:
-            config = _combined((*before, patch, call, *after), kind)
-            if "materialized" in defaults and None in (*patch.values(), *call.values()):
-                # To dbt, `none` in a node's own config is a value not given: the project's, or the default, stays.
-                inherited = _combined((*before, *after), kind)
-                config |= {name: inherited[name] for name in defaults if config[name] is None}
-            _finish(config, kind)
+            try:
+                config = _combined((*before, patch, call, *after), kind)
+                if "materialized" in defaults and None in (*patch.values(), *call.values()):
+                    # To dbt, `none` in a node's own config is a value not given: the project's, or the default, stays.
+                    inherited = _combined((*before, *after), kind)
+                    config |= {name: inherited[name] for name in defaults if config[name] is None}
+                _finish(config, kind)
+            except CompilationError as error:
+                raise self._placed(error, own, kind, fqn) from None
             raw_before, raw_after = self._project_layers(own, "unrendered_configs", section, fqn)
             unrendered = {
                 name: value for each in (*raw_before, patch, call, *raw_after) for name, value in each.items()
@@ -96,6 +99,19 @@ class Configurer:
                 self._shared.clear()
             merged = self._shared[key] = config, unrendered
         return merged
+
+    def _placed(self, error: Error, own: Package, kind: str, fqn: Sequence[str]) -> Error:
+        """The error at its line of a project file, if a value there gives the same by itself."""
+        section = KINDS[kind].section
+        for package in (own, self._project.root):
+            for depth, layer in enumerate(self._walk(package.configs.get(section), fqn)):
+                for key, value in layer.items():
+                    try:
+                        _finish(_combined([{key: value}], kind), kind)
+                    except CompilationError as alone:
+                        if alone.message == error.message:
+                            return error.at(*package.place_of_config(section, fqn[:depth], key))
+        return error
 
     def _project_layers(
         self, own: Package, tree: str, section: str, fqn: Sequence[str]

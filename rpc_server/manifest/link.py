@@ -108,7 +108,7 @@ def _add_unit_test(manifest: Manifest, test: Node) -> None:
         if _add(manifest, test):
             tested = manifest.find(ref_key(test.refs[0]), package=test.package_name)
             manifest.parents[test.unique_id] = (tested.unique_id,) if tested else ()
-            _break(manifest, test, error.message)
+            _break(manifest, test, error.message_in(test.original_file_path))
 
 
 def _clash(manifest: Manifest, node: Node, other: Node, what: str) -> None:
@@ -182,7 +182,8 @@ def _connect(manifest: Manifest, node: Node) -> None:
                 why = manifest.not_found(key, package, hints=len(manifest.diagnostics) < _MAX_HINTED)
                 raise CompilationError(f"'{node.unique_id}' depends on {why}")
         except Error as error:
-            _break(manifest, node, error.message, near=key[-1] if key[0] == "source" else key[1])
+            message = error.message_in(node.original_file_path)
+            _break(manifest, node, message, near=key[-1] if key[0] == "source" else key[1])
     if (group := node.config.get("group")) and ("group", str(group)) not in manifest.index:
         _break(manifest, node, f"There is no group named '{group}'.", near=str(group))
     manifest.parents[node.unique_id] = tuple(parents)

@@ -36,11 +36,29 @@ CASES = {
     "freshness": ({"models/a.sql": "{{ config(freshness={'build_after': 1}) }}"}, "models/a.sql", 1, "build_after"),
     "project config": (
         {
-            "dbt_project.yml": PROJECT + "models: {shop: {x: {+enabled: 'no'}}}",
+            "dbt_project.yml": PROJECT + "models:\n  shop:\n    x:\n      +tags: a\n      +enabled: 'no'",
             "models/x/a.sql": "",
             "models/x/b.sql": "",
         },
-        *("dbt_project.yml", None, "true or false"),
+        *("dbt_project.yml", 7, "true or false"),
+    ),
+    "project config with no plus": (
+        {"dbt_project.yml": PROJECT + "tests:\n  severity: warn\n  tags: [1]", "tests/t.sql": "select 1"},
+        *("dbt_project.yml", 5, "must be strings"),
+    ),
+    "project config of a source": (
+        {
+            "dbt_project.yml": PROJECT + "sources:\n  +enabled: x",
+            "models/s.yml": "sources: [{name: s, tables: [{name: t}]}]",
+        },
+        *("models/s.yml", 1, "(dbt_project.yml, line 4)"),
+    ),
+    "package config": (
+        {
+            "dbt_packages/kit/dbt_project.yml": "name: kit\nmodels:\n  +post-hook: 1",
+            "dbt_packages/kit/models/a.sql": "",
+        },
+        *("dbt_packages/kit/dbt_project.yml", 3, "A hook must be SQL"),
     ),
     "group": ({"models/a.sql": "{{ config(group='g') }}"}, "models/a.sql", 1, "no group named 'g'"),
     "not UTF-8": ({"models/a.sql": b"select\n'\xe9'"}, "models/a.sql", 2, "UTF-8"),

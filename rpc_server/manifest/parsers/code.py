@@ -43,7 +43,7 @@ def unreadable(parser: Parser, file: SourceFile, error: Error) -> Parsed:
         node = parser.new_node(file.kind, stem(file.path), file)
     except CompilationError as refusal:
         # Only project files have configured it so far. Every node below the bad value gives this same problem.
-        return Parsed(problems=[Diagnostic(refusal.message, PROJECT_FILE)])
+        return Parsed(problems=[refusal.at(PROJECT_FILE).diagnostic()])
     return Parsed(nodes=[node], problems=[error.at(file.original_file_path, 1).diagnostic(node.unique_id)])
 
 

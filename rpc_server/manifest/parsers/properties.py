@@ -70,7 +70,7 @@ def _parse_entry(file: PropertyFile, parse: _EntryParser, raw: object, parsed: P
         raise
     except Error as error:
         line = error.line if error.file == path else None
-        own.problems.append(Diagnostic(error.message, path, line or file.line()))
+        own.problems.append(Diagnostic(error.message_in(path), path, line or file.line()))
     except (KeyError, TypeError, AttributeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
         own.problems.append(
