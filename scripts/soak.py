@@ -40,7 +40,7 @@ class Usage(NamedTuple):
 
 
 # What may come and go between two samples without being growth.
-SLACK = Usage(megabytes=15, threads=4, files=6, connections=4)
+SLACK = Usage(megabytes=5, threads=4, files=6, connections=4)
 
 
 class Visitor:
@@ -143,13 +143,13 @@ def soak(folder: Path, requests: int, clients: int, output: dict[str, Any] | Non
         return samples
 
 
-def growth(samples: list[Usage]) -> list[str]:
+def growth(samples: list[Usage], slack: Usage = SLACK) -> list[str]:
     """The resources of which the last rounds all held more than any round of the warm-up."""
     early, late = samples[:WARM_UP_ROUNDS], samples[-2:]
     return [
         name
         for column, name in enumerate(Usage._fields)
-        if min(usage[column] for usage in late) > max(usage[column] for usage in early) + SLACK[column]
+        if min(usage[column] for usage in late) > max(usage[column] for usage in early) + slack[column]
     ]
 
 
