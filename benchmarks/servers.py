@@ -151,14 +151,17 @@ class DbtRpc(JsonRpcServer):
         return self.task(method, sql=base64.b64encode(text.encode()).decode(), name="request")
 
     def task(self, method: str, **params: Any) -> bytes:
-        token = msgspec.json.decode(self.call(method, **params), type=_Polled).result.request_token
-        while True:
+        answer = self.call(method, **params)
+        # `list` answers at once, with no token.
+        token = msgspec.json.decode(answer, type=_Polled).result.request_token
+        while token:
             answer = self.call("poll", request_token=token, logs=False)
             if (state := msgspec.json.decode(answer, type=_Polled).result.state) == "success":
-                return answer
+                break
             if state == "failed":
                 raise RuntimeError(f"{self.name}: {method} failed: {answer[-2000:]!r}")
             time.sleep(0.005)
+        return answer
 
     def reload(self) -> None:
         self.call("reload")
