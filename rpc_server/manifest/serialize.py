@@ -35,36 +35,52 @@ _NOT_COLUMN_FIELDS = ("tests", "data_tests", "docs")
 _LISTS_OF_RECORDS = frozenset({"refs", "constraints", *HOOKS})
 
 _REFS = ("refs", "sources", "metrics")
-# The fields, beyond a resource's identity and its `props`, of the resources that have no code.
+_UNTAGGED = frozenset({"semantic_model", "unit_test", "group"})
+# The fields, beyond a resource's outline and its `props`, of the resources that have no code.
 _FIELDS: Mapping[str, tuple[str, ...]] = {
-    "source": ("database", "schema", "description", "columns", "tags", "patch_path", "relation_name", "created_at"),
-    "exposure": ("description", "tags", "depends_on", "created_at", *_REFS),
-    "metric": ("description", "tags", "depends_on", "created_at", "group", *_REFS),
-    "semantic_model": ("description", "depends_on", "created_at", "group", "refs"),
-    "saved_query": ("description", "tags", "depends_on", "created_at", "group", "refs"),
-    "unit_test": ("description", "depends_on", "created_at", "checksum", "schema"),
+    "source": ("database", "schema", "description", "columns", "patch_path", "relation_name", "created_at"),
+    "exposure": ("description", "created_at", *_REFS),
+    "metric": ("description", "created_at", "group", *_REFS),
+    "semantic_model": ("description", "created_at", "group", "refs"),
+    "saved_query": ("description", "created_at", "group", "refs"),
+    "unit_test": ("description", "created_at", "checksum", "schema"),
     "group": ("description",),
 }
+
+
+def outline(node: Node, parents: Sequence[str]) -> Json:
+    """The part of `describe` that `list` gives by default."""
+    kind = node.resource_type
+    fields: Json = {
+        "name": node.name,
+        "resource_type": kind,
+        "package_name": node.package_name,
+        "original_file_path": node.original_file_path,
+        "unique_id": node.unique_id,
+        "config": node.config,
+    }
+    if kind not in _FIELDS:
+        fields["alias"] = node.alias
+    if kind not in _UNTAGGED:
+        fields["tags"] = list(node.tags)
+    if kind == "source":
+        fields["source_name"] = node.props["source_name"]
+    elif kind == "seed":
+        fields["depends_on"] = {"macros": list(node.macros)}
+    elif kind != "group":
+        fields["depends_on"] = {"macros": list(node.macros), "nodes": list(parents)}
+    return fields
 
 
 def describe(node: Node, parents: Sequence[str] = ()) -> Json:
     """The result shares values with the node: copy it before anything may change it."""
     config, kind = node.config, node.resource_type
-    fields: Json = {
-        "name": node.name,
-        "resource_type": kind,
-        "package_name": node.package_name,
-        "path": node.path,
-        "original_file_path": node.original_file_path,
-        "unique_id": node.unique_id,
-        "config": config,
-    }
+    fields = outline(node, parents)
+    fields["path"] = node.path
     details: Json = {
         "database": node.database,
         "schema": node.schema,
-        "alias": node.alias,
         "checksum": {"name": "sha256" if node.checksum else "none", "checksum": node.checksum},
-        "tags": list(node.tags),
         "description": node.description,
         "columns": {name: _column(column) for name, column in node.columns.items()},
         "meta": config.get("meta", {}),
@@ -81,7 +97,6 @@ def describe(node: Node, parents: Sequence[str] = ()) -> Json:
         "sources": [list(source) for source in node.sources],
         "metrics": [list(metric) for metric in node.metrics],
         "functions": [],
-        "depends_on": {"macros": list(node.macros), "nodes": list(parents)},
         "compiled_path": None,
         "contract": {**_NO_CONTRACT, **config.get("contract", {})},
     }
@@ -97,7 +112,6 @@ def describe(node: Node, parents: Sequence[str] = ()) -> Json:
     elif kind == "seed":
         for name in (*_REFS, "language", "functions", "compiled_path", "contract"):
             del details[name]
-        del details["depends_on"]["nodes"]
     elif kind == "model":
         details |= _MODEL
         details["access"] = config["access"]

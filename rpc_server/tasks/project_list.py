@@ -10,6 +10,7 @@ import msgspec
 
 from rpc_server.errors import InvalidParams
 from rpc_server.manifest.nodes import Node
+from rpc_server.manifest.serialize import outline
 from rpc_server.tasks import dbt_rpc, wire
 from rpc_server.tasks.base import Lane, RemoteCallableTask
 from rpc_server.tasks.project_request import ProjectRequest
@@ -17,10 +18,6 @@ from rpc_server.tasks.project_request import ProjectRequest
 # The types whose selector is `type:package.name`. For the others it is the fully qualified name.
 _PREFIXED = ("source", "exposure", "metric", "saved_query", "semantic_model", "unit_test")
 _DEFAULT_TYPES = ("model", "snapshot", "seed", "test", *_PREFIXED)
-_DEFAULT_KEYS = (
-    *("name", "resource_type", "package_name", "original_file_path", "unique_id"),
-    *("alias", "source_name", "config", "tags", "depends_on"),
-)
 
 
 class ListTask(RemoteCallableTask):
@@ -51,9 +48,10 @@ class ListTask(RemoteCallableTask):
                 output = [node.original_file_path for node in nodes]
             case "selector":
                 output = [_selector(node) for node in nodes]
-            case _:
-                keys = request.words("output_keys") or _DEFAULT_KEYS
+            case _ if keys := request.words("output_keys"):
                 output = [_pick(manifest.describe(node), keys) for node in nodes]
+            case _:
+                output = [outline(node, manifest.parents[node.unique_id]) for node in nodes]
         return {"output": output, "generated_at": wire.timestamp(time.time())}
 
 
