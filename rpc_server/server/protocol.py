@@ -99,7 +99,7 @@ class Dispatcher:
 
     @cached_property
     def _frame(self) -> schema.Validator:
-        return schema.Validator(schema.load("shared/jsonrpc.json#/definitions/request"), "member")
+        return schema.Validator(schema.load("parts/jsonrpc.json#/definitions/request"), "member")
 
     def _problem(self, request: Any) -> InvalidRequest | None:
         problem = self._frame.problem(request)

@@ -145,10 +145,10 @@ def pascal(name: str) -> str:
 
 def _shared_names() -> dict[str, str]:
     """Type names by shape, for the shared objects and for the results of the tasks that add them to a poll."""
-    poll = schema.load("shared/common.json#/definitions/poll")
+    poll = schema.load("parts/common.json#/definitions/poll")
     names: dict[str, str] = {}
-    for path in sorted((schema.ROOT / "shared").glob("*.json")):
-        for key, value in schema.load(f"shared/{path.name}#/definitions").items():
+    for path in sorted((schema.ROOT / "parts").glob("*.json")):
+        for key, value in schema.load(f"parts/{path.name}#/definitions").items():
             items = value.get("items") or value.get("additionalProperties")
             inner = _choices(items if isinstance(items, dict) else value)[0]
             if "properties" in inner:

@@ -48,7 +48,7 @@ def page(api: Api) -> str:
     originals = [method for method in api.methods if method.name == method.original]
     uses = Counter(field for method in originals for field in method.params if not field.required)
     shared = [field for field, count in uses.items() if count >= _SHARED_BY]
-    errors = schema.load("shared/errors.json#/definitions").values()
+    errors = schema.load("parts/errors.json#/definitions").values()
     blocks = [
         _HEAD,
         _table(

@@ -64,7 +64,7 @@ def schemas(api: Api) -> str:
     return _file(
         'import type { Method } from "./types.js";',
         "type Schema = Record<string, any>;",
-        f"export const response: Schema = {_compact(schema.load('shared/jsonrpc.json#/definitions/response'))};",
+        f"export const response: Schema = {_compact(schema.load('parts/jsonrpc.json#/definitions/response'))};",
         "\n".join(["export const methods: Record<Method, { params: Schema; result: Schema }> = {", *entries, "};"]),
     )
 

@@ -16,7 +16,7 @@ def test_the_client_has_a_method_for_each_rpc():
 
 
 def test_each_error_code_has_its_class():
-    errors = schema.load("shared/errors.json#/definitions")
+    errors = schema.load("parts/errors.json#/definitions")
     # The client never sends what is not JSON.
     for error in (each for name, each in errors.items() if name != "parse"):
         raised = from_answer({"code": error["code"], "data": {"message": "Why."}})

@@ -72,7 +72,7 @@ def _validator(reference):
 
 def check_response(method, response):
     """Fail unless this is a well-formed answer of this method, and no internal error."""
-    _validator("shared/jsonrpc.json#/definitions/response").validate(response)
+    _validator("parts/jsonrpc.json#/definitions/response").validate(response)
     known = isinstance(method, str) and method in METHODS
     if "result" in response:
         _validator(f"methods/{schema_name(method)}.json#/result").validate(response["result"])
