@@ -1,7 +1,6 @@
 """Faults, on each engine where they apply."""
 
 import json
-import resource
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -175,7 +174,7 @@ def test_a_full_disk_and_torn_files_in_target_stop_nothing(serve, project):
             path.write_bytes(path.read_bytes()[:20])
 
     # No file may grow past this size, which the log stays under and manifest.json does not.
-    full = serve(project, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)))
+    full = serve(project, ulimit="-f 4")
     full.wait_for_log("Ready")
     assert "Cannot write" in full.call("status")["diagnostics"][0]["message"]
     assert full.compiled("{{ ref('orders').identifier }}") == "orders"
@@ -189,6 +188,6 @@ def test_a_full_disk_and_torn_files_in_target_stop_nothing(serve, project):
 
 def test_under_a_cap_on_memory_a_huge_result_is_refused_and_others_are_answered(serve, tmp_path):
     project = write_project(tmp_path, output={"type": "duckdb", "config_options": {"threads": 2}})
-    server = serve(project, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30)))
+    server = serve(project, ulimit=f"-v {2**20}")
     assert "1,000,000 rows" in server.error("run_sql", sql=b64("from range(1000000000)")).message
     assert server.rows("select 1") == [[1]]

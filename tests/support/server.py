@@ -174,19 +174,20 @@ class Client:
 class Server(Client):
     """`rpc-server serve` on a free port of loopback. With no project, `rpc-server demo`."""
 
-    def __init__(self, project_dir, *flags, env=None, token=None, **popen):
+    def __init__(self, project_dir, *flags, env=None, token=None, ulimit=None):
         self.project_dir = project_dir and Path(project_dir)
         self._output = tempfile.NamedTemporaryFile("ab", prefix="rpc-server-", suffix=".log")  # noqa: SIM115
         command = ["serve", "--project-dir", project_dir, "--profiles-dir", project_dir] if project_dir else ["demo"]
         command += ["--port", 0, *(["--token", token] if token else []), *flags]
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(("DBT_", "RPC_SERVER_"))}
+        # Not by `preexec_fn`: a fork of this process, with its libraries' threads, may not live to start the server.
+        limited = ["bash", "-c", f'ulimit {ulimit} && exec "$@"', "bash"] if ulimit else []
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "rpc_server", *map(str, command)],
+            [*limited, sys.executable, "-m", "rpc_server", *map(str, command)],
             cwd=project_dir,
             env=inherited | (env or {}),
             stdout=self._output,
             stderr=subprocess.STDOUT,
-            **popen,
         )
         self.pid = self.process.pid
         super().__init__(int(self.wait_for_log(r"Listening on http://[\d.]+:(\d+)")[1]), token)
