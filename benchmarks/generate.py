@@ -8,6 +8,8 @@ from typing import Any
 
 import yaml
 
+from tests.support.server import write_files
+
 MODELS_A_FILE = 10
 LAYERS = ("staging", "intermediate", "marts")
 
@@ -56,6 +58,11 @@ order by id
 limit 100"""
 
 
+def unfinished_query(number: int, models: int) -> str:
+    """A column is about to be typed, at the end of the first line."""
+    return f"select a.\nfrom {{{{ ref('{model_name(models - 1, models)}') }}}} as a where a.id > {number}"
+
+
 def write_project(folder: Path, models: int, output: dict[str, Any], extra: dict[str, str] | None = None) -> Path:
     """`output` is the profile's one output, and `extra` has more files by their paths."""
     rng = random.Random(1)
@@ -80,9 +87,7 @@ def write_project(folder: Path, models: int, output: dict[str, Any], extra: dict
         files[f"{group}/{name}.sql"] = _model(rng, number, parents)
         described.setdefault(f"{group}/schema.yml", []).append(_properties(name))
     files |= {path: yaml.safe_dump({"version": 2, "models": each}, sort_keys=False) for path, each in described.items()}
-    for path, text in (files | (extra or {})).items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_text(text)
+    write_files(folder, files | (extra or {}))
     return folder
 
 

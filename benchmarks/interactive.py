@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from benchmarks.generate import model_name, query, write_project
+from benchmarks.generate import model_name, query, unfinished_query, write_project
 from benchmarks.peers import time_dbt
 from benchmarks.report import median_seconds, row, seconds
 from benchmarks.servers import CoreInterface, DbtRpc, Ours, Server
@@ -160,14 +160,11 @@ def _ours_alone(server: Ours, models: int) -> Figures:
     def new_query(number: int) -> str:
         return query(200_000 + number, models)
 
-    def unfinished(number: int) -> str:
-        return f"select a.\nfrom {{{{ ref('{last}') }}}} as a where a.id > {number}"
-
     figures = {
         "`compile_sql` with new `vars`": timed("compile_sql", new_query, lambda n: {"vars": {"statuses": [f"s{n}"]}}),
         "`compile_sql` with `model`": timed("compile_sql", new_query, lambda n: {"model": last}),
         "`check_sql`": timed("check_sql", new_query),
-        "`complete`": timed("complete", unfinished, lambda n: {"line": 1, "column": 10}),
+        "`complete`": timed("complete", lambda n: unfinished_query(n, models), lambda n: {"line": 1, "column": 10}),
     }
     builder, built = copy.copy(server), threading.Event()
     builder.connection = server.connect()

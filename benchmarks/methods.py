@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import base64
 import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.building import NewOutput
-from benchmarks.generate import model_name, query, write_project
+from benchmarks.generate import model_name, query, unfinished_query, write_project
 from benchmarks.interactive import BIG, Figures, fresh_copy
 from benchmarks.peers import time_dbt
 from benchmarks.report import grid, median_within, seconds
 from benchmarks.servers import OUR_COMMAND, DbtRpc, Ours
 from rpc_server.client import Client
+from rpc_server.schema import method_schema
 
 SIZES = (20, 2_000)
 
@@ -70,7 +70,7 @@ def _calls(models: int, schema: str) -> Iterator[Call]:
         return {"sql": query(number, models)}
 
     def typing(number: int) -> dict[str, Any]:
-        return {"sql": f"select a.\nfrom {{{{ ref('{last}') }}}} as a where a.id > {number}", "line": 1, "column": 10}
+        return {"sql": unfinished_query(number, models), "line": 1, "column": 10}
 
     yield Call("`compile_sql`", "compile_sql", new_query, True)
     yield Call("`run_sql`, 100 rows", "run_sql", new_query, True)
@@ -98,10 +98,6 @@ def _calls(models: int, schema: str) -> Iterator[Call]:
     yield Call("`reload`, no change", "reload")
 
 
-def _on_the_wire(params: dict[str, Any]) -> dict[str, Any]:
-    return params | {"sql": base64.b64encode(params["sql"].encode()).decode()} if "sql" in params else params
-
-
 def _methods(server: Ours, models: int) -> tuple[Figures, Figures]:
     """Over HTTP the answer is received. The client also decodes it, and validates both ways."""
     http: Figures = {}
@@ -114,19 +110,14 @@ def _methods(server: Ours, models: int) -> tuple[Figures, Figures]:
             Call("`kill`, too late", "kill", lambda _: {"task_id": finished.token}),
             *_calls(models, client.compile_sql("{{ target.schema }}")["compiled_sql"]),
         ]
-        waitable = {each["name"] for each in client.discover()["methods"] if "wait" in _param_names(each)}
         for call in calls:
-            wait = {"wait": True} if call.method in waitable else {}
+            wait = {"wait": True} if "wait" in method_schema(call.method, "params")["properties"] else {}
             http[call.label] = median_within(
-                lambda n, call=call, wait=wait: server.call(call.method, **_on_the_wire(call.params(n)), **wait)
+                lambda n, call=call, wait=wait: server.call(call.method, **call.params(n), **wait)
             )
             sdk[call.label] = median_within(lambda n, call=call: client.call(call.method, **call.params(1000 + n)))
             server.wait_until_ready()
     return http, sdk
-
-
-def _param_names(method: Any) -> list[str]:
-    return [param["name"] for param in method["params"]]
 
 
 def _peer_methods(server: DbtRpc, models: int) -> Figures:
@@ -137,7 +128,7 @@ def _peer_methods(server: DbtRpc, models: int) -> Figures:
         if call.in_dbt_rpc:
 
             def send(number: int, call: Call = call) -> None:
-                params = _on_the_wire(call.params(number))
+                params = call.params(number)
                 server.task(call.method, **params, **({"name": "request"} if "sql" in params else {}))
 
             once = seconds(lambda: send(999))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import http.client
 import os
 import socket
@@ -17,6 +16,7 @@ import msgspec
 import psutil
 
 from benchmarks.peers import QUIET, peer_program
+from rpc_server.client.codec import encode_sql
 
 OUR_COMMAND = Path(sys.executable).with_name("rpc-server")
 PATIENCE_SECONDS = 900
@@ -108,7 +108,7 @@ class _Polled(msgspec.Struct):
 
 class JsonRpcServer(Server):
     def call(self, method: str, **params: Any) -> bytes:
-        request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": encode_sql(params)}
         answer = self.send("POST", "/jsonrpc", msgspec.json.encode(request))
         if b'"error"' in answer[:40] and (error := msgspec.json.decode(answer, type=_Answer).error):
             raise RuntimeError(f"{self.name}: {error}")
@@ -128,7 +128,7 @@ class Ours(JsonRpcServer):
         return [OUR_COMMAND, "serve", "--port", self.port]
 
     def sql(self, method: str, text: str, **params: Any) -> bytes:
-        return self.call(method, sql=base64.b64encode(text.encode()).decode(), **params)
+        return self.call(method, sql=text, **params)
 
     def reload(self) -> None:
         self.call("reload")
@@ -148,7 +148,7 @@ class DbtRpc(JsonRpcServer):
         self.wait_until_ready()
 
     def sql(self, method: str, text: str) -> bytes:
-        return self.task(method, sql=base64.b64encode(text.encode()).decode(), name="request")
+        return self.task(method, sql=text, name="request")
 
     def task(self, method: str, **params: Any) -> bytes:
         answer = self.call(method, **params)
