@@ -122,8 +122,8 @@ class NodeResult(msgspec.Struct):
         return dict.fromkeys(("max_loaded_at", "snapshotted_at", "age")) if self.node.resource_type == "source" else {}
 
     def node_fields(self, manifest: Manifest) -> dict[str, Any]:
-        """The node as manifest.json has it, with the SQL that this run compiled."""
-        fields = manifest.to_dict(self.node)
+        """The node as manifest.json has it, with the SQL that this run compiled. It shares values with the manifest."""
+        fields = manifest.describe(self.node)
         if self.compiled:
             fields |= compiled_fields(self.compiled)
         return fields

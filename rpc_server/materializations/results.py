@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rpc_server.artifacts.results import NodeResult
+from rpc_server.context.isolation import copied
 from rpc_server.manifest.manifest import Manifest
 
 
@@ -20,7 +21,7 @@ class _Result(_Record):
     """Its attributes hold times as datetimes, and `to_dict` holds them as text."""
 
     def __init__(self, result: NodeResult, manifest: Manifest) -> None:
-        node = _Record(result.node_fields(manifest))
+        node = _Record(copied(result.node_fields(manifest)))
         node.update({key: _Record(node[key]) for key in ("config", "depends_on") if key in node})
         self._plain = {**result.fields(), **result.freshness_fields(), "node": node}
         super().__init__(self._plain, status=result.verdict.status, timing=list(result.timing))

@@ -119,7 +119,7 @@ class Changes:
 
     def _as_json(self, node: Node) -> Resource:
         """Through JSON and back, so that tuples and dates compare with what was read from a file."""
-        return msgspec.json.decode(msgspec.json.encode(self._project.manifest.to_dict(node), enc_hook=str))
+        return msgspec.json.decode(msgspec.json.encode(self._project.manifest.describe(node), enc_hook=str))
 
     def _check_contracts(self) -> None:
         """A breaking change is an error in a versioned model, which has a proper way to make one."""
