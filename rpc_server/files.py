@@ -38,7 +38,7 @@ def write_atomic(path: str | os.PathLike[str], data: bytes | Iterable[bytes]) ->
         raise
 
 
-def write_if_different(path: str, data: bytes) -> None:
+def write_if_different(path: str | os.PathLike[str], data: bytes) -> None:
     """Reading a small file costs a fraction of replacing it, and leaves whatever watches it in peace."""
     with suppress(FileNotFoundError), open(path, "rb", buffering=0) as file:
         if file.read() == data:

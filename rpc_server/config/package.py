@@ -14,7 +14,6 @@ from rpc_server.config.options import PROJECT_FILE
 from rpc_server.config.rendering import Renderer
 from rpc_server.config.versions import parse_range, parse_version
 from rpc_server.errors import ConfigError
-from rpc_server.yamlio import line_of
 
 if TYPE_CHECKING:
     from pathspec import PathSpec
@@ -174,7 +173,7 @@ class ProjectFile:
     def query_comment(self) -> QueryComment:
         if "query-comment" not in self.document.data:
             return QueryComment()
-        entry, line = self.document.data["query-comment"], line_of(self.document.text, "query-comment") or 1
+        entry, line = self.document.data["query-comment"], self.document.lines.of("query-comment") or 1
         if isinstance(entry, dict):
             return QueryComment(entry.get("comment"), bool(entry.get("append")), line)
         return QueryComment(str(entry or ""), line=line)

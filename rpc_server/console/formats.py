@@ -31,8 +31,8 @@ def table_lines(table: Table) -> Iterator[str]:
 
 
 def json_lines(table: Table) -> Iterator[str]:
-    """A list of objects, one to a line."""
-    names, opening = _distinct(table["column_names"]), "["
+    """A list of objects, one to a line. The server has numbered any repeated column name."""
+    names, opening = table["column_names"], "["
     for row in table["rows"]:
         yield f"{opening}\n{codec.encode(dict(zip(names, row, strict=True))).decode()}"
         opening = ","
@@ -96,16 +96,3 @@ def _width(text: str) -> int:
         return len(text)
     spacing = (each for each in text if unicodedata.category(each) not in ("Mn", "Me", "Cf"))
     return sum(2 if unicodedata.east_asian_width(each) in "WF" else 1 for each in spacing)
-
-
-def _distinct(names: list[str]) -> list[str]:
-    """An object cannot hold a name twice, so a repeat gets a number."""
-    distinct: dict[str, None] = {}
-    taken = set(names)
-    for name in names:
-        key, number = name, 1
-        while key in distinct or (key != name and key in taken):
-            number += 1
-            key = f"{name}_{number}"
-        distinct[key] = None
-    return list(distinct)

@@ -75,7 +75,7 @@ class Vocabulary:
     @cached_property
     def _vars_read(self) -> list[str]:
         prefix = var_key("")
-        reads = frozenset().union(*{parsed.reads for parsed in self.project.files.parsed.values()})
+        reads = frozenset().union(*self.project.files.reads.values())
         return sorted(read.removeprefix(prefix) for read in reads if read.startswith(prefix))
 
     def macros_in(self, package: str) -> list[Item]:

@@ -19,6 +19,7 @@ from rpc_server.datasources.catalog import OutsideTable
 from rpc_server.errors import CompilationError, ConfigError, DatabaseError, suggest
 from rpc_server.manifest.nodes import Node
 from rpc_server.materializations.build import Outcome, materialize
+from rpc_server.materializations.plan import parents_through
 
 if TYPE_CHECKING:
     from rpc_server.datasources import Deployer
@@ -99,14 +100,7 @@ def _buildable(node: Node, compiler: Compiler, staging: Staging) -> Node:
 
 def _tables_read(node: Node, project: Project) -> Iterator[OutsideTable]:
     """The outside tables that the node's SQL names, itself or in the ephemeral models that it holds."""
-    manifest, waiting, seen = project.manifest, [node.unique_id], set[str]()
-    while waiting:
-        for parent in (manifest.resources[each] for each in manifest.parents[waiting.pop()] if each not in seen):
-            seen.add(parent.unique_id)
-            if parent.is_ephemeral:
-                waiting.append(parent.unique_id)
-            elif parent.resource_type == "source" and (table := project.outside_table(parent)):
-                yield table
+    return filter(None, map(project.outside_table, parents_through(project.manifest, node, ("ephemeral",))))
 
 
 def _sink_of(node: Node, access: Access) -> OutsideTable | None:

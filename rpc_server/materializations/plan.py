@@ -47,15 +47,20 @@ def plan_build(manifest: Manifest, selected: Collection[str]) -> Plan:
 
 def relations_read(manifest: Manifest, node: Node) -> Iterator[Node]:
     """The nodes whose relations a node's query reads: its parents, and whatever their views read in turn."""
+    reached = parents_through(manifest, node, ("view", "ephemeral"))
+    return (parent for parent in reached if parent.resource_type in REFABLE and not parent.is_ephemeral)
+
+
+def parents_through(manifest: Manifest, node: Node, materializations: Collection[str]) -> Iterator[Node]:
+    """A node's parents, and in turn the parents of those that are materialized in one of these ways."""
     seen = {node.unique_id}
     pending = [node.unique_id]
     while pending:
         for unique_id in manifest.parents.get(pending.pop(), ()):
             if unique_id not in seen and (parent := manifest.resources.get(unique_id)):
                 seen.add(unique_id)
-                if parent.resource_type in REFABLE and not parent.is_ephemeral:
-                    yield parent
-                if parent.materialized in ("view", "ephemeral"):
+                yield parent
+                if parent.materialized in materializations:
                     pending.append(unique_id)
 
 

@@ -13,7 +13,6 @@ from rpc_server.config.rendering import Renderer
 from rpc_server.config.versions import parse_range
 from rpc_server.errors import DependencyError
 from rpc_server.redaction import Secrets
-from rpc_server.yamlio import line_of
 
 # For each kind of entry, its optional keys with their defaults.
 OPTIONAL_KEYS: dict[str, dict[str, Any]] = {
@@ -77,6 +76,6 @@ def read_requirements(document: Document | None, renderer: Renderer, secrets: Se
         try:
             requirements.append(parse_requirement(entry, typed))
         except ValueError as error:
-            line = line_of(document.text, "packages", index)
+            line = document.lines.of("packages", index)
             raise DependencyError(str(error), file=document.shown_as, line=line) from None
     return requirements

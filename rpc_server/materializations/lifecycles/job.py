@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from rpc_server.adapters.recording import RecordingSession
 from rpc_server.context.materializing import statements_for
 from rpc_server.errors import DatabaseError
-from rpc_server.files import write_atomic
+from rpc_server.files import write_if_different
 from rpc_server.materializations.lifecycles.overrides import overridden_macros
 
 if TYPE_CHECKING:
@@ -122,6 +122,4 @@ class Job:
                 path /= self.node.path
             text = project.secrets.mask(";\n\n".join(self._main) + ";\n").encode(errors="replace")
             with suppress(OSError):
-                # Reading is cheaper than replacing, and most builds send what the last one did.
-                if not (path.exists() and path.read_bytes() == text):
-                    write_atomic(path, text)
+                write_if_different(path, text)
