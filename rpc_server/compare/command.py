@@ -11,10 +11,10 @@ from pathlib import Path
 
 from rpc_server.artifacts.target import TargetWriter
 from rpc_server.cancellation import Scope
-from rpc_server.compare.differences import Comparison, Verdict
+from rpc_server.compare.differences import Agreement, Comparison
 from rpc_server.compare.oracle import Dbt
 from rpc_server.compare.report import report
-from rpc_server.compare.side import Side
+from rpc_server.compare.tool_output import ToolOutput
 from rpc_server.config import Options, ProjectConfig
 from rpc_server.context.invocation import Invocation
 from rpc_server.errors import Error
@@ -48,20 +48,20 @@ def run(args: Namespace) -> int:
         _note(secrets.mask(f"rpc-server reports: {message}"))
     outcomes = Comparison(theirs, ours).outcomes()
     print(secrets.mask("\n".join(report(outcomes, args.show))))
-    return int(any(outcome.verdict is Verdict.DIFFERENT for outcome in outcomes))
+    return int(any(outcome.verdict is Agreement.DIFFERENT for outcome in outcomes))
 
 
-def _both_sides(args: Namespace, scratch: Path, secrets: Secrets) -> tuple[Side, Side]:
+def _both_sides(args: Namespace, scratch: Path, secrets: Secrets) -> tuple[ToolOutput, ToolOutput]:
     variables = load_yaml(args.vars, "--vars") or {}
     if not isinstance(variables, dict):
         raise Error("--vars must be a mapping, such as '{region: emea}'.")
 
-    def our_side(folder: str, like: Side | None) -> tuple[ProjectConfig, Side]:
+    def our_side(folder: str, like: ToolOutput | None) -> tuple[ProjectConfig, ToolOutput]:
         chosen = (args.project_dir, args.profiles_dir, args.profile, args.target, variables)
         return _compile(Options(*chosen, target_path=scratch / folder), secrets, like)
 
     if args.manifest:
-        theirs = Side.read(args.manifest.read_bytes(), str(args.manifest))
+        theirs = ToolOutput.read(args.manifest.read_bytes(), str(args.manifest))
     else:
         # This first pass finds the profile, and the nodes that dbt is likely to stop at.
         config, trial = our_side("trial", None)
@@ -70,7 +70,7 @@ def _both_sides(args: Namespace, scratch: Path, secrets: Secrets) -> tuple[Side,
     return theirs, our_side("ours", theirs)[1]
 
 
-def _compile(options: Options, secrets: Secrets, like: Side | None) -> tuple[ProjectConfig, Side]:
+def _compile(options: Options, secrets: Secrets, like: ToolOutput | None) -> tuple[ProjectConfig, ToolOutput]:
     """Templates see the `invocation_id` and `run_started_at` of `like`, so that SQL which holds them can be equal."""
     invocation = Invocation(Scope(), which="compile")
     if like:
@@ -81,7 +81,7 @@ def _compile(options: Options, secrets: Secrets, like: Side | None) -> tuple[Pro
         project, writer = loader.load(), TargetWriter()
         invocation.selected = project.manifest.resources.keys()
         problems = [*project.manifest.diagnostics, *writer.compile_all(project, invocation)]
-        side = Side.read(writer.manifest_json(project), "our manifest.json")
+        side = ToolOutput.read(writer.manifest_json(project), "our manifest.json")
     side.errors = {problem.unique_id or str(problem): str(problem) for problem in problems}
     return project.config, side
 

@@ -13,7 +13,7 @@ from datetime import datetime
 from itertools import chain, repeat, takewhile
 from typing import Any
 
-from rpc_server.compare.side import Resource, Side
+from rpc_server.compare.tool_output import Resource, ToolOutput
 
 _COMPILED_TYPES = frozenset({"model", "snapshot", "analysis", "test", "operation"})
 _DIFF_LINES = 12
@@ -23,7 +23,7 @@ _TOKEN = re.compile(r"""--[^\n]*|/\*.*?\*/|'[^']*'|"[^"]*"|\w+|\S""", re.DOTALL)
 _CLOCK = re.compile(r"(\d{4}-\d\d-\d\d)[ T]\d\d:\d\d:\d\d(?:\.\d+)?")
 
 
-class Verdict(enum.Enum):
+class Agreement(enum.Enum):
     EQUAL = "equal"
     DIFFERENT = "different"
     RUN_DEPENDENT = "equal but for the time or id of the run"
@@ -31,41 +31,41 @@ class Verdict(enum.Enum):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class NodeComparison:
     unique_id: str
-    verdict: Verdict
+    verdict: Agreement
     details: tuple[str, ...] = ()
 
 
 class Comparison:
-    def __init__(self, theirs: Side, ours: Side) -> None:
+    def __init__(self, theirs: ToolOutput, ours: ToolOutput) -> None:
         self._theirs = theirs
         self._ours = ours
         self._ids = [side.invocation_id for side in (theirs, ours) if side.invocation_id]
         self._days = (theirs.started_at.date(), datetime.now().date())
 
-    def outcomes(self) -> list[Outcome]:
+    def outcomes(self) -> list[NodeComparison]:
         return [self._outcome(name) for name in sorted(self._theirs.resources.keys() | self._ours.resources.keys())]
 
-    def _outcome(self, unique_id: str) -> Outcome:
+    def _outcome(self, unique_id: str) -> NodeComparison:
         theirs, ours = self._theirs.resources.get(unique_id), self._ours.resources.get(unique_id)
         if theirs is None or ours is None or theirs.get("disabled") != ours.get("disabled"):
             presence = f"{_presence(theirs)} in dbt, {_presence(ours)} in rpc-server"
-            return Outcome(unique_id, Verdict.DIFFERENT, (presence,))
+            return NodeComparison(unique_id, Agreement.DIFFERENT, (presence,))
         findings = [*self._parsed(theirs, ours), *self._compiled(unique_id, theirs, ours)]
         verdicts = {verdict for verdict, _ in findings}
-        worst = next((verdict for verdict in Verdict if verdict in verdicts), Verdict.EQUAL)
-        return Outcome(unique_id, worst, tuple(detail for _, detail in findings))
+        worst = next((verdict for verdict in Agreement if verdict in verdicts), Agreement.EQUAL)
+        return NodeComparison(unique_id, worst, tuple(detail for _, detail in findings))
 
-    def _parsed(self, theirs: Resource, ours: Resource) -> Iterator[tuple[Verdict, str]]:
+    def _parsed(self, theirs: Resource, ours: Resource) -> Iterator[tuple[Agreement, str]]:
         left, right = _facts(theirs), _facts(ours)
         for name in left | right:
             if left.get(name) != right.get(name):
                 old, new = left.get(name, "(absent)"), right.get(name, "(absent)")
-                verdict = Verdict.RUN_DEPENDENT if self._timeless(old) == self._timeless(new) else Verdict.DIFFERENT
+                verdict = Agreement.RUN_DEPENDENT if self._timeless(old) == self._timeless(new) else Agreement.DIFFERENT
                 yield verdict, "\n".join([f"{name}:", *_changed_lines([old], [new])])
 
-    def _compiled(self, unique_id: str, theirs: Resource, ours: Resource) -> Iterator[tuple[Verdict, str]]:
+    def _compiled(self, unique_id: str, theirs: Resource, ours: Resource) -> Iterator[tuple[Agreement, str]]:
         if theirs.get("resource_type") not in _COMPILED_TYPES or not _runs(theirs):
             return
         # What dbt appends to a Python model is its own run-time support, not the project's code.
@@ -73,14 +73,17 @@ class Comparison:
         old, new = theirs.get(field), ours.get(field)
         our_error = self._ours.errors.get(unique_id, "something that it depends on is broken")
         if new is None and (old is not None or unique_id in self._theirs.compiled_apart):
-            yield Verdict.DIFFERENT, f"dbt compiles it, and rpc-server does not: {our_error}"
+            yield Agreement.DIFFERENT, f"dbt compiles it, and rpc-server does not: {our_error}"
         elif old is None and new is not None and unique_id in self._theirs.errors:
-            yield Verdict.DIFFERENT, f"rpc-server compiles it, and dbt does not: {self._theirs.errors[unique_id]}"
+            yield Agreement.DIFFERENT, f"rpc-server compiles it, and dbt does not: {self._theirs.errors[unique_id]}"
         elif old is None:
-            yield Verdict.NOT_COMPARED, self._theirs.errors.get(unique_id, "dbt's manifest has no compiled SQL for it.")
+            yield (
+                Agreement.NOT_COMPARED,
+                self._theirs.errors.get(unique_id, "dbt's manifest has no compiled SQL for it."),
+            )
         elif new is not None and old != new and tokens(old) != tokens(new):
             same = tokens(self._timeless(old)) == tokens(self._timeless(new))
-            yield Verdict.RUN_DEPENDENT if same else Verdict.DIFFERENT, f"compiled SQL:\n{_diff(old, new)}"
+            yield Agreement.RUN_DEPENDENT if same else Agreement.DIFFERENT, f"compiled SQL:\n{_diff(old, new)}"
 
     def _timeless(self, text: str) -> str:
         """Without the runs' ids, and without times of day that fall within a day of either run."""

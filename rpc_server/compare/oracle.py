@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
-from rpc_server.compare.side import Resource, Side
+from rpc_server.compare.tool_output import Resource, ToolOutput
 from rpc_server.config import ProjectConfig
 from rpc_server.errors import Error
 
@@ -37,7 +37,7 @@ class Dbt:
             "--no-send-anonymous-usage-stats",
         ]
 
-    def compile(self, suspects: dict[str, Resource]) -> Side:
+    def compile(self, suspects: dict[str, Resource]) -> ToolOutput:
         """`suspects` are likely to fail. Keeping them out of the main run saves repeating it for each of them."""
         errors: dict[str, str] = {}
         left_out = dict(suspects)
@@ -57,10 +57,10 @@ class Dbt:
                 break
             errors |= failed
             untried = {unique_id: node for unique_id, node in untried.items() if unique_id not in failed}
-        return Side(side.manifest, errors, frozenset(untried))
+        return ToolOutput(side.manifest, errors, frozenset(untried))
 
-    def _read(self) -> Side:
-        return Side.read(self._manifest.read_bytes(), "dbt's manifest.json")
+    def _read(self) -> ToolOutput:
+        return ToolOutput.read(self._manifest.read_bytes(), "dbt's manifest.json")
 
     def _run(self, arguments: list[str], known: Collection[str]) -> dict[str, str]:
         """The nodes that failed, with dbt's messages. Raises if dbt failed and no new node is the cause."""

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from rpc_server.config.document import KeyPath
-from rpc_server.config.rendering import Renderer, map_leaves
+from rpc_server.config.rendering import ConfigRenderer, map_leaves
 from rpc_server.errors import Error
 from rpc_server.redaction import MASK, SECRET_PREFIX, Secrets
 
@@ -82,7 +82,7 @@ def register_values(output: dict[str, Any], secrets: Secrets) -> None:
     map_leaves(output, register)
 
 
-def credential_sources(output: Any, function: str, given: Mapping[str, Any], renderer: Renderer) -> set[str]:
+def credential_sources(output: Any, function: str, given: Mapping[str, Any], renderer: ConfigRenderer) -> set[str]:
     """The names that an unrendered output passes to `function` (var or env_var) to get a credential."""
     found = set()
 
@@ -123,7 +123,7 @@ def scrub(fields: dict[str, Any], variables: Collection[str], environ: Mapping[s
     return map_leaves(fields, mask)
 
 
-def _names_read(source: str, function: str, renderer: Renderer) -> list[str]:
+def _names_read(source: str, function: str, renderer: ConfigRenderer) -> list[str]:
     """The template is rendered only if it computes a name."""
     names = re.findall(rf"""\b{function}\s*\(\s*(?:['"]([^'"]+)['"]\s*[,)])?""", source)
     if not all(names):

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from rpc_server.config.document import Document, Reader
+from rpc_server.config.document import ConfigFile, ConfigReader
 from rpc_server.errors import DependencyError
 
 PACKAGES_FILE = "packages.yml"
 DEPENDENCIES_FILE = "dependencies.yml"
 
 
-def find_package_list(reader: Reader, root: Path) -> Document | None:
+def find_package_list(reader: ConfigReader, root: Path) -> ConfigFile | None:
     """Whichever of packages.yml and dependencies.yml lists packages. Its `packages` is a list that is not empty."""
     documents = [reader.document(root / name) for name in (PACKAGES_FILE, DEPENDENCIES_FILE)]
     listing = [document for document in documents if document and "packages" in document.data]
@@ -25,7 +25,7 @@ def find_package_list(reader: Reader, root: Path) -> Document | None:
     return listing[0]
 
 
-def installed_folders(reader: Reader, packages_path: Path) -> list[Path]:
+def installed_folders(reader: ConfigReader, packages_path: Path) -> list[Path]:
     """Like dbt, this only counts: the name that an entry installs under is not known until it is fetched."""
     entries = sorted(packages_path.iterdir()) if packages_path.is_dir() else []
     folders = [path for path in entries if path.is_dir() and not path.name.startswith(("__", "."))]

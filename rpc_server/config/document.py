@@ -15,7 +15,7 @@ KeyPath = tuple[Any, ...]
 
 
 @dataclass(frozen=True, repr=False)
-class Document:
+class ConfigFile:
     shown_as: str
     text: str
     data: dict[Any, Any]
@@ -28,7 +28,7 @@ class Document:
         return ConfigError(message, file=self.shown_as, line=self.lines.of(*path))
 
 
-class Reader:
+class ConfigReader:
     """Reads configuration files, and remembers each that it looked for, so that they can be watched."""
 
     def __init__(self, project_dir: Path) -> None:
@@ -50,7 +50,7 @@ class Reader:
         except CompilationError as error:
             raise ConfigError(error.message, file=error.file, line=error.line) from None
 
-    def document(self, path: Path, *, confidential: bool = False) -> Document | None:
+    def document(self, path: Path, *, confidential: bool = False) -> ConfigFile | None:
         """None if there is no such file. The errors of a `confidential` one quote nothing from it."""
         if (text := self.text(path)) is None:
             return None
@@ -62,7 +62,7 @@ class Reader:
             raise ConfigError(message, file=shown, line=error.line, column=error.column) from None
         if data is not None and not isinstance(data, dict):
             raise ConfigError(f"{path.name} must hold keys and values, such as `key: value`.", file=shown, line=1)
-        return Document(shown, text, data or {})
+        return ConfigFile(shown, text, data or {})
 
 
 _CONFIDENTIAL_ERROR = "Invalid YAML. Check the indentation, and put quotes around values with Jinja or punctuation."

@@ -11,11 +11,11 @@ from typing import Any
 
 from rpc_server.config import credentials
 from rpc_server.config.dependencies import installed_folders
-from rpc_server.config.document import Document, Reader
+from rpc_server.config.document import ConfigFile, ConfigReader
 from rpc_server.config.options import Options, setting
 from rpc_server.config.package import Package, ProjectFile, QueryComment
 from rpc_server.config.profile import Profile, credential_names, find_profiles, render_profile
-from rpc_server.config.rendering import Renderer, read_public_variable, read_variable
+from rpc_server.config.rendering import ConfigRenderer, read_public_variable, read_variable
 from rpc_server.config.selectors import read_selectors
 from rpc_server.errors import ConfigError
 from rpc_server.redaction import Secrets
@@ -96,8 +96,8 @@ def load_config(
     options: Options, engine: Engine, secrets: Secrets, environ: Mapping[str, str], describe: Describe | None = None
 ) -> ProjectConfig:
     credentials.register_environment(environ, secrets)
-    reader = Reader(root := options.find_project_dir(environ))
-    private = Renderer(engine, options.vars, partial(read_variable, environ))
+    reader = ConfigReader(root := options.find_project_dir(environ))
+    private = ConfigRenderer(engine, options.vars, partial(read_variable, environ))
     project = ProjectFile(reader, root, private)
     profiles, profile = _load_profile(options, project, reader, secrets, environ)
     target = _target(profile, describe(profile, root) if describe else {}, private, environ)
@@ -105,11 +105,11 @@ def load_config(
     hidden = credential_names(profiles, "var", options.vars, private)
     cli_vars = {name: value for name, value in options.vars.items() if name not in hidden}
     env_var = partial(read_public_variable, environ, secrets)
-    project.renderer = renderer = Renderer(engine, cli_vars, env_var, target)
+    project.renderer = renderer = ConfigRenderer(engine, cli_vars, env_var, target)
     flags = read_flags(project, profiles.data, environ)
     packages_path = project.packages_path()
     # dbt renders the project files of packages without the command line's vars.
-    for_packages = Renderer(engine, {}, env_var, target)
+    for_packages = ConfigRenderer(engine, {}, env_var, target)
     installed = [ProjectFile(reader, folder, for_packages) for folder in installed_folders(reader, packages_path)]
     packages = _load_packages([project, *installed], check_version=flags["version_check"])
     target_path = options.target_path or setting(environ, "TARGET_PATH") or project.get("target-path", str, "target")
@@ -134,8 +134,8 @@ def load_config(
 
 
 def _load_profile(
-    options: Options, project: ProjectFile, reader: Reader, secrets: Secrets, environ: Mapping[str, str]
-) -> tuple[Document, Profile]:
+    options: Options, project: ProjectFile, reader: ConfigReader, secrets: Secrets, environ: Mapping[str, str]
+) -> tuple[ConfigFile, Profile]:
     name = options.profile or setting(environ, "PROFILE") or project.get("profile", str)
     if not name:
         raise project.document.error("No profile is named. Add `profile: NAME` to this file, or pass --profile.")
@@ -146,7 +146,9 @@ def _load_profile(
     return profiles, render_profile(profiles, name, target, options.threads, project.renderer, secrets)
 
 
-def _target(profile: Profile, fields: dict[str, Any], private: Renderer, environ: Mapping[str, str]) -> dict[str, Any]:
+def _target(
+    profile: Profile, fields: dict[str, Any], private: ConfigRenderer, environ: Mapping[str, str]
+) -> dict[str, Any]:
     return credentials.scrub(fields, private.reads["env_var"], environ) | {
         "type": profile.type,
         "threads": profile.threads,

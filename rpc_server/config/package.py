@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rpc_server import DBT_VERSION
-from rpc_server.config.document import Document, KeyPath, Reader
+from rpc_server.config.document import ConfigFile, ConfigReader, KeyPath
 from rpc_server.config.options import PROJECT_FILE
-from rpc_server.config.rendering import Renderer
+from rpc_server.config.rendering import ConfigRenderer
 from rpc_server.config.versions import parse_range, parse_version
 from rpc_server.errors import ConfigError
 
@@ -59,7 +59,7 @@ class Package:
     quoting: dict[str, bool]
     restrict_access: bool
     # For the lines of errors.
-    document: Document = field(repr=False, compare=False)
+    document: ConfigFile = field(repr=False, compare=False)
     # The text of .dbtignore, here so that a change to it changes the project's fingerprint.
     ignore_patterns: str = ""
     _ignore: PathSpec[Any] | None = field(default=None, repr=False, compare=False)
@@ -78,13 +78,13 @@ class Package:
 class ProjectFile:
     """A dbt_project.yml whose values are rendered and checked as they are asked for."""
 
-    def __init__(self, reader: Reader, root: Path, renderer: Renderer) -> None:
+    def __init__(self, reader: ConfigReader, root: Path, renderer: ConfigRenderer) -> None:
         document = reader.document(root / PROJECT_FILE)
         if document is None:
             is_root = root == reader.project_dir
             advice = "Name the project's folder with --project-dir." if is_root else "Remove it, or call `deps` again."
             raise ConfigError(f"No {PROJECT_FILE} found in {root}. {advice}")
-        self.document: Document = document
+        self.document: ConfigFile = document
         self.root = root
         self.renderer = renderer
         self._reader = reader

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from rpc_server.config import credentials
-from rpc_server.config.document import Document, KeyPath, Reader
+from rpc_server.config.document import ConfigFile, ConfigReader, KeyPath
 from rpc_server.config.options import PROFILES_FILE
-from rpc_server.config.rendering import MissingVariable, Renderer, map_leaves
+from rpc_server.config.rendering import ConfigRenderer, MissingVariable, map_leaves
 from rpc_server.errors import ConfigError, Error, suggest
 from rpc_server.redaction import Secrets
 
@@ -31,7 +31,7 @@ class Profile:
         return hashlib.sha256(repr((self, self.settings)).encode()).hexdigest()
 
 
-def find_profiles(reader: Reader, candidates: list[Path], name: str) -> Document:
+def find_profiles(reader: ConfigReader, candidates: list[Path], name: str) -> ConfigFile:
     """The first of the candidate files that has this profile."""
     first = None
     for path in candidates:
@@ -48,7 +48,7 @@ def find_profiles(reader: Reader, candidates: list[Path], name: str) -> Document
     raise first.error(f"Could not find profile named '{name}'.{suggest(name, map(str, first.data))}")
 
 
-def credential_names(file: Document, function: str, given: Mapping[str, Any], renderer: Renderer) -> set[str]:
+def credential_names(file: ConfigFile, function: str, given: Mapping[str, Any], renderer: ConfigRenderer) -> set[str]:
     """Over every output of every profile: a request against `dev` must not read the password of `prod`."""
     names: set[str] = set()
     for profile in file.data.values():
@@ -59,7 +59,7 @@ def credential_names(file: Document, function: str, given: Mapping[str, Any], re
 
 
 def render_profile(
-    file: Document, name: str, target: str | None, threads: int | None, renderer: Renderer, secrets: Secrets
+    file: ConfigFile, name: str, target: str | None, threads: int | None, renderer: ConfigRenderer, secrets: Secrets
 ) -> Profile:
     profile = file.data[name]
     if not isinstance(profile, dict) or not isinstance(outputs := profile.get("outputs"), dict):
@@ -85,7 +85,7 @@ def render_profile(
     return Profile(name, str(target), kind, int(count), settings)
 
 
-def _render_setting(value: Any, path: KeyPath, file: Document, at: KeyPath, renderer: Renderer) -> Any:
+def _render_setting(value: Any, path: KeyPath, file: ConfigFile, at: KeyPath, renderer: ConfigRenderer) -> Any:
     try:
         return renderer.value(value)
     except Error as error:

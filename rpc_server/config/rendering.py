@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from rpc_server.cancellation import Scope
-from rpc_server.config.document import Document, KeyPath
+from rpc_server.config.document import ConfigFile, KeyPath
 from rpc_server.errors import CompilationError, Error
 from rpc_server.redaction import SECRET_PREFIX, Secrets
 from rpc_server.templating import BASE_NAMES, MISSING, Context, Engine, has_jinja
@@ -40,7 +40,7 @@ def read_public_variable(environ: Mapping[str, str], secrets: Secrets, name: str
     return read_variable(environ, name, default)
 
 
-class Renderer:
+class ConfigRenderer:
     """Renders the values of one kind of file. It records the vars and environment variables that were asked for."""
 
     def __init__(
@@ -71,7 +71,7 @@ class Renderer:
         render = self._engine.render_native if native else self._engine.render
         return render(value, Context(self._resolve, Scope(RENDER_SECONDS)))
 
-    def tree(self, document: Document, value: Any, *path: Any, late: Callable[[KeyPath], bool] | None = None) -> Any:
+    def tree(self, document: ConfigFile, value: Any, *path: Any, late: Callable[[KeyPath], bool] | None = None) -> Any:
         """A rendered copy of `value`, which stands at `path`. What `late` accepts is left for dbt's later passes."""
 
         def render(leaf: Any, at: KeyPath) -> Any:
@@ -101,7 +101,7 @@ def map_leaves(value: Any, function: Callable[[Any, KeyPath], Any], path: KeyPat
 class _Var:
     """`var` in a configuration file. As in dbt, it sees the command line's vars but not the project's own."""
 
-    def __init__(self, values: Mapping[str, Any], renderer: Renderer) -> None:
+    def __init__(self, values: Mapping[str, Any], renderer: ConfigRenderer) -> None:
         self._values = values
         self._renderer = renderer
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from rpc_server.config.document import Document
-from rpc_server.config.rendering import Renderer
+from rpc_server.config.document import ConfigFile
+from rpc_server.config.rendering import ConfigRenderer
 from rpc_server.errors import suggest
 
 _CRITERION = re.compile(
@@ -26,7 +26,7 @@ def parse_criterion(text: str) -> dict[str, Any]:
     return {key: key in _SWITCHES or value for key, value in parts.items() if value}
 
 
-def read_selectors(document: Document | None, renderer: Renderer) -> dict[str, dict[str, Any]]:
+def read_selectors(document: ConfigFile | None, renderer: ConfigRenderer) -> dict[str, dict[str, Any]]:
     if document is None:
         return {}
     entries = renderer.tree(document, document.data.get("selectors") or [], "selectors")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from rpc_server.adapters import Adapter, Column, Relation, Session
 from rpc_server.context.queries import Response
-from rpc_server.context.tables import Table
+from rpc_server.context.tables import AgateTable
 from rpc_server.errors import CompilationError
 
 if TYPE_CHECKING:
@@ -135,13 +135,13 @@ class TemplateAdapter:
     def quote_seed_column(self, column: str, quote_config: bool | None) -> str:
         return column if quote_config is False else self.quote(column)
 
-    def convert_type(self, agate_table: Table, col_idx: int) -> str:
+    def convert_type(self, agate_table: AgateTable, col_idx: int) -> str:
         column = agate_table.columns[col_idx]
         kind = column.data_type.kind
         whole = kind == "number" and all(Decimal(n) == Decimal(n).to_integral() for n in column.values_without_nulls())
         return self._adapter.value_types["integer" if whole else kind]
 
-    def standardize_grants_dict(self, grants_table: Table) -> dict[str, list[str]]:
+    def standardize_grants_dict(self, grants_table: AgateTable) -> dict[str, list[str]]:
         grants: dict[str, list[str]] = {}
         for row in grants_table:
             grants.setdefault(row["privilege_type"], []).append(row["grantee"])
@@ -161,7 +161,7 @@ class TemplateAdapter:
 
     def execute(
         self, sql: str, auto_begin: bool = False, fetch: bool = False, limit: int | None = None
-    ) -> tuple[Response, Table]:
+    ) -> tuple[Response, AgateTable]:
         return self._host.queries.execute(sql, auto_begin, fetch, limit)
 
     def add_query(
@@ -203,11 +203,11 @@ class TemplateAdapter:
     def list_relations_without_caching(self, schema_relation: Any) -> list[Any]:
         return self.list_relations(schema_relation.database, schema_relation.schema)
 
-    def relations_table(self, schema_relation: Any) -> Table:
+    def relations_table(self, schema_relation: Any) -> AgateTable:
         """What the built-in `list_relations_without_caching` macro gives."""
         found = self.list_relations_without_caching(schema_relation)
         rows = [(each.database, each.identifier, each.schema, each.type) for each in found]
-        return Table(("database", "name", "schema", "type"), rows)
+        return AgateTable(("database", "name", "schema", "type"), rows)
 
     @_list
     def list_schemas(self, database: str | None = None) -> list[str]:

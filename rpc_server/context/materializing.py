@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.recording import if_readable
-from rpc_server.adapters.statements import Field, Increment, Model, Statements, as_list, upkeep
+from rpc_server.adapters.statements import ColumnDefinition, Increment, Model, Statements, as_list, upkeep
 from rpc_server.adapters.statements.columns import SchemaChange, check_contract, fields_of
 from rpc_server.adapters.statements.snapshots import Snapshot, Strategy
 from rpc_server.errors import CompilationError
@@ -130,7 +130,9 @@ class TemplateStatements:
         return change.apply(session, target, policy)
 
     def add_and_remove_columns(self, table: Relation, add: Sequence[Column], remove: Sequence[Column]) -> list[str]:
-        added, removed = ([Field(column.name, column.data_type) for column in each or ()] for each in (add, remove))
+        added, removed = (
+            [ColumnDefinition(column.name, column.data_type) for column in each or ()] for each in (add, remove)
+        )
         return self._statements.alter_columns(self._context.session, table, added, removed, [])
 
     def create_index(self, relation: Relation, index: Mapping[str, Any]) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters import Session
 from rpc_server.context.table_output import Output
-from rpc_server.context.tables import Table
+from rpc_server.context.tables import AgateTable
 from rpc_server.errors import CompilationError
 
 if TYPE_CHECKING:
@@ -44,16 +44,16 @@ class Queries:
 
     def execute(
         self, sql: object, auto_begin: bool = False, fetch: bool = False, limit: int | None = None
-    ) -> tuple[Response, Table]:
+    ) -> tuple[Response, AgateTable]:
         if not self._host.execute:
-            return Response(), Table()
+            return Response(), AgateTable()
         session = self.session
         if auto_begin:
             session.begin()
         result = session.execute(str(sql), limit=limit if limit and limit > 0 else None, fetch=fetch)
         code = " ".join(word for word in result.message.split() if not word.isdigit())
         response = Response(result.message, None if code == "OK" else code, result.rows_affected)
-        return response, Table.from_result(result, self._output()) if fetch else Table()
+        return response, AgateTable.from_result(result, self._output()) if fetch else AgateTable()
 
     def statement(
         self,
@@ -72,7 +72,7 @@ class Queries:
         response, table = self.execute(caller(), auto_begin, fetch_result)
         return "" if name is None else self.store_result(name, response, table)
 
-    def run_query(self, sql: object) -> Table | None:
+    def run_query(self, sql: object) -> AgateTable | None:
         return self.execute(sql, fetch=True)[1] if self._host.execute else None
 
     def load_result(self, name: str) -> dict[str, Any] | None:
@@ -84,8 +84,8 @@ class Queries:
             self._results[name] = None
         return result
 
-    def store_result(self, name: str, response: Any, agate_table: Table | None = None) -> str:
-        table = Table() if agate_table is None else agate_table
+    def store_result(self, name: str, response: Any, agate_table: AgateTable | None = None) -> str:
+        table = AgateTable() if agate_table is None else agate_table
         self._results[name] = {"response": response, "data": [row.values() for row in table.rows], "table": table}
         return ""
 
@@ -95,7 +95,7 @@ class Queries:
         message: str | None = None,
         code: str | None = None,
         rows_affected: int | None = None,
-        agate_table: Table | None = None,
+        agate_table: AgateTable | None = None,
     ) -> str:
         return self.store_result(name, Response(message, code, rows_affected), agate_table)
 

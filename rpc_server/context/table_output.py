@@ -14,7 +14,7 @@ from rpc_server.errors import CompilationError
 from rpc_server.files import write_atomic
 
 if TYPE_CHECKING:
-    from rpc_server.context.tables import Column, Table
+    from rpc_server.context.tables import AgateTable, TableColumn
 
 _MORE = "..."
 
@@ -35,7 +35,7 @@ class Output(NamedTuple):
         write_atomic(target, text.encode())
 
 
-def as_csv(table: Table, delimiter: str) -> str:
+def as_csv(table: AgateTable, delimiter: str) -> str:
     text = io.StringIO()
     writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
     writer.writerow(table.column_names)
@@ -43,7 +43,7 @@ def as_csv(table: Table, delimiter: str) -> str:
     return text.getvalue()
 
 
-def as_grid(table: Table, rows: int | None, columns: int | None, width: int | None, precision: int | None) -> str:
+def as_grid(table: AgateTable, rows: int | None, columns: int | None, width: int | None, precision: int | None) -> str:
     """A Markdown table, cut to the given sizes. None means no limit."""
     cells = [[_clipped(text, width) for text in _cells(column, rows, precision)] for column in table.columns[:columns]]
     to_left = [column.data_type.kind == "text" for column in table.columns[:columns]]
@@ -59,7 +59,7 @@ def as_grid(table: Table, rows: int | None, columns: int | None, width: int | No
     return "\n".join(f"| {' | '.join(line)} |" for line in zip(*padded, strict=True))
 
 
-def _cells(column: Column, rows: int | None, precision: int | None) -> list[str]:
+def _cells(column: TableColumn, rows: int | None, precision: int | None) -> list[str]:
     values = column[:rows]
     exponents = (value.normalize().as_tuple().exponent for value in values if isinstance(value, Decimal))
     places = max((-exponent for exponent in exponents if isinstance(exponent, int) and exponent < 0), default=0)

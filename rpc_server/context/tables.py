@@ -81,7 +81,7 @@ class Row(MappedSequence):
     __slots__ = ()
 
 
-class Column(MappedSequence):
+class TableColumn(MappedSequence):
     __slots__ = ("data_type", "index", "name")
 
     def __init__(self, index: int, name: str, data_type: DataType, values: Iterable[Any]) -> None:
@@ -102,7 +102,7 @@ class Column(MappedSequence):
         return sorted(self.values_without_nulls())
 
 
-class Table:
+class AgateTable:
     """Values are taken as they are given. `from_result` types them as dbt does."""
 
     def __init__(
@@ -117,7 +117,7 @@ class Table:
         self._output = output or Output()
 
     @classmethod
-    def from_result(cls, result: QueryResult, output: Output | None = None) -> Table:
+    def from_result(cls, result: QueryResult, output: Output | None = None) -> AgateTable:
         columns = map(_typed, zip(*result.rows, strict=True))
         return cls(result.column_names, zip(*columns, strict=True), output)
 
@@ -126,7 +126,7 @@ class Table:
         columns = []
         for index, name in enumerate(self.column_names):
             values = [row[index] for row in self.rows]
-            columns.append(Column(index, name, DataType(_kind(values)), values))
+            columns.append(TableColumn(index, name, DataType(_kind(values)), values))
         return MappedSequence(columns, self.column_names)
 
     @property
@@ -149,29 +149,29 @@ class Table:
 
     def __str__(self) -> str:
         types = [(column.name, column.data_type.kind) for column in self.columns]
-        return as_grid(Table(("column", "data_type"), types), None, None, None, None) + "\n"
+        return as_grid(AgateTable(("column", "data_type"), types), None, None, None, None) + "\n"
 
-    def select(self, key: str | Sequence[str]) -> Table:
+    def select(self, key: str | Sequence[str]) -> AgateTable:
         names = _listed(key)
-        return Table(names, ([row[name] for name in names] for row in self.rows), self._output)
+        return AgateTable(names, ([row[name] for name in names] for row in self.rows), self._output)
 
-    def exclude(self, key: str | Sequence[str]) -> Table:
+    def exclude(self, key: str | Sequence[str]) -> AgateTable:
         return self.select([name for name in self.column_names if name not in _listed(key)])
 
-    def rename(self, column_names: Sequence[str] | Mapping[str, str] | None = None) -> Table:
+    def rename(self, column_names: Sequence[str] | Mapping[str, str] | None = None) -> AgateTable:
         if isinstance(column_names, Mapping):
             column_names = [column_names.get(name, name) for name in self.column_names]
-        return Table(self.column_names if column_names is None else column_names, self.rows, self._output)
+        return AgateTable(self.column_names if column_names is None else column_names, self.rows, self._output)
 
-    def limit(self, start_or_stop: int | None = None, stop: int | None = None, step: int | None = None) -> Table:
+    def limit(self, start_or_stop: int | None = None, stop: int | None = None, step: int | None = None) -> AgateTable:
         bounds = (start_or_stop, stop, step) if stop or step else (start_or_stop,)
         return self._with_rows(islice(self.rows, *bounds))
 
-    def order_by(self, key: str | Sequence[str], reverse: bool = False) -> Table:
+    def order_by(self, key: str | Sequence[str], reverse: bool = False) -> AgateTable:
         names = _listed(key)
         return self._with_rows(sorted(self.rows, key=lambda row: [_nulls_last(row[n]) for n in names], reverse=reverse))
 
-    def distinct(self, key: str | Sequence[str] | None = None) -> Table:
+    def distinct(self, key: str | Sequence[str] | None = None) -> AgateTable:
         names = self.column_names if key is None else _listed(key)
         first: dict[tuple[Any, ...], Row] = {}
         for row in self.rows:
@@ -196,8 +196,8 @@ class Table:
     def to_csv(self, path: str, delimiter: str = ",") -> None:
         self._output.write_csv(path, as_csv(self, delimiter))
 
-    def _with_rows(self, rows: Iterable[Row]) -> Table:
-        return Table(self.column_names, rows, self._output)
+    def _with_rows(self, rows: Iterable[Row]) -> AgateTable:
+        return AgateTable(self.column_names, rows, self._output)
 
 
 _KINDS: tuple[tuple[str, set[type]], ...] = (

@@ -13,9 +13,9 @@ from rpc_server.adapters import Column, Session
 from rpc_server.adapters.transfer import Feed, Field, Filter, Transfer
 from rpc_server.cancellation import Scope
 from rpc_server.config.credentials import embedded_credentials
-from rpc_server.config.rendering import Renderer
+from rpc_server.config.rendering import ConfigRenderer
 from rpc_server.datasources import templates, values
-from rpc_server.datasources.catalog import Catalog, OutsideTable
+from rpc_server.datasources.catalog import DatabaseCatalog, OutsideTable
 from rpc_server.datasources.documents import Database, Document
 from rpc_server.datasources.driver import ENTRY_POINT_GROUP, Driver, Source, Table
 from rpc_server.errors import Cancelled, ConfigError, DatabaseError, Error, suggest
@@ -38,7 +38,7 @@ class Opened:
 
     driver: Driver
     table: Table
-    rendered: templates.Rendered
+    rendered: templates.RenderedTemplates
 
     @cached_property
     def fields(self) -> list[Field]:
@@ -52,9 +52,14 @@ class Opened:
         return None if self.table.connector.get("connector") == "staged" else self.driver.in_place(self.table)
 
 
-class Access:
+class SourceAccess:
     def __init__(
-        self, catalog: Catalog, environment: Environment, secrets: Secrets, scope: Scope, hints: Mapping[str, Any]
+        self,
+        catalog: DatabaseCatalog,
+        environment: Environment,
+        secrets: Secrets,
+        scope: Scope,
+        hints: Mapping[str, Any],
     ) -> None:
         self.catalog = catalog
         self._environment = environment
@@ -98,7 +103,7 @@ class Access:
         with self.open(outside) as opened:
             return [Column(field.name, Transfer.of(session).type_of(field)) for field in opened.fields]
 
-    def render(self, outside: OutsideTable, method: str) -> templates.Rendered:
+    def render(self, outside: OutsideTable, method: str) -> templates.RenderedTemplates:
         database = outside.database
         matching = [each for each in self.catalog.templates if each.matches(database.name, method)]
         for document in (database, *matching):
@@ -126,7 +131,7 @@ class Access:
         """The vars that a template or a connector could read, and the hints over them."""
         config = self._environment.config
         variables = config.vars_for(package)
-        render = Renderer(self._environment.engine, variables, config.env_var, config.target).value
+        render = ConfigRenderer(self._environment.engine, variables, config.env_var, config.target).value
         wanted = ((key, value) for key, value in _flattened(variables) if key in used or key.count(".") > 1)
         settings = {key: str(render(value, native=False)) for key, value in wanted if key not in self._hints}
         return settings | self._hints

@@ -29,7 +29,7 @@ class OutsideTable(NamedTuple):
         return f"{self.database.schema}.{self.name}"
 
 
-class Catalog:
+class DatabaseCatalog:
     def __init__(self, documents: Iterable[Document]) -> None:
         self.databases: dict[str, Database] = {}
         self.templates: list[TableTemplate] = []

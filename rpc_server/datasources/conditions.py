@@ -34,7 +34,7 @@ _PLAIN_TEXT = re.compile(r"[^\\$\0'\"]*")
 
 
 @dataclass(frozen=True)
-class Rules:
+class PushdownRules:
     """How the warehouse reads a statement."""
 
     dialect: str
@@ -42,7 +42,7 @@ class Rules:
     exact_text: bool
 
 
-def filters_in(table: exp.Table, fields: Sequence[Field], rules: Rules) -> Iterator[Filter]:
+def filters_in(table: exp.Table, fields: Sequence[Field], rules: PushdownRules) -> Iterator[Filter]:
     """Conditions that every row of this use of the table has to meet, to have any effect on the result.
 
     Taking a row from one side of an outer join can only add rows with nulls on that side. Every filter but `is null`
@@ -105,7 +105,7 @@ def _comparisons(condition: exp.Expr) -> Iterator[tuple[exp.Column, str, Sequenc
             yield left, "<=", [part.args["high"]]
 
 
-def _field(column: exp.Column, table: exp.Table, fields: Sequence[Field], rules: Rules) -> Field | None:
+def _field(column: exp.Column, table: exp.Table, fields: Sequence[Field], rules: PushdownRules) -> Field | None:
     """The table's field that the column surely is. A bare name that another table has too is the warehouse's error."""
 
     def key(identifier: exp.Expr) -> str:

@@ -13,8 +13,8 @@ import sqlglot
 from sqlglot import exp
 
 from rpc_server.adapters.transfer import Field
-from rpc_server.datasources.conditions import Rules, filters_in
-from rpc_server.datasources.need import Need
+from rpc_server.datasources.conditions import PushdownRules, filters_in
+from rpc_server.datasources.scan_request import ScanRequest
 
 #: A longer statement is not analysed, since parsing it could cost more than reading the whole table.
 MAX_ANALYSED_CHARACTERS = 200_000
@@ -27,9 +27,11 @@ _BY_TEXT = re.compile(r"\b(?:query|query_table|identifier|execute|table)\s*\(|\b
 _WRITES = (exp.Insert, exp.Update, exp.Delete, exp.Merge)
 
 
-def need_of(sql: str, name: str, fields: Sequence[Field], rules: Rules, limit: int | None = None) -> Need:
+def need_of(
+    sql: str, name: str, fields: Sequence[Field], rules: PushdownRules, limit: int | None = None
+) -> ScanRequest:
     """What one statement needs of the table that it calls `name`, if at most `limit` rows of it are read."""
-    everything = Need(tuple(fields))
+    everything = ScanRequest(tuple(fields))
     if (tree := _parsed(sql, rules.dialect)) is None:
         return everything
     uses = [table for table in tree.find_all(exp.Table) if table.name == name]
@@ -37,9 +39,9 @@ def need_of(sql: str, name: str, fields: Sequence[Field], rules: Rules, limit: i
     if not uses or named != sql.count(name) or not all(map(_is_plain, uses)):
         return everything
     if not (uses := [table for table in uses if not _yields_nothing(table)]):
-        return Need((), limit=0)
+        return ScanRequest((), limit=0)
     filters = frozenset.intersection(*(frozenset(filters_in(table, fields, rules)) for table in uses))
-    need = Need(_needed_fields(tree, sql, name, fields), filters)
+    need = ScanRequest(_needed_fields(tree, sql, name, fields), filters)
     return replace(need, limit=_enough_rows(tree, limit))
 
 

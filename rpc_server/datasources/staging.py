@@ -16,25 +16,25 @@ from rpc_server.adapters import Session
 from rpc_server.adapters.recording import RecordingSession
 from rpc_server.adapters.sqltext import code_only, split_statements
 from rpc_server.adapters.transfer import Feed, Field, Transfer
-from rpc_server.datasources.access import Access, NoSuchTable, Opened
+from rpc_server.datasources.access import NoSuchTable, Opened, SourceAccess
 from rpc_server.datasources.aliases import with_aliases
 from rpc_server.datasources.catalog import PREFIX, OutsideTable
-from rpc_server.datasources.need import Need
+from rpc_server.datasources.scan_request import ScanRequest
 from rpc_server.errors import CompilationError
 
 _LASTING_VIEW = re.compile(r"\s*(?:create\s+(?:or\s+replace\s+)?(?:recursive\s+|materialized\s+)?|alter\s+)view\b")
 
 
 class Staging:
-    def __init__(self, session: Session, access: Callable[[], Access]) -> None:
+    def __init__(self, session: Session, access: Callable[[], SourceAccess]) -> None:
         self._session = session
         self._new_access = access
         # By name: the table's fields, and what is staged of it, which is None if it is read in place.
-        self._staged: dict[str, tuple[list[Field], Need | None]] = {}
+        self._staged: dict[str, tuple[list[Field], ScanRequest | None]] = {}
         self._busy = False
 
     @classmethod
-    def attach(cls, session: Session, access: Callable[[], Access]) -> Staging:
+    def attach(cls, session: Session, access: Callable[[], SourceAccess]) -> Staging:
         """The session's own. A dry run stages only for the queries that it really sends."""
         session = session.real if isinstance(session, RecordingSession) else session
         if not isinstance(session.outside, Staging):
@@ -42,7 +42,7 @@ class Staging:
         return session.outside
 
     @cached_property
-    def access(self) -> Access:
+    def access(self) -> SourceAccess:
         return self._new_access()
 
     @cached_property
@@ -117,20 +117,20 @@ class Staging:
             if held is None or held.limit is not None:
                 need = self._need(sql, name, opened.fields, limit)
             else:  # Never less than before, since a temporary view may stand on those rows.
-                need = held if suffices and fields == opened.fields else Need(tuple(opened.fields))
+                need = held if suffices and fields == opened.fields else ScanRequest(tuple(opened.fields))
             feed = Feed(()) if need.limit == 0 else opened.feed(need.fields, sorted(need.filters, key=repr))
             with closing(feed):
                 first_rows = need.limit and Feed(feed.fields, islice(feed.rows, need.limit))
                 self._transfer.stage(name, opened.fields, first_rows or feed)
             self._staged[name] = opened.fields, need
 
-    def _need(self, sql: str, name: str, fields: Sequence[Field], limit: int | None) -> Need:
+    def _need(self, sql: str, name: str, fields: Sequence[Field], limit: int | None) -> ScanRequest:
         # Not before it is needed: every request of the project passes through this module, and sqlglot is slow to load.
-        from rpc_server.datasources.conditions import Rules
+        from rpc_server.datasources.conditions import PushdownRules
         from rpc_server.datasources.pushdown import need_of
 
         adapter = self._session.adapter
-        rules = Rules(adapter.dialect, adapter.case_sensitive, self._transfer.compares_text_exactly())
+        rules = PushdownRules(adapter.dialect, adapter.case_sensitive, self._transfer.compares_text_exactly())
         return need_of(sql, name, fields, rules, limit)
 
     def _in_place(self, opened: Opened) -> str | None:

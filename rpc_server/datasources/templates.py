@@ -12,7 +12,7 @@ SCAN, MODIFY = "Scan", "Modify"
 
 
 @dataclass
-class Rendered:
+class RenderedTemplates:
     connector: dict[str, str] = field(default_factory=dict)
     #: By the name of the template that gave it.
     resources: dict[str, str] = field(default_factory=dict)
@@ -22,9 +22,9 @@ class Rendered:
 
 def render(
     templates: Iterable[TableTemplate], method: str, built_in: Mapping[str, str], settings: Mapping[str, str]
-) -> Rendered:
+) -> RenderedTemplates:
     """Every template that matches contributes, in order. `settings` are the hints, laid over the vars."""
-    rendered, values = Rendered(), {**settings, **built_in}
+    rendered, values = RenderedTemplates(), {**settings, **built_in}
     for template in templates:
         if not template.matches(built_in["database"], method):
             continue

@@ -14,8 +14,8 @@ from sqlglot import exp
 
 from rpc_server.editor.dialects import Rules
 from rpc_server.editor.references import references
-from rpc_server.editor.scopes import EarlierAliases, Scope, Source
-from rpc_server.editor.shapes import UNKNOWN, Column, Shape, by_name, by_position, renamed, shape_of
+from rpc_server.editor.scopes import EarlierAliases, FromItem, QueryScope
+from rpc_server.editor.shapes import UNKNOWN, InferredColumn, Shape, by_name, by_position, renamed, shape_of
 
 # The stored names of a table's database, schema and itself, as far as they are given.
 TableName = tuple[str, ...]
@@ -23,19 +23,19 @@ TableName = tuple[str, ...]
 
 @dataclass(slots=True)
 class FromClause:
-    sources: list[Source] = field(default_factory=list)
+    sources: list[FromItem] = field(default_factory=list)
     # Where the sources start that the last comma separates from the earlier ones.
     group: int = 0
     # By source, the columns that USING merges into earlier ones. None for all that they share.
-    merges: dict[Source, frozenset[str] | None] = field(default_factory=dict)
+    merges: dict[FromItem, frozenset[str] | None] = field(default_factory=dict)
     # What is left to check: expressions and queries with their scopes, and USING lists with their two sides.
-    parts: list[tuple[exp.Expr, Scope]] = field(default_factory=list)
-    usings: list[tuple[list[exp.Expr], list[Source], list[Source]]] = field(default_factory=list)
+    parts: list[tuple[exp.Expr, QueryScope]] = field(default_factory=list)
+    usings: list[tuple[list[exp.Expr], list[FromItem], list[FromItem]]] = field(default_factory=list)
 
-    def scope(self, base: Scope, first_rival: int = 0) -> Scope:
+    def scope(self, base: QueryScope, first_rival: int = 0) -> QueryScope:
         natural = None in self.merges.values()
         merged = frozenset(key for keys in self.merges.values() for key in keys or ())
-        return Scope(base.ctes, base.outer, [*self.sources], () if natural else self.sources[first_rival:], merged)
+        return QueryScope(base.ctes, base.outer, [*self.sources], () if natural else self.sources[first_rival:], merged)
 
 
 class Binder:
@@ -45,26 +45,26 @@ class Binder:
         self._tables = tables
         self._guessed = guessed
         # By the identity of nodes. Each value holds its node, so that no identity is used again.
-        self._scopes: dict[int, tuple[exp.Expr, Scope, list[tuple[exp.Expr, Scope]]]] = {}
+        self._scopes: dict[int, tuple[exp.Expr, QueryScope, list[tuple[exp.Expr, QueryScope]]]] = {}
         self._clauses: dict[int, tuple[exp.Expr, FromClause]] = {}
 
     # CTEs.
 
-    def enter(self, query: exp.Expr, around: Scope) -> tuple[Scope, list[tuple[exp.Expr, Scope]]]:
+    def enter(self, query: exp.Expr, around: QueryScope) -> tuple[QueryScope, list[tuple[exp.Expr, QueryScope]]]:
         """The scope with the query's own CTEs added, and each CTE's body with the scope that it sees."""
         if not (clause := query.args.get("with_")):
             return around, []
         if id(query) not in self._scopes:
             ctes, bodies = dict(around.ctes), []
             for cte in clause.expressions:
-                seen = Scope(ctes if clause.args.get("recursive") else dict(ctes), around.outer)
+                seen = QueryScope(ctes if clause.args.get("recursive") else dict(ctes), around.outer)
                 source = self.cte(cte, seen)
                 ctes[source.key] = source
                 bodies.append((cte.this, seen))
-            self._scopes[id(query)] = query, Scope(ctes, around.outer), bodies
+            self._scopes[id(query)] = query, QueryScope(ctes, around.outer), bodies
         return self._scopes[id(query)][1:]
 
-    def cte(self, cte: exp.Expr, seen: Scope) -> Source:
+    def cte(self, cte: exp.Expr, seen: QueryScope) -> FromItem:
         def shape() -> Shape:
             found = self.shape(cte.this, seen)
             # SEARCH and CYCLE add columns.
@@ -74,7 +74,7 @@ class Binder:
 
     # FROM.
 
-    def from_clause(self, select: exp.Expr, base: Scope) -> FromClause:
+    def from_clause(self, select: exp.Expr, base: QueryScope) -> FromClause:
         if id(select) not in self._clauses:
             clause = FromClause()
             if first := select.args.get("from_"):
@@ -83,7 +83,7 @@ class Binder:
             self._clauses[id(select)] = select, clause
         return self._clauses[id(select)][1]
 
-    def _add(self, item: exp.Expr, clause: FromClause, base: Scope) -> None:
+    def _add(self, item: exp.Expr, clause: FromClause, base: QueryScope) -> None:
         start = len(clause.sources)
         if isinstance(item, exp.Subquery) and _is_join(item.this):
             self._add(item.this, clause, base)
@@ -94,7 +94,7 @@ class Binder:
             clause.sources.append(self._item(item, clause, base))
         self._add_attached(item, clause, base, start)
 
-    def _add_attached(self, node: exp.Expr, clause: FromClause, base: Scope, start: int) -> None:
+    def _add_attached(self, node: exp.Expr, clause: FromClause, base: QueryScope, start: int) -> None:
         """The pivots, lateral views and joins that follow `node`, whose own sources begin at `start`."""
         self._pivot(node, clause, start)
         for lateral in node.args.get("laterals") or ():
@@ -107,9 +107,9 @@ class Binder:
         """A pivot's columns depend on the data."""
         if pivots := node.args.get("pivots"):
             keys = [source.key for source in clause.sources[start:]] + [pivots[-1].alias.lower()]
-            clause.sources[start:] = [Source(key, lambda: UNKNOWN) for key in keys]
+            clause.sources[start:] = [FromItem(key, lambda: UNKNOWN) for key in keys]
 
-    def _join(self, join: exp.Join, clause: FromClause, base: Scope, start: int) -> None:
+    def _join(self, join: exp.Join, clause: FromClause, base: QueryScope, start: int) -> None:
         middle, condition, using = len(clause.sources), join.args.get("on"), join.args.get("using")
         self._add(join.this, clause, base)
         left, right = clause.sources[:middle], clause.sources[middle:]
@@ -128,14 +128,14 @@ class Binder:
         if join.kind in ("SEMI", "ANTI"):
             del clause.sources[middle:]
 
-    def _item(self, item: exp.Expr, clause: FromClause, base: Scope) -> Source:
+    def _item(self, item: exp.Expr, clause: FromClause, base: QueryScope) -> FromItem:
         if isinstance(item, exp.Table) and isinstance(item.this, exp.Identifier):
             return self._table(item, base)
         # DuckDB lets any item read those on its left, with or without LATERAL.
         left = clause.scope(base, len(clause.sources))
         inner = item.this if isinstance(item, exp.Lateral | exp.Subquery) else item
         if isinstance(inner, exp.Query | exp.Values):
-            around = Scope(base.ctes, left)
+            around = QueryScope(base.ctes, left)
             if isinstance(item, exp.Subquery):
                 around = self.enter(item, around)[0]
             clause.parts.append((inner, around))
@@ -144,11 +144,11 @@ class Binder:
             arguments = inner.expressions or [inner.this]
             clause.parts += [(argument, left) for argument in arguments]
             inputs = tuple(partial(self.inputs, argument, left) for argument in arguments)
-            made = [Column(name, inputs=inputs) for name in self._column_aliases(item)]
-            return Source(self._alias(item), lambda: shape_of(made, self.rules, complete=False))
+            made = [InferredColumn(name, inputs=inputs) for name in self._column_aliases(item)]
+            return FromItem(self._alias(item), lambda: shape_of(made, self.rules, complete=False))
         return self._source(item, lambda: UNKNOWN)
 
-    def _table(self, table: exp.Table, base: Scope) -> Source:
+    def _table(self, table: exp.Table, base: QueryScope) -> FromItem:
         key = self.rules.key_of(table.this)
         if not table.db and (cte := base.ctes.get(key)):
             return self._source(table, lambda: cte.shape, key, table.name)
@@ -157,9 +157,9 @@ class Binder:
         travels = table.args.get("when") or table.args.get("version")
         return self._source(table, lambda: UNKNOWN if travels else self._tables(name), key, table.name)
 
-    def _source(self, item: exp.Expr, find: Callable[[], Shape], key: str = "", label: str = "") -> Source:
+    def _source(self, item: exp.Expr, find: Callable[[], Shape], key: str = "", label: str = "") -> FromItem:
         names = self._column_aliases(item)
-        return Source(self._alias(item) or key, lambda: renamed(find(), names, self.rules), label)
+        return FromItem(self._alias(item) or key, lambda: renamed(find(), names, self.rules), label)
 
     def _alias(self, item: exp.Expr) -> str:
         alias = item.args.get("alias")
@@ -172,7 +172,7 @@ class Binder:
 
     # Output.
 
-    def shape(self, query: exp.Expr, around: Scope) -> Shape:
+    def shape(self, query: exp.Expr, around: QueryScope) -> Shape:
         base = self.enter(query, around)[0]
         if isinstance(query, exp.Select):
             return self._select(query, base)
@@ -186,29 +186,31 @@ class Binder:
             return self.shape(query.this, base)
         return UNKNOWN
 
-    def projections(self, select: exp.Expr, scope: Scope) -> Iterator[tuple[exp.Expr, Scope, Column | None]]:
+    def projections(
+        self, select: exp.Expr, scope: QueryScope
+    ) -> Iterator[tuple[exp.Expr, QueryScope, InferredColumn | None]]:
         """Each item of the select list, with the scope that it sees and the column that it gives if that is one."""
-        aliases: dict[str, tuple[int, Column]] = {}
+        aliases: dict[str, tuple[int, InferredColumn]] = {}
         for at, item in enumerate(select.expressions):
             seen = replace(scope, aliases=EarlierAliases(aliases, at), aliases_first=True) if aliases else scope
             name = self._name(item)
-            column = None if name is None else Column(name, inputs=(partial(self.inputs, item, seen),))
+            column = None if name is None else InferredColumn(name, inputs=(partial(self.inputs, item, seen),))
             yield item, seen, column
             if self.rules.lateral_aliases and isinstance(item, exp.Alias | exp.Aliases):
                 for alias in item.expressions or [item.args["alias"]]:
-                    aliases.setdefault(self.rules.key_of(alias), (at, column or Column(alias.name)))
+                    aliases.setdefault(self.rules.key_of(alias), (at, column or InferredColumn(alias.name)))
 
-    def inputs(self, expression: exp.Expr, scope: Scope) -> Iterator[Column]:
+    def inputs(self, expression: exp.Expr, scope: QueryScope) -> Iterator[InferredColumn]:
         """The columns whose values go into an expression."""
         for found in references(expression):
             if isinstance(found, exp.Column):
                 yield from scope.resolve([self.rules.key_of(part) for part in found.parts])
             elif not isinstance(found.parent, exp.Exists):
-                yield from self.shape(found, Scope(scope.ctes, scope)).columns.values()
+                yield from self.shape(found, QueryScope(scope.ctes, scope)).columns.values()
 
-    def _select(self, select: exp.Select, base: Scope) -> Shape:
+    def _select(self, select: exp.Select, base: QueryScope) -> Shape:
         clause = self.from_clause(select, base)
-        columns: list[Column] = []
+        columns: list[InferredColumn] = []
         partial_shapes = []
         for item, scope, column in self.projections(select, clause.scope(base)):
             found = self._expand(item, clause, scope) if column is None else Shape({"": column}, complete=True)
@@ -238,7 +240,7 @@ class Binder:
         unnests = self.rules.unnests_structs and isinstance(value, exp.Explode | exp.Unnest)
         return unnests or value.find(exp.Columns) is not None
 
-    def _expand(self, item: exp.Expr, clause: FromClause, scope: Scope) -> Shape:
+    def _expand(self, item: exp.Expr, clause: FromClause, scope: QueryScope) -> Shape:
         if isinstance(item, exp.Star):
             return self._modified(self._star(clause, clause.sources), item, scope)
         if isinstance(item, exp.Column) and item.is_star:
@@ -247,25 +249,25 @@ class Binder:
         names = [item.args["alias"]] if isinstance(item, exp.Alias) else []
         inputs = (partial(self.inputs, item, scope),)
         return shape_of(
-            (Column(self.rules.stored(name), "", False, inputs) for name in names), self.rules, complete=False
+            (InferredColumn(self.rules.stored(name), "", False, inputs) for name in names), self.rules, complete=False
         )
 
-    def _star(self, clause: FromClause, sources: list[Source]) -> Shape:
-        columns: list[Column] = []
+    def _star(self, clause: FromClause, sources: list[FromItem]) -> Shape:
+        columns: list[InferredColumn] = []
         places: dict[str, int] = {}
         for source in sources:
             merged = clause.merges.get(source, ())
             for key, column in source.shape.columns.items():
                 if key in places and (merged is None or key in merged):
                     first = columns[places[key]]
-                    columns[places[key]] = Column(first.name, first.detail, first.sure, (first, column))
+                    columns[places[key]] = InferredColumn(first.name, first.detail, first.sure, (first, column))
                 else:
                     places.setdefault(key, len(columns))
                     columns.append(column)
         rests = [source.shape.rest for source in sources if not source.shape.complete]
         return shape_of(columns, self.rules, complete=not rests, rest=rests[0] if len(rests) == 1 else ())
 
-    def _modified(self, shape: Shape, star: exp.Expr, scope: Scope) -> Shape:
+    def _modified(self, shape: Shape, star: exp.Expr, scope: QueryScope) -> Shape:
         """The columns of a `*` after its EXCLUDE, REPLACE and RENAME."""
         if not any(star.args.values()):
             return shape
@@ -286,7 +288,7 @@ class Binder:
             if not isinstance(old, exp.Identifier) or f"{key_of(old)}_1" in columns:
                 return UNKNOWN
             inputs = (partial(self.inputs, new.this, scope),)
-            columns[key_of(old)] = Column(self.rules.stored(new.args["alias"]), inputs=inputs)
+            columns[key_of(old)] = InferredColumn(self.rules.stored(new.args["alias"]), inputs=inputs)
         return shape_of(columns.values(), self.rules, complete=complete, rest=shape.rest)
 
 

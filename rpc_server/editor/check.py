@@ -15,10 +15,10 @@ from sqlglot.errors import TokenError
 from rpc_server.adapters.sqltext import code_only
 from rpc_server.editor.binder import Binder
 from rpc_server.editor.columns import ColumnCheck, Finding
-from rpc_server.editor.document import Document
+from rpc_server.editor.document import TextDocument
 from rpc_server.editor.inference import Inference
 from rpc_server.editor.rendering import Rendered, Unrenderable, request_node
-from rpc_server.editor.scopes import Scope
+from rpc_server.editor.scopes import QueryScope
 from rpc_server.editor.syntax import Syntax
 from rpc_server.editor.tokens import statements
 from rpc_server.errors import Cancelled, Error, InvalidParams
@@ -41,7 +41,7 @@ class Problem(Struct, frozen=True, order=True):
     severity: str = "error"
 
 
-def check(document: Document, model: str | None, inference: Inference, syntax: Syntax) -> list[Problem]:
+def check(document: TextDocument, model: str | None, inference: Inference, syntax: Syntax) -> list[Problem]:
     try:
         node = request_node(inference.project, document.text, model)
         if node.language != "sql" or node.resource_type == "seed":
@@ -62,7 +62,7 @@ def check(document: Document, model: str | None, inference: Inference, syntax: S
     return sorted(problems)
 
 
-def _jinja_problem(document: Document, error: Error) -> Problem:
+def _jinja_problem(document: TextDocument, error: Error) -> Problem:
     """An error in another file is put on the call that led there, and its message says where it is."""
     site = error.data.get("call_site") or ({} if error.file else {"line": error.line, "column": error.column})
     start, end = document.at(site.get("line"), site.get("column"))
@@ -72,7 +72,7 @@ def _jinja_problem(document: Document, error: Error) -> Problem:
     return Problem(*place, str(error) if error.file else error.message, "jinja")
 
 
-def _survives_guessing(finding: Finding, rendered: Rendered, document: Document) -> bool:
+def _survives_guessing(finding: Finding, rendered: Rendered, document: TextDocument) -> bool:
     """Whether a finding in SQL that was rendered without the warehouse would also be one with it."""
     span, sql = rendered.span_at(finding.start), rendered.sql
     if not span.verbatim:
@@ -108,6 +108,6 @@ def _findings(rendered: Rendered, inference: Inference, syntax: Syntax) -> Itera
             yield error
         elif tables_stand and isinstance(tree, exp.Query):
             with suppress(RecursionError):
-                yield from columns.query(tree, Scope())
+                yield from columns.query(tree, QueryScope())
         # Any other statement may have changed the tables that later ones read.
         tables_stand &= isinstance(tree, exp.Query) and not tree.args.get("into")

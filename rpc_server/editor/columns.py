@@ -11,8 +11,8 @@ from sqlglot import exp
 from rpc_server.adapters import Relation
 from rpc_server.editor.binder import Binder, sides_of
 from rpc_server.editor.references import references
-from rpc_server.editor.scopes import Scope, Source
-from rpc_server.editor.shapes import Column
+from rpc_server.editor.scopes import FromItem, QueryScope
+from rpc_server.editor.shapes import InferredColumn
 from rpc_server.errors import suggest
 
 # Clauses in which a name of the select list hides the sources' columns, and those in which only an alias may.
@@ -34,7 +34,7 @@ class ColumnCheck:
         self._binder = binder
         self._rules = binder.rules
 
-    def query(self, query: exp.Expr, around: Scope) -> Iterator[Finding]:
+    def query(self, query: exp.Expr, around: QueryScope) -> Iterator[Finding]:
         base, bodies = self._binder.enter(query, around)
         for body, scope in bodies:
             yield from self.query(body, scope)
@@ -46,7 +46,7 @@ class ColumnCheck:
         elif isinstance(query, exp.Subquery):
             yield from self.query(query.this, base)
 
-    def _select(self, select: exp.Select, base: Scope) -> Iterator[Finding]:
+    def _select(self, select: exp.Select, base: QueryScope) -> Iterator[Finding]:
         clause = self._binder.from_clause(select, base)
         scope = clause.scope(base)
         items = list(self._binder.projections(select, scope))
@@ -66,33 +66,33 @@ class ColumnCheck:
         if any(select.args.get(name) for name in _AFTER_SELECT):
             output = self._binder.shape(select, base)
             # The output may have a name that nobody wrote, as `count` is PostgreSQL's for `count(*)`.
-            sources = [*scope.sources, Source("", lambda: output)]
+            sources = [*scope.sources, FromItem("", lambda: output)]
             rivals = scope.rivals if output.complete else ()
             after = replace(scope, sources=sources, rivals=rivals, aliases=aliases | output.columns, aliases_first=True)
             yield from self._clauses(select, _AFTER_SELECT, after)
 
-    def _aliases(self, select: exp.Select) -> dict[str, Column]:
+    def _aliases(self, select: exp.Select) -> dict[str, InferredColumn]:
         """Every name that the select list introduces, with those of a `*`'s RENAME."""
         stars = [item if isinstance(item, exp.Star) else item.this for item in select.expressions if item.is_star]
         items = [*select.expressions, *(each for star in stars for each in star.args.get("rename") or ())]
         names = [item.args["alias"] for item in items if isinstance(item, exp.Alias)]
         names += [name for item in items if isinstance(item, exp.Aliases) for name in item.expressions]
-        return {self._rules.key_of(name): Column(name.name) for name in names}
+        return {self._rules.key_of(name): InferredColumn(name.name) for name in names}
 
-    def _clauses(self, select: exp.Select, names: Iterable[str], scope: Scope) -> Iterator[Finding]:
+    def _clauses(self, select: exp.Select, names: Iterable[str], scope: QueryScope) -> Iterator[Finding]:
         for name in names:
             if value := select.args.get(name):
                 for part in value if isinstance(value, list) else [value]:
                     yield from self._expression(part, scope)
 
-    def _expression(self, expression: exp.Expr, scope: Scope) -> Iterator[Finding]:
+    def _expression(self, expression: exp.Expr, scope: QueryScope) -> Iterator[Finding]:
         for found in references(expression):
             if isinstance(found, exp.Column):
                 yield from self._column(found, scope)
             else:
-                yield from self.query(found, Scope(scope.ctes, scope))
+                yield from self.query(found, QueryScope(scope.ctes, scope))
 
-    def _star(self, item: exp.Expr, scope: Scope) -> Iterator[Finding]:
+    def _star(self, item: exp.Expr, scope: QueryScope) -> Iterator[Finding]:
         if isinstance(item, exp.Column) and not item.db:
             yield from self._qualifier(item.args["table"], scope)
         star = item.this if isinstance(item, exp.Column) else item
@@ -100,7 +100,7 @@ class ColumnCheck:
             for part in (*(star.args.get("except_") or ()), *(star.args.get("replace") or ())):
                 yield from self._expression(part, replace(scope, rivals=()))
 
-    def _using(self, names: list[exp.Expr], left: list[Source], right: list[Source]) -> Iterator[Finding]:
+    def _using(self, names: list[exp.Expr], left: list[FromItem], right: list[FromItem]) -> Iterator[Finding]:
         for name in names:
             key = self._rules.key_of(name)
             for side in (left, right):
@@ -108,7 +108,7 @@ class ColumnCheck:
                     yield from _unknown(name, side)
                     break
 
-    def _column(self, column: exp.Column, scope: Scope) -> Iterator[Finding]:
+    def _column(self, column: exp.Column, scope: QueryScope) -> Iterator[Finding]:
         parts = column.parts
         keys = [self._rules.key_of(part) for part in parts]
         if any(map(self._rules.is_implicit, keys)):
@@ -123,7 +123,7 @@ class ColumnCheck:
         elif not any(source.shape.may_have(keys[at]) for at, source in tables) and not scope.lists(keys[0]):
             yield from _unknown(parts[tables[0][0]], [tables[0][1]])
 
-    def _bare(self, name: exp.Expr, key: str, scope: Scope) -> Iterator[Finding]:
+    def _bare(self, name: exp.Expr, key: str, scope: QueryScope) -> Iterator[Finding]:
         if clashing := scope.clashing(key):
             choices = " or ".join(f"{source.key}.{name.name}" for source in clashing if source.key)
             advice = f" Write {choices}." if choices else ""
@@ -132,14 +132,14 @@ class ColumnCheck:
         elif not scope.may_have(key) and not scope.named(key):
             yield from _unknown(name, list(scope.visible()))
 
-    def _qualifier(self, name: exp.Expr, scope: Scope) -> Iterator[Finding]:
+    def _qualifier(self, name: exp.Expr, scope: QueryScope) -> Iterator[Finding]:
         key = self._rules.key_of(name)
         if not (scope.named(key) or scope.may_have(key) or self._rules.is_implicit(key)):
             hint = suggest(key, (source.key for source in scope.visible()))
             yield from _at(name, "unknown_alias", f"Unknown table or alias '{name.name}'.{hint}")
 
 
-def _unknown(name: exp.Expr, sources: list[Source]) -> Iterator[Finding]:
+def _unknown(name: exp.Expr, sources: list[FromItem]) -> Iterator[Finding]:
     prefix = Relation.add_ephemeral_prefix("")
     labels = ", ".join(dict.fromkeys(source.label.removeprefix(prefix) for source in sources if source.label))
     hint = suggest(name.name, (column.name for source in sources for column in source.shape.columns.values()))

@@ -9,11 +9,11 @@ from rpc_server.editor.binder import Binder
 from rpc_server.editor.check import MAX_CHECKED_CHARACTERS
 from rpc_server.editor.complete_jinja import Vocabulary, complete_jinja
 from rpc_server.editor.complete_sql import Outline
-from rpc_server.editor.document import Document
+from rpc_server.editor.cursor import CURSOR, balanced_tokens, render_draft
+from rpc_server.editor.document import TextDocument
 from rpc_server.editor.inference import Inference
 from rpc_server.editor.items import MAX_ITEMS, Completions, Item, matching
 from rpc_server.editor.rendering import package_of
-from rpc_server.editor.sketch import CURSOR, balanced_tokens, render_draft
 from rpc_server.editor.tags import tags
 
 # Matched against the reversed line, since a search for a pattern that ends at the cursor would be quadratic.
@@ -22,7 +22,7 @@ _WORD = re.compile(r"\w*")
 
 
 def complete(
-    document: Document, cursor: int, model: str | None, inference: Inference, vocabulary: Vocabulary
+    document: TextDocument, cursor: int, model: str | None, inference: Inference, vocabulary: Vocabulary
 ) -> Completions:
     package = package_of(inference.project, model)
     # Only the text before the cursor tells whether a tag is open there.

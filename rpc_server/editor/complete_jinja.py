@@ -12,7 +12,7 @@ from rpc_server.context.namespace import BUILT_IN, MacroIndex
 from rpc_server.context.settings import var_key
 from rpc_server.editor.items import Item
 from rpc_server.editor.macros import defined_in, signature
-from rpc_server.editor.tags import Call, calls
+from rpc_server.editor.tags import OpenCall, calls
 from rpc_server.errors import Error
 from rpc_server.manifest.nodes import REFABLE, Macro, Node
 from rpc_server.manifest.project import Project
@@ -96,7 +96,7 @@ class Vocabulary:
 def complete_jinja(vocabulary: Vocabulary, text: str, start: int, cursor: int, package: str) -> tuple[list[Item], str]:
     """What fits at the cursor of a tag whose inside begins at `start`, and how much of it has been typed."""
     _, opened, last = calls(text, start, cursor)
-    call = opened[-1] if opened else Call("", start, cursor)
+    call = opened[-1] if opened else OpenCall("", start, cursor)
     if last and last["open_string"]:
         return _names(vocabulary, call, package) if len(call.pending) == 1 else [], last[0][1:]
     word = _WORD.fullmatch(last[0] if last and last["name"] and last.end() == cursor else "")
@@ -112,7 +112,7 @@ def complete_jinja(vocabulary: Vocabulary, text: str, start: int, cursor: int, p
     return [*(arguments if at_argument else ()), *_globals(vocabulary, own, package)], word[2]
 
 
-def _names(vocabulary: Vocabulary, call: Call, package: str) -> list[Item]:
+def _names(vocabulary: Vocabulary, call: OpenCall, package: str) -> list[Item]:
     """What the next argument of `ref`, `source` or `var` can be."""
     match call.name, call.arguments:
         case "ref", []:
@@ -134,7 +134,7 @@ def _members(vocabulary: Vocabulary, owner: str) -> list[Item]:
     return vocabulary.macros_in(owner)
 
 
-def _arguments(project: Project, macros: MacroIndex, call: Call, package: str) -> Iterator[Item]:
+def _arguments(project: Project, macros: MacroIndex, call: OpenCall, package: str) -> Iterator[Item]:
     if (macro := macros.find(call.name, package)) is None:
         return
     try:

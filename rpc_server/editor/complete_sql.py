@@ -13,11 +13,11 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from rpc_server.editor.binder import Binder
 from rpc_server.editor.ctes import Cte, find_ctes
+from rpc_server.editor.cursor import CURSOR, UNKNOWN_NAME
 from rpc_server.editor.dialects import MAX_NESTING
 from rpc_server.editor.items import Item
-from rpc_server.editor.scopes import Scope, Source
+from rpc_server.editor.scopes import FromItem, QueryScope
 from rpc_server.editor.shapes import UNKNOWN, Shape
-from rpc_server.editor.sketch import CURSOR, UNKNOWN_NAME
 from rpc_server.editor.tokens import QUERY_WORDS, closing_parentheses, word_at
 
 _BETWEEN_QUERIES = frozenset({"union", "intersect", "except", ";"})
@@ -51,7 +51,7 @@ class Outline:
         aliases = [self._item(source.key, "alias", source.label) for source in sources if source.key]
         return [*self._columns(sources, self._output_names(level)), *aliases]
 
-    def _columns(self, sources: Iterable[Source], also: Iterable[str] = ()) -> list[Item]:
+    def _columns(self, sources: Iterable[FromItem], also: Iterable[str] = ()) -> list[Item]:
         items: dict[str, Item] = {}
         for source in sources:
             for column in source.shape.columns.values():
@@ -71,17 +71,17 @@ class Outline:
             if self._word(at - 1) == "as" and self._word(at + 1) in (",", "from"):
                 yield self._tokens[at].text
 
-    def _scope(self) -> tuple[Scope, list[int]]:
+    def _scope(self) -> tuple[QueryScope, list[int]]:
         """The scope at the cursor, and the top-level tokens of the query that it is in."""
         around = [(start + 1, end) for start, end in sorted(self._closing.items()) if start < self._cursor < end]
         ctes = list(find_ctes(self._tokens, self._closing))
-        scope, innermost = Scope(), []
+        scope, innermost = QueryScope(), []
         for start, end in [(0, len(self._tokens)), *around]:
             if start and self._word(start) not in QUERY_WORDS:
                 continue
             statement = self._stretch(self._top_level(start, end), frozenset({";"}))
             own = [cte for cte in ctes if cte.keyword in statement]
-            scope = Scope(self._visible_ctes(own, scope), scope)
+            scope = QueryScope(self._visible_ctes(own, scope), scope)
             innermost = self._stretch(statement, _BETWEEN_QUERIES)
             # A CTE cannot see the FROM clause of the query that it belongs to.
             if not any(cte.opening < self._cursor < cte.last for cte in own):
@@ -104,15 +104,15 @@ class Outline:
         end = min((at for at in cuts if at > self._cursor), default=len(self._tokens))
         return [at for at in level if start < at < end]
 
-    def _visible_ctes(self, own: list[Cte], outer: Scope) -> dict[str, Source]:
+    def _visible_ctes(self, own: list[Cte], outer: QueryScope) -> dict[str, FromItem]:
         visible = dict(outer.ctes)
         for cte in own:
             if cte.recursive or cte.last < self._cursor:
                 key = self._key(cte.name)
-                visible[key] = Source(key, partial(self._cte_shape, cte, Scope(dict(visible))))
+                visible[key] = FromItem(key, partial(self._cte_shape, cte, QueryScope(dict(visible))))
         return visible
 
-    def _cte_shape(self, cte: Cte, seen: Scope) -> Shape:
+    def _cte_shape(self, cte: Cte, seen: QueryScope) -> Shape:
         tree = self._rules.parse(f"with {self._text(cte.name, self._closing[cte.opening])} select 1")
         return self._binder.cte(tree.ctes[0], seen).shape if isinstance(tree, exp.Select) and tree.ctes else UNKNOWN
 
@@ -130,7 +130,7 @@ class Outline:
                 items[-1].append(at)
         return [item for item in items if item]
 
-    def _sources(self, item: list[int], scope: Scope) -> list[Source]:
+    def _sources(self, item: list[int], scope: QueryScope) -> list[FromItem]:
         """A subquery is no source for a cursor inside it."""
         if any(at < self._cursor < self._closing.get(at, 0) for at in item):
             return []
@@ -138,7 +138,7 @@ class Outline:
         for last in kept[: -_MAX_DROPPED_TOKENS - 2 : -1]:
             if isinstance(tree := self._rules.parse(f"select 1 from {self._text(item[0], last)}"), exp.Select):
                 return self._binder.from_clause(
-                    tree, Scope(scope.ctes, Scope(scope.ctes, scope.outer, scope.sources))
+                    tree, QueryScope(scope.ctes, QueryScope(scope.ctes, scope.outer, scope.sources))
                 ).sources
         return []
 

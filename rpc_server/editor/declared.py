@@ -7,7 +7,7 @@ import re
 from msgspec.structs import replace
 
 from rpc_server.editor.dialects import Rules
-from rpc_server.editor.shapes import Column, Origin, Shape
+from rpc_server.editor.shapes import ColumnOrigin, InferredColumn, Shape
 from rpc_server.manifest.nodes import Node
 
 _SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to", "dbt_is_deleted")
@@ -23,15 +23,15 @@ def as_node(shape: Shape, node: Node, rules: Rules) -> Shape:
     complete = shape.complete and (node.resource_type == "source" or _is_faithful(node))
     columns = {key: column for key, column in shape.columns.items() if column.name or complete}
     for name in _added(node):
-        columns.setdefault(rules.key(name), Column(name, sure=False))
+        columns.setdefault(rules.key(name), InferredColumn(name, sure=False))
     spelled = {key.lower(): key for key in columns}
     for name, entry in node.columns.items():
         detail = str(entry.get("data_type") or "")
         if (key := spelled.get(name.lower())) is not None:
             columns[key] = replace(columns[key], detail=columns[key].detail or detail)
         elif not complete:
-            columns[rules.key(name)] = Column(name, detail, sure=False)
-    own = {key: replace(column, inputs=(Origin(node.unique_id, column.name),)) for key, column in columns.items()}
+            columns[rules.key(name)] = InferredColumn(name, detail, sure=False)
+    own = {key: replace(column, inputs=(ColumnOrigin(node.unique_id, column.name),)) for key, column in columns.items()}
     return Shape(own, complete, () if complete else (node.unique_id,))
 
 

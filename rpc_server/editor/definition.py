@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from rpc_server.editor.macros import defined_in, signature
-from rpc_server.editor.tags import Call, calls, tags
+from rpc_server.editor.tags import OpenCall, calls, tags
 from rpc_server.errors import Error
 from rpc_server.files import read_text
 from rpc_server.manifest.nodes import Macro, Node, Ref
@@ -53,7 +53,7 @@ def shown_path(project: Project, item: Node | Macro) -> str | None:
     return Path(os.path.relpath(path, project.config.root.root)).as_posix() if path else None
 
 
-def _target(project: Project, call: Call, package: str) -> Node | None:
+def _target(project: Project, call: OpenCall, package: str) -> Node | None:
     names = [name for name in call.arguments if name is not None]
     if len(names) != len(call.arguments):
         return None

@@ -14,7 +14,7 @@ _MARKED = re.compile(r"\{[{%][^\n]*?[}%]\}|\w+|'[^'\n]*'|\"[^\"\n]*\"|[^\n]?")
 _TAG = re.compile(r".*?(?:[}%]\}|\Z)", re.DOTALL)
 
 
-class Document:
+class TextDocument:
     def __init__(self, text: str) -> None:
         self.text = _LINE_BREAK.sub("\n", text)
 

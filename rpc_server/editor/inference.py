@@ -19,14 +19,14 @@ from rpc_server.editor.binder import Binder, TableName
 from rpc_server.editor.declared import as_node
 from rpc_server.editor.dialects import is_plain, rules_for
 from rpc_server.editor.rendering import Rendered, Renderer
-from rpc_server.editor.scopes import Scope
-from rpc_server.editor.shapes import UNKNOWN, Column, Shape, shape_of
+from rpc_server.editor.scopes import QueryScope
+from rpc_server.editor.shapes import UNKNOWN, InferredColumn, Shape, shape_of
 from rpc_server.editor.store import Store
 from rpc_server.editor.warehouse import Warehouse
 from rpc_server.errors import Cancelled, Error
 from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.project import Project
-from rpc_server.sheets.reader import column_names
+from rpc_server.tabular.reader import column_names
 
 T = TypeVar("T")
 # What can change without a reload: a table's columns, and a seed file's size and time.
@@ -36,7 +36,7 @@ Facts = dict[Relation | Path, Any]
 INFERENCE_SECONDS = 5
 
 
-class Derived(Struct):
+class InferredNode(Struct):
     """A node's shape, with all that it was worked out from."""
 
     shape: Shape
@@ -62,7 +62,7 @@ class Inference:
         self,
         project: Project,
         scope: cancellation.Scope,
-        store: Store[tuple[str, bool], Derived],
+        store: Store[tuple[str, bool], InferredNode],
         warehouse: Warehouse,
         since: float | None = None,
     ) -> None:
@@ -74,7 +74,7 @@ class Inference:
         self._since = since
         self._deadline = time.monotonic() + INFERENCE_SECONDS
         self._facts: Facts = {}
-        self._settled: dict[str, Derived] = {}
+        self._settled: dict[str, InferredNode] = {}
         self._under_way: set[str] = set()
 
     @property
@@ -134,11 +134,11 @@ class Inference:
         self._settled[node.unique_id] = yield from self._derive(node, tracing=False)
         self._under_way.discard(node.unique_id)
 
-    def _derive(self, node: Node, tracing: bool) -> Generator[Node, None, Derived]:
+    def _derive(self, node: Node, tracing: bool) -> Generator[Node, None, InferredNode]:
         old = self._store.get((node.unique_id, tracing))
         if old and old.project() is self.project and all(self._fact(key) == value for key, value in old.facts.items()):
             return old
-        new = Derived(UNKNOWN, node, weakref.ref(self.project), {}, tables={})
+        new = InferredNode(UNKNOWN, node, weakref.ref(self.project), {}, tables={})
         if self.out_of_time:
             return new
         if node.resource_type in ("source", "seed"):
@@ -149,7 +149,7 @@ class Inference:
             self._store.put((node.unique_id, tracing), new, len(new.shape.columns))
         return new
 
-    def _from_sql(self, new: Derived, old: Derived | None, tracing: bool) -> Iterator[Node]:
+    def _from_sql(self, new: InferredNode, old: InferredNode | None, tracing: bool) -> Iterator[Node]:
         """Rendering is quick and parsing is not, so SQL that is as before, over tables that are as before, is kept."""
         shape = UNKNOWN
         if rendered := self._saved_sql(new):
@@ -164,10 +164,10 @@ class Inference:
                 binder = Binder(self.rules, table, guessed=rendered.guessed)
                 finish = _with_origins if tracing else lambda found: found
                 with suppress(RecursionError):
-                    shape = yield from _patiently(lambda: finish(binder.shape(tree, Scope())))
+                    shape = yield from _patiently(lambda: finish(binder.shape(tree, QueryScope())))
         new.shape = shape if tracing else as_node(shape, new.node, self.rules)
 
-    def _saved_sql(self, new: Derived) -> Rendered | None:
+    def _saved_sql(self, new: InferredNode) -> Rendered | None:
         def table(rendered: Rendered, name: TableName) -> Shape:
             # A template cannot be paused, so this one look-up recurses.
             if node := rendered.node_named(name):
@@ -183,7 +183,7 @@ class Inference:
         except Error:
             return None
 
-    def _input(self, reader: Derived, rendered: Rendered, name: TableName) -> Shape:
+    def _input(self, reader: InferredNode, rendered: Rendered, name: TableName) -> Shape:
         """The shape of a table that a saved model reads, noted as one of its inputs."""
         if (node := rendered.node_named(name)) is None:
             shape = self._listed(self._relation(name), reader.facts)
@@ -210,7 +210,7 @@ class Inference:
             return UNKNOWN
         folded = self.rules.case_sensitive and node.config.get("quote_columns") is False
         types = node.config.get("column_types") or {}
-        columns = (Column(name.lower() if folded else name, str(types.get(name, ""))) for name in names)
+        columns = (InferredColumn(name.lower() if folded else name, str(types.get(name, ""))) for name in names)
         return shape_of(columns, self.rules, complete=True)
 
     def _relation(self, name: TableName) -> Relation | None:
@@ -223,7 +223,7 @@ class Inference:
         if relation is None:
             return UNKNOWN
         listing = facts[relation] = self._fact(relation)
-        return shape_of((Column(*each) for each in listing), self.rules, complete=True) if listing else UNKNOWN
+        return shape_of((InferredColumn(*each) for each in listing), self.rules, complete=True) if listing else UNKNOWN
 
     def _fact(self, key: Relation | Path) -> Any:
         if key not in self._facts:

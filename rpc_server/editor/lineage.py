@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from rpc_server.editor.definition import shown_path
 from rpc_server.editor.inference import Inference
-from rpc_server.editor.shapes import Origin, Shape
+from rpc_server.editor.shapes import ColumnOrigin, Shape
 from rpc_server.errors import InvalidParams, suggest
 from rpc_server.manifest.nodes import Node
 
@@ -53,7 +53,7 @@ class Tracer:
         self._nodes: dict[str, LineageNode] = {}
         self._edges: dict[Edge, None] = {}
         self._traces: dict[str, Shape] = {}
-        self._readers: dict[str, dict[Origin, list[str]]] = {}
+        self._readers: dict[str, dict[ColumnOrigin, list[str]]] = {}
         self._untraced: set[str] = set()
         self._truncated = False
 
@@ -140,7 +140,7 @@ class Tracer:
             if self._manifest.resources[child].resource_type not in _WITH_SQL:
                 continue
             trace = self._trace(child)
-            yield from ((child, name) for name in self._readers_in(child).get(Origin(unique_id, key), ()))
+            yield from ((child, name) for name in self._readers_in(child).get(ColumnOrigin(unique_id, key), ()))
             listed = key in self._inference.shape(self._manifest.resources[unique_id]).columns
             if unique_id in trace.rest and not listed and key not in trace.columns:
                 yield child, point[1]
@@ -152,11 +152,11 @@ class Tracer:
             self._traces[unique_id] = self._inference.trace(self._manifest.resources[unique_id])
         return self._traces[unique_id]
 
-    def _readers_in(self, unique_id: str) -> dict[Origin, list[str]]:
+    def _readers_in(self, unique_id: str) -> dict[ColumnOrigin, list[str]]:
         """The names of a node's columns, by each column that goes into them."""
         if unique_id not in self._readers:
             readers = self._readers[unique_id] = {}
             for column in self._trace(unique_id).columns.values():
                 for origin in column.origins() if column.name else ():
-                    readers.setdefault(Origin(origin.unique_id, self._key(origin.column)), []).append(column.name)
+                    readers.setdefault(ColumnOrigin(origin.unique_id, self._key(origin.column)), []).append(column.name)
         return self._readers[unique_id]

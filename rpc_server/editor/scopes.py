@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from rpc_server.editor.shapes import UNKNOWN, Column, Shape
+from rpc_server.editor.shapes import UNKNOWN, InferredColumn, Shape
 
 
-class Source:
+class FromItem:
     """An item of a FROM clause, or a CTE. Its shape is worked out when first needed, since that may read a model."""
 
     __slots__ = ("_find", "_shape", "key", "label")
@@ -32,14 +32,14 @@ class Source:
         return self._shape or UNKNOWN
 
 
-class EarlierAliases(Mapping[str, Column]):
+class EarlierAliases(Mapping[str, InferredColumn]):
     """The aliases before one item of a select list. The items share one table, as a copy each would be quadratic."""
 
-    def __init__(self, aliases: dict[str, tuple[int, Column]], position: int) -> None:
+    def __init__(self, aliases: dict[str, tuple[int, InferredColumn]], position: int) -> None:
         self._aliases = aliases
         self._position = position
 
-    def __getitem__(self, key: str) -> Column:
+    def __getitem__(self, key: str) -> InferredColumn:
         position, column = self._aliases[key]
         if position >= self._position:
             raise KeyError(key)
@@ -53,27 +53,27 @@ class EarlierAliases(Mapping[str, Column]):
 
 
 @dataclass(slots=True)
-class Scope:
-    ctes: Mapping[str, Source] = field(default_factory=dict)
-    outer: Scope | None = None
-    sources: Sequence[Source] = ()
+class QueryScope:
+    ctes: Mapping[str, FromItem] = field(default_factory=dict)
+    outer: QueryScope | None = None
+    sources: Sequence[FromItem] = ()
     # The sources among which a bare name has to be unique, and the names that are exempt.
-    rivals: Sequence[Source] = ()
+    rivals: Sequence[FromItem] = ()
     merged: frozenset[str] = frozenset()
     # The select list's names that can be used here, and whether they hide the sources' columns.
-    aliases: Mapping[str, Column] = field(default_factory=dict)
+    aliases: Mapping[str, InferredColumn] = field(default_factory=dict)
     aliases_first: bool = False
 
-    def outwards(self) -> Iterator[Scope]:
-        scope: Scope | None = self
+    def outwards(self) -> Iterator[QueryScope]:
+        scope: QueryScope | None = self
         while scope is not None:
             yield scope
             scope = scope.outer
 
-    def visible(self) -> Iterator[Source]:
+    def visible(self) -> Iterator[FromItem]:
         return (source for scope in self.outwards() for source in scope.sources)
 
-    def named(self, key: str) -> list[Source]:
+    def named(self, key: str) -> list[FromItem]:
         return [source for source in self.visible() if source.key == key]
 
     def lists(self, key: str) -> bool:
@@ -86,14 +86,14 @@ class Scope:
         """Whether a bare name may be a column or an alias."""
         return self.lists(key) or any(source.shape.may_have(key) for source in self.visible())
 
-    def clashing(self, key: str) -> list[Source]:
+    def clashing(self, key: str) -> list[FromItem]:
         """The sources that surely have this column, if that makes the bare name ambiguous."""
         if len(self.rivals) < 2 or key in self.merged or (self.aliases_first and key in self.aliases):
             return []
         having = [each for each in self.rivals if (column := each.shape.columns.get(key)) and column.sure]
         return having if len(having) > 1 else []
 
-    def resolve(self, keys: Sequence[str]) -> list[Column]:
+    def resolve(self, keys: Sequence[str]) -> list[InferredColumn]:
         """The columns that a dotted name reads: several for one that USING merges, none if there is no telling."""
         for at in range(len(keys) - 1):
             for source in self.named(keys[at]):
@@ -101,7 +101,7 @@ class Scope:
                     return [column]
         return next(filter(None, (scope._bare(keys[0]) for scope in self.outwards())), [])
 
-    def _bare(self, key: str) -> list[Column]:
+    def _bare(self, key: str) -> list[InferredColumn]:
         shapes = [source.shape for source in self.sources]
         if listed := [shape.columns[key] for shape in shapes if key in shape.columns]:
             return listed

@@ -11,8 +11,8 @@ from rpc_server.editor.complete import complete
 from rpc_server.editor.complete_jinja import Vocabulary
 from rpc_server.editor.definition import Definition, define
 from rpc_server.editor.dialects import rules_for
-from rpc_server.editor.document import Document
-from rpc_server.editor.inference import Derived, Inference
+from rpc_server.editor.document import TextDocument
+from rpc_server.editor.inference import Inference, InferredNode
 from rpc_server.editor.items import Completions
 from rpc_server.editor.lineage import Lineage, Tracer
 from rpc_server.editor.rendering import package_of
@@ -29,12 +29,12 @@ class Editor:
         self.adapter = adapter
         self._warehouse = Warehouse(adapter)
         self._syntax = syntax_for(rules_for(adapter.dialect), self._warehouse)
-        self._shapes: Store[tuple[str, bool], Derived] = Store()
+        self._shapes: Store[tuple[str, bool], InferredNode] = Store()
         self._vocabulary: Vocabulary | None = None
 
     def check(self, project: Project, scope: Scope, text: str, model: str | None = None) -> list[Problem]:
         """Another program may have altered a table, so no alarm rests on columns that were read before the request."""
-        document, started = Document(text), time.monotonic()
+        document, started = TextDocument(text), time.monotonic()
         inference = self._inference(project, scope)
         problems = check(document, model, inference, self._syntax)
         if problems and not inference.still_stands(started):
@@ -44,13 +44,13 @@ class Editor:
     def complete(
         self, project: Project, scope: Scope, text: str, line: int, column: int, model: str | None = None
     ) -> Completions:
-        vocabulary, document = self._vocabulary, Document(text)
+        vocabulary, document = self._vocabulary, TextDocument(text)
         if vocabulary is None or vocabulary.project is not project:
             vocabulary = self._vocabulary = Vocabulary(project)
         return complete(document, document.offset(line, column), model, self._inference(project, scope), vocabulary)
 
     def definition(self, project: Project, text: str, line: int, column: int, model: str | None = None) -> Definition:
-        document = Document(text)
+        document = TextDocument(text)
         return define(project, document.text, document.offset(line, column), package_of(project, model))
 
     def lineage(

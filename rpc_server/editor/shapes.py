@@ -11,37 +11,37 @@ from msgspec.structs import replace
 from rpc_server.editor.dialects import Rules, is_plain
 
 
-class Origin(NamedTuple):
+class ColumnOrigin(NamedTuple):
     """A column of one of the project's nodes."""
 
     unique_id: str
     column: str
 
 
-class Column(Struct, frozen=True):
+class InferredColumn(Struct, frozen=True):
     # Empty for an expression that has no alias.
     name: str
     detail: str = ""
     # False if something, such as a property file, only suggests that the column exists.
     sure: bool = True
     # What its values are made from. A function stands for an expression, whose columns only lineage needs.
-    inputs: tuple[Origin | Column | Callable[[], Iterable[Column]], ...] = ()
+    inputs: tuple[ColumnOrigin | InferredColumn | Callable[[], Iterable[InferredColumn]], ...] = ()
 
-    def origins(self) -> set[Origin]:
+    def origins(self) -> set[ColumnOrigin]:
         found, seen, pending = set(), {}, [self]
         while pending:
             for each in pending.pop().inputs:
-                if isinstance(each, Origin):
+                if isinstance(each, ColumnOrigin):
                     found.add(each)
                 elif id(each) not in seen:
                     seen[id(each)] = each
-                    pending += [each] if isinstance(each, Column) else each()
+                    pending += [each] if isinstance(each, InferredColumn) else each()
         return found
 
 
 class Shape(Struct, frozen=True):
     # By key, in the relation's order if it is complete.
-    columns: dict[str, Column] = {}
+    columns: dict[str, InferredColumn] = {}
     # Only a complete shape proves that a column is absent.
     complete: bool = False
     # The nodes whose other columns, whatever they are, pass through under their own names.
@@ -52,11 +52,11 @@ class Shape(Struct, frozen=True):
             return True
         return not is_plain(key) and any(not column.name for column in self.columns.values())
 
-    def column(self, key: str) -> Column | None:
+    def column(self, key: str) -> InferredColumn | None:
         """The column, listed or passed through, on the assumption that it exists."""
         if key in self.columns or not self.rest:
             return self.columns.get(key)
-        return Column(key, sure=False, inputs=tuple(Origin(unique_id, key) for unique_id in self.rest))
+        return InferredColumn(key, sure=False, inputs=tuple(ColumnOrigin(unique_id, key) for unique_id in self.rest))
 
     def opened(self) -> Shape:
         return replace(self, complete=False)
@@ -65,9 +65,9 @@ class Shape(Struct, frozen=True):
 UNKNOWN = Shape()
 
 
-def shape_of(columns: Iterable[Column], rules: Rules, *, complete: bool, rest: Iterable[str] = ()) -> Shape:
+def shape_of(columns: Iterable[InferredColumn], rules: Rules, *, complete: bool, rest: Iterable[str] = ()) -> Shape:
     """A repeated name is numbered as DuckDB numbers it. That keeps each column's position in any dialect."""
-    keyed: dict[str, Column] = {}
+    keyed: dict[str, InferredColumn] = {}
     repeats: dict[str, int] = {}
     for column in columns:
         key = first = rules.key(column.name)
@@ -83,7 +83,7 @@ def renamed(shape: Shape, names: list[str], rules: Rules) -> Shape:
     if not names:
         return shape
     old = list(shape.columns.values()) if shape.complete else []
-    new = [Column(name, inputs=tuple(old[at : at + 1])) for at, name in enumerate(names)]
+    new = [InferredColumn(name, inputs=tuple(old[at : at + 1])) for at, name in enumerate(names)]
     return shape_of([*new, *old[len(new) :]], rules, complete=shape.complete)
 
 
@@ -92,7 +92,7 @@ def by_position(sides: list[Shape]) -> Shape:
     first = sides[0]
     others = [(side, list(side.columns.values())) for side in sides[1:]]
 
-    def inputs(at: int, key: str) -> Iterable[Column | None]:
+    def inputs(at: int, key: str) -> Iterable[InferredColumn | None]:
         for side, columns in others:
             # Without positions, the same name is the best guess.
             yield columns[at] if first.complete and side.complete and at < len(columns) else side.column(key)

@@ -15,8 +15,8 @@ from rpc_server.adapters import Session
 from rpc_server.adapters.sqltext import code_only
 from rpc_server.editor.columns import Finding
 from rpc_server.editor.dialects import Rules
-from rpc_server.editor.document import Document
-from rpc_server.editor.slips import first_slip
+from rpc_server.editor.document import TextDocument
+from rpc_server.editor.syntax_errors import first_slip
 from rpc_server.editor.tokens import word_at
 from rpc_server.editor.warehouse import Warehouse
 from rpc_server.errors import DatabaseError
@@ -126,7 +126,7 @@ class PostgresSyntax(Syntax):
         if not errors or errors[0].data.get("sqlstate") != _SYNTAX_ERROR:
             return None
         place = errors[0].data.get("position") or {"line": 2, "column": 1}
-        offset = Document(text).offset(max(place["line"] - 1, 1), place["column"])
+        offset = TextDocument(text).offset(max(place["line"] - 1, 1), place["column"])
         return _engine_finding(sql[: start + len(text)], errors[0].message.partition("\n")[0], start + offset)
 
 

@@ -28,7 +28,7 @@ class Tag(NamedTuple):
 
 
 @dataclass(slots=True)
-class Call:
+class OpenCall:
     # Empty for brackets that call nothing.
     name: str
     start: int
@@ -75,10 +75,10 @@ def _end(text: str, start: int, kind: str) -> tuple[int, bool]:
     return (end.end(), bool(end[0])) if end else (len(text), False)
 
 
-def calls(text: str, start: int, end: int) -> tuple[list[Call], list[Call], re.Match[str] | None]:
+def calls(text: str, start: int, end: int) -> tuple[list[OpenCall], list[OpenCall], re.Match[str] | None]:
     """The calls that are closed in this range, inner ones first; those left open, outermost first; the last token."""
-    closed: list[Call] = []
-    opened: list[Call] = []
+    closed: list[OpenCall] = []
+    opened: list[OpenCall] = []
     last = None
     for token in _TOKEN.finditer(text, start, end):
         if token[0] in (")", "]", "}") and opened:
@@ -92,7 +92,7 @@ def calls(text: str, start: int, end: int) -> tuple[list[Call], list[Call], re.M
             opened[-1].pending.append(token)
         if token[0] in ("(", "[", "{"):
             name = last if token[0] == "(" and last and last["name"] else None
-            opened.append(Call(name[0] if name else "", (name or token).start(), end))
+            opened.append(OpenCall(name[0] if name else "", (name or token).start(), end))
         last = token
     return closed, opened, last
 

@@ -28,7 +28,7 @@ CATALOG_SECONDS = 30
 RETRY_SECONDS = 2
 
 
-class _Entry(NamedTuple):
+class _CachedTable(NamedTuple):
     # None if the table is missing or was never read.
     listing: Listing | None
     read_at: float
@@ -42,7 +42,7 @@ class Warehouse:
         self.adapter = adapter
         self._slots = threading.Semaphore(MAX_QUESTIONS)
         self._quick = True
-        self._entries: Store[Relation, _Entry] = Store()
+        self._entries: Store[Relation, _CachedTable] = Store()
 
     def ask(self, question: Callable[[Session], T]) -> T | None:
         """The answer, or None if it fails or is late. A late question still runs to its end."""
@@ -70,10 +70,10 @@ class Warehouse:
         """A table's columns as last seen or, with `since`, only as seen after that time."""
         entry = self._entries.get(relation)
         if entry is None or self._is_due(entry, since):
-            entry = self._read(project, relation, entry or _Entry(None, 0, 0, 0))
+            entry = self._read(project, relation, entry or _CachedTable(None, 0, 0, 0))
         return entry.listing if since is None or entry.read_at >= since else None
 
-    def _is_due(self, entry: _Entry, since: float | None) -> bool:
+    def _is_due(self, entry: _CachedTable, since: float | None) -> bool:
         if entry.changes != self.adapter.changes:
             return True
         if since is not None and self._quick:
@@ -82,10 +82,10 @@ class Warehouse:
         trusted = since is None and entry.listing and entry.read_at == entry.asked_at
         return time.monotonic() - entry.asked_at > (CATALOG_SECONDS if trusted else RETRY_SECONDS)
 
-    def _read(self, project: Project, relation: Relation, old: _Entry) -> _Entry:
+    def _read(self, project: Project, relation: Relation, old: _CachedTable) -> _CachedTable:
         waiting = old._replace(asked_at=time.monotonic(), changes=self.adapter.changes)
 
-        def read(session: Session) -> _Entry:
+        def read(session: Session) -> _CachedTable:
             listing = tuple((column.name, column.dtype) for column in project.columns_of(relation, session))
             entry = waiting._replace(listing=listing or None, read_at=waiting.asked_at)
             self._entries.put(relation, entry, len(listing))

@@ -15,7 +15,7 @@ from rpc_server.cancellation import Scope
 from rpc_server.config import Options, Profile, ProjectConfig, load_config
 from rpc_server.context.settings import var_key
 from rpc_server.manifest import state
-from rpc_server.manifest.link import link
+from rpc_server.manifest.linker import link
 from rpc_server.manifest.parse import Pass
 from rpc_server.manifest.parsed_files import ParsedFiles
 from rpc_server.manifest.project import Project

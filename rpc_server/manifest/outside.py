@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from rpc_server.adapters import Adapter, Relation
 from rpc_server.config import ProjectConfig
-from rpc_server.datasources.catalog import Catalog, OutsideTable
+from rpc_server.datasources.catalog import DatabaseCatalog, OutsideTable
 from rpc_server.manifest.configs import Configurer, listed
 from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.parsers.sources import NO_QUOTING, SHOWN_CONFIGS
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class OutsideSources:
-    def __init__(self, catalog: Catalog, config: ProjectConfig, adapter: Adapter) -> None:
+    def __init__(self, catalog: DatabaseCatalog, config: ProjectConfig, adapter: Adapter) -> None:
         self.catalog = catalog
         self._config = config
         self._adapter = adapter

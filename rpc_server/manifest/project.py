@@ -17,7 +17,7 @@ from rpc_server.redaction import Secrets
 if TYPE_CHECKING:
     from rpc_server.adapters import Column, Relation, Session
     from rpc_server.context.invocation import Invocation
-    from rpc_server.datasources.access import Access
+    from rpc_server.datasources.access import SourceAccess
     from rpc_server.datasources.catalog import OutsideTable
     from rpc_server.datasources.staging import Staging
 
@@ -44,12 +44,12 @@ class Project(Environment):
         """The table of a registered outside system that a source stands for."""
         return self.manifest.outside.table_of(node) if self.manifest.outside else None
 
-    def outside_access(self, scope: Scope, hints: Mapping[str, Any] | None) -> Access:
-        from rpc_server.datasources.access import Access
-        from rpc_server.datasources.catalog import Catalog
+    def outside_access(self, scope: Scope, hints: Mapping[str, Any] | None) -> SourceAccess:
+        from rpc_server.datasources.access import SourceAccess
+        from rpc_server.datasources.catalog import DatabaseCatalog
 
-        catalog = self.manifest.outside.catalog if self.manifest.outside else Catalog(())
-        return Access(catalog, self, self.secrets, scope, hints or {})
+        catalog = self.manifest.outside.catalog if self.manifest.outside else DatabaseCatalog(())
+        return SourceAccess(catalog, self, self.secrets, scope, hints or {})
 
     def serve_outside_tables(self, session: Session | None, invocation: Invocation) -> None:
         """From now on, the session stages an outside table just before a statement reads it."""

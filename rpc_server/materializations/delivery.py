@@ -23,7 +23,7 @@ from rpc_server.materializations.plan import parents_through
 
 if TYPE_CHECKING:
     from rpc_server.datasources import Deployer
-    from rpc_server.datasources.access import Access
+    from rpc_server.datasources.access import SourceAccess
     from rpc_server.datasources.staging import Staging
     from rpc_server.manifest.project import Project
 
@@ -103,7 +103,7 @@ def _tables_read(node: Node, project: Project) -> Iterator[OutsideTable]:
     return filter(None, map(project.outside_table, parents_through(project.manifest, node, ("ephemeral",))))
 
 
-def _sink_of(node: Node, access: Access) -> OutsideTable | None:
+def _sink_of(node: Node, access: SourceAccess) -> OutsideTable | None:
     match node.config.get("sink"):
         case None | False:
             return None
@@ -123,7 +123,7 @@ def _sink_of(node: Node, access: Access) -> OutsideTable | None:
 class _Deployments:
     """The one plan of what a node deploys, for a run and for `specify`."""
 
-    def __init__(self, node: Node, compiler: Compiler, session: Session, access: Access) -> None:
+    def __init__(self, node: Node, compiler: Compiler, session: Session, access: SourceAccess) -> None:
         self._node = node
         self._project = compiler.project
         self._session = session

@@ -27,7 +27,7 @@ class Release(msgspec.Struct):
     require_dbt_version: list[str] | str | None = None
 
 
-class _Listing(msgspec.Struct):
+class _HubPackage(msgspec.Struct):
     versions: dict[str, Release]
 
 
@@ -72,7 +72,7 @@ class Hub:
         if name not in self._listings:
             try:
                 data = download(f"{self._url}/api/v1/{name}.json", self._scope)
-                self._listings[name] = msgspec.json.decode(data, type=_Listing).versions
+                self._listings[name] = msgspec.json.decode(data, type=_HubPackage).versions
             except (DependencyError, msgspec.DecodeError) as error:
                 raise DependencyError(f"Package {name} was not found in the package index. {error}") from None
         return self._listings[name]

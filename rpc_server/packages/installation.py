@@ -12,16 +12,16 @@ from pathlib import Path
 from rpc_server.cancellation import Scope
 from rpc_server.config import Options, credentials
 from rpc_server.config.dependencies import find_package_list
-from rpc_server.config.document import Reader
+from rpc_server.config.document import ConfigReader
 from rpc_server.config.loading import read_flags
 from rpc_server.config.package import ProjectFile
-from rpc_server.config.rendering import Renderer, read_variable
+from rpc_server.config.rendering import ConfigRenderer, read_variable
 from rpc_server.errors import DependencyError, Error
 from rpc_server.files import write_atomic
 from rpc_server.packages.hub import Hub
 from rpc_server.packages.lock import HASH_KEY, LOCK_FILE, list_hash, lock_text
 from rpc_server.packages.requirements import read_requirements
-from rpc_server.packages.resolution import Fetched, Resolver
+from rpc_server.packages.resolution import Fetched, VersionResolver
 from rpc_server.redaction import Secrets
 from rpc_server.templating import Engine
 
@@ -38,8 +38,8 @@ def install(
 ) -> list[str]:
     """Returns the names installed. It needs no profile, and of the project only a readable dbt_project.yml."""
     credentials.register_environment(environ, secrets)
-    reader = Reader(root := options.find_project_dir(environ))
-    project = ProjectFile(reader, root, Renderer(Engine(), options.vars, partial(read_variable, environ)))
+    reader = ConfigReader(root := options.find_project_dir(environ))
+    project = ProjectFile(reader, root, ConfigRenderer(Engine(), options.vars, partial(read_variable, environ)))
     hub = Hub(environ, scope, check_version=read_flags(project, {}, environ)["version_check"])
 
     def report(level: int, message: str) -> None:
@@ -48,7 +48,7 @@ def install(
     try:
         destination = _destination(project)
         with tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX, dir=destination) as scratch:
-            resolver = Resolver(project, hub, Path(scratch), secrets, environ, scope, report)
+            resolver = VersionResolver(project, hub, Path(scratch), secrets, environ, scope, report)
             packages, new_lock = _resolve(reader, resolver)
             _check(packages, project, destination)
             scope.check()
@@ -73,7 +73,7 @@ def _destination(project: ProjectFile) -> Path:
     return destination
 
 
-def _resolve(reader: Reader, resolver: Resolver) -> tuple[list[Fetched], str | None]:
+def _resolve(reader: ConfigReader, resolver: VersionResolver) -> tuple[list[Fetched], str | None]:
     """The packages, and the text of a new lock file if the old one does not fit the project's list."""
     project, secrets = resolver.project, resolver.secrets
     requirements = read_requirements(find_package_list(reader, project.root), project.renderer, secrets)

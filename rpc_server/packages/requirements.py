@@ -8,8 +8,8 @@ from typing import Any
 
 from rpc_server.config import credentials
 from rpc_server.config.dependencies import DEPENDENCIES_FILE
-from rpc_server.config.document import Document
-from rpc_server.config.rendering import Renderer
+from rpc_server.config.document import ConfigFile
+from rpc_server.config.rendering import ConfigRenderer
 from rpc_server.config.versions import parse_range
 from rpc_server.errors import DependencyError
 from rpc_server.redaction import Secrets
@@ -63,7 +63,7 @@ def parse_requirement(entry: Any, unrendered: Any) -> Requirement:
     return Requirement(kind, entry, unrendered)
 
 
-def read_requirements(document: Document | None, renderer: Renderer, secrets: Secrets) -> list[Requirement]:
+def read_requirements(document: ConfigFile | None, renderer: ConfigRenderer, secrets: Secrets) -> list[Requirement]:
     if document is None:
         return []
     requirements = []

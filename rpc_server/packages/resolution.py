@@ -10,7 +10,7 @@ from typing import Any
 
 from rpc_server.cancellation import Scope
 from rpc_server.config.dependencies import find_package_list
-from rpc_server.config.document import Reader
+from rpc_server.config.document import ConfigReader
 from rpc_server.config.options import PROJECT_FILE
 from rpc_server.config.package import ProjectFile
 from rpc_server.errors import DependencyError, LimitExceeded
@@ -35,7 +35,7 @@ class Fetched:
 
 
 @dataclass
-class Resolver:
+class VersionResolver:
     project: ProjectFile
     hub: Hub
     scratch: Path
@@ -89,7 +89,7 @@ class Resolver:
             drop_outward_links(folder)
         if not (folder / PROJECT_FILE).is_file():
             raise DependencyError(f"There is no {PROJECT_FILE} in the package {first.key[1]}.")
-        reader, renderer = Reader(folder), self.project.renderer
+        reader, renderer = ConfigReader(folder), self.project.renderer
         name = ProjectFile(reader, folder, renderer).name()
         if requires is None:
             requires = read_requirements(find_package_list(reader, folder), renderer, self.secrets)

@@ -7,7 +7,7 @@ from typing import Any
 
 from rpc_server.adapters import Session
 from rpc_server.adapters.transfer import Transfer
-from rpc_server.datasources.access import Access, NoSuchTable
+from rpc_server.datasources.access import NoSuchTable, SourceAccess
 from rpc_server.datasources.catalog import OutsideTable
 from rpc_server.datasources.documents import Database
 from rpc_server.datasources.templates import SCAN
@@ -23,7 +23,7 @@ class CatalogTask(RemoteCallableTask):
         self.project = self.project_with(self.params.get("vars"))
 
     @cached_property
-    def access(self) -> Access:
+    def access(self) -> SourceAccess:
         return self.project.outside_access(self.scope, self.params.get("hints"))
 
     @property

@@ -10,7 +10,7 @@ from rpc_server.templating import runtime
 from rpc_server.templating.context import MISSING
 from rpc_server.templating.lexer import Piece
 from rpc_server.templating.runtime import ACTION, BRANCH, OUTPUT, Body, Step
-from rpc_server.templating.shapes import Shape
+from rpc_server.templating.shapes import TagShape
 from rpc_server.templating.tokens import BadSource, Literals, refuse_deep, token_offset
 
 _MACRO_KINDS = ("macro", "test", "materialization", "docs")
@@ -61,7 +61,7 @@ class Assembler:
         self._hide_names()
         return self._root.body
 
-    def _note_names(self, shape: Shape, offset: int) -> None:
+    def _note_names(self, shape: TagShape, offset: int) -> None:
         scope, conditional = self._block.scope, self._block.kind == "if"
         scope.mentioned.update(shape.reads)
         for name in shape.assigns:
@@ -108,13 +108,13 @@ class Assembler:
         if text:
             self._block.steps.append((text, ACTION, None, None, offset))
 
-    def _if(self, text: str, shape: Shape, literals: Literals, offset: int) -> None:
+    def _if(self, text: str, shape: TagShape, literals: Literals, offset: int) -> None:
         steps: list[Step] = []
         branches = [(shape.code, literals, steps, offset)]
         self._block.steps.append((text, BRANCH, None, branches, offset))
         self._push(_Block("if", offset, steps, self._block.scope, branches))
 
-    def _alternative(self, text: str, shape: Shape, literals: Literals, offset: int) -> None:
+    def _alternative(self, text: str, shape: TagShape, literals: Literals, offset: int) -> None:
         self._flush(text, offset)
         block = self._block
         if isinstance(block.node, list):
@@ -129,13 +129,13 @@ class Assembler:
         if shape.kind == "else":
             block.node = None
 
-    def _open(self, text: str, shape: Shape, literals: Literals, offset: int) -> None:
+    def _open(self, text: str, shape: TagShape, literals: Literals, offset: int) -> None:
         scope = self._scope(self._block.scope, shape.inner_names)
         function, node = _block_step(shape, literals, scope.body)
         self._block.steps.append((text, ACTION, function, node, offset))
         self._push(_Block(shape.kind, offset, scope.body.steps, scope, node))
 
-    def _leave_loop(self, text: str, shape: Shape, literals: Literals, offset: int) -> None:
+    def _leave_loop(self, text: str, shape: TagShape, literals: Literals, offset: int) -> None:
         for block in reversed([*self._outer, self._block]):
             if block.kind in (*_MACRO_KINDS, "call"):
                 break
@@ -144,13 +144,13 @@ class Assembler:
                 return
         raise BadSource(f"'{shape.kind}' outside loop", offset)
 
-    def _close(self, text: str, shape: Shape, literals: Literals, offset: int) -> None:
+    def _close(self, text: str, shape: TagShape, literals: Literals, offset: int) -> None:
         if not self._outer or shape.kind != "end" + self._block.kind:
             raise self._unexpected(shape.kind, offset)
         self._flush(text, offset)
         self._block = self._outer.pop()
 
-    def _end(self, text: str, shape: Shape, literals: Literals, offset: int) -> None:
+    def _end(self, text: str, shape: TagShape, literals: Literals, offset: int) -> None:
         if self._outer:
             kind = self._block.kind
             raise BadSource(f"Unexpected end of template. This '{kind}' block has no 'end{kind}'.", self._block.offset)
@@ -163,7 +163,7 @@ class Assembler:
         return BadSource(message, token_offset(self._source, offset, 0))
 
 
-def _block_step(shape: Shape, literals: Literals, body: Body) -> tuple[Callable[..., runtime.Signal], object]:
+def _block_step(shape: TagShape, literals: Literals, body: Body) -> tuple[Callable[..., runtime.Signal], object]:
     """The function that runs a block with a scope of its own, and its argument."""
     if shape.kind == "for":
         return runtime.run_loop, runtime.Loop(shape.code, literals, body)
@@ -172,9 +172,9 @@ def _block_step(shape: Shape, literals: Literals, body: Body) -> tuple[Callable[
         return runtime.run_capture, runtime.Capture(filters, deliver, literals, body)
     if shape.kind == "call":
         call, signature = shape.code
-        return runtime.run_call, (call, runtime.Definition(signature, literals, body))
+        return runtime.run_call, (call, runtime.MacroDefinition(signature, literals, body))
     if shape.kind in _MACRO_KINDS:
-        return runtime.define, runtime.Definition(shape.code, literals, body)
+        return runtime.define, runtime.MacroDefinition(shape.code, literals, body)
     return runtime.run_scoped, runtime.Scoped(shape.code, literals, body)
 
 
@@ -182,7 +182,7 @@ def _signal(frame: runtime.Frame, keyword: str) -> str:
     return keyword
 
 
-_HANDLERS: Mapping[str, Callable[[Assembler, str, Shape, Literals, int], None]] = {
+_HANDLERS: Mapping[str, Callable[[Assembler, str, TagShape, Literals, int], None]] = {
     "": Assembler._end,
     "if": Assembler._if,
     **dict.fromkeys(("elif", "else"), Assembler._alternative),

@@ -14,9 +14,9 @@ from rpc_server.templating.cache import Cache
 from rpc_server.templating.context import Context, Origin, Return
 from rpc_server.templating.lexer import Lexer, Piece
 from rpc_server.templating.limits import enter, is_rendering
-from rpc_server.templating.native import Values, keeping_values
+from rpc_server.templating.native import NativeOutput, keeping_values
 from rpc_server.templating.places import located
-from rpc_server.templating.runtime import Body, Definition, Frame, invoke, run
+from rpc_server.templating.runtime import Body, Frame, MacroDefinition, invoke, run
 from rpc_server.templating.sandbox import Sandbox
 from rpc_server.templating.source_map import Mapped, Span, with_marks
 from rpc_server.templating.tokens import BadSource
@@ -62,7 +62,7 @@ class Engine:
         """A template that writes one value gives that value, converted if `as_bool` or a sibling was used on it."""
         if not has_jinja(source) and "\r" not in source:
             return source.removesuffix("\n")
-        return self._render(Origin(source, file, line), context, keeping_values, Values(), Values.result)
+        return self._render(Origin(source, file, line), context, keeping_values, NativeOutput(), NativeOutput.result)
 
     def render_mapped(
         self, source: str, context: Context, *, file: str | None = None, line: int = 1
@@ -116,7 +116,7 @@ class MacroCode:
         self._compile = compile
         self._sandbox = sandbox
         self._origin = Origin(source, file, line - source.count("\n", 0, max(source.find("{%"), 0)))
-        self._definition: Definition | None = None
+        self._definition: MacroDefinition | None = None
 
     @property
     def parameters(self) -> list[tuple[str, str | None]]:
@@ -140,9 +140,9 @@ class MacroCode:
             # Wrong arguments are the caller's mistake, so a calling template gets to give its own place.
             raise (error if nested else error.at(*self._origin.place(self._origin.source.find("{%")))) from None
 
-    def _load(self) -> Definition:
+    def _load(self) -> MacroDefinition:
         for step in self._compile(self._origin).steps:
-            if isinstance(step[3], Definition):
+            if isinstance(step[3], MacroDefinition):
                 self._definition = step[3]
                 return step[3]
         raise CompilationError("Expected a macro, test or materialization block.").at(*self._origin.place(0))

@@ -6,7 +6,7 @@ import re
 from collections.abc import Container, Iterator, Mapping
 
 from rpc_server.templating.cache import Cache
-from rpc_server.templating.shapes import Shape, compile_tag
+from rpc_server.templating.shapes import TagShape, compile_tag
 from rpc_server.templating.tokens import NEWLINE, STRING, BadSource, Literals, Outline, lift, scan
 
 TAG_CACHE_BYTES = 2_000_000
@@ -21,11 +21,11 @@ _TAG = re.compile(
 _RAW = re.compile(r"\{%[-+]?\s*raw\s*-?%\}")
 _END_RAW = re.compile(r"\{%[-+]?\s*+endraw\s*+[-+]?%\}")
 
-NOTHING = Shape("{#")
-END = Shape("")
+NOTHING = TagShape("{#")
+END = TagShape("")
 
 # Text and its offset; then the tag that follows it, as its shape, its literals and its offset.
-Piece = tuple[str, int, Shape, Literals, int]
+Piece = tuple[str, int, TagShape, Literals, int]
 
 
 def split(source: str) -> Iterator[tuple[str, int, str, int]]:
@@ -66,8 +66,8 @@ class Lexer:
 
     def __init__(self, known: Mapping[str, Container[str]]) -> None:
         self._known = known
-        self._tags: Cache[str, tuple[Shape, Literals]] = Cache(TAG_CACHE_BYTES, _weigh_tag)
-        self._shapes: Cache[Outline, Shape] = Cache(SHAPE_CACHE_BYTES, _weigh_shape)
+        self._tags: Cache[str, tuple[TagShape, Literals]] = Cache(TAG_CACHE_BYTES, _weigh_tag)
+        self._shapes: Cache[Outline, TagShape] = Cache(SHAPE_CACHE_BYTES, _weigh_shape)
 
     def pieces(self, source: str) -> list[Piece]:
         pieces: list[Piece] = []
@@ -78,7 +78,7 @@ class Lexer:
         pieces.append(("", len(source), END, (), len(source)))
         return list(_plain_newlines(pieces)) if "\r" in source else pieces
 
-    def _new_tag(self, tag: str, offset: int) -> tuple[Shape, Literals]:
+    def _new_tag(self, tag: str, offset: int) -> tuple[TagShape, Literals]:
         try:
             outline, literals = lift(tag)
             shape = self._shapes.get(outline) or self._shapes.put(outline, compile_tag(tag, self._known))

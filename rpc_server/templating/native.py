@@ -16,13 +16,13 @@ from rpc_server.templating.lexer import Piece
 from rpc_server.templating.limits import check_items, to_text
 from rpc_server.templating.runtime import Frame, write
 from rpc_server.templating.sandbox import Marked
-from rpc_server.templating.shapes import Shape
+from rpc_server.templating.shapes import TagShape
 from rpc_server.templating.tokens import Literals
 
 _TYPES = {"bool": (bool,), "number": (int, float)}
 
 
-class Values(StringIO):
+class NativeOutput(StringIO):
     """Output that keeps each value as it is."""
 
     def __init__(self) -> None:
@@ -46,10 +46,10 @@ def keeping_values(pieces: Iterable[Piece]) -> Iterator[Piece]:
         yield text, text_offset, _keeping(shape) if shape.kind == "{{" else shape, literals, offset
 
 
-def _keeping(shape: Shape) -> Shape:
+def _keeping(shape: TagShape) -> TagShape:
     def keep(frame: Frame, literals: Literals) -> None:
         value = shape.code(frame, literals)
-        if not isinstance(frame.out, Values):
+        if not isinstance(frame.out, NativeOutput):
             write(frame, value)
         elif shape.constant and (text := to_text(value)) and has_safe_repr(value):
             # Jinja folds a constant into the text around it, so in dbt `{{ 1 }}` is "1".

@@ -181,13 +181,13 @@ class Signature(msgspec.Struct):
     parameters: dict[str, Evaluate | None]  # Each one's default.
 
 
-class Definition(msgspec.Struct):
+class MacroDefinition(msgspec.Struct):
     signature: Signature
     literals: Literals
     body: Body
 
 
-def invoke(macro: Definition, frame: Frame, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def invoke(macro: MacroDefinition, frame: Frame, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Call a macro in a frame of its own. A call block's body leaves `return()` to the macro that called it."""
     activity = enter(frame.context.scope)
     try:
@@ -202,7 +202,7 @@ def invoke(macro: Definition, frame: Frame, args: tuple[Any, ...], kwargs: dict[
         activity.leave()
 
 
-def _bind(macro: Definition, frame: Frame, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+def _bind(macro: MacroDefinition, frame: Frame, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
     parameters, names = macro.signature.parameters, frame.names
     rest = kwargs.copy()
     given, omitted = len(args), []
@@ -219,7 +219,7 @@ def _bind(macro: Definition, frame: Frame, args: tuple[Any, ...], kwargs: dict[s
             names[name] = default(frame, macro.literals)
 
 
-def _bind_surplus(macro: Definition, frame: Frame, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+def _bind_surplus(macro: MacroDefinition, frame: Frame, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
     """A macro takes `caller`, and further arguments, only if its body mentions them."""
     name, parameters = macro.signature.name, macro.signature.parameters
     special = macro.body.special.difference(parameters)
@@ -239,10 +239,10 @@ def _bind_surplus(macro: Definition, frame: Frame, args: tuple[Any, ...], kwargs
         raise TypeError(f"macro {label!r} takes not more than {len(parameters)} argument(s)")
 
 
-class Macro:
+class LocalMacro:
     """A macro that a template defines for itself, or a call block's body. It sees the scope that it stands in."""
 
-    def __init__(self, definition: Definition, frame: Frame) -> None:
+    def __init__(self, definition: MacroDefinition, frame: Frame) -> None:
         self._definition = definition
         self._frame = frame.inner(frame.names, frame.out)
         self.name = definition.signature.name
@@ -256,10 +256,10 @@ class Macro:
         return f"<Macro {'anonymous' if self.name is None else repr(self.name)}>"
 
 
-def define(frame: Frame, definition: Definition) -> None:
-    frame.names[definition.signature.name or ""] = Macro(definition, frame)
+def define(frame: Frame, definition: MacroDefinition) -> None:
+    frame.names[definition.signature.name or ""] = LocalMacro(definition, frame)
 
 
-def run_call(frame: Frame, block: tuple[Evaluate, Definition]) -> None:
+def run_call(frame: Frame, block: tuple[Evaluate, MacroDefinition]) -> None:
     call, body = block
-    write(frame, call(frame.inner(frame.names | {CALLER: Macro(body, frame)}, frame.out), body.literals))
+    write(frame, call(frame.inner(frame.names | {CALLER: LocalMacro(body, frame)}, frame.out), body.literals))

@@ -17,7 +17,7 @@ from rpc_server.templating.tokens import BadSource, Literals, token_offset, toke
 SPECIAL_NAMES = frozenset({"loop", "caller", "varargs", "kwargs"})
 
 
-class Shape(msgspec.Struct):
+class TagShape(msgspec.Struct):
     """`kind` is the tag's keyword, or "{{" for output, or "{%" for a statement that needs no closing tag."""
 
     kind: str
@@ -30,7 +30,7 @@ class Shape(msgspec.Struct):
     constant: bool = False
 
 
-def compile_tag(tag: str, known: Mapping[str, Container[str]]) -> Shape:
+def compile_tag(tag: str, known: Mapping[str, Container[str]]) -> TagShape:
     """`known` holds the names of filters and of tests. Errors have offsets within the tag."""
     current_scope().check()
     try:
@@ -49,12 +49,12 @@ class _Builder:
         self._inner = Expressions(known)
         self._aside = Expressions(known)  # For a loop's condition, which has a scope to itself.
 
-    def shape(self, keyword: str, node: Any) -> Shape:
+    def shape(self, keyword: str, node: Any) -> TagShape:
         if node is None:
-            return Shape(keyword)
+            return TagShape(keyword)
         kind, code = _BUILDERS[keyword](self, keyword, node)
         outer, inner, aside = self._outer, self._inner, self._aside
-        return Shape(
+        return TagShape(
             kind,
             code,
             tuple({name for name, read in outer.mentions if read}),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rpc_server.templating.lexer import Piece
 from rpc_server.templating.runtime import Frame
-from rpc_server.templating.shapes import Shape
+from rpc_server.templating.shapes import TagShape
 
 
 class Span(NamedTuple):
@@ -40,7 +40,7 @@ def _mark(frame: Frame, place: tuple[int, bool]) -> None:
         frame.out.mark(*place)
 
 
-_MARK = Shape("{%", _mark)
+_MARK = TagShape("{%", _mark)
 
 
 def with_marks(pieces: Iterable[Piece]) -> Iterator[Piece]:

@@ -16,7 +16,7 @@ from rpc_server.manifest.configs import Configurer
 from rpc_server.manifest.nodes import REFABLE, Node, Ref
 from rpc_server.manifest.project import Project
 from rpc_server.templating import MISSING
-from rpc_server.testing.offline import OfflineSession
+from rpc_server.testing.offline import DisconnectedSession
 
 MODEL_NAME = "some_table"
 
@@ -25,7 +25,7 @@ class TemplateBundle:
     def __init__(self, project: Project, config: dict[str, Any], var: dict[str, Any]) -> None:
         node = _model(project)
         invocation = Invocation(Scope(), which="run")
-        session = OfflineSession(project.adapter, invocation.scope)
+        session = DisconnectedSession(project.adapter, invocation.scope)
         self.context = Names(Compiler(project, invocation).context(node, session), config, var)
         self.template = Template(self.context, session.statements)
         self.relation = project.relation(node).incorporate(type="table")

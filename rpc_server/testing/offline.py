@@ -10,7 +10,7 @@ from rpc_server.adapters import Adapter, CatalogTable, Column, Relation, RowStre
 from rpc_server.cancellation import Scope
 
 
-class OfflineSession(Session):
+class DisconnectedSession(Session):
     def __init__(self, adapter: Adapter, scope: Scope) -> None:
         super().__init__(adapter, scope)
         self.statements: list[str] = []

@@ -12,7 +12,7 @@ from rpc_server import testing
 
 if TYPE_CHECKING:
     from rpc_server.testing.bundle import TemplateBundle
-    from rpc_server.testing.projects import Projects
+    from rpc_server.testing.projects import ProjectCache
 
 _SETTINGS = {
     "macro_project_dir": "the dbt project whose macros are tested (default: the nearest one above the test)",
@@ -60,10 +60,10 @@ def macro_adapter(request: pytest.FixtureRequest) -> str | None:
 
 
 @pytest.fixture(scope="session")
-def _macro_projects(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Projects]:
-    from rpc_server.testing.projects import Projects
+def _macro_projects(tmp_path_factory: pytest.TempPathFactory) -> Iterator[ProjectCache]:
+    from rpc_server.testing.projects import ProjectCache
 
-    projects = Projects(tmp_path_factory.mktemp("macro-projects"))
+    projects = ProjectCache(tmp_path_factory.mktemp("macro-projects"))
     yield projects
     projects.close()
 
@@ -75,7 +75,7 @@ def template_bundle(
     var: dict[str, Any],
     macro_project_dir: Path | str | None,
     macro_adapter: str | None,
-    _macro_projects: Projects,
+    _macro_projects: ProjectCache,
 ) -> TemplateBundle:
     """The project's macros (`template`), the names that they see (`context`) and a table to pass them (`relation`)."""
     from rpc_server.testing.bundle import TemplateBundle

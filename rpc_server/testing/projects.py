@@ -39,7 +39,7 @@ def nearest_project(test_file: Path) -> Path | None:
     return next((folder for folder in folders if (folder / PROJECT_FILE).exists()), None)
 
 
-class Projects:
+class ProjectCache:
     """Each project is parsed once for a whole pytest run. Nothing is written in its folder."""
 
     def __init__(self, scratch: Path) -> None:

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rpc_server.adapters.postgres import link
 from rpc_server.cancellation import Scope
 from rpc_server.errors import Cancelled, CompilationError, ConfigError, DatabaseError, TimedOut
 from tests.adapters.bed import adapter_for, run, value
@@ -99,7 +98,7 @@ def test_the_next_request_works_after_a_restart(adapter, postgres):
 
 @pytest.mark.parametrize("ping_after", [0, 1000])
 def test_dropped_idle_connections_cost_no_request_and_repeat_no_write(adapter, outside, monkeypatch, ping_after):
-    monkeypatch.setattr(link, "PING_AFTER_SECONDS", ping_after)
+    monkeypatch.setattr("rpc_server.adapters.postgres.connection.PING_AFTER_SECONDS", ping_after)
     run(adapter, "create sequence calls")
     for number in range(1, 16):
         outside(f"select count(pg_terminate_backend(pid)) {OURS}")

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 import pytest
 
 from rpc_server import cli
-from rpc_server.compare.differences import Comparison, Verdict
+from rpc_server.compare.differences import Agreement, Comparison
 from rpc_server.compare.report import report
-from rpc_server.compare.side import Side
+from rpc_server.compare.tool_output import ToolOutput
 from tests.support.behaviours import copy_behaviours
 from tests.support.dbt import DBT, run_dbt
 
@@ -77,7 +77,7 @@ def outcome(theirs, ours, errors=None):
     def side(name, fields):
         node = {"resource_type": "model", "raw_code": "x", "compiled_code": "select 1", "config": {}, **fields}
         manifest = {"metadata": {"invocation_id": f"id-of-{name}"}, "nodes": {"model.p.m": node}}
-        return Side.read(json.dumps(manifest).encode(), name)
+        return ToolOutput.read(json.dumps(manifest).encode(), name)
 
     left = side("dbt", theirs)
     left.errors = errors or {}
@@ -91,15 +91,15 @@ TODAY = datetime.now(UTC).date()
 @pytest.mark.parametrize(
     ("theirs", "ours", "verdict"),
     [
-        ("select a,b\nfrom (t)", " select a , b from ( t )\n", Verdict.EQUAL),
-        ("-- it's\nselect  1", "--  it's \nselect 1", Verdict.EQUAL),
-        ("select a b", "select ab", Verdict.DIFFERENT),
-        ("select 'a  b'", "select 'a b'", Verdict.DIFFERENT),
-        ("-- a\nselect 1", "-- a select 1", Verdict.DIFFERENT),
-        (f"select '{TODAY} 10:00:00.5'", f"select '{TODAY} 10:00:07'", Verdict.RUN_DEPENDENT),
-        ("select '2001-01-01 10:00:00'", "select '2001-01-01 10:00:07'", Verdict.DIFFERENT),
-        ("select 1", None, Verdict.DIFFERENT),
-        (None, "select 1", Verdict.NOT_COMPARED),
+        ("select a,b\nfrom (t)", " select a , b from ( t )\n", Agreement.EQUAL),
+        ("-- it's\nselect  1", "--  it's \nselect 1", Agreement.EQUAL),
+        ("select a b", "select ab", Agreement.DIFFERENT),
+        ("select 'a  b'", "select 'a b'", Agreement.DIFFERENT),
+        ("-- a\nselect 1", "-- a select 1", Agreement.DIFFERENT),
+        (f"select '{TODAY} 10:00:00.5'", f"select '{TODAY} 10:00:07'", Agreement.RUN_DEPENDENT),
+        ("select '2001-01-01 10:00:00'", "select '2001-01-01 10:00:07'", Agreement.DIFFERENT),
+        ("select 1", None, Agreement.DIFFERENT),
+        (None, "select 1", Agreement.NOT_COMPARED),
     ],
 )
 def test_sql(theirs, ours, verdict):
@@ -107,7 +107,7 @@ def test_sql(theirs, ours, verdict):
 
 
 def test_compiling_what_dbt_refuses_is_a_difference():
-    assert outcome({"compiled_code": None}, {}, {"model.p.m": "refused"}).verdict is Verdict.DIFFERENT
+    assert outcome({"compiled_code": None}, {}, {"model.p.m": "refused"}).verdict is Agreement.DIFFERENT
 
 
 def test_the_report_shows_each_difference_and_no_change_of_spacing():

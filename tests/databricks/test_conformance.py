@@ -49,7 +49,7 @@ class TestDatabricks(shared.Conformance):
             run(adapter, "select date_add(date '9999-12-31', 1)")
 
     def test_a_result_of_several_pages_arrives_whole(self, adapter, monkeypatch):
-        monkeypatch.setattr("rpc_server.adapters.databricks.link.PAGE_ROWS", 10)
+        monkeypatch.setattr("rpc_server.adapters.databricks.connection.PAGE_ROWS", 10)
         for count in (20, 25):
             assert run(adapter, f"select id from range({count}) order by id").rows == [[n] for n in range(count)]
 

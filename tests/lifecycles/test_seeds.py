@@ -8,9 +8,9 @@ import pytest
 from rpc_server.cancellation import Scope
 from rpc_server.errors import CompilationError, DatabaseError
 from rpc_server.materializations.lifecycles import seed
-from rpc_server.sheets import reader
-from rpc_server.sheets.reader import Sheet, column_names
-from rpc_server.sheets.table import SeedTable
+from rpc_server.tabular import reader
+from rpc_server.tabular.reader import Sheet, column_names
+from rpc_server.tabular.table import SeedTable
 
 
 @pytest.fixture

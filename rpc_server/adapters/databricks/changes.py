@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping
 
 from rpc_server.adapters.databricks.dialect import pairs
-from rpc_server.adapters.databricks.layout import Layout
+from rpc_server.adapters.databricks.layout import TableLayout
 from rpc_server.adapters.databricks.metadata import Metadata
 from rpc_server.adapters.databricks.relation import DatabricksRelation, fold
 from rpc_server.adapters.relation import Relation
@@ -22,7 +22,7 @@ def set_column_tags(relation: Relation, tags: Mapping[str, Mapping[str, str]]) -
     return [f"alter table {relation} alter column {quote(n)} set tags {pairs(own)}" for n, own in tags.items() if own]
 
 
-def outstanding(layout: Layout, metadata: Metadata, relation: Relation) -> list[str]:
+def outstanding(layout: TableLayout, metadata: Metadata, relation: Relation) -> list[str]:
     """What the relation lacks of `layout`. Tags are read only if some are wanted."""
     held = metadata.properties(relation)
     tags = _lacking(layout.tags, metadata.tags(relation)) if layout.tags else {}
@@ -36,7 +36,7 @@ def outstanding(layout: Layout, metadata: Metadata, relation: Relation) -> list[
     ]
 
 
-def _clustering(layout: Layout, held: Mapping[str, str], table: Relation) -> list[str]:
+def _clustering(layout: TableLayout, held: Mapping[str, str], table: Relation) -> list[str]:
     """Under `auto` the warehouse lists the columns that it chose, and those are no difference."""
     is_auto = held.get("clusterByAuto") == "true"
     columns = [".".join(path).lower() for path in json.loads(held.get("clusteringColumns") or "[]")]

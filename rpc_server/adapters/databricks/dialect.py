@@ -26,7 +26,7 @@ _CATALOG_ONLY = re.compile(
 )
 
 
-class Command(NamedTuple):
+class StatementEffect(NamedTuple):
     """One statement. What is not known to be harmless counts as a write, and as a change to the session."""
 
     text: str
@@ -34,21 +34,21 @@ class Command(NamedTuple):
     changes_session: bool
 
 
-def commands(script: str) -> list[Command]:
+def commands(script: str) -> list[StatementEffect]:
     """The warehouse takes one statement at a time. A `begin ... end` block is one, whatever it holds."""
     neutral = _QUOTED.sub(lambda match: "?" * len(match[0]) if match["text"] else match[0], script)
     if _COMPOUND.match(code_only(neutral)):
-        return [Command(script, writes=True, changes_session=True)]
+        return [StatementEffect(script, writes=True, changes_session=True)]
     return [
         _command(script[each.offset : each.offset + len(each.text)], code_only(each.text).lstrip("( \t\r\n"))
         for each in split_statements(neutral)
     ]
 
 
-def _command(text: str, code: str) -> Command:
+def _command(text: str, code: str) -> StatementEffect:
     if _QUERY.match(code) and not _CHANGES_ROWS.search(code):
-        return Command(text, writes=False, changes_session=False)
-    return Command(text, writes=not _SESSION_ONLY.match(code), changes_session=not _CATALOG_ONLY.match(code))
+        return StatementEffect(text, writes=False, changes_session=False)
+    return StatementEffect(text, writes=not _SESSION_ONLY.match(code), changes_session=not _CATALOG_ONLY.match(code))
 
 
 def literal(text: str) -> str:

@@ -16,7 +16,7 @@ REPLACEABLE_FORMATS = ("delta", "iceberg")
 _UNIFORM = {"delta.enableIcebergCompatV2": "true", "delta.universalFormat.enabledFormats": "iceberg"}
 
 
-class Layout:
+class TableLayout:
     """Names of columns are used as they are written, as in dbt, so they may be quoted or reach into a struct."""
 
     def __init__(self, model: Model) -> None:

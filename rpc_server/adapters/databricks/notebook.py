@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from rpc_server.adapters.databricks.layout import Layout, is_on
+from rpc_server.adapters.databricks.layout import TableLayout, is_on
 from rpc_server.adapters.databricks.relation import fold
 from rpc_server.adapters.statements import PythonProgram, as_list
 
@@ -30,7 +30,7 @@ _spark_frame(model(dbtObj(spark.table), spark)).write.mode("overwrite").{writer}
 """
 
 
-def source(program: PythonProgram, table: Relation, layout: Layout | None, config: Mapping[str, Any]) -> str:
+def source(program: PythonProgram, table: Relation, layout: TableLayout | None, config: Mapping[str, Any]) -> str:
     """With no layout, the table is a plain Delta one."""
     code = program.code + _SAVE.format(writer=".".join(_writer_calls(layout, config)), name=table.render())
     packages = as_list(config.get("packages"))
@@ -41,7 +41,7 @@ def source(program: PythonProgram, table: Relation, layout: Layout | None, confi
     return _CELL_BREAK.join([f"%pip {install}", "dbutils.library.restartPython()", code])
 
 
-def _writer_calls(layout: Layout | None, config: Mapping[str, Any]) -> list[str]:
+def _writer_calls(layout: TableLayout | None, config: Mapping[str, Any]) -> list[str]:
     options = {"overwriteSchema": "true"}
     if layout is None:
         return [f"options(**{options!r})", "format('delta')"]

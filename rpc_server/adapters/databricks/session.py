@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.databricks import inserts
-from rpc_server.adapters.databricks.dialect import Command, commands
-from rpc_server.adapters.databricks.link import Link, SessionExpired
+from rpc_server.adapters.databricks.connection import DatabricksConnection, SessionExpired
+from rpc_server.adapters.databricks.dialect import StatementEffect, commands
 from rpc_server.adapters.databricks.metadata import Metadata
 from rpc_server.adapters.databricks.profile import read_query_tags
 from rpc_server.adapters.databricks.relation import DatabricksRelation, fold
@@ -37,7 +37,7 @@ class DatabricksSession(Session):
         self.workspace = workspace
         self._compute: str | None = None
         self._tags: Mapping[str, str] = {}
-        self._link: Link | None = None
+        self._link: DatabricksConnection | None = None
         self._has_state = False
 
     @property
@@ -92,7 +92,7 @@ class DatabricksSession(Session):
         finally:
             link.finish(cursor)
 
-    def _send(self, command: Command, limit: int | None) -> tuple[Link, Any]:
+    def _send(self, command: StatementEffect, limit: int | None) -> tuple[DatabricksConnection, Any]:
         """A connection that has expired is replaced, unless statements may depend on what it held."""
         commented = command._replace(text=self.comment.around(command.text))
         while True:
@@ -109,11 +109,11 @@ class DatabricksSession(Session):
                 if command.writes:
                     self.workspace.listings.note_write(command.text)
 
-    def _acquire(self) -> Link:
+    def _acquire(self) -> DatabricksConnection:
         pool = self.workspace.pools[self.http_path]
         return self.adapter.memory(self.scope).connect(lambda: pool.acquire(self.scope))
 
-    def _stream(self, link: Link, cursor: Any, command: Command, for_json: bool) -> RowStream:
+    def _stream(self, link: DatabricksConnection, cursor: Any, command: StatementEffect, for_json: bool) -> RowStream:
         from rpc_server.adapters.databricks import arrow
 
         first = link.fetch(cursor, self.scope)

@@ -8,9 +8,17 @@ from typing import TYPE_CHECKING, ClassVar, cast
 
 from rpc_server.adapters.databricks import changes, constraints, merges
 from rpc_server.adapters.databricks.dialect import trimmed
-from rpc_server.adapters.databricks.layout import REPLACEABLE_FORMATS, Layout, is_on
+from rpc_server.adapters.databricks.layout import REPLACEABLE_FORMATS, TableLayout, is_on
 from rpc_server.adapters.databricks.relation import DatabricksRelation
-from rpc_server.adapters.statements import Field, Increment, PythonProgram, Replace, Statements, ViewChange, as_list
+from rpc_server.adapters.statements import (
+    ColumnDefinition,
+    Increment,
+    PythonProgram,
+    Replace,
+    Statements,
+    ViewChange,
+    as_list,
+)
 from rpc_server.errors import CompilationError
 
 if TYPE_CHECKING:
@@ -50,8 +58,8 @@ class DatabricksStatements(Statements):
     _session: DatabricksSession | None = None
 
     @cached_property
-    def layout(self) -> Layout:
-        return Layout(self.model)
+    def layout(self) -> TableLayout:
+        return TableLayout(self.model)
 
     def prepare(self, session: Session) -> None:
         super().prepare(session)
@@ -196,7 +204,12 @@ class DatabricksStatements(Statements):
         return []
 
     def alter_columns(
-        self, session: Session, table: Relation, add: Sequence[Field], drop: Sequence[Field], retype: Sequence[Field]
+        self,
+        session: Session,
+        table: Relation,
+        add: Sequence[ColumnDefinition],
+        drop: Sequence[ColumnDefinition],
+        retype: Sequence[ColumnDefinition],
     ) -> list[str]:
         quote = self.adapter.quote
         statements = [f"alter table {table} alter column {quote(name)} type {type_}" for name, type_ in retype]

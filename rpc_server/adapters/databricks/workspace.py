@@ -9,7 +9,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from rpc_server import __version__
-from rpc_server.adapters.databricks.link import NO_CONNECTOR_RETRIES, Link, Retries, explain, is_not_retry_notice
+from rpc_server.adapters.databricks.connection import (
+    NO_CONNECTOR_RETRIES,
+    DatabricksConnection,
+    Retries,
+    explain,
+    is_not_retry_notice,
+)
 from rpc_server.adapters.databricks.listings import Listings
 from rpc_server.adapters.databricks.profile import DatabricksProfile, read_query_tags
 from rpc_server.adapters.pool import MAX_CONNECTIONS, Pool
@@ -37,7 +43,9 @@ class Workspace:
         self._signing_in = threading.Lock()
         paths = {profile.http_path, *(each.http_path for each in profile.compute.values())}
         size = max(MAX_CONNECTIONS, 2 * threads)
-        self.pools = {path: Pool(partial(self._connect, path), Link.close, self._usable, size) for path in paths}
+        self.pools = {
+            path: Pool(partial(self._connect, path), DatabricksConnection.close, self._usable, size) for path in paths
+        }
 
     def close(self) -> None:
         for pool in self.pools.values():
@@ -58,10 +66,10 @@ class Workspace:
                 )
         return self._config
 
-    def _usable(self, link: Link, idle_seconds: float) -> bool:
+    def _usable(self, link: DatabricksConnection, idle_seconds: float) -> bool:
         return idle_seconds < self.profile.connect_max_idle
 
-    def _connect(self, path: str, scope: Scope) -> Link:
+    def _connect(self, path: str, scope: Scope) -> DatabricksConnection:
         for _ in range(self.profile.connect_retries if self.profile.retry_all else 0):
             try:
                 return self._connect_once(path, scope)
@@ -69,9 +77,9 @@ class Workspace:
                 pause(scope, self.profile.connect_timeout)
         return self._connect_once(path, scope)
 
-    def _connect_once(self, path: str, scope: Scope) -> Link:
+    def _connect_once(self, path: str, scope: Scope) -> DatabricksConnection:
         try:
-            return connected(lambda: self._open(path, scope), Link.close, scope)
+            return connected(lambda: self._open(path, scope), DatabricksConnection.close, scope)
         except Error:
             raise
         except ImportError as error:
@@ -80,13 +88,13 @@ class Workspace:
             reason = self._secrets.mask(explain(error).message)
             raise DatabaseError(f"Could not connect to {self.profile.host}. {reason}") from None
 
-    def _open(self, path: str, scope: Scope) -> Link:
+    def _open(self, path: str, scope: Scope) -> DatabricksConnection:
         import pyarrow  # noqa: F401 - without it the connector falls back to rows that lose types
         from databricks import sql
 
         logging.getLogger("databricks.sql.backend.thrift_backend").addFilter(is_not_retry_notice)
         retries, arguments = Retries.of(self.profile.connection_parameters), self._arguments(path)
-        return Link(retries.send(lambda: sql.connect(**arguments), scope, repeatable=True), retries)
+        return DatabricksConnection(retries.send(lambda: sql.connect(**arguments), scope, repeatable=True), retries)
 
     def _arguments(self, path: str) -> dict[str, Any]:
         profile = self.profile

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from rpc_server.adapters.base import Adapter
-from rpc_server.adapters.duckdb.database import Database
+from rpc_server.adapters.duckdb.database import DuckDBDatabase
 from rpc_server.adapters.duckdb.profile import DuckDBProfile, locate
 from rpc_server.adapters.duckdb.relation import DuckDBColumn, DuckDBRelation, external_location
 from rpc_server.adapters.duckdb.session import DuckDBSession
@@ -37,7 +37,7 @@ class DuckDBAdapter(Adapter):
         self.database, self.schema = self._profile.database, self._profile.schema
         for credential in self._profile.credentials():
             secrets.add(credential)
-        self._database = Database(self._profile, project_dir)
+        self._database = DuckDBDatabase(self._profile, project_dir)
 
     def target_fields(self) -> dict[str, Any]:
         return self._profile.target_fields()

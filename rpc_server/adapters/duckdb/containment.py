@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from rpc_server.adapters.duckdb.database import Database
+from rpc_server.adapters.duckdb.database import DuckDBDatabase
 from rpc_server.adapters.duckdb.relation import DuckDBRelation
 from rpc_server.adapters.sqltext import code_only, first_word
 from rpc_server.cancellation import Scope
@@ -30,7 +30,7 @@ _SECRETS = ("select name from duckdb_secrets() where not persistent", "drop temp
 
 
 @contextmanager
-def contained(sql: str, connection: Connection, database: Database, scope: Scope, private: bool) -> Iterator[str]:
+def contained(sql: str, connection: Connection, database: DuckDBDatabase, scope: Scope, private: bool) -> Iterator[str]:
     """Yield the SQL to run in place of `sql`, and arrange for its effects on others to end with the task.
 
     With `private`, a setting that can be the connection's own is made so, even if the SQL says `global`.
@@ -49,7 +49,7 @@ def contained(sql: str, connection: Connection, database: Database, scope: Scope
         yield sql
 
 
-def _setting(sql: str, database: Database, scope: Scope, private: bool) -> str:
+def _setting(sql: str, database: DuckDBDatabase, scope: Scope, private: bool) -> str:
     code = code_only(sql)
     match = _SETTING.match(code)
     if not match or (match["verb"] == "pragma" and not code[match.end() :].lstrip().startswith("=")):

@@ -26,7 +26,7 @@ LOCK_WAIT_SECONDS = 1.0
 _LOCKING_SETTINGS = ("disabled_filesystems", "enable_external_access", "lock_configuration")
 
 
-class Database:
+class DuckDBDatabase:
     """Lends each session a connection of its own, which carries its temporary tables, variables and settings away."""
 
     def __init__(self, profile: DuckDBProfile, project_dir: Path) -> None:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.column import Column
 from rpc_server.adapters.duckdb.containment import contained
-from rpc_server.adapters.duckdb.database import Database
+from rpc_server.adapters.duckdb.database import DuckDBDatabase
 from rpc_server.adapters.duckdb.execution import JsonRows, database_error, execute
 from rpc_server.adapters.duckdb.masking import masked_json, masked_rows, may_show_credentials
 from rpc_server.adapters.duckdb.relation import DuckDBColumn, DuckDBRelation, catalog_condition
@@ -47,7 +47,7 @@ _RELATIONS = """
 class DuckDBSession(ScriptSession):
     standalone = re.compile(r"(?:force\s+)?checkpoint\b|detach\b|(?:import|copy\s+from)\s+database\b")
 
-    def __init__(self, adapter: Adapter, scope: Scope, database: Database) -> None:
+    def __init__(self, adapter: Adapter, scope: Scope, database: DuckDBDatabase) -> None:
         super().__init__(adapter, scope)
         self._database = database
         self._connection: Connection | None = None

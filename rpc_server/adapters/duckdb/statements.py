@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.duckdb.relation import catalog_condition
-from rpc_server.adapters.statements import Field, Increment, PythonProgram, Replace, Statements, as_list
+from rpc_server.adapters.statements import ColumnDefinition, Increment, PythonProgram, Replace, Statements, as_list
 from rpc_server.adapters.statements.base import DEST, SOURCE, all_of
 from rpc_server.adapters.statements.model import Index
 from rpc_server.errors import CompilationError
@@ -79,7 +79,12 @@ class DuckDBStatements(Statements):
         return statements
 
     def alter_columns(
-        self, session: Session, table: Relation, add: Sequence[Field], drop: Sequence[Field], retype: Sequence[Field]
+        self,
+        session: Session,
+        table: Relation,
+        add: Sequence[ColumnDefinition],
+        drop: Sequence[ColumnDefinition],
+        retype: Sequence[ColumnDefinition],
     ) -> list[str]:
         """Indexes stand in the way of dropping or changing a column, so they are made again afterwards."""
         indexes = self._indexes(session, table) if drop or retype else []

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from rpc_server.adapters.base import Adapter
 from rpc_server.adapters.pool import MAX_CONNECTIONS, Pool
-from rpc_server.adapters.postgres.link import Link
+from rpc_server.adapters.postgres.connection import PostgresConnection
 from rpc_server.adapters.postgres.profile import PostgresProfile
 from rpc_server.adapters.postgres.relation import MAX_NAME_LENGTH, PostgresColumn, PostgresRelation
 from rpc_server.adapters.postgres.session import PostgresSession
@@ -39,7 +39,12 @@ class PostgresAdapter(Adapter):
         self.database, self.schema = settings.database, settings.schema
         secrets.add(settings.password)
         size = MAX_CONNECTIONS + profile.threads
-        self._pool = Pool(lambda scope: Link.open(settings, scope), Link.close, Link.usable, size)
+        self._pool = Pool(
+            lambda scope: PostgresConnection.open(settings, scope),
+            PostgresConnection.close,
+            PostgresConnection.usable,
+            size,
+        )
 
     def target_fields(self) -> dict[str, Any]:
         return self._profile.target_fields()

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from rpc_server.adapters.postgres.link import COMMAND_OK, COPY_IN, COPY_OUT, FATAL_ERROR, Link
+from rpc_server.adapters.postgres.connection import COMMAND_OK, COPY_IN, COPY_OUT, FATAL_ERROR, PostgresConnection
 from rpc_server.adapters.results import Batch, RowStream
 from rpc_server.adapters.session import NO_COMMENT, Comment
 from rpc_server.adapters.sqltext import Statement
@@ -30,7 +30,7 @@ class Exchange:
 
     def __init__(
         self,
-        link: Link,
+        link: PostgresConnection,
         scope: Scope,
         statement: Statement,
         before: list[str],
@@ -49,9 +49,9 @@ class Exchange:
         self.stream = RowStream([(first.fname(index) or b"").decode() for index in range(first.nfields)])
 
     def read(self, for_json: bool) -> Iterator[Batch]:
-        from rpc_server.adapters.postgres.values import Values
+        from rpc_server.adapters.postgres.values import RowLoader
 
-        values = Values(self._link.connection, for_json) if self.types else None
+        values = RowLoader(self._link.connection, for_json) if self.types else None
         for result in chain([self._first], map(self._checked, self._results)):
             if tag := result.command_status:
                 self.stream.message, self.stream.rows_affected = tag.decode(), result.command_tuples

@@ -12,8 +12,15 @@ from rpc_server.adapters.column import Column
 from rpc_server.adapters.encoding import encode_rows
 from rpc_server.adapters.pool import Pool
 from rpc_server.adapters.postgres import catalog
+from rpc_server.adapters.postgres.connection import (
+    ACTIVE,
+    BROKEN,
+    IDLE,
+    IN_FAILED_TRANSACTION,
+    PATIENCE_SECONDS,
+    PostgresConnection,
+)
 from rpc_server.adapters.postgres.exchange import Exchange, NeverStarted
-from rpc_server.adapters.postgres.link import ACTIVE, BROKEN, IDLE, IN_FAILED_TRANSACTION, PATIENCE_SECONDS, Link
 from rpc_server.adapters.postgres.relation import PostgresColumn, PostgresRelation
 from rpc_server.adapters.relation import Relation
 from rpc_server.adapters.results import (
@@ -50,16 +57,16 @@ class PostgresSession(ScriptSession):
         re.DOTALL | re.VERBOSE,
     )
 
-    def __init__(self, adapter: Adapter, scope: Scope, pool: Pool[Link]) -> None:
+    def __init__(self, adapter: Adapter, scope: Scope, pool: Pool[PostgresConnection]) -> None:
         super().__init__(adapter, scope)
         self._pool = pool
-        self._link: Link | None = None
+        self._link: PostgresConnection | None = None
         #: The connection went, and this session's transaction with it. Carrying on would commit half of the work.
         self._transaction_lost = False
         self._encoder: Callable[[Batch], bytes] = encode_rows
 
     @contextmanager
-    def _guard(self) -> Iterator[Link]:
+    def _guard(self) -> Iterator[PostgresConnection]:
         """The connection. If a failure leaves it busy or broken, its query is cancelled and it is closed."""
         if self._transaction_lost:
             raise DatabaseError("The connection to PostgreSQL was lost, and the open transaction with it.")
@@ -135,7 +142,7 @@ class PostgresSession(ScriptSession):
 
     # Types and values.
 
-    def _type_names(self, link: Link, types: list[tuple[int, int]]) -> list[str]:
+    def _type_names(self, link: PostgresConnection, types: list[tuple[int, int]]) -> list[str]:
         from rpc_server.adapters.postgres.values import FIRST_USER_OID
 
         pairs = ", ".join(f"({oid}::oid, {modifier})" for oid, modifier in types)
@@ -270,7 +277,7 @@ class PostgresSession(ScriptSession):
         return PostgresRelation(database or self.adapter.database, schema, name, catalog.KINDS[kind][0])
 
 
-def _format_commands(link: Link) -> list[str]:
+def _format_commands(link: PostgresConnection) -> list[str]:
     return [
         f"set {name.decode()} = '{value.decode()}'"
         for name, value in _FORMATS

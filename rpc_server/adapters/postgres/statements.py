@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from rpc_server.adapters.statements import Field, Increment, Statements, ViewChange
+from rpc_server.adapters.statements import ColumnDefinition, Increment, Statements, ViewChange
 from rpc_server.adapters.statements.columns import fields_of
 from rpc_server.adapters.statements.model import Index
 from rpc_server.errors import CompilationError
@@ -108,7 +108,12 @@ class PostgresStatements(Statements):
         return ViewChange.ALTER if new[: len(old)] == old else ViewChange.REPLACE
 
     def alter_columns(
-        self, session: Session, table: Relation, add: Sequence[Field], drop: Sequence[Field], retype: Sequence[Field]
+        self,
+        session: Session,
+        table: Relation,
+        add: Sequence[ColumnDefinition],
+        drop: Sequence[ColumnDefinition],
+        retype: Sequence[ColumnDefinition],
     ) -> list[str]:
         """Views forbid changing a column that they read. As in dbt, a new column takes its place, at the end."""
         statements = super().alter_columns(session, table, add, [], [])

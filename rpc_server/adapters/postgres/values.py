@@ -54,7 +54,7 @@ class UserType(NamedTuple):
     field_types: list[int] | None
 
 
-class Values:
+class RowLoader:
     """Loads the rows of one result: for JSON, or as the Python values that templates get from dbt."""
 
     def __init__(self, connection: psycopg.Connection[Any], for_json: bool) -> None:

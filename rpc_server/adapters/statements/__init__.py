@@ -2,7 +2,7 @@
 
 from rpc_server.adapters.statements.base import Statements
 from rpc_server.adapters.statements.model import (
-    Field,
+    ColumnDefinition,
     Increment,
     Model,
     PythonProgram,
@@ -11,4 +11,4 @@ from rpc_server.adapters.statements.model import (
     as_list,
 )
 
-__all__ = ["Field", "Increment", "Model", "PythonProgram", "Replace", "Statements", "ViewChange", "as_list"]
+__all__ = ["ColumnDefinition", "Increment", "Model", "PythonProgram", "Replace", "Statements", "ViewChange", "as_list"]

@@ -11,7 +11,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from rpc_server.adapters.statements import constraints
-from rpc_server.adapters.statements.model import Field, Increment, Model, PythonProgram, Replace, ViewChange, as_list
+from rpc_server.adapters.statements.model import (
+    ColumnDefinition,
+    Increment,
+    Model,
+    PythonProgram,
+    Replace,
+    ViewChange,
+    as_list,
+)
 from rpc_server.errors import CompilationError
 
 if TYPE_CHECKING:
@@ -227,7 +235,12 @@ class Statements:
     # Changing columns
 
     def alter_columns(
-        self, session: Session, table: Relation, add: Sequence[Field], drop: Sequence[Field], retype: Sequence[Field]
+        self,
+        session: Session,
+        table: Relation,
+        add: Sequence[ColumnDefinition],
+        drop: Sequence[ColumnDefinition],
+        retype: Sequence[ColumnDefinition],
     ) -> list[str]:
         quote = self.adapter.quote
         return [

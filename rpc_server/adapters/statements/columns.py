@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from rpc_server.adapters.statements.model import Field
+from rpc_server.adapters.statements.model import ColumnDefinition
 from rpc_server.errors import CompilationError
 
 if TYPE_CHECKING:
@@ -20,32 +20,34 @@ _TEXT_TYPE = re.compile(r"(?:text|string|varchar|character varying|character|bpc
 _SIZES = re.compile(r"\(\s*\d+\s*(?:,\s*\d+\s*)?\)")
 
 
-def fields_of(session: Session, source: Relation | str) -> list[Field]:
+def fields_of(session: Session, source: Relation | str) -> list[ColumnDefinition]:
     """The columns of a relation or a query, read the same way so that their types compare."""
     sql = source if isinstance(source, str) else f"select * from {source}"
-    return [Field(column.name, column.dtype) for column in session.describe(sql)]
+    return [ColumnDefinition(column.name, column.dtype) for column in session.describe(sql)]
 
 
 class SchemaChange:
     """How the columns of new rows differ from those of the table that is to take them."""
 
-    def __init__(self, statements: Statements, table: Sequence[Field], new: Sequence[Field]) -> None:
+    def __init__(
+        self, statements: Statements, table: Sequence[ColumnDefinition], new: Sequence[ColumnDefinition]
+    ) -> None:
         self._statements = statements
         fold = str if statements.adapter.case_sensitive else str.lower
         old = {fold(field.name): field for field in table}
         kept = [(old.pop(fold(field.name), None), field) for field in new]
         self.added = [field for before, field in kept if before is None]
         self.removed = list(old.values())
-        self.widened: list[Field] = []
-        self.retyped: list[Field] = []
+        self.widened: list[ColumnDefinition] = []
+        self.retyped: list[ColumnDefinition] = []
         for before, field in kept:
             if before is None or before.type == field.type:
                 continue
             room, needed = _text_size(before.type), _text_size(field.type)
             if room is None or needed is None:
-                self.retyped.append(Field(before.name, field.type))
+                self.retyped.append(ColumnDefinition(before.name, field.type))
             elif needed > room:
-                self.widened.append(Field(before.name, field.type))
+                self.widened.append(ColumnDefinition(before.name, field.type))
 
     def apply(self, session: Session, table: Relation, policy: str) -> list[str]:
         """What `on_schema_change` asks for. Text columns are widened whatever it says, unless a contract fixes them."""

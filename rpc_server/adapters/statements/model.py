@@ -33,7 +33,7 @@ class ViewChange(Enum):
     REPLACE = auto()
 
 
-class Field(NamedTuple):
+class ColumnDefinition(NamedTuple):
     """A column's name, unquoted, and its type as DDL spells it."""
 
     name: str

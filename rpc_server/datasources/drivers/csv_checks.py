@@ -7,10 +7,10 @@ from typing import Any
 
 from rpc_server.adapters import Relation
 from rpc_server.adapters.sqltext import literal
-from rpc_server.datasources.drivers.file_reader import SAMPLE_ROWS, Reader
+from rpc_server.datasources.drivers.file_reader import SAMPLE_ROWS, FileReader
 from rpc_server.errors import CompilationError
-from rpc_server.sheets.reader import Sheet
-from rpc_server.sheets.spellings import TOTAL
+from rpc_server.tabular.reader import Sheet
+from rpc_server.tabular.spellings import TOTAL
 
 #: A column with more kinds of odd values than this holds codes, of which most happen to be digits.
 _FEW_STRAYS = 3
@@ -24,7 +24,7 @@ _CODE = r"0\d+"
 class Checks:
     """`text` is a relation of the table's cells as text, and `typed` the pattern of those that have another type."""
 
-    def __init__(self, reader: Reader, sheets: Sequence[Sheet], text: str, typed: str) -> None:
+    def __init__(self, reader: FileReader, sheets: Sequence[Sheet], text: str, typed: str) -> None:
         self._reader = reader
         self._sheets = sheets
         self._names = sheets[0].layout.names

@@ -15,12 +15,12 @@ from rpc_server.adapters.duckdb.transfer import CSV_DIALECT
 from rpc_server.adapters.sqltext import literal
 from rpc_server.adapters.transfer import decimal_type
 from rpc_server.datasources.drivers.csv_checks import Checks
-from rpc_server.datasources.drivers.file_reader import SAMPLE_ROWS, Reader, Reading, pattern
+from rpc_server.datasources.drivers.file_reader import SAMPLE_ROWS, FileReader, Reading, pattern
 from rpc_server.errors import DatabaseError
-from rpc_server.sheets.columns import is_integer_type
-from rpc_server.sheets.reader import Sheet
-from rpc_server.sheets.spellings import looks_like_date
-from rpc_server.sheets.table import SeedTable
+from rpc_server.tabular.columns import is_integer_type
+from rpc_server.tabular.reader import Sheet
+from rpc_server.tabular.spellings import looks_like_date
+from rpc_server.tabular.table import SeedTable
 
 _DAY, _CLOCK = r"\d{4}-\d\d-\d\d", r"[ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?"
 _SPELLED_NUMBER = r"[-+]?[$€£]?(0([.,]\d+)?|[1-9]\d*([.,]\d+)*)(e[-+]?\d+)?"
@@ -53,7 +53,7 @@ class _Typed(NamedTuple):
     spelled: Mapping[str, str]
 
 
-def read_csv(reader: Reader, delimiter: str) -> Reading:
+def read_csv(reader: FileReader, delimiter: str) -> Reading:
     """A plain file is read where it is. Any other goes through the reader of seeds, into a plain copy."""
     sheets = [Sheet(file, delimiter, reader.shown(file)) for file in reader.files]
     names = sheets[0].layout.names
@@ -73,7 +73,7 @@ def read_csv(reader: Reader, delimiter: str) -> Reading:
     return Reading(_checked(reader, sheets, _typed(reader, copy, names)), lasts=False)
 
 
-def _checked(reader: Reader, sheets: Sequence[Sheet], typed: _Typed) -> str:
+def _checked(reader: FileReader, sheets: Sequence[Sheet], typed: _Typed) -> str:
     texts = [name for name in sheets[0].layout.names if name not in typed.types]
     numbers = [name for name, type_ in typed.types.items() if type_.startswith(("BIGINT", "DECIMAL", "DOUBLE"))]
     checks = Checks(reader, sheets, typed.text, _PATTERNS[_SPELLED])
@@ -85,7 +85,7 @@ def _checked(reader: Reader, sheets: Sequence[Sheet], typed: _Typed) -> str:
     return typed.query
 
 
-def _in_place(reader: Reader, sheets: Sequence[Sheet]) -> _Typed | None:
+def _in_place(reader: FileReader, sheets: Sequence[Sheet]) -> _Typed | None:
     """None unless every line below the first is a row of data."""
     layout = sheets[0].layout
     if any(sheet.layout.skip != 1 for sheet in sheets):
@@ -105,7 +105,7 @@ def _text_rows(sheet: Sheet) -> Iterator[Sequence[str]]:
         yield from zip(*chunk, strict=True)
 
 
-def _plain_copy(reader: Reader, sheets: Sequence[Sheet], rows: Callable[[Sheet], Iterator[Sequence[Any]]]) -> str:
+def _plain_copy(reader: FileReader, sheets: Sequence[Sheet], rows: Callable[[Sheet], Iterator[Sequence[Any]]]) -> str:
     if reader.is_partitioned:
         raise DatabaseError("CSV files in `key=value` folders must be plain: one header, ISO dates and decimal points.")
     path = Path(reader.driver.resources.enter_context(tempfile.TemporaryDirectory(prefix="rpc-server-")), "plain.csv")
@@ -123,14 +123,14 @@ def _csv_text(files: str, names: Sequence[str], separator: str) -> str:
     return f"read_csv({files}, columns = {{{columns}}}, header = true, delim = {literal(separator)}, {CSV_DIALECT})"
 
 
-def _declared(reader: Reader, names: Sequence[str]) -> dict[str, str]:
+def _declared(reader: FileReader, names: Sequence[str]) -> dict[str, str]:
     declared = {name: type_ for name in names if (type_ := reader.table.connector.get(f"column_types.{name}"))}
     if wrong := next((type_ for type_ in declared.values() if not _TYPE.fullmatch(type_)), None):
         raise DatabaseError(f"'{wrong}' in `column_types` is not a type.")
     return declared
 
 
-def _typed(reader: Reader, text: str, names: Sequence[str]) -> _Typed:
+def _typed(reader: FileReader, text: str, names: Sequence[str]) -> _Typed:
     declared = _declared(reader, names)
     found = _survey(reader, text, [name for name in names if declared.get(name, "").lower() not in ("text", "varchar")])
     spelled = {name: example.strip() for name, (type_, example) in found.items() if type_ == _SPELLED}
@@ -142,7 +142,7 @@ def _typed(reader: Reader, text: str, names: Sequence[str]) -> _Typed:
     return _Typed(f"select * rename ({renames}) from ({query})" if renames else query, text, types, spelled)
 
 
-def _survey(reader: Reader, text: str, names: Sequence[str]) -> dict[str, tuple[str, str]]:
+def _survey(reader: FileReader, text: str, names: Sequence[str]) -> dict[str, tuple[str, str]]:
     """The type and one value of each column that is not text. The first rows rule out most types cheaply."""
     tries = [(name, type_) for name in names for type_ in _PATTERNS]
     sampled = _tried(reader, f"(from {text} limit {SAMPLE_ROWS})", tries)
@@ -157,7 +157,7 @@ def _survey(reader: Reader, text: str, names: Sequence[str]) -> dict[str, tuple[
     return {name: found[name] for name in names if name in found}
 
 
-def _tried(reader: Reader, text: str, tries: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Any]:
+def _tried(reader: FileReader, text: str, tries: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Any]:
     measures = [_measure(Relation.quoted(name), type_) for name, type_ in tries]
     return dict(zip(tries, reader.ask(f"select {', '.join(measures)} from {text}")[0], strict=True)) if tries else {}
 

@@ -23,7 +23,7 @@ class Reading(NamedTuple):
 
 
 @dataclass
-class Reader:
+class FileReader:
     driver: EngineDriver
     table: Table
     #: The file or the folder, and the files that it stands for.

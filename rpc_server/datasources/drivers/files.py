@@ -14,7 +14,7 @@ from rpc_server.datasources import Deployer, Feed, Field, Source, Table
 from rpc_server.datasources.deployers import FileDeployer
 from rpc_server.datasources.drivers.csv_files import read_csv
 from rpc_server.datasources.drivers.engine import EngineDriver
-from rpc_server.datasources.drivers.file_reader import Reader, Reading
+from rpc_server.datasources.drivers.file_reader import FileReader, Reading
 from rpc_server.datasources.drivers.json_files import read_json
 from rpc_server.errors import ConfigError, DatabaseError
 
@@ -114,11 +114,11 @@ class FileDriver(EngineDriver):
             formats = {_format_of(file) or wanted or "" for file in files}
             if len(formats) != 1 or not all(formats):
                 raise DatabaseError(f"{path} does not hold files of one format. Give the connector a `format`.")
-            self._readings[table.name] = _read(Reader(self, table, path, files), formats.pop())
+            self._readings[table.name] = _read(FileReader(self, table, path, files), formats.pop())
         return self._readings[table.name]
 
 
-def _read(reader: Reader, format: str) -> Reading:
+def _read(reader: FileReader, format: str) -> Reading:
     if format == "parquet":
         return Reading(f"select * from read_parquet({reader.arguments()}, union_by_name = true)")
     if format == "json":

@@ -16,7 +16,7 @@ import duckdb
 
 from rpc_server.adapters.duckdb.json_rows import strict_json
 from rpc_server.adapters.sqltext import literal
-from rpc_server.datasources.drivers.file_reader import Reader
+from rpc_server.datasources.drivers.file_reader import FileReader
 from rpc_server.errors import DatabaseError
 
 #: Numbers that a double may not hold: long ones, and those with an exponent.
@@ -29,7 +29,7 @@ class _Number(str):
     """A number, as the file spells it."""
 
 
-def refuse_rounding(reader: Reader, types: Mapping[str, str]) -> None:
+def refuse_rounding(reader: FileReader, types: Mapping[str, str]) -> None:
     """`types` are those that the columns are going to have."""
     records = f"read_json_objects({reader.arguments()}, format = 'auto', filename = true)"
     if not _may_round(reader, records, " ".join(types.values())):
@@ -43,7 +43,7 @@ def refuse_rounding(reader: Reader, types: Mapping[str, str]) -> None:
                 raise _error(reader, Path(file), name, number)
 
 
-def _may_round(reader: Reader, records: str, types: str) -> bool:
+def _may_round(reader: FileReader, records: str, types: str) -> bool:
     """DuckDB rules out most files, which spares reading them in Python."""
     if "DECIMAL" in types:
         return True
@@ -60,7 +60,7 @@ def _digits(number: str) -> str:
     return f"trim(replace(split_part(lower({number}), 'e', 1), '.', ''), '0')"
 
 
-def _parsed(reader: Reader, records: str) -> Iterator[tuple[str, Any]]:
+def _parsed(reader: FileReader, records: str) -> Iterator[tuple[str, Any]]:
     decode = json.JSONDecoder(parse_float=_Number, parse_int=_Number).decode
     with reader.driver.session.stream(f"select filename, json from {records}") as stream:
         for batch in stream.batches:
@@ -89,7 +89,7 @@ def _keeps(type_: Any, number: str) -> bool:
     return not through_double or Decimal(repr(float(number))) == Decimal(number)
 
 
-def _error(reader: Reader, file: Path, column: str, number: str) -> DatabaseError:
+def _error(reader: FileReader, file: Path, column: str, number: str) -> DatabaseError:
     with file.open(encoding="utf-8", errors="replace") as lines:
         line = next((index for index, text in enumerate(lines, 1) if number in text), None)
     return DatabaseError(

@@ -12,7 +12,7 @@ import duckdb
 from rpc_server.adapters import Relation
 from rpc_server.adapters.sqltext import literal
 from rpc_server.adapters.transfer import MAX_DECIMAL_DIGITS, decimal_type
-from rpc_server.datasources.drivers.file_reader import Reader, Reading
+from rpc_server.datasources.drivers.file_reader import FileReader, Reading
 from rpc_server.datasources.drivers.json_checks import refuse_rounding
 from rpc_server.errors import DatabaseError
 
@@ -20,7 +20,7 @@ from rpc_server.errors import DatabaseError
 Values = Callable[[str], str]
 
 
-def read_json(reader: Reader) -> Reading:
+def read_json(reader: FileReader) -> Reading:
     detecting = f"read_json({reader.arguments()}, union_by_name = true, sample_size = -1, dateformat = 'iso')"
     types = {name: type_ for name, type_, *_ in reader.ask(f"describe from {detecting}")}
     exact = {name: _exact(reader, type_, partial(_column, reader, name)) for name, type_ in types.items()}
@@ -28,16 +28,16 @@ def read_json(reader: Reader) -> Reading:
     return Reading(f"select * from {detecting if exact == types else _json_as(reader, exact)}")
 
 
-def _json_as(reader: Reader, types: Mapping[str, str]) -> str:
+def _json_as(reader: FileReader, types: Mapping[str, str]) -> str:
     columns = ", ".join(f"{literal(name)}: {literal(type_)}" for name, type_ in types.items())
     return f"read_json({reader.arguments()}, records = true, columns = {{{columns}}})"
 
 
-def _column(reader: Reader, name: str, type_: str) -> str:
+def _column(reader: FileReader, name: str, type_: str) -> str:
     return f"select {Relation.quoted(name)} as v from {_json_as(reader, {name: type_})}"
 
 
-def _exact(reader: Reader, name: str, values: Values) -> str:
+def _exact(reader: FileReader, name: str, values: Values) -> str:
     """The type, with a decimal wherever a double in it would lose digits."""
     if "DOUBLE" not in name:
         return name
@@ -63,7 +63,7 @@ def _exact(reader: Reader, name: str, values: Values) -> str:
     return name
 
 
-def _exact_number(reader: Reader, values: Values) -> str:
+def _exact_number(reader: FileReader, values: Values) -> str:
     with suppress(DatabaseError):  # Numbers past any decimal's range are doubles indeed.
         ((largest,),) = reader.ask(f"select max(abs(v)) from ({values('DOUBLE')})")
         if (room := MAX_DECIMAL_DIGITS - len(f"{largest:.0f}") - 1) >= 0:

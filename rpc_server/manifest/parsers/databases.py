@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from rpc_server.config import credentials
-from rpc_server.config.rendering import Renderer, read_variable
+from rpc_server.config.rendering import ConfigRenderer, read_variable
 from rpc_server.context.settings import var_key
 from rpc_server.manifest.parsers.base import Parsed, Parser
 from rpc_server.manifest.scan import SourceFile
@@ -40,7 +40,7 @@ def _render_url(parser: Parser, package: str, template: str) -> str:
     """A URL is rendered as a profile is, and its credentials get the same protection."""
     config, secrets = parser.config, parser.config.secrets
     env_var = partial(read_variable, config.environ)
-    renderer = Renderer(parser.environment.engine, config.vars_for(package), env_var, config.target)
+    renderer = ConfigRenderer(parser.environment.engine, config.vars_for(package), env_var, config.target)
     try:
         for name in credentials.credential_sources({"url": template}, "env_var", config.environ, renderer):
             secrets.hide_variable(name)

@@ -30,14 +30,14 @@ class _Manifest(msgspec.Struct):
     macros: dict[str, _Macro] = {}
 
 
-class _Result(msgspec.Struct):
+class _PreviousResult(msgspec.Struct):
     unique_id: str
     status: str
     max_loaded_at: datetime | None = None
 
 
 class _Results(msgspec.Struct):
-    results: list[_Result]
+    results: list[_PreviousResult]
 
 
 class State:

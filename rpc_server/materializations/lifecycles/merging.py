@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
 from rpc_server.adapters.recording import if_readable
-from rpc_server.adapters.statements import Field, Increment, as_list
+from rpc_server.adapters.statements import ColumnDefinition, Increment, as_list
 from rpc_server.adapters.statements.columns import ON_SCHEMA_CHANGE, SchemaChange, fields_of
 from rpc_server.errors import CompilationError, suggest
 from rpc_server.materializations.lifecycles import overrides
@@ -20,11 +20,11 @@ if TYPE_CHECKING:
 
 
 class _Columns(NamedTuple):
-    written: list[Field]
-    available: list[Field]
+    written: list[ColumnDefinition]
+    available: list[ColumnDefinition]
     stored: list[str]
     # Columns that go only once the rows are in, where no transaction could bring them back.
-    doomed: Sequence[Field] = ()
+    doomed: Sequence[ColumnDefinition] = ()
 
 
 class Merger:
@@ -80,15 +80,15 @@ class Merger:
     def _change_schema(self, table: Relation, sql: str | None) -> _Columns:
         """Bring the table in line with the new rows."""
         job = self._job
-        old: list[Field] = []
-        new: list[Field] = []
+        old: list[ColumnDefinition] = []
+        new: list[ColumnDefinition] = []
         with if_readable(job.session):
             new = old = fields_of(job.session, table)
         with if_readable(job.session):
             new = fields_of(job.session, sql if job.dry_run and sql else self._intermediate)
         old = old or new
         change = SchemaChange(job.statements, old, new)
-        doomed: list[Field] = []
+        doomed: list[ColumnDefinition] = []
         if self._policy == "sync_all_columns" and not job.transactional:
             doomed, change.removed = change.removed, []
         job.write(change.apply(job.session, table, self._policy))
@@ -97,7 +97,7 @@ class Merger:
         gone = change.removed if self._policy == "sync_all_columns" else []
         return _Columns(new, new, [field.name for field in old + change.added if field not in gone], doomed)
 
-    def _project_sql(self, table: Relation, columns: list[Field], predicates: list[str]) -> str:
+    def _project_sql(self, table: Relation, columns: list[ColumnDefinition], predicates: list[str]) -> str:
         job = self._job
         arguments = {
             "target_relation": table,

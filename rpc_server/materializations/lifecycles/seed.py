@@ -8,13 +8,13 @@ from rpc_server.adapters.statements.columns import fields_of
 from rpc_server.errors import CompilationError
 from rpc_server.materializations.lifecycles import steps
 from rpc_server.materializations.lifecycles.replace import Rows, replace_with_table
-from rpc_server.sheets.reader import Sheet
-from rpc_server.sheets.table import SeedTable
+from rpc_server.tabular.reader import Sheet
+from rpc_server.tabular.table import SeedTable
 
 if TYPE_CHECKING:
     from rpc_server.adapters import Relation
     from rpc_server.materializations.lifecycles.job import Job
-    from rpc_server.sheets.columns import Column
+    from rpc_server.tabular.columns import CsvColumn
 
 # An engine's own CSV reader is ten times quicker than sending rows, but costs more to start.
 DIRECT_LOAD_ROWS = 1000
@@ -85,7 +85,7 @@ class SeedRows(Rows):
         code = "CREATE" if job.full_refresh else "INSERT"
         job.outcome.message, job.outcome.code, job.outcome.rows_affected = f"{code} {count}", code, count
 
-    def _type(self, column: Column) -> str:
+    def _type(self, column: CsvColumn) -> str:
         statements = self._job.statements
         if column.kind == "declared":
             return self._declared[column.name]

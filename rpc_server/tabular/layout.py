@@ -20,7 +20,7 @@ Row = list[str]
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
+class CsvLayout:
     separator: str
     # How many records come before the first row of data, the header included.
     skip: int
@@ -30,7 +30,7 @@ class Layout:
     notes: tuple[str, ...]
 
 
-def find_layout(lines: Sequence[str], delimiter: str) -> Layout:
+def find_layout(lines: Sequence[str], delimiter: str) -> CsvLayout:
     """A file that is a plain table under `delimiter` is read as dbt reads it."""
     if len(delimiter) != 1:
         raise CompilationError(f"A `delimiter` is one character, not {delimiter!r}.")
@@ -53,7 +53,7 @@ def find_layout(lines: Sequence[str], delimiter: str) -> Layout:
         notes.append(f"Blank or repeated column names were replaced: the columns are {', '.join(names)}.")
     if any(name != name.strip() for name in names):
         notes.append("A column's name starts or ends with a space, which is kept. Remove it from the header.")
-    return Layout(separator, at + 1, header, names, tuple(notes))
+    return CsvLayout(separator, at + 1, header, names, tuple(notes))
 
 
 def _records(lines: Sequence[str], separator: str) -> list[Row]:

@@ -14,7 +14,7 @@ from rpc_server.errors import Error
 Resource = dict[str, Any]
 
 
-class _Manifest(msgspec.Struct):
+class _ComparedManifest(msgspec.Struct):
     metadata: dict[str, Any]
     nodes: dict[str, Resource]
     sources: dict[str, Resource] = {}
@@ -29,17 +29,17 @@ class _Manifest(msgspec.Struct):
 
 
 @dataclass
-class Side:
-    manifest: _Manifest
+class ToolOutput:
+    manifest: _ComparedManifest
     # Why each node that has no compiled SQL has none, where that is known.
     errors: dict[str, str] = field(default_factory=dict)
     # Nodes that compiled in a run of their own, and so have no SQL in the manifest.
     compiled_apart: frozenset[str] = frozenset()
 
     @classmethod
-    def read(cls, data: bytes, file: str) -> Side:
+    def read(cls, data: bytes, file: str) -> ToolOutput:
         try:
-            return cls(msgspec.json.decode(data, type=_Manifest))
+            return cls(msgspec.json.decode(data, type=_ComparedManifest))
         except msgspec.DecodeError as error:
             raise Error(f"This is not a dbt manifest: {error}.", file=file) from None
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping
 
 from rpc_server.cancellation import Scope
 from rpc_server.errors import CompilationError
-from rpc_server.sheets import spellings as s
-from rpc_server.sheets.columns import COMMAS, POINTS, Column, Survey
-from rpc_server.sheets.layout import SEPARATORS
-from rpc_server.sheets.reader import Chunk, Sheet
+from rpc_server.tabular import spellings as s
+from rpc_server.tabular.columns import COMMAS, POINTS, CsvColumn, Survey
+from rpc_server.tabular.layout import SEPARATORS
+from rpc_server.tabular.reader import Chunk, Sheet
 
 
 class SeedTable:
@@ -37,7 +37,7 @@ class SeedTable:
         self.row_count += sheet.empty_rows if sheet.keeps_empty_rows else 0
         # Spellings that some column proves the file to use, since no other fits it.
         self._proven = {survey.fitting[0] for survey in self._surveys if len(survey.fitting) == 1}
-        self.columns: list[Column] = [self._column(survey) for survey in self._surveys]
+        self.columns: list[CsvColumn] = [self._column(survey) for survey in self._surveys]
 
     def rows(self) -> Iterator[tuple[str | None, ...]]:
         """Each value in its plain form, or None."""
@@ -90,7 +90,7 @@ class SeedTable:
                 )
         return notes
 
-    def _column(self, survey: Survey) -> Column:
+    def _column(self, survey: Survey) -> CsvColumn:
         spelling = self._spelling(survey)
         if spelling in survey.fractions:  # DuckDB would round it.
             problem = f"is not a whole number, which its type {survey.declared} needs"

@@ -11,7 +11,7 @@ from itertools import chain, islice
 from typing import TextIO
 
 from rpc_server.errors import CompilationError, Error
-from rpc_server.sheets.layout import SEPARATORS, Row, find_layout
+from rpc_server.tabular.layout import SEPARATORS, Row, find_layout
 
 _SAMPLE_LINES = 200
 _CHUNK_CHARACTERS = 32_000

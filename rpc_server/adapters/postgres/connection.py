@@ -43,7 +43,7 @@ IDLE, ACTIVE, IN_FAILED_TRANSACTION, BROKEN = 0, 1, 3, 4
 COMMAND_OK, COPY_OUT, COPY_IN, FATAL_ERROR = 1, 3, 4, 7
 
 
-class Link:
+class PostgresConnection:
     def __init__(self, connection: Connection[Any]) -> None:
         from psycopg import capabilities
 

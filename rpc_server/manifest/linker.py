@@ -27,10 +27,10 @@ def link(config: ProjectConfig, adapter: Adapter, files: ParsedFiles, earlier: M
     manifest = Manifest(config, files.macros)
     manifest.offers = files.offers
     if documents := list(documents_in(files.parsed.values())):
-        from rpc_server.datasources.catalog import Catalog
+        from rpc_server.datasources.catalog import DatabaseCatalog
         from rpc_server.manifest.outside import OutsideSources
 
-        manifest.outside = OutsideSources(Catalog(documents), config, adapter)
+        manifest.outside = OutsideSources(DatabaseCatalog(documents), config, adapter)
         manifest.diagnostics += manifest.outside.catalog.problems
     unit_tests = _gather(manifest, (*files.parsed.values(), files.clashes()))
     if config.flags.get("require_unique_project_resource_names"):

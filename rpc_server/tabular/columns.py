@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
-from rpc_server.sheets import spellings as s
+from rpc_server.tabular import spellings as s
 
 # A declared type is pasted into `create table`, so constraints may follow it.
 _INTEGER_TYPE = re.compile(r"(u?(tiny|small|big|huge)?int(eger)?\d*|long|short|signed)(\s*\(.*\)|\s+(?!array)[a-z].*)?")
@@ -31,7 +31,7 @@ COMMAS = (s.COMMA_NUMBER, s.TYPED_COMMA_NUMBER)
 Reader = Callable[[Sequence[str]], Sequence[str | None]]
 
 
-class Column(NamedTuple):
+class CsvColumn(NamedTuple):
     name: str
     # A key of `Statements.seed_types`, "decimal" for integers past 64 bits, or "declared".
     kind: str
@@ -138,14 +138,14 @@ class Survey:
         rejected = [value for value in values if last.rejects(value)]
         return next((value for value in rejected if all(each.rejects(value) for each in self.candidates)), rejected[0])
 
-    def column(self, spelling: s.Spelling | None) -> Column:
+    def column(self, spelling: s.Spelling | None) -> CsvColumn:
         if spelling is None:
-            return Column(self.name, "declared" if self.declared else "text", s.read_text)
+            return CsvColumn(self.name, "declared" if self.declared else "text", s.read_text)
         if self.declared:
-            return Column(self.name, "declared", spelling.read)
+            return CsvColumn(self.name, "declared", spelling.read)
         if (size := self._sizes.get(spelling)) is None:
-            return Column(self.name, _INFERRED[spelling], spelling.read)
-        return Column(self.name, size.kind(), (s.WHOLE[spelling] if size.whole else spelling).read, size.digits())
+            return CsvColumn(self.name, _INFERRED[spelling], spelling.read)
+        return CsvColumn(self.name, size.kind(), (s.WHOLE[spelling] if size.whole else spelling).read, size.digits())
 
 
 def is_integer_type(declared: str) -> bool:

@@ -8,13 +8,13 @@ from rpc_server.adapters.transfer import Field, Filter
 
 
 @dataclass(frozen=True)
-class Need:
+class ScanRequest:
     fields: tuple[Field, ...]
     filters: frozenset[Filter] = frozenset()
     #: Any rows will do, and this many are enough.
     limit: int | None = None
 
-    def covers(self, other: Need) -> bool:
+    def covers(self, other: ScanRequest) -> bool:
         if other.limit == 0:
             return True
         return self.limit is None and set(self.fields) >= set(other.fields) and self.filters <= other.filters

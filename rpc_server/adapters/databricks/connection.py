@@ -13,7 +13,7 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import Any, NamedTuple, Self, TypeVar
 
-from rpc_server.adapters.databricks.dialect import Command
+from rpc_server.adapters.databricks.dialect import StatementEffect
 from rpc_server.adapters.waiting import CANCEL_GRACE_SECONDS, growing, in_background, outcome, pause
 from rpc_server.cancellation import Scope
 from rpc_server.errors import DatabaseError, Error
@@ -74,7 +74,7 @@ class Retries(NamedTuple):
         return min(self.attempts, MAX_UNANSWERED_ATTEMPTS) if repeatable and _unanswered(error) else 1
 
 
-class Link:
+class DatabricksConnection:
     """The connector blocks, so its calls run on another thread, which a cancelled task can walk away from."""
 
     def __init__(self, connection: Any, retries: Retries) -> None:
@@ -96,7 +96,7 @@ class Link:
     def _busy(self) -> bool:
         return self._call is not None and not self._call.done()
 
-    def run(self, command: Command, scope: Scope, limit: int | None, tags: Mapping[str, str]) -> Any:
+    def run(self, command: StatementEffect, scope: Scope, limit: int | None, tags: Mapping[str, str]) -> Any:
         """A cursor on the finished statement. `limit` is the most rows that will be read."""
         self._statements += 1
         row_limit = None if command.writes or limit is None or limit > PAGE_ROWS else limit
@@ -125,7 +125,7 @@ class Link:
         else:
             wait([in_background(work)], TIDY_SECONDS)
 
-    def _execute(self, cursor: Any, command: Command, scope: Scope, tags: Mapping[str, str]) -> None:
+    def _execute(self, cursor: Any, command: StatementEffect, scope: Scope, tags: Mapping[str, str]) -> None:
         """Sent without waiting for the result, so that there is a handle to cancel from the start."""
         send = self._retries.send
         send(lambda: cursor.execute_async(command.text, query_tags=tags), scope, repeatable=not command.writes)
