@@ -21,7 +21,7 @@ def generated_files() -> dict[Path, str]:
         ROOT / "clients/typescript/src/generated/types.ts": typescript.types(api),
         ROOT / "clients/typescript/src/generated/methods.ts": typescript.methods(api),
         ROOT / "clients/typescript/src/generated/schemas.ts": typescript.schemas(api),
-        ROOT / "docs/methods.md": reference.page(api),
+        ROOT / "docs/reference/methods.md": reference.page(api),
     }
 
 

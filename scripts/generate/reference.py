@@ -25,7 +25,7 @@ _HEAD = f"""<!-- {NOTICE} -->
 # Methods
 
 Send JSON-RPC 2.0 by POST to `/jsonrpc`, with params by name. An optional param may be left out or null.
-`rpc.discover` gives this reference as OpenRPC, and the [clients](clients.md) have a method for each entry.
+`rpc.discover` gives this reference as OpenRPC, and the [clients](../guides/clients.md) have a method for each entry.
 
 A method whose answer is given under `data` has this `result`:
 

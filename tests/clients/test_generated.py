@@ -25,7 +25,7 @@ def test_each_error_code_has_its_class():
 
 
 def test_links_within_the_reference_lead_somewhere():
-    page = (generate.ROOT / "docs/methods.md").read_text()
+    page = (generate.ROOT / "docs/reference/methods.md").read_text()
     headings = re.findall(r"^#+ (.*)", page, re.MULTILINE)
     anchors = [re.sub(r"[`.]", "", heading).lower().replace(" ", "-") for heading in headings]
     assert len(anchors) == len(set(anchors))

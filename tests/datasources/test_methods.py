@@ -127,7 +127,7 @@ def test_python_models_hooks_and_unit_tests_read_outside_tables(server, tmp_path
 
 
 def test_a_driver_written_from_the_docs_alone(serve, tmp_path):
-    page = (Path(__file__).parents[2] / "docs/drivers.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/guides/drivers.md").read_text()
     blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL))
     write_files(tmp_path / "package", {"pyproject.toml": blocks["toml"], "squares/__init__.py": blocks["python"]})
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel"], cwd=tmp_path / "package", check=True)

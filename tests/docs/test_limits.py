@@ -1,4 +1,4 @@
-"""docs/limits.md names every limit, with the value that the code has."""
+"""docs/reference/limits.md names every limit, with the value that the code has."""
 
 import re
 from importlib import import_module
@@ -7,7 +7,7 @@ from pathlib import Path
 import rpc_server
 
 PACKAGE = Path(rpc_server.__file__).parent
-PAGE = Path(__file__).parents[2] / "docs" / "limits.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference" / "limits.md"
 #: The cell that holds each constant's value.
 STATED = {
     name: value

@@ -52,14 +52,14 @@ def test_curl(example, on_demo, tmp_path):
     assert not output
 
 
-@pytest.mark.parametrize("example", examples("docs/clients.md", "sh", "--url"))
+@pytest.mark.parametrize("example", examples("docs/guides/clients.md", "sh", "--url"))
 def test_commands(example, on_demo, tmp_path):
     assert shell(on_demo(example), tmp_path)
 
 
 def test_python(on_demo, capsys):
     """The page's examples build on one another, and each `print` with a comment shows what it prints."""
-    code = "".join(example.values[0] for example in examples("docs/clients.md", "python"))
+    code = "".join(example.values[0] for example in examples("docs/guides/clients.md", "python"))
     exec(on_demo(code), names := {})
     names["client"].close()
     promised = re.findall(r"print\(.*\)  # (.*)", code)

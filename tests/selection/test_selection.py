@@ -65,7 +65,7 @@ CASES = [
     case("orders+1 version:latest", exclude="revenue", mode="empty"),
     case("state:new result:error source_status:fresher"),
     *(
-        # For these two, dbt records another unrendered config than we do, as docs/selection.md says.
+        # For these two, dbt records another unrendered config than we do, as docs/reference/selection.md says.
         case(f"state:{value}", exclude="layered kit_layered", mode="empty")
         for value in ("modified", "modified.body", "modified.configs", "modified.macros", "modified.relation")
     ),
