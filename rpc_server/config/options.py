@@ -23,6 +23,8 @@ class Options:
     vars: Mapping[str, Any] = field(default_factory=dict)
     threads: int | None = None
     target_path: Path | str | None = None
+    #: For a server that others call: SQL reads only the project's data, and requests only the project's variables.
+    confined: bool = False
 
     def find_project_dir(self, environ: Mapping[str, str]) -> Path:
         """The named folder, or else the nearest one at or above the working directory that holds a project."""
