@@ -1,5 +1,5 @@
 """`python -m rpc_server`."""
 
-from rpc_server.cli import main
+from rpc_server.cli.main import main
 
 raise SystemExit(main())

@@ -12,7 +12,7 @@ from rpc_server.client.errors import (
     Unauthorized,
 )
 from rpc_server.client.frames import to_arrow, to_pandas
-from rpc_server.client.methods import Client
+from rpc_server.client.remote import Client
 from rpc_server.client.task import Task
 from rpc_server.errors import (
     Cancelled,

@@ -8,6 +8,8 @@ from typing import Any
 
 import msgspec
 
+from rpc_server.errors import InvalidParams
+
 _BASE64_PARAMS = ("sql", "macros")
 _FLOAT_TYPES = frozenset({"double", "double precision", "float", "float4", "float8", "real"})
 
@@ -19,6 +21,14 @@ def encode_sql(params: dict[str, Any]) -> dict[str, Any]:
     """The params with their text as base64. What is not text is left for validation to refuse."""
     texts = {name: text for name in _BASE64_PARAMS if isinstance(text := params.get(name), str)}
     return params | {name: base64.b64encode(text.encode()).decode() for name, text in texts.items()}
+
+
+def plain_params(params: dict[str, Any]) -> dict[str, Any]:
+    """Return the params as they go on the wire: SQL as base64, and tuples, dates and the like as JSON has them."""
+    try:
+        return msgspec.json.decode(encode(encode_sql(params)))
+    except (TypeError, UnicodeError) as error:
+        raise InvalidParams(f"The params cannot be written as JSON: {error}.") from None
 
 
 def decode(body: bytes) -> Any:

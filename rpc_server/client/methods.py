@@ -5,15 +5,17 @@ Generated from schemas/ by `python -m scripts.generate`. Do not edit.
 
 from __future__ import annotations
 
-from typing import Any, Literal, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
-from rpc_server.client import types
 from rpc_server.client.caller import Caller
 from rpc_server.client.task import Task
 
+if TYPE_CHECKING:
+    from rpc_server.client import types
 
-class Client(Caller):
-    """Calls one server. A task is waited for and gives its `data`; with `wait=False` it gives a `Task` at once."""
+
+class Methods(Caller):
+    """Has each method by name. A call waits for its task and gives the `data`, or with `wait=False` a `Task`."""
 
     @overload
     def compile_sql(

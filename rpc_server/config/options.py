@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from rpc_server.errors import ConfigError
+
 PROJECT_FILE = "dbt_project.yml"
 PROFILES_FILE = "profiles.yml"
 
@@ -16,8 +18,8 @@ PROFILES_FILE = "profiles.yml"
 class Options:
     """Each field that is None falls back on dbt's environment variable, then on dbt's default."""
 
-    project_dir: Path | None = None
-    profiles_dir: Path | None = None
+    project_dir: Path | str | None = None
+    profiles_dir: Path | str | None = None
     profile: str | None = None
     target: str | None = None
     vars: Mapping[str, Any] = field(default_factory=dict)
@@ -25,26 +27,34 @@ class Options:
     target_path: Path | str | None = None
     #: For a server that others call: SQL reads only the project's data, and requests only the project's variables.
     confined: bool = False
+    # Noted at the start, since the folder may be replaced while a server runs.
+    working_dir: Path = field(default_factory=Path.cwd, kw_only=True)
 
     def find_project_dir(self, environ: Mapping[str, str]) -> Path:
         """The named folder, or else the nearest one at or above the working directory that holds a project."""
         if named := self.project_dir or setting(environ, "PROJECT_DIR"):
-            return _absolute(named)
-        here = Path.cwd()
+            return self._absolute(named)
+        here = self.working_dir
         return next((folder for folder in (here, *here.parents) if (folder / PROJECT_FILE).exists()), here)
+
+    def require_project(self) -> None:
+        """Raise ConfigError unless the project's folder holds a dbt project."""
+        folder = self.find_project_dir(os.environ)
+        if not (folder / PROJECT_FILE).exists():
+            hint = "Name a project with --project-dir, or try `rpc-server demo`."
+            raise ConfigError(f"There is no {PROJECT_FILE} in {folder}. {hint}")
 
     def profile_files(self, environ: Mapping[str, str], project_dir: Path) -> list[Path]:
         """Where profiles.yml may be, in order. The project's folder is our addition, for when dbt would give up."""
         if named := self.profiles_dir or setting(environ, "PROFILES_DIR"):
-            return [_absolute(named) / PROFILES_FILE]
+            return [self._absolute(named) / PROFILES_FILE]
         home = Path(environ.get("HOME") or Path.home())
-        return list(dict.fromkeys(folder / PROFILES_FILE for folder in (Path.cwd(), home / ".dbt", project_dir)))
+        return list(dict.fromkeys(folder / PROFILES_FILE for folder in (self.working_dir, home / ".dbt", project_dir)))
+
+    def _absolute(self, path: Path | str) -> Path:
+        return Path(os.path.normpath(self.working_dir / os.path.expanduser(path)))
 
 
 def setting(environ: Mapping[str, str], name: str) -> str | None:
     """One of dbt's environment variables, in its newer spelling or its older one."""
     return environ.get(f"DBT_ENGINE_{name}") or environ.get(f"DBT_{name}") or None
-
-
-def _absolute(path: Path | str) -> Path:
-    return Path(os.path.abspath(os.path.expanduser(path)))

@@ -30,11 +30,11 @@ class Application:
     Werkzeug takes a tenth of a second to import, which the first answer should not wait for.
     """
 
-    def __init__(self, services: Services, access: Access, metrics: Metrics) -> None:
+    def __init__(self, dispatcher: Dispatcher, services: Services, access: Access, metrics: Metrics) -> None:
         self._services = services
         self._access = access
         self._metrics = metrics
-        self._dispatcher = Dispatcher(services)
+        self._dispatcher = dispatcher
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         headers = self._cross_origin_headers(environ)

@@ -8,8 +8,8 @@ from contextlib import nullcontext, suppress
 from typing import Any, TextIO
 
 from rpc_server.redaction import Secrets
+from rpc_server.server.protocol import Served
 from rpc_server.tasks import wire
-from rpc_server.tasks.services import Served
 
 _MAX_ID_CHARS = 80
 

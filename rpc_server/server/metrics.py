@@ -10,7 +10,8 @@ from itertools import accumulate
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from rpc_server.tasks.services import Served, Services
+from rpc_server.server.protocol import Served
+from rpc_server.tasks.services import Services
 
 if TYPE_CHECKING:
     from prometheus_client import Metric

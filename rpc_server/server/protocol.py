@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import msgspec
 
 from rpc_server import schema
-from rpc_server.errors import Error, InvalidRequest, LimitExceeded, MethodNotFound, suggest
+from rpc_server.errors import Error, InvalidRequest, LimitExceeded
 from rpc_server.tasks import wire
-from rpc_server.tasks.methods import METHODS, task_class
-from rpc_server.tasks.services import Call, Served, Services
+from rpc_server.tasks.methods import METHODS
+from rpc_server.tasks.record import Call
+from rpc_server.workspace import Workspace
 
 MAX_BATCH_LENGTH = 1000
 # Once a batch's answers take this much, its other members are refused instead of run.
@@ -28,9 +31,23 @@ class ParseError(Error):
     title = "Parse error"
 
 
+@dataclass(frozen=True, slots=True)
+class Served:
+    """How a request ended, for the log and the metrics. It holds no params and no data."""
+
+    method: str
+    source: str
+    request_id: str | int | float | None
+    task_id: str | None
+    seconds: float
+    # The JSON-RPC error code, or None for a result.
+    code: int | None
+
+
 class Dispatcher:
-    def __init__(self, services: Services) -> None:
-        self._services = services
+    def __init__(self, workspace: Workspace, report: Callable[[Served], None]) -> None:
+        self._workspace = workspace
+        self._report = report
 
     def respond(self, body: bytes, source: str, hung_up: HungUp = None) -> bytes | None:
         """The response to a request or a batch, or None if there were only notifications."""
@@ -85,17 +102,18 @@ class Dispatcher:
         return None if response is None else wire.encode(response)
 
     def _call(self, request: dict[str, Any], source: str, hung_up: HungUp) -> bytes | wire.Failure:
-        method, request_id = request["method"], request.get("id")
-        if method not in METHODS:
-            hint = suggest(method, METHODS) or " `rpc.discover` lists them."
-            return self._refusal(MethodNotFound(f"There is no method '{method[:100]}'.{hint}"), source, request_id)
-        call = Call(method, request.get("params"), request_id, source, hung_up)
-        return task_class(method)(self._services, call).handle()
+        started = time.perf_counter()
+        call = Call(request["method"], request.get("params"), request.get("id"), source, hung_up)
+        answer = self._workspace.handle(call)
+        # An unknown method is the caller's text, which would give the metrics a label for each.
+        method = call.method if call.method in METHODS else "-"
+        code = None if isinstance(answer, bytes) else answer.code
+        self._report(Served(method, source, call.request_id, call.task_id, time.perf_counter() - started, code))
+        return answer
 
     def _refusal(self, error: Error, source: str, request_id: Any) -> wire.Failure:
-        # The method is left out: it is the caller's text, and would give the metrics a label for each.
-        self._services.report(Served("-", source, request_id, None, 0, error.code))
-        return wire.failure(error, self._services.secrets)
+        self._report(Served("-", source, request_id, None, 0, error.code))
+        return wire.failure(error, self._workspace.services.secrets)
 
     @cached_property
     def _frame(self) -> schema.Validator:

@@ -1,21 +1,21 @@
-"""The base of every method: validation, the task's life, exception handling and the log of each request."""
+"""The base of every method: validation, the task's life and exception handling."""
 
 from __future__ import annotations
 
 import enum
 import logging
 import threading
-import time
 import traceback
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from rpc_server import schema
 from rpc_server.cancellation import Scope
-from rpc_server.errors import Cancelled, InvalidParams, TimedOut
+from rpc_server.errors import Cancelled, InvalidParams, InvalidRequest, TimedOut
 from rpc_server.tasks import dbt_rpc, wire
-from rpc_server.tasks.record import TaskRecord
-from rpc_server.tasks.services import Call, Served, Services
+from rpc_server.tasks.record import Call, TaskRecord
+from rpc_server.tasks.services import Services
 
 if TYPE_CHECKING:
     from rpc_server.context.invocation import Invocation
@@ -41,6 +41,8 @@ class RemoteCallableTask(ABC):
     lane: ClassVar[Lane] = Lane.INTERACTIVE
     # If true, `project` is set before `run`, and a project that does not load refuses the request.
     needs_project: ClassVar[bool] = True
+    # Whether the method exists to change the warehouse or the project, so that a read-only workspace refuses it.
+    writes: ClassVar[bool] = False
 
     params: dict[str, Any]
     scope: Scope
@@ -85,29 +87,39 @@ class RemoteCallableTask(ABC):
 
     def handle(self) -> bytes | wire.Failure:
         """The request's result as JSON text, or its error. Never raises."""
-        started = time.perf_counter()
-        answer: bytes | wire.Failure
         try:
             self._accept()
-            answer = self._answer_now() if self.lane is Lane.IMMEDIATE else self._answer_as_task()
+            return self._answer_now() if self.lane is Lane.IMMEDIATE else self._answer_as_task()
         except Exception as error:
-            answer = self._failure(error)
-        record, call = getattr(self, "record", None), self.call
-        task_id = record.id if record and self.lane is not Lane.IMMEDIATE else None
-        code = None if isinstance(answer, bytes) else answer.code
-        seconds = time.perf_counter() - started
-        self.services.report(Served(call.method, call.source, call.request_id, task_id, seconds, code))
-        return answer
+            return self._failure(error)
 
-    def _accept(self) -> None:
-        params = self.call.params
+    def subtask(self, kind: type[RemoteCallableTask], params: dict[str, Any]) -> RemoteCallableTask:
+        """Return another method's task, ready to `run` as a part of this one, with its deadline, log and id."""
+        task = kind(self.services, replace(self.call, params=params))
+        task.params, task.scope, task.record = task._checked_params(), self.scope, self.record
+        task.prepare()
+        return task
+
+    def _checked_params(self) -> dict[str, Any]:
+        """Return the call's params with the workspace's defaults, or refuse the call."""
+        params, policy = self.call.params, self.services.policy
         if not isinstance(params, dict):
             if params:
                 raise InvalidParams("Give `params` by name, as an object, not by position.")
             params = {}
         if problem := schema.validator(self.METHOD_NAME, "params").problem(params):
             raise InvalidParams(problem[1], param=problem[0])
-        self.params = params
+        if self.writes and policy.read_only:
+            raise InvalidRequest(f"`{self.METHOD_NAME}` writes, and this server is read-only.")
+        if not policy.defaults:
+            return params
+        known = schema.method_schema(self.METHOD_NAME, "params").get("properties", ())
+        return params | {
+            name: value for name, value in policy.defaults.items() if name in known and params.get(name) is None
+        }
+
+    def _accept(self) -> None:
+        params = self.params = self._checked_params()
         self.scope = Scope(_timeout(params))
         tags = params.get("task_tags")
         self.record = TaskRecord(
@@ -117,7 +129,7 @@ class RemoteCallableTask(ABC):
     def _waits(self) -> bool:
         wait = self.params.get("wait")
         if wait is None:
-            prefers_token = self.lane is Lane.PROJECT or self.services.dbt_rpc
+            prefers_token = self.lane is Lane.PROJECT or self.services.policy.dbt_rpc
             return self.supports_sync and not (self.supports_async and prefers_token)
         if not (self.supports_sync if wait else self.supports_async):
             raise InvalidParams(
@@ -132,6 +144,7 @@ class RemoteCallableTask(ABC):
     def _answer_as_task(self) -> bytes | wire.Failure:
         record = self.record
         self.services.tasks.admit(record, self.lane.value)
+        self.call.task_id = record.id
         try:
             self.prepare()
             if not record.waited:

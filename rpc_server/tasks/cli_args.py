@@ -19,9 +19,8 @@ class CliArgsTask(RemoteCallableTask):
 
     def prepare(self) -> None:
         command = parse_command(self.params["cli"])
-        task = self._task = task_class(command.method)(self.services, self.call)
-        task.params, task.scope, task.record = self._params(command), self.scope, self.record
-        task.prepare()
+        self.call.command_line = self.services.secrets.mask(f"dbt {self.params['cli']}")
+        self._task = self.subtask(task_class(command.method), self._params(command))
         for name, value in command.settings.items():
             if not self._is_served(name, value):
                 refuse(f"{flag(name)} cannot differ from what the server was started with.")
@@ -43,7 +42,7 @@ class CliArgsTask(RemoteCallableTask):
             refuse(f"{flag(unknown[0])} is not supported by {command.method}.")
         if problem := schema.validator(command.method, "params").problem(params):
             refuse(problem[1])
-        return params | {"invocation_command": self.services.secrets.mask(f"dbt {self.params['cli']}")}
+        return params
 
     def _is_served(self, name: str, value: str) -> bool:
         config = self.services.projects.current(self.scope).config

@@ -102,7 +102,7 @@ class GraphTask(RemoteCallableTask):
         return dbt_rpc.run_fields(self.entries(results), elapsed)
 
     def entries(self, results: list[NodeResult]) -> list[dict[str, Any]]:
-        if self.services.dbt_rpc:
+        if self.services.policy.dbt_rpc:
             # dbt-client gives the last result's message as the reason that a task failed.
             results = sorted(results, key=lambda result: result.verdict.status.is_failure)
         return [dbt_rpc.node_result(result, result.node_fields(self.project.manifest)) for result in results]
@@ -148,16 +148,19 @@ class CompileTask(GraphTask):
 
 class RunTask(GraphTask):
     METHOD_NAME = "run"
+    writes = True
     resource_types = ("model",)
 
 
 class SeedTask(GraphTask):
     METHOD_NAME = "seed"
+    writes = True
     resource_types = ("seed",)
 
 
 class SnapshotTask(GraphTask):
     METHOD_NAME = "snapshot"
+    writes = True
     resource_types = ("snapshot",)
 
 
@@ -173,6 +176,7 @@ class TestTask(GraphTask):
 
 class BuildTask(GraphTask):
     METHOD_NAME = "build"
+    writes = True
     resource_types = ("model", "snapshot", "seed", "test", "unit_test", "exposure", "saved_query")
 
     def plan(self, selected: Collection[str]) -> Plan:

@@ -16,6 +16,7 @@ class DepsTask(RemoteCallableTask):
     METHOD_NAME = "deps"
     supports_async = True
     lane = Lane.PROJECT
+    writes = True
     # Missing packages are the commonest reason for a project not to load.
     needs_project = False
 

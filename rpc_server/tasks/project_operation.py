@@ -20,6 +20,7 @@ class RunOperationTask(RemoteCallableTask):
     METHOD_NAME = "run-operation"
     supports_async = True
     lane = Lane.PROJECT
+    writes = True
 
     def run(self) -> dict[str, Any]:
         started = time.perf_counter()

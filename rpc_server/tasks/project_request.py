@@ -59,7 +59,7 @@ class ProjectRequest:
         args = {name: value for name, value in params.items() if name not in _TRANSPORT and name != "models"}
         args |= {"which": which, "threads": self.threads, "vars": self.project.config.cli_vars}
         args |= {"select": self.words("models") or self.words("select"), "exclude": self.words("exclude")}
-        args.setdefault("invocation_command", f"dbt {which}")
+        args["invocation_command"] = self._task.call.command_line or f"dbt {which}"
         return self._task.invocation(
             which=which,
             full_refresh=params.get("full_refresh", False),
@@ -85,8 +85,6 @@ class ProjectRequest:
 
     def _ambient(self, name: str) -> bool:
         config = self.project.config
-        if name == "fail_fast" and self._task.services.fail_fast:
-            return True
         if text := setting(config.environ, name.upper()):
             return text.lower() in ("1", "true", "t", "yes", "y", "on")
         return bool(config.flags.get(name))

@@ -1,15 +1,16 @@
-"""What the server remembers of one task: its state, its log and its outcome."""
+"""One call, and what is remembered of its task: its state, its log and its outcome."""
 
 from __future__ import annotations
 
 import logging
-import random
 import threading
 import time
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from rpc_server.cancellation import Scope
-from rpc_server.tasks.services import Call
 
 # A task's log stops growing here. A build writes about 600 bytes a node.
 MAX_LOG_BYTES = 16 * 2**20
@@ -17,7 +18,23 @@ MAX_LOG_MESSAGE_CHARS = 100_000
 # What Python holds for a log entry or a record beyond its text, roughly.
 _ENTRY_BYTES = 300
 _RECORD_BYTES = 1000
-_RANDOM = random.Random()
+
+
+@dataclass(slots=True)
+class Call:
+    """One JSON-RPC request."""
+
+    method: str
+    params: Any
+    request_id: str | int | float | None = None
+    # The caller's address.
+    source: str = ""
+    # Whether the caller has gone away. None if nobody waits for the answer.
+    hung_up: Callable[[], bool] | None = None
+    # The dbt command line that the call stands for, if it came as one.
+    command_line: str | None = None
+    # Set once the call is listed as a task.
+    task_id: str | None = None
 
 
 class LogEntry(NamedTuple):
@@ -70,7 +87,7 @@ class TaskRecord:
     )
 
     def __init__(self, call: Call, scope: Scope, tags: bytes | None, *, waited: bool) -> None:
-        self.id = _new_id()
+        self.id = str(uuid.uuid4())
         self.method = call.method
         self.request_id = call.request_id
         self.source = call.source
@@ -93,9 +110,3 @@ class TaskRecord:
         """About how many bytes keeping this record takes."""
         held = len(self.tags or b"") + len(self.result or b"") + len(self.error or b"") + len(str(self.request_id))
         return _RECORD_BYTES + held + self.log.size
-
-
-def _new_id() -> str:
-    """A version 4 UUID. `uuid.uuid4` makes a system call, after which a request would queue for the GIL again."""
-    digits = _RANDOM.randbytes(16).hex()
-    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}"

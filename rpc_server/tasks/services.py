@@ -1,8 +1,8 @@
-"""What a task is given: the request that it answers, and the parts of the server that it may use."""
+"""What a task is given: the parts of the workspace that it may use."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -16,34 +16,8 @@ if TYPE_CHECKING:
     from rpc_server.tasks.store import TaskStore
 
 
-@dataclass(slots=True)
-class Call:
-    """One JSON-RPC request."""
-
-    method: str
-    params: Any
-    request_id: str | int | float | None = None
-    # The caller's address.
-    source: str = ""
-    # Whether the caller has gone away. None if nobody waits for the answer.
-    hung_up: Callable[[], bool] | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Served:
-    """How a request ended, for the log and the metrics. It holds no params and no data."""
-
-    method: str
-    source: str
-    request_id: str | int | float | None
-    task_id: str | None
-    seconds: float
-    # The JSON-RPC error code, or None for a result.
-    code: int | None
-
-
 class Projects(Protocol):
-    """The holder of the current project."""
+    """The source of the current project."""
 
     @property
     def writer(self) -> TargetWriter: ...
@@ -65,18 +39,26 @@ class Projects(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
+class Policy:
+    """What holds for every call to one workspace."""
+
+    # Whether every write, and every task that builds, is refused.
+    read_only: bool = False
+    # Whether `wait` and `commit` default to false, as dbt-rpc's clients expect.
+    dbt_rpc: bool = False
+    # Defaults of params, such as `fail_fast`, for the methods that have them.
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
 class Services:
-    """One server's shared parts."""
+    """The parts of one workspace that its tasks share."""
 
     projects: Projects
     tasks: TaskStore
     locks: WriteLocks
     options: Options
     secrets: Secrets
-    report: Callable[[Served], None]
-    # Whether `wait` and `commit` default to false, as dbt-rpc's clients expect.
-    dbt_rpc: bool = False
-    # Whether a run stops at its first failure unless the request says otherwise.
-    fail_fast: bool = False
+    policy: Policy
     # What a family of methods keeps between requests, made on first use.
     caches: dict[str, Any] = field(default_factory=dict)

@@ -18,7 +18,8 @@ from rpc_server.materializations.results import end_hook_names
 from rpc_server.materializations.runner import RunSettings
 from rpc_server.tasks.base import Lane
 from rpc_server.tasks.project import RunTask
-from rpc_server.tasks.services import Call, Services
+from rpc_server.tasks.record import Call
+from rpc_server.tasks.services import Services
 
 Json = dict[str, Any]
 
@@ -29,6 +30,7 @@ class SpecifyTask(RunTask):
     METHOD_NAME = "specify"
     lane = Lane.INTERACTIVE
     supports_async = False
+    writes = False
     which = "run"
 
     def __init__(self, services: Services, call: Call) -> None:

@@ -117,7 +117,7 @@ class RunSQLTask(CompileSQLTask):
 
     def commits(self) -> bool:
         commit = self.params.get("commit")
-        return not self.services.dbt_rpc if commit is None else commit
+        return not self.services.policy.dbt_rpc if commit is None else commit
 
     def _execute(self, compiled: Compiled, session: Session) -> JsonTable:
         sql, limit = compiled.sql, self.params.get("limit")

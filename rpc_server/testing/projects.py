@@ -10,9 +10,8 @@ from pathlib import Path
 from rpc_server.config import Options
 from rpc_server.config.options import PROFILES_FILE, PROJECT_FILE, setting
 from rpc_server.files import read_text
-from rpc_server.manifest.loader import Loader
 from rpc_server.manifest.project import Project
-from rpc_server.redaction import Secrets
+from rpc_server.workspace import Workspace
 from rpc_server.yamlio import load_yaml
 
 DEFAULT_ADAPTER = "databricks"
@@ -45,7 +44,7 @@ class ProjectCache:
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
         self._loaded: dict[tuple[Path, str | None], Project] = {}
-        self._loaders: list[Loader] = []
+        self._workspaces: list[Workspace] = []
 
     def load(self, folder: Path | str | None, adapter: str | None) -> Project:
         key = Path(folder).absolute() if folder else self._empty_project(), adapter
@@ -56,8 +55,8 @@ class ProjectCache:
         return self._loaded[key]
 
     def close(self) -> None:
-        for loader in self._loaders:
-            loader.close()
+        for workspace in self._workspaces:
+            workspace.close()
 
     def _empty_project(self) -> Path:
         (self._scratch / PROJECT_FILE).write_text(f"name: {_OWN_PROFILE}\n")
@@ -81,8 +80,8 @@ class ProjectCache:
         return self._load(Options(folder, profiles, _OWN_PROFILE, "test", target_path=self._scratch), {})
 
     def _load(self, options: Options, defaults: dict[str, str]) -> Project:
-        self._loaders.append(loader := Loader(options, Secrets(), {**defaults, **os.environ}))
-        return loader.load()
+        self._workspaces.append(workspace := Workspace(options, environ={**defaults, **os.environ}))
+        return workspace.project()
 
 
 def _mapping(file: Path) -> dict[str, object]:

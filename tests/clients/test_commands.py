@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import pytest
 
-from rpc_server import cli
+from rpc_server.cli.main import main
 from tests.support import csv_cases
 from tests.support.server import until, write_project
 
@@ -21,7 +21,7 @@ def remote(demo, capsys, monkeypatch):
 
     def run(*arguments, stdin=b""):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
-        return cli.main([*map(str, arguments), "--url", demo.url]), *capsys.readouterr()
+        return main([*map(str, arguments), "--url", demo.url]), *capsys.readouterr()
 
     return run
 

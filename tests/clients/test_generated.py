@@ -12,7 +12,7 @@ def test_no_generated_file_is_stale():
 
 def test_the_client_has_a_method_for_each_rpc():
     wanted = {re.sub(r"[.-]", "_", name.removeprefix("rpc.")) for name in METHODS}
-    assert wanted == {name for name in vars(client.Client) if not name.startswith("_")}
+    assert wanted == {name for name in vars(client.methods.Methods) if not name.startswith("_")}
 
 
 def test_each_error_code_has_its_class():

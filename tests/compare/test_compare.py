@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from rpc_server import cli
+from rpc_server.cli.main import main
 from rpc_server.compare.differences import Agreement, Comparison
 from rpc_server.compare.report import report
 from rpc_server.compare.tool_output import ToolOutput
@@ -15,7 +15,7 @@ from tests.support.dbt import DBT, run_dbt
 @pytest.fixture
 def run(capsys):
     def run(root, *flags):
-        status = cli.main(["compare", *map(str, ["--project-dir", root, "--profiles-dir", root, *flags])])
+        status = main(["compare", *map(str, ["--project-dir", root, "--profiles-dir", root, *flags])])
         return status, "".join(capsys.readouterr())
 
     return run

@@ -3,23 +3,16 @@
 import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
-from rpc_server.cli import main
+from rpc_server.cli.main import main
+from rpc_server.cli.serve import choose_token
 from rpc_server.redaction import MASK, Secrets
 from rpc_server.server.access import Access, Forbidden
-from rpc_server.server.command import choose_token
 from tests.support.server import Client, b64, write_files, write_project
 
 STATUS = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "status"})
-
-
-def started_with(server, file):
-    """What Linux shows of the process's arguments or environment. Other systems have no such file."""
-    path = Path(f"/proc/{server.pid}/{file}")
-    return path.read_bytes() if path.exists() else b""
 
 
 @pytest.mark.parametrize(
@@ -96,7 +89,6 @@ def test_off_loopback_there_is_always_a_token(capsys):
 def test_the_token_guards_calls_and_metrics_but_not_probes(serve, project):
     server = serve(project, token="open-sesame")
     assert server.rows("select 1") == [[1]]
-    assert b"sesame" not in started_with(server, "cmdline")
     assert server.http("GET", "/metrics").status == 200
     for stranger in (Client(server.port), Client(server.port, "wrong")):
         refusal = stranger.http("POST", "/jsonrpc", STATUS)
@@ -120,14 +112,12 @@ def test_secrets_reach_no_template_answer_or_log(serve, project):
     server.send({"jsonrpc": "2.0", "id": "s3cret-token", "method": "ps"})
     assert "s3cret-" not in json.dumps(seen) + server.log
     assert "*****" in seen[-2]["message"]
-    assert b"s3cret-" not in started_with(server, "environ")
 
 
-def test_a_driver_still_reads_a_variable_that_is_concealed(serve, tmp_path, postgres_output):
+def test_a_driver_still_reads_a_variable_that_templates_may_not(serve, tmp_path, postgres_output):
     password = postgres_output.pop("password")
     server = serve(write_project(tmp_path, output=postgres_output), env={"PGPASSWORD": password})
     assert server.rows("select 1") == [[1]]
-    assert password.encode() not in started_with(server, "environ")
 
 
 def test_pages_have_a_strict_policy_and_stay_in_their_folder(server):

@@ -10,7 +10,8 @@ import sys
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from rpc_server import __version__, cli
+from rpc_server import __version__
+from rpc_server.cli.main import main
 from tests.support.server import b64, until
 
 
@@ -35,7 +36,7 @@ def test_version():
 )
 def test_a_flag_that_cannot_be_honoured_is_refused_by_name(argv, capsys):
     with pytest.raises(SystemExit, match="2"):
-        cli.main(argv)
+        main(argv)
     assert next(word for word in argv if word.startswith("--")) in capsys.readouterr().err.splitlines()[-1]
 
 

@@ -6,7 +6,7 @@ import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from rpc_server.server.watching import PortableWatcher
+from rpc_server.workspace.watching import PortableWatcher
 from tests.support.server import b64, until, write_files
 
 

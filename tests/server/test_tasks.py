@@ -6,8 +6,7 @@ import pytest
 
 from rpc_server.cancellation import Scope
 from rpc_server.tasks import record as records
-from rpc_server.tasks.record import TaskRecord
-from rpc_server.tasks.services import Call
+from rpc_server.tasks.record import Call, TaskRecord
 from rpc_server.tasks.store import MAX_RETAINED_BYTES, Retention, TaskStore
 from tests.support.server import RPCError, b64, until
 

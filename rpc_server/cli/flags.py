@@ -63,6 +63,7 @@ def add_server_flags(parser: argparse.ArgumentParser) -> None:
     add("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
     add("--port", type=int, default=8580, help="0 takes a free one (default: %(default)s)")
     add("--no-watch", action="store_true", help="read the files again only on `reload` or SIGHUP")
+    add("--read-only", action="store_true", help="refuse every write, and every task that builds")
     add("--dbt-rpc", action="store_true", help="behave as clients written for dbt-rpc expect")
     add("-x", "--fail-fast", action="store_true", help="stop each run at its first failure")
     add("--no-version-check", action="store_true", help="ignore require-dbt-version")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from rpc_server.server.watching import Changes
+from rpc_server.workspace.watching import Changes
 
 # A lone save is trusted after a pause so short that it passes while the files are being read.
 _PAUSE_AFTER_SAVE = 0.01

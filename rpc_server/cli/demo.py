@@ -10,11 +10,10 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+from rpc_server.cli import flags, serve
 from rpc_server.config import Options
 from rpc_server.errors import Error
-from rpc_server.server import command, flags
-from rpc_server.tasks.methods import task_class
-from rpc_server.tasks.services import Call, Services
+from rpc_server.workspace import Workspace
 
 EXAMPLE = Path(__file__).parent.with_name("example")
 QUERY = "select * from {{ ref('product_sales') }} order by revenue desc limit 5"
@@ -41,14 +40,16 @@ def _serve_copy(args: argparse.Namespace, folder: Path) -> int:
         shutil.copytree(EXAMPLE, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
     # Named outright, so that the user's own DBT_* variables cannot point the demo at a real warehouse.
     options = Options(folder, folder, profile="shop", target="dev", target_path="target")
-    return command.serve(args, options, partial(_greet, folder))
-
-
-def _greet(folder: Path, services: Services, url: str, token: str | None) -> None:
     if not (folder / _BUILT).exists():
-        _build(services)
+        _build(options)
         (folder / _BUILT).touch()
-    params = {"sql": base64.b64encode(QUERY.encode()).decode()} | ({"wait": True} if services.dbt_rpc else {})
+    return serve.serve(args, options, partial(_greet, folder))
+
+
+def _greet(folder: Path, workspace: Workspace, url: str, token: str | None) -> None:
+    params = {"sql": base64.b64encode(QUERY.encode()).decode()} | (
+        {"wait": True} if workspace.services.policy.dbt_rpc else {}
+    )
     request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "run_sql", "params": params})
     header = ' -H "Authorization: Bearer $TOKEN"' if token else ""
     print(
@@ -60,10 +61,10 @@ def _greet(folder: Path, services: Services, url: str, token: str | None) -> Non
     )
 
 
-def _build(services: Services) -> None:
-    # The seeds stand in for a loader's tables, and the models reach them as sources, so they must come first.
-    for method, params in (("seed", {}), ("build", {"exclude": "resource_type:seed"})):
-        task = task_class(method)(services, Call(method, {**params, "wait": True}, source="demo"))
-        if not isinstance(task.handle(), bytes) or task.failed:
-            log = "\n".join(entry.message for entry in task.record.log.entries)
-            raise Error(f"The example project did not build.\n{log}")
+def _build(options: Options) -> None:
+    with Workspace(options) as workspace:
+        # The seeds stand in for a loader's tables, and the models reach them as sources, so they must come first.
+        for method, params in (("seed", {}), ("build", {"exclude": "resource_type:seed"})):
+            if (outcome := workspace.call(method, **params))["state"] != "success":
+                log = "\n".join(entry["message"] for entry in outcome["logs"])
+                raise Error(f"The example project did not build.\n{log}")

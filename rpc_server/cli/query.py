@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from rpc_server.console import formats, request
+from rpc_server.cli import formats, sql_request
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    request.add_arguments(parser)
+    sql_request.add_arguments(parser)
     add = parser.add_argument
     add("-o", "--format", "--output", choices=("table", "csv", "json"), default="table", help="default: table")
     add("--limit", type=int, metavar="N", help="print at most this many rows")
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     params = {"limit": args.limit, "cte": args.cte, "commit": not args.no_commit}
-    return request.run(args, "run_sql", params, partial(_lines, args))
+    return sql_request.run(args, "run_sql", params, partial(_lines, args))
 
 
 def _lines(args: argparse.Namespace, data: dict[str, Any]) -> Iterator[str]:

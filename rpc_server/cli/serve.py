@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import gc
 import logging
 import os
 import queue
@@ -13,24 +12,21 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from rpc_server.cli import allocator, flags
 from rpc_server.config import Options
-from rpc_server.errors import ConfigError, Error
+from rpc_server.errors import Error
 from rpc_server.redaction import TOKEN_VARIABLE, Secrets
-from rpc_server.server import allocator, flags
-from rpc_server.server.access import is_loopback
-from rpc_server.server.concealment import ProcessSecrets
+from rpc_server.server.access import Access, is_loopback
 from rpc_server.server.logs import ServerLog
 
 if TYPE_CHECKING:
-    from rpc_server.tasks.services import Services
+    from rpc_server.workspace import Workspace
 
-# Called once the project is loading, with the server's address and its token.
-Greeting = Callable[["Services", str, str | None], object]
+# Called before any request is answered, with the server's address and its token.
+Greeting = Callable[["Workspace", str, str | None], object]
 
 # A request needs the GIL after each of its system calls. Beside a build it would wait Python's 5 ms every time.
 _SWITCH_INTERVAL = 0.0005
-# A parse makes millions of objects and few cycles, so collecting after every 700 is wasted work.
-_GC_THRESHOLDS = (20_000, 10, 10)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,44 +37,47 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     options = flags.project_options(args)
-    folder = options.find_project_dir(os.environ)
-    if not (folder / "dbt_project.yml").exists():
-        hint = "Name a project with --project-dir, or try `rpc-server demo`."
-        raise ConfigError(f"There is no dbt_project.yml in {folder}. {hint}")
+    options.require_project()
     return serve(args, options, lambda *_: None)
 
 
 def serve(args: argparse.Namespace, options: Options, greet: Greeting) -> int:
     """Run a server in this process until a signal stops it."""
     sys.setswitchinterval(_SWITCH_INTERVAL)
-    gc.set_threshold(*_GC_THRESHOLDS)
     allocator.fit_address_limit()
-    secrets = ProcessSecrets()
+    secrets = Secrets()
     log = _start_logging(args, secrets)
     signals = _catch_signals()
     sock = _listen(args.host, args.port)
     # Imported once the port is open, so that an early caller waits instead of being turned away.
-    from rpc_server.server.task import ServerTask, Settings
+    from rpc_server.tasks.services import Policy
+    from rpc_server.workspace import Workspace
 
-    token = choose_token(sock.getsockname()[0], args.token, os.environ.pop(TOKEN_VARIABLE, None), args.no_auth)
+    address = sock.getsockname()[0]
+    token = choose_token(address, args.token, os.environ.pop(TOKEN_VARIABLE, None), args.no_auth)
     if token:
-        secrets.add_token(token)
-    settings = Settings(
-        token=token,
-        allowed_hosts=tuple(args.allow_host),
-        allowed_origins=tuple(args.allow_origin),
-        watch=not args.no_watch,
-        dbt_rpc=args.dbt_rpc,
-        fail_fast=args.fail_fast,
-        drain_seconds=args.drain_seconds,
-    )
+        _hide_token(token, secrets)
     if args.no_version_check:
         os.environ["DBT_ENGINE_VERSION_CHECK"] = "false"
-    server = ServerTask(sock, options, settings, secrets, log, signals)
     url = _url(sock)
     logging.getLogger(__name__).info("Listening on %s, as process %d. Reading the project.", url, os.getpid())
-    server.run(lambda services: greet(services, url, token), allocator.return_free_memory)
+    policy = Policy(args.read_only, args.dbt_rpc, defaults={"fail_fast": True} if args.fail_fast else {})
+    workspace = Workspace(options, policy, watch=not args.no_watch, precompile=True, secrets=secrets)
+    workspace.state()
+    from rpc_server.server.task import ServerTask
+
+    server = ServerTask(sock, workspace, Access(address, token, args.allow_host, args.allow_origin), log, signals)
+    greet(workspace, url, token)
+    server.run(args.drain_seconds, allocator.return_free_memory)
     return 0
+
+
+def _hide_token(token: str, secrets: Secrets) -> None:
+    """Keep the token from messages and templates. `--token $SOMETHING` leaves it in a variable of any name."""
+    secrets.add(token)
+    for name, value in os.environ.items():
+        if value.strip() == token:
+            secrets.hide_variable(name)
 
 
 def choose_token(address: str, flag: str | None, variable: str | None, no_auth: bool) -> str | None:

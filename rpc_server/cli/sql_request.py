@@ -1,4 +1,4 @@
-"""What both commands do: read the SQL, send it to a server or to the project itself, and report the outcome."""
+"""What `compile` and `query` both do: read the SQL, send it to a server or a workspace, and report the outcome."""
 
 from __future__ import annotations
 
@@ -7,15 +7,15 @@ import io
 import os
 import sys
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from rpc_server import client, errors
-from rpc_server.console.formats import printable
+from rpc_server.cli import flags
+from rpc_server.cli.formats import printable
+from rpc_server.client.caller import Caller
 from rpc_server.errors import Error, InvalidParams
 from rpc_server.redaction import TOKEN_VARIABLE
-from rpc_server.server import flags
 
 # The first class that fits gives the exit status. 124 and 141 are what `timeout` and a shell use.
 _STATUSES: tuple[tuple[Any, int], ...] = (
@@ -26,10 +26,6 @@ _STATUSES: tuple[tuple[Any, int], ...] = (
 )
 _BROKEN_PIPE = 141
 _LOCAL_FLAGS = ("project_dir", "profiles_dir", "profile", "target", "target_path", "threads")
-
-
-class Callee(Protocol):
-    def call(self, method: str, /, **params: Any) -> Any: ...
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,8 +51,8 @@ def run(
         # With no server, the vars are the command line's, so that the project is parsed once.
         if args.url and args.vars:
             params["vars"] = args.vars
-        with _callee(args) as callee:
-            data = callee.call(method, sql=sql, **params)
+        with _caller(args) as caller:
+            data = caller.call(method, sql=sql, **params)
     except Error as error:
         print(_report(error, file), file=sys.stderr)
         return next(status for kinds, status in _STATUSES if isinstance(error, kinds))
@@ -88,11 +84,11 @@ def _read(file: str) -> str:
     return text
 
 
-def _callee(args: argparse.Namespace) -> AbstractContextManager[Callee]:
+def _caller(args: argparse.Namespace) -> Caller:
     if args.url is None:
-        from rpc_server.console.local import LocalProject
+        from rpc_server.workspace import Workspace
 
-        return LocalProject(flags.project_options(args))
+        return Workspace(flags.project_options(args))
     if given := next((name for name in _LOCAL_FLAGS if getattr(args, name) is not None), None):
         raise InvalidParams(f"--{given.replace('_', '-')} cannot go with --url: the server has its own project.")
     return client.Client(args.url, args.token or os.environ.get(TOKEN_VARIABLE))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
@@ -12,16 +13,19 @@ from rpc_server.errors import Error
 
 # Each module has `add_arguments(parser)` and `run(args) -> int`. Only the chosen one is imported.
 COMMANDS = {
-    "serve": ("rpc_server.server.command", "Serve a dbt project over JSON-RPC."),
-    "demo": ("rpc_server.server.demo", "Build and serve a copy of the example project, on DuckDB."),
-    "compile": ("rpc_server.console.compile", "Print the SQL that Jinja SQL compiles to."),
-    "query": ("rpc_server.console.query", "Run Jinja SQL and print its rows."),
+    "serve": ("rpc_server.cli.serve", "Serve a dbt project over JSON-RPC."),
+    "demo": ("rpc_server.cli.demo", "Build and serve a copy of the example project, on DuckDB."),
+    "compile": ("rpc_server.cli.compile", "Print the SQL that Jinja SQL compiles to."),
+    "query": ("rpc_server.cli.query", "Run Jinja SQL and print its rows."),
     "compare": ("rpc_server.compare.command", "Compare our compiled project with the one that dbt-core wrote."),
 }
+# A parse makes millions of objects and few cycles, so collecting after every 700 is wasted work.
+_GC_THRESHOLDS = (20_000, 10, 10)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parse(list(sys.argv[1:] if argv is None else argv))
+    gc.set_threshold(*_GC_THRESHOLDS)
     try:
         return args.run(args)
     except Error as error:

@@ -12,15 +12,15 @@ from typing import Any
 from rpc_server import __version__
 from rpc_server.artifacts.target import TargetWriter
 from rpc_server.cancellation import Scope
-from rpc_server.errors import Diagnostic, Error, ProjectLoadError
+from rpc_server.errors import Cancelled, Diagnostic, Error, ProjectLoadError
 from rpc_server.manifest.loader import Loader
 from rpc_server.manifest.project import Project
 from rpc_server.redaction import Secrets
-from rpc_server.server.edits import Edits
-from rpc_server.server.precompile import Precompile
-from rpc_server.server.watching import Watcher
 from rpc_server.tasks import dbt_rpc, wire
 from rpc_server.tasks.record import TaskLog
+from rpc_server.workspace.edits import Edits
+from rpc_server.workspace.precompile import Precompile
+from rpc_server.workspace.watching import Watcher
 
 # Files that never stop changing are taken as they are after this long, so that requests are not held for ever.
 MAX_SETTLE_SECONDS = 5
@@ -32,19 +32,25 @@ _MAX_LOGGED_DIAGNOSTICS = 20
 logger = logging.getLogger(__name__)
 
 
-class ProjectHolder:
-    """Loads are numbered. A request waits for the load that was wanted when it arrived, and never for a compile."""
+class Reloader:
+    """Keeps the project in step with its files, on a thread that starts when the project is first asked about.
+
+    Loads are numbered. A request waits for the load that was wanted when it arrived, and never for a compile.
+    """
 
     def __init__(
         self,
         loader: Loader,
         watcher: Watcher | None,
         secrets: Secrets,
-        last_request: Callable[[], float],
+        last_request: Callable[[], float] | None,
         *,
         whole_files: bool = False,
     ) -> None:
-        """With `whole_files`, a file that cannot be read at all fails the load, and is not just a diagnostic."""
+        """With `last_request`, each load is followed by a full compile, which gives way to requests.
+
+        With `whole_files`, a file that cannot be read at all fails the load, and is not just a diagnostic.
+        """
         self.writer = TargetWriter()
         self._loader = loader
         self._watcher = watcher
@@ -53,7 +59,7 @@ class ProjectHolder:
         self._whole_files = whole_files
         self._changed = threading.Condition()
         self._writing_target = threading.Lock()
-        self._wanted, self._loaded = 1, 0
+        self._wanted = self._loaded = 0
         self._outcome: Project | Error = Error("The project has not been read yet.")
         self._edits = Edits()
         self._compile: Precompile | None = None
@@ -61,7 +67,11 @@ class ProjectHolder:
         self._since = time.time()
         self._closed = False
 
-    def start(self) -> None:
+    def _start(self) -> None:
+        with self._changed:
+            if self._wanted:
+                return
+            self._wanted = 1
         threading.Thread(target=self._keep_loading, name="loader", daemon=True).start()
         if self._watcher:
             threading.Thread(target=self._keep_watching, args=(self._watcher,), name="watcher", daemon=True).start()
@@ -71,8 +81,13 @@ class ProjectHolder:
             self._closed = True
             if self._watcher:
                 self._watcher.close()
-        self._want_load()
+            if self._compile:
+                self._compile.cancel()
+            self._changed.notify_all()
         if self._writing_target.acquire(timeout=patience):
+            if self._last_request is None:
+                self._save_state()
+            self._writing_target.release()
             self._loader.close()
 
     def current(self, scope: Scope) -> Project:
@@ -115,9 +130,9 @@ class ProjectHolder:
         with self._changed:
             if self._loaded < self._wanted:
                 return "compiling"
-            if self._compile is None:
+            if isinstance(self._outcome, Error):
                 return "error"
-            return "compiling" if self._compile.diagnostics is None else "ready"
+            return "compiling" if self._compile and self._compile.diagnostics is None else "ready"
 
     def status(self) -> dict[str, Any]:
         with self._changed:
@@ -157,11 +172,15 @@ class ProjectHolder:
     def _wait(self, done: Callable[[], bool], scope: Scope) -> None:
         while not done():
             scope.check()
+            if self._closed:
+                raise Cancelled("The project was closed.")
             self._changed.wait(_TICK)
 
     def _notice_edits(self) -> None:
         """Events are taken and counted under one lock, so whoever finds none left finds them counted."""
-        if self._watcher and self._watcher.pending():
+        if not self._wanted:
+            self._start()
+        elif self._watcher and self._watcher.pending():
             with self._changed:
                 if changes := self._watcher.take():
                     self._edits.add(changes)
@@ -177,7 +196,7 @@ class ProjectHolder:
     def _keep_loading(self) -> None:
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._loaded < self._wanted)
+                self._changed.wait_for(lambda: self._loaded < self._wanted or self._closed)
                 if self._closed:
                     return
             self._load_until_still()
@@ -230,6 +249,8 @@ class ProjectHolder:
             return
         name, count = outcome.config.root.name, len(outcome.manifest.resources)
         self._say(logging.INFO, f"Read {name}, {count:,} resources, in {seconds:.2f} s. Requests are answered.")
+        if self._last_request is None:
+            return
         self._compile = Precompile(outcome, self._last_request)
         if self._loaded == self._wanted:
             arguments = (self._compile, 0 if first else _COMPILE_DELAY)
@@ -246,10 +267,13 @@ class ProjectHolder:
                 compile_.diagnostics = diagnostics
                 if compile_ is self._compile:
                     self._announce_ready(time.monotonic() - started)
-            try:
-                self._loader.save_state()
-            except OSError as error:
-                logger.warning("The next start will be a cold one, as the parse could not be saved: %s", error)
+            self._save_state()
+
+    def _save_state(self) -> None:
+        try:
+            self._loader.save_state()
+        except OSError as error:
+            logger.warning("The next start will be a cold one, as the parse could not be saved: %s", error)
 
     def _announce_ready(self, seconds: float) -> None:
         self._since = time.time()

@@ -1,0 +1,1 @@
+"""The commands. Each reads its flags, calls a `Workspace` or a server, and prints the answer."""
