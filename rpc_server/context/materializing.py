@@ -88,12 +88,12 @@ class TemplateStatements:
         if temporary:
             name = relation.include(database=False, schema=False)
             return self._script([statements.create_table_as(name, sql, temporary=True)])
-        return self._script(statements.create_model_table(relation, sql, replace=statements.macros_replace))
+        return self._script(statements.create_model_table(relation, sql, replace=statements.replaces_atomically))
 
     def create_view_as(self, relation: Relation, sql: str) -> str:
         statements = self._statements
         self.check_contract(sql)
-        return self._script([statements.create_view_as(relation, sql, replace=statements.macros_replace)])
+        return self._script([statements.create_view_as(relation, sql, replace=statements.replaces_atomically)])
 
     def check_contract(self, sql: str) -> None:
         if (statements := self._statements).model.has_contract and self._connected:

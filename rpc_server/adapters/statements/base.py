@@ -40,8 +40,9 @@ class Statements:
     declares_before_loading: ClassVar[bool] = False
     # Whether a seed whose columns are unchanged is emptied and filled again, so that what depends on it stays.
     refills_seeds: ClassVar[bool] = False
-    # Whether the macros create_table_as and create_view_as replace what is there, as in dbt's adapter for the engine.
-    macros_replace: ClassVar[bool] = False
+    # Whether `create or replace` is one atomic step that keeps what is attached to a relation, such as its history
+    # and masks. It is then used wherever `can_replace` allows, and by the macros create_table_as and create_view_as.
+    replaces_atomically: ClassVar[bool] = False
     has_grants: ClassVar[bool] = True
     # Whether a relation that replaces another may come with the old one's grants.
     inherits_grants: ClassVar[bool] = True
@@ -125,7 +126,8 @@ class Statements:
         return existing.type == target.type
 
     def replace_mode(self, existing: Relation | None, target: Relation) -> Replace:
-        return Replace.IN_PLACE if existing is None else Replace.SWAP
+        in_place = existing is None or (self.replaces_atomically and self.can_replace(existing, target))
+        return Replace.IN_PLACE if in_place else Replace.SWAP
 
     def kind(self, relation: Relation) -> str:
         return str(relation.type or "table").replace("_", " ")

@@ -57,7 +57,7 @@ def replace_with_table(job: Job, rows: Rows) -> None:
     mode = statements.replace_mode(job.existing, job.target)
     if mode is Replace.IN_PLACE and not rows.atomic and not job.transactional:
         mode = Replace.COPY
-    if mode is not Replace.SWAP and not rows.replaces and job.existing:
+    if mode is not Replace.SWAP and not rows.replaces and _is_in_macros_way(job):
         mode = Replace.SWAP
     job.owes_constraints = mode is not Replace.SWAP
     if mode is Replace.IN_PLACE:
@@ -86,11 +86,17 @@ def replace_with_view(job: Job, sql: str) -> None:
         else:
             job.write_main(statements.create_view_as(relation, sql, replace=replace))
 
-    if statements.replace_mode(job.existing, job.target) is Replace.IN_PLACE and not (own_macro and job.existing):
+    in_place = statements.replace_mode(job.existing, job.target) is Replace.IN_PLACE
+    if in_place and not (own_macro and _is_in_macros_way(job)):
         create(job.target, _make_way(job))
     else:
         create(staging := statements.suffixed(job.target, statements.staging_suffix), False)
         _swap(job, staging)
+
+
+def _is_in_macros_way(job: Job) -> bool:
+    """Whether a project's own `create` macro would fail on what has the target's name."""
+    return job.existing is not None and not job.statements.replaces_atomically
 
 
 def _declare_and_load(job: Job, staging: Relation, rows: Query) -> None:
