@@ -54,7 +54,30 @@ class TestDatabricks(shared.Conformance):
             assert run(adapter, f"select id from range({count}) order by id").rows == [[n] for n in range(count)]
 
 
+def described(name, precision=None, scale=None):
+    return ("a", name, None, None, precision, scale, None)
+
+
+@pytest.mark.parametrize(
+    ("declared", "description", "expected"),
+    [
+        ("VARCHAR(10)", described("string"), "varchar(10)"),
+        ("INTERVAL DAY", described("interval_day_time"), "interval day"),
+        (
+            "STRUCT<myField: VARIANT NOT NULL COMMENT 'a, \\'b', `A: b`: MAP<STRING, DECIMAL(9,2)>>",
+            described("struct"),
+            "struct<myField:variant,`A: b`:map<string,decimal(9,2)>>",
+        ),
+        ("", described("decimal", 9, 2), "decimal(9,2)"),
+        ("", described("null"), "void"),
+    ],
+)
+def test_a_type_is_the_one_that_the_warehouse_names(declared, description, expected):
+    field = pyarrow.field("a", pyarrow.string(), metadata={"Spark:DataType:SqlName": declared})
+    assert arrow.column_types([field], [description]) == [expected]
+
+
 def test_intervals_that_arrive_as_text_become_iso_8601():
     table = pyarrow.table({"a": ["1 02:03:04.500000000", "-0 00:00:01.000000000"], "b": ["1-2", "-0-3"]})
-    types = arrow.column_types(table.schema, [("a", "interval_day_time"), ("b", "interval_year_month")])
+    types = arrow.column_types(table.schema, [described("interval_day_time"), described("interval_year_month")])
     assert arrow.rows(table, types, for_json=True) == [("P1DT2H3M4.5S", "P1Y2M"), ("-PT1S", "-P3M")]

@@ -4,10 +4,13 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from types import SimpleNamespace
 
 import pytest
 
+from rpc_server.adapters.databricks import connection
 from rpc_server.adapters.databricks.dialect import commands
+from rpc_server.adapters.databricks.profile import DatabricksProfile
 from rpc_server.cancellation import Scope
 from rpc_server.errors import Cancelled, ConfigError, DatabaseError
 from tests.adapters.bed import run, value
@@ -79,6 +82,32 @@ def test_machine_oauth_signs_in_once(bed, connect):
     assert [body["grant_type"] for body in bed.rest.sent("/token")] == ["client_credentials"]
 
 
+@pytest.mark.parametrize("kind", ["env-oidc", "file-oidc"])
+def test_an_oidc_token_is_exchanged(bed, connect, kind, tmp_path, monkeypatch):
+    monkeypatch.setenv("DATABRICKS_OIDC_TOKEN", "env-oidc token")
+    (path := tmp_path / "token").write_text("file-oidc token")
+    source = {"oidc_token_filepath": str(path)} if kind == "file-oidc" else {}
+    assert value(connect(token=None, auth_type=kind, client_id="robot", **source), "1") == 1
+    assert {(body["client_id"], body["subject_token"]) for body in bed.rest.sent("/token")} == {
+        ("robot", f"{kind} token")
+    }
+
+
+@pytest.mark.parametrize(
+    ("host", "prefix", "secret", "kind"),
+    [
+        ("adb-1.azuredatabricks.net", "azure_", "x", "azure-client-secret"),
+        ("adb-1.azuredatabricks.net", "", "x", "azure-client-secret"),
+        ("adb-1.azuredatabricks.net", "", "dose1", "oauth-m2m"),
+        ("dbc-1.cloud.databricks.com", "", "x", "oauth-m2m"),
+    ],
+)
+def test_an_azure_service_principal_has_two_spellings(host, prefix, secret, kind):
+    keys = {f"{prefix}client_id": "robot", f"{prefix}client_secret": secret}
+    profile = DatabricksProfile.read({"schema": "s", "host": host, "auth_type": "oauth", **keys})
+    assert list(profile.sign_in().values()) == [kind, "robot", secret]
+
+
 def test_telemetry_is_off_and_a_token_needs_no_request_but_thrift(bed, connect):
     assert value(connect(), "1") == 1
     assert bed.rest.calls == []
@@ -124,6 +153,48 @@ def test_a_kill_reaches_the_warehouse(bed, adapter):
         scope.cancel()
         assert type(slow.exception()) is Cancelled
     until(lambda: bed.operations[0].cancelled)
+
+
+def test_a_statement_that_someone_else_cancels_is_no_success(bed, adapter):
+    bed.stall("create table")
+    with ThreadPoolExecutor() as threads:
+        slow = threads.submit(run, adapter, "create table t (a int)")
+        bed.stalled.wait()
+        bed.operations[0].cancel()
+        assert slow.exception().message == "The statement was cancelled in the warehouse."
+
+
+def test_a_starting_warehouse_is_given_fifteen_minutes_and_the_pauses_that_it_asks_for(bed, connect, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(connection, "pause", lambda scope, seconds: pauses.append(seconds))
+    monkeypatch.setattr(connection, "time", SimpleNamespace(monotonic=lambda: sum(pauses)))
+    for _ in range(40):
+        bed.break_http("OpenSession", 503, retry_after=25)
+    output = {**bed.settings("s"), "connection_parameters": {"_connection_uri": bed.url + "/sql/1.0/warehouses/a"}}
+    with closing(adapter_for(output)) as adapter, pytest.raises(DatabaseError, match="HTTP 503"):
+        value(adapter, "1")
+    assert pauses == [25] * 36
+
+
+def test_a_connection_that_a_starting_warehouse_disowns_is_replaced(bed, connect):
+    adapter = connect(**RETRYING)
+    bed.cold_sessions = 2
+    assert run(adapter, "create table t as select 1 as a; select a from t").rows == [[1]]
+    bed.cold_sessions = 9
+    with pytest.raises(DatabaseError, match="not been initialized"):
+        value(adapter, "1")
+
+
+def test_a_download_of_results_is_tried_again(bed, connect):
+    bed.download_faults = [503, 500, 503]
+    assert value(connect(connection_parameters={"_retry_delay_min": 0.01, "_retry_delay_max": 0.01}), "7") == 7
+    assert not bed.download_faults
+
+
+def test_files_of_a_volume_are_not_moved(bed, adapter):
+    with pytest.raises(DatabaseError, match="not supported"):
+        run(adapter, "/* tidy */ REMOVE '/Volumes/a/b/c/d'")
+    assert not bed.operations
 
 
 @pytest.mark.parametrize("status", [None, 500, 504])

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from rpc_server.cancellation import Scope
-from rpc_server.errors import Cancelled, DatabaseError
+from rpc_server.errors import Cancelled, CompilationError, DatabaseError
 from tests.support.databricks.lake import rows_sql
 
 OLD, NEW = [(1, "a")], [(1, "b"), (2, "c")]
@@ -65,6 +65,35 @@ def test_a_failure_at_each_statement_leaves_the_old_rows_or_all_the_new(bed, lak
     assert states == [OLD] * published + [NEW] * (len(states) - published)
 
 
+PROTECT = "alter table m alter column name set mask hide; alter table m set row filter main.s.mine on (id)"
+OWN_CREATE = """{% macro databricks__create_table_as(temporary, relation, sql) %}
+create or replace table {{ relation }} as {{ sql }}{% endmacro %}"""
+MICROBATCH = {"incremental_strategy": "microbatch", "event_time": "id", "batch_size": "year", "begin": "2999-01-01"}
+REBUILDS = {
+    **{name: FLOWS[name][1] for name in ("seed", "table", "table with constraints", "full refresh")},
+    "safer": model(materialized="table", use_safer_relation_operations=True),
+    "own macro": model(materialized="table") | {"macros/create.sql": OWN_CREATE},
+    "microbatch": model(materialized="incremental", full_refresh=True, **MICROBATCH),
+}
+
+
+@pytest.mark.parametrize("flow", REBUILDS)
+def test_a_rebuild_keeps_masks_row_filter_grants_and_history(bed, lake, flow):
+    lake.query(f"create table m as {rows_sql(*OLD)}; {PROTECT}; grant select on m to readers")
+    lake.write(REBUILDS[flow])
+    lake.build("m", args={"event_time_end": "2999-06-01"})
+    entry = bed.entry(lake.schema, "m")
+    assert (entry.column_masks, entry.row_filter) == ({"name": "hide"}, ("main.s.mine", "id"))
+    assert (entry.grants, entry.version, lake.rows()) == ({("readers", "SELECT")}, 1, NEW)
+
+
+def test_a_protected_table_that_cannot_be_replaced_in_place_is_left_alone(lake):
+    lake.query(f"create table m as {rows_sql(*OLD)}; {PROTECT}")
+    with pytest.raises(CompilationError, match="has a row filter or a column mask"):
+        lake.model(rows_sql(*NEW), materialized="view")
+    assert lake.rows() == OLD
+
+
 def test_a_query_that_fails_at_run_time_costs_no_column(lake):
     lake.query(f"create table m as {rows_sql(*OLD)}")
     with pytest.raises(DatabaseError):
@@ -77,7 +106,7 @@ def test_a_query_that_fails_at_run_time_costs_no_column(lake):
 
 
 def test_a_kill_in_the_middle_of_a_swap_puts_the_old_table_back(bed, lake):
-    lake.query(f"create table m as {rows_sql(*OLD)}")
+    lake.query(f"create table m using parquet as {rows_sql(*OLD)}")
     bed.stall(r"__dbt_stg` rename")
     scope = Scope()
     with ThreadPoolExecutor() as threads:

@@ -35,8 +35,10 @@ def test_a_new_table_is_staged_then_swapped_in(bed, lake):
     build(lake, "select 1 as id", **config)
     starts(lake.writes(bed), *staging, into_place, *last)
     build(lake, "select 2 as id", **config, full_refresh=True)
-    backup = "alter table m rename to m__dbt_backup", into_place, "drop table if exists m__dbt_backup"
-    starts(lake.writes(bed), *staging, *backup, *last)
+    replace = "create or replace table m using delta cluster by (id) tblproperties ('p' = '1') as"
+    checked = "create or replace table m__dbt_stg", staging[2]
+    settled = "drop table if exists m__dbt_stg", "alter table m set tags", "alter table m add constraint c"
+    starts(lake.writes(bed), *checked, replace, *settled, "optimize m")
     assert lake.rows() == [(2,)]
 
 
@@ -86,6 +88,22 @@ def test_an_existing_table_is_merged_and_then_brought_in_line_with_its_configs(b
     assert alters(databricks_tags={"t": "2"}, incremental_apply_config_changes=False) == []
     assert alters(liquid_clustered_by=None, auto_liquid_cluster=True) == ["alter table m cluster by auto"]
     assert alters(liquid_clustered_by=None) == ["alter table m cluster by none"]
+
+
+def test_managed_iceberg_keeps_the_clustering_that_its_partitions_became(bed, lake):
+    lake.write({"dbt_project.yml": "name: shop\nprofile: shop\nflags: {use_managed_iceberg: true}"})
+    for _ in range(2):
+        build(lake, OLD, table_format="iceberg", partition_by="part", incremental_strategy="append")
+    assert not any("cluster by" in sql for sql in bed.statements)
+    assert bed.entry(lake.schema, "m").cluster_by == ["part"]
+
+
+def test_a_shallow_clone_is_added_to_but_not_replaced_in_place(bed, lake):
+    lake.query(f"create table prod as {OLD}; create or replace table m shallow clone prod")
+    build(lake, NEW, auto_liquid_cluster=True)
+    assert (names(lake), "shallow clone" in lake.warnings[-1]) == ("BCNabn", True)
+    build(lake, NEW, full_refresh=True)
+    assert (names(lake), bed.entry(lake.schema, "m").is_clone) == ("BCN", False)
 
 
 def strategy(name, **config):

@@ -65,14 +65,11 @@ class TestTable:
         starts(lake.writes(bed), "create or replace table m using delta as", "revoke select on m from a")
         assert lake.rows() == [(2, "b")]
 
-    @pytest.mark.parametrize("config", [{"file_format": "parquet"}, {"use_safer_relation_operations": True}])
-    def test_what_is_not_replaced_is_swapped(self, bed, lake, config):
-        lake.model(ONE, materialized="table", **config)
+    def test_what_is_not_replaced_is_swapped(self, bed, lake):
+        lake.model(ONE, materialized="table", file_format="parquet")
         lake.writes(bed)
-        lake.model(TWO, materialized="table", **config)
-        starts(
-            lake.writes(bed), "create table m__dbt_stg using parquet" if "file_format" in config else "create or", *SWAP
-        )
+        lake.model(TWO, materialized="table", file_format="parquet")
+        starts(lake.writes(bed), "create table m__dbt_stg using parquet", *SWAP)
         assert lake.rows() == [(2, "b")]
 
     def test_a_table_and_a_view_take_each_others_place(self, lake):
@@ -193,6 +190,17 @@ class TestTable:
             lake.model(rows, materialized=kind, database="hive_metastore")
         assert not any("information_schema" in sql for sql in bed.statements)
         assert lake.rows(f"hive_metastore.{lake.schema}.m") == [(1, "a"), (2, "b")]
+
+    def test_an_unreadable_table_in_the_hive_metastore_fails_nothing_else(self, bed, lake):
+        bed.execute(f"create schema hive_metastore.{lake.schema}")
+        bed.execute(f"create table hive_metastore.{lake.schema}.broken (id int)")
+        bed.fail("describe.*broken")
+        for rows in (ONE, TWO):
+            lake.model(rows, materialized="table", database="hive_metastore")
+        assert not any("broken" in sql or "rename" in sql for sql in bed.statements)
+        with lake.session() as session:
+            tables = session.catalog("hive_metastore", lake.schema)
+        assert {table.relation.identifier: len(table.columns) for table in tables} == {"broken": 0, "m": 2}
 
     def test_statements_carry_the_projects_query_comment(self, bed, lake):
         lake.write({"dbt_project.yml": "name: shop\nprofile: shop\nquery-comment: from the shop"})

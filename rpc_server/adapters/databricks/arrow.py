@@ -13,7 +13,8 @@ from rpc_server.adapters import iso8601
 from rpc_server.adapters.databricks.relation import field_name
 from rpc_server.errors import DatabaseError
 
-_NAMES = {
+#: Only for the inside of a nested type that the warehouse did not name.
+_ARROW_NAMES = {
     "bool": "boolean",
     "int8": "tinyint",
     "int16": "smallint",
@@ -25,19 +26,22 @@ _NAMES = {
     "string_view": "string",
     "large_binary": "binary",
 }
-#: Where the warehouse names a type that Arrow carries as text, such as an interval or a variant.
+#: Where the warehouse gives a column's whole type, as in `STRUCT<a: INT NOT NULL>`.
 _SQL_NAME = b"Spark:DataType:SqlName"
-_INTERVALS = {"interval_day_time": "interval day to second", "interval_year_month": "interval year to month"}
+_SQL_NAME_PIECE = re.compile(r"((?:`(?:[^`]|``)*`|\w+):) ?|( NOT NULL| COMMENT '(?:[^'\\]|\\.)*'|(?<=,) )|\w+")
+#: The protocol's names that differ from SQL's.
+_PROTOCOL_NAMES = {
+    "interval_day_time": "interval day to second",
+    "interval_year_month": "interval year to month",
+    "null": "void",
+}
 _DAY_TIME = re.compile(r"(-?)(\d+) (\d+:\d\d:\d\d)(?:\.(\d*?)0*)?")
 _YEAR_MONTH = re.compile(r"(-?)(\d+)-(\d+)")
 
 
 def column_types(schema: Any, description: Sequence[Sequence[Any]]) -> list[str]:
-    """`description` is the cursor's."""
-    return [
-        _INTERVALS.get(described[1]) or _declared(field) or _type_name(field.type)
-        for field, described in zip(schema, description, strict=True)
-    ]
+    """Each column's type as the warehouse names it. Arrow's own type is often only how the values travel."""
+    return [_declared(field) or _described(field, each) for field, each in zip(schema, description, strict=True)]
 
 
 def rows(table: Any, type_names: Sequence[str], *, for_json: bool) -> list[tuple[Any, ...]]:
@@ -71,9 +75,18 @@ def _with_floats_as(type_: Any, other: Any) -> Any:
     return type_
 
 
-def _declared(field: Any) -> str | None:
-    declared = (field.metadata or {}).get(_SQL_NAME)
-    return declared.decode().lower() if declared and types.is_string(field.type) else None
+def _declared(field: Any) -> str:
+    """Without what says nothing of the values: spaces, and the nullability and comments of a struct's fields."""
+    declared = (field.metadata or {}).get(_SQL_NAME, b"").decode()
+    return _SQL_NAME_PIECE.sub(lambda piece: piece[1] or ("" if piece[2] else piece[0].lower()), declared)
+
+
+def _described(field: Any, description: Sequence[Any]) -> str:
+    """From an entry of the cursor's `description`, which says nothing of time zones or of what a nested type holds."""
+    name, precision, scale = description[1], *description[4:6]
+    if types.is_nested(field.type) or types.is_timestamp(field.type):
+        return _type_name(field.type)
+    return f"decimal({precision},{scale})" if name == "decimal" else _PROTOCOL_NAMES.get(name, name)
 
 
 def _type_name(type_: Any) -> str:
@@ -87,7 +100,7 @@ def _type_name(type_: Any) -> str:
         return f"array<{_type_name(type_.value_type)}>"
     if types.is_struct(type_):
         return "struct<" + ",".join(f"{field_name(field.name)}:{_type_name(field.type)}" for field in type_) + ">"
-    return _NAMES.get(str(type_), str(type_))
+    return _ARROW_NAMES.get(str(type_), str(type_))
 
 
 def _duration(text: str) -> str:

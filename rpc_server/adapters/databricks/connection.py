@@ -6,8 +6,11 @@ they sleep where no timeout or kill can reach them.
 
 from __future__ import annotations
 
+import inspect
 import logging
+import math
 import re
+import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
 from contextlib import suppress
@@ -20,8 +23,8 @@ from rpc_server.errors import DatabaseError, Error
 
 T = TypeVar("T")
 
-#: How often a request is sent to a busy service, unless the profile says. That gives a warehouse 4 minutes to start.
-MAX_ATTEMPTS = 30
+#: How long a busy service is tried, unless the profile says. A cold warehouse can take many minutes to start.
+RETRY_SECONDS = 900
 #: How often a request is sent that got no answer at all, where sending it again is harmless.
 MAX_UNANSWERED_ATTEMPTS = 3
 #: The connector keeps every cursor of a connection, so a connection is retired after this many.
@@ -31,18 +34,25 @@ TIDY_SECONDS = 1.0
 #: Rows in one fetch.
 PAGE_ROWS = 100_000
 
-NO_CONNECTOR_RETRIES = {"_enable_v3_retries": False, "_retry_stop_after_attempts_count": 1}
+#: A count of 0 gives each Thrift request one try, and leaves downloads of results their default of five retries.
+NO_CONNECTOR_RETRIES = {"_enable_v3_retries": False, "_retry_stop_after_attempts_count": 0}
 #: With these the service turns a request away unread.
 _BUSY = (429, 503)
-_EXPIRED = re.compile(r"Invalid SessionHandle|Session .* is closed", re.IGNORECASE)
+_EXPIRED = re.compile(r"Invalid SessionHandle|Session .* is closed|Session ?handle.* not (been )?initialized", re.I)
+_MOVES_FILES = re.compile(r"(?:\s+|--[^\n]*|/\*.*?\*/)*+(?:put|get|remove)\s+['\"]", re.I | re.S)
+
+
+class StatementFailed(DatabaseError):
+    """The statement itself failed, on a sound connection."""
 
 
 class SessionExpired(DatabaseError):
-    """The warehouse has forgotten this connection, and so did not run the statement."""
+    """The warehouse does not know this connection, and so did not run the statement."""
 
 
 class Retries(NamedTuple):
-    attempts: int
+    attempts: float
+    seconds: float
     first_pause: float
     longest_pause: float
 
@@ -50,28 +60,52 @@ class Retries(NamedTuple):
     def of(cls, parameters: Mapping[str, Any]) -> Self:
         """From `connection_parameters`, under the names that the connector has for these."""
         return cls(
-            int(parameters.get("_retry_stop_after_attempts_count", MAX_ATTEMPTS)),
+            float(parameters.get("_retry_stop_after_attempts_count", math.inf)),
+            float(parameters.get("_retry_stop_after_attempts_duration", RETRY_SECONDS)),
             float(parameters.get("_retry_delay_min", 0.5)),
             float(parameters.get("_retry_delay_max", 10)),
         )
 
+    def start(self, scope: Scope) -> Attempts:
+        return Attempts(self, scope)
+
     def send(self, request: Callable[[], T], scope: Scope, *, repeatable: bool) -> T:
-        """A request that the service may have acted on is sent again only if it is `repeatable`."""
-        pauses = growing(self.first_pause, self.longest_pause)
-        attempt = 1
+        """Return the request's result. One that the service may have acted on is sent again only if `repeatable`."""
+        attempts, unanswered = self.start(scope), 0
         while True:
             try:
                 return request()
             except Exception as error:
-                if attempt >= self._allowed(error, repeatable):
+                context = _context(error)
+                if context.get("http-code") in _BUSY:
+                    # The connector reads `Retry-After` into this, up to `_retry_delay_max` or a minute.
+                    again = attempts.pause(context.get("bounded-retry-delay") or 0)
+                else:
+                    unanswered += 1
+                    harmless = repeatable or context.get("method") == "GetOperationStatus"
+                    again = harmless and _unanswered(error) and unanswered < MAX_UNANSWERED_ATTEMPTS
+                    again = again and attempts.pause()
+                if not again:
                     raise
-            pause(scope, next(pauses))
-            attempt += 1
 
-    def _allowed(self, error: Exception, repeatable: bool) -> int:
-        if _http_status(error) in _BUSY:
-            return self.attempts
-        return min(self.attempts, MAX_UNANSWERED_ATTEMPTS) if repeatable and _unanswered(error) else 1
+
+class Attempts:
+    """The tries of one request."""
+
+    def __init__(self, limits: Retries, scope: Scope) -> None:
+        self._scope = scope
+        self._left = limits.attempts
+        self._deadline = time.monotonic() + limits.seconds
+        self._pauses = growing(limits.first_pause, limits.longest_pause)
+
+    def pause(self, at_least: float = 0) -> bool:
+        """Wait before the next try. Return False, at once, if there is to be none."""
+        seconds = max(at_least, next(self._pauses))
+        self._left -= 1
+        if self._left < 1 or time.monotonic() + seconds > self._deadline:
+            return False
+        pause(self._scope, seconds)
+        return True
 
 
 class DatabricksConnection:
@@ -98,6 +132,8 @@ class DatabricksConnection:
 
     def run(self, command: StatementEffect, scope: Scope, limit: int | None, tags: Mapping[str, str]) -> Any:
         """A cursor on the finished statement. `limit` is the most rows that will be read."""
+        if _MOVES_FILES.match(command.text):  # The connector would act on these, with the server's own files.
+            raise DatabaseError("`put`, `get` and `remove` of files in a volume are not supported.")
         self._statements += 1
         row_limit = None if command.writes or limit is None or limit > PAGE_ROWS else limit
         cursor = self._connection.cursor(arraysize=row_limit or PAGE_ROWS, row_limit=row_limit)
@@ -127,21 +163,28 @@ class DatabricksConnection:
 
     def _execute(self, cursor: Any, command: StatementEffect, scope: Scope, tags: Mapping[str, str]) -> None:
         """Sent without waiting for the result, so that there is a handle to cancel from the start."""
-        send = self._retries.send
-        send(lambda: cursor.execute_async(command.text, query_tags=tags), scope, repeatable=not command.writes)
+        send, options = self._retries.send, {"query_tags": tags} if tags else {}
+        if tags and "query_tags" not in inspect.signature(cursor.execute_async).parameters:
+            raise DatabaseError("A model's own `query_tags` need a newer databricks-sql-connector.")
+        try:
+            send(lambda: cursor.execute_async(command.text, **options), scope, repeatable=not command.writes)
+        except Exception as error:
+            if _EXPIRED.search(str(error)):
+                self._broken = True
+                raise SessionExpired(str(error)) from None
+            raise
         try:
             pauses = growing(0.005, 0.5)
-            while send(cursor.is_query_pending, scope, repeatable=True):
+            while (state := send(cursor.get_query_state, scope, repeatable=True).name) in ("PENDING", "RUNNING"):
                 pause(scope, next(pauses))
         except Exception as error:
             if not _is_refusal(error):
                 _quietly(cursor.cancel)
             raise
-        # `get_async_execution_result` would first ask for the status twice more, and then act on `put` and `get`,
-        # which move the server's own files.
-        cursor.active_result_set = cursor.backend.get_execution_result(cursor.active_command_id, cursor)
-        if cursor.active_result_set.is_staging_operation:
-            raise DatabaseError("`put`, `get` and `remove` of files in a volume are not supported.")
+        if state != "SUCCEEDED":
+            ending = "was cancelled" if state == "CANCELLED" else "timed out or failed"
+            raise StatementFailed(f"The statement {ending} in the warehouse.")
+        send(cursor.get_async_execution_result, scope, repeatable=False)
 
     def _wait(self, work: Callable[[], T], scope: Scope, *, writes: bool = False) -> T:
         if self._busy:
@@ -161,9 +204,7 @@ def explain(error: Exception, *, writes: bool = False) -> DatabaseError:
     """The connector's error as ours."""
     message = str(error).strip() or type(error).__name__
     if _is_refusal(error):
-        return DatabaseError(message)
-    if _EXPIRED.search(message):
-        return SessionExpired(message)
+        return StatementFailed(message)
     if status := _http_status(error):
         message = f"HTTP {status}. {message}"
     if writes and _unanswered(error):
@@ -173,7 +214,7 @@ def explain(error: Exception, *, writes: bool = False) -> DatabaseError:
 
 def is_not_retry_notice(record: logging.LogRecord) -> bool:
     """The connector warns at each connection that its retries are off, which is nothing that a user can act on."""
-    return not str(record.msg).startswith("Legacy retry behavior")
+    return not str(record.msg).startswith(("Legacy retry behavior", "Override out of policy retry"))
 
 
 def _is_refusal(error: Exception) -> bool:
@@ -192,7 +233,11 @@ def _unanswered(error: Exception) -> bool:
 
 
 def _http_status(error: Exception) -> int:
-    return getattr(error, "context", {}).get("http-code") or 0
+    return _context(error).get("http-code") or 0
+
+
+def _context(error: Exception) -> Mapping[str, Any]:
+    return getattr(error, "context", {})
 
 
 def _quietly(work: Callable[[], object]) -> None:

@@ -9,6 +9,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.column import Column
+from rpc_server.adapters.databricks.connection import StatementFailed
 from rpc_server.adapters.databricks.dialect import literal
 from rpc_server.adapters.databricks.relation import DatabricksColumn, DatabricksRelation, field_name, fold
 from rpc_server.adapters.relation import Relation
@@ -38,17 +39,32 @@ class Metadata:
         return [next(iter(row.values())) for row in self._read(f"show schemas in {DatabricksRelation.quoted(catalog)}")]
 
     def relations(self, scope: DatabricksRelation) -> list[DatabricksRelation]:
-        """`scope` names a schema, or one relation in it."""
-        if scope.is_hive_metastore():
-            return [relation for relation, _, _ in self._hive_tables(scope)]
-        return [_found(scope, **row) for row in self._information("tables", _TABLE_FIELDS, scope)]
+        """The relations of the schema that `scope` names, or the one relation that it names.
+
+        A listing of the Hive metastore has no file formats, since each would cost a query.
+        """
+        if not scope.is_hive_metastore():
+            return [_found(scope, **row) for row in self._information("tables", _TABLE_FIELDS, scope)]
+        if scope.identifier:
+            details, _ = self.details(scope)
+            kind, file_format = details.get("Type", "table"), details.get("Provider")
+            return [_found(scope, fold(scope.identifier), kind, file_format)] if details else []
+        views = {row["viewname"] for row in self._read(f"show views in {scope.render()}")}
+        names = (row["tablename"] for row in self._read(f"show tables in {scope.render()}") if row["database"])
+        return [_found(scope, fold(name), "view" if name in views else "table", None) for name in names]
+
+    def with_format(self, relation: Relation) -> list[Relation]:
+        """A listed relation with its file format, or nothing if it is gone."""
+        assert isinstance(relation, DatabricksRelation)
+        return [*self.relations(relation)] if relation.is_hive_metastore() and relation.is_table else [relation]
+
+    def is_shallow_clone(self, table: Relation) -> bool:
+        found = self._session.get_relation(table.database, str(table.schema), str(table.identifier))
+        return isinstance(found, DatabricksRelation) and found.is_shallow_clone
 
     def catalog(self, scope: DatabricksRelation) -> list[CatalogTable]:
         if scope.is_hive_metastore():
-            return [
-                CatalogTable(relation, str(relation.type), details.get("Comment"), details.get("Owner"), columns)
-                for relation, details, columns in self._hive_tables(scope)
-            ]
+            return list(map(self._hive_table, self.relations(scope)))
         columns: defaultdict[str, list[Column]] = defaultdict(list)
         fields = "table_name, column_name, full_data_type, comment, ordinal_position"
         for row in sorted(self._information("columns", fields, scope), key=lambda row: row["ordinal_position"]):
@@ -101,15 +117,22 @@ class Metadata:
         own = (row for row in rows if row["objecttype"] == "TABLE" and row["actiontype"] != "OWN")
         return [(row["actiontype"], row["principal"]) for row in own]
 
-    def _hive_tables(self, scope: DatabricksRelation) -> list[tuple[DatabricksRelation, dict[str, str], list[Column]]]:
-        listed = [] if scope.identifier else self._read(f"show tables in {scope.render()}")
-        names = [scope.identifier] if scope.identifier else [row["tablename"] for row in listed if row["database"]]
-        described = ((name, *self.details(scope.replace_path(identifier=name))) for name in names)
-        return [
-            (_found(scope, fold(name), details.get("Type", "table"), details.get("Provider")), details, columns)
-            for name, details, columns in described
-            if details
-        ]
+    def has_masks(self, table: Relation) -> bool:
+        return bool(self._information("column_masks", "column_name", table))
+
+    def row_filter(self, table: Relation) -> tuple[str, list[str]] | None:
+        """The function's full name and the columns that it takes, in lower case."""
+        for row in self._information("row_filters", "filter_name, target_columns", table):
+            return fold(row["filter_name"]), [fold(name.strip()) for name in row["target_columns"].split(",")]
+        return None
+
+    def _hive_table(self, relation: DatabricksRelation) -> CatalogTable:
+        """One that cannot be described, for want of its files or of permission, is listed without columns."""
+        try:
+            details, columns = self.details(relation)
+        except StatementFailed:
+            details, columns = {}, []
+        return CatalogTable(relation, str(relation.type), details.get("Comment"), details.get("Owner"), columns)
 
     def _information(
         self,
@@ -144,6 +167,7 @@ def _found(
         type="table" if kind in _TABLE_KINDS else kind,
         file_format=file_format and file_format.lower(),
         is_external_table=kind.startswith("external"),
+        is_shallow_clone=kind.endswith("shallow_clone"),
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -36,6 +37,7 @@ class DatabricksProfile(Struct, frozen=True):
     client_secret: str = ""
     azure_client_id: str = ""
     azure_client_secret: str = ""
+    oidc_token_filepath: str = ""
     oauth_scopes: list[str] = []
     session_properties: dict[str, Any] = {}
     connection_parameters: dict[str, Any] = {}
@@ -71,25 +73,42 @@ class DatabricksProfile(Struct, frozen=True):
             raise _invalid(f"needs an `http_path` for the compute '{compute}'" if compute else "needs an `http_path`")
         return path
 
+    def session_configuration(self) -> dict[str, Any]:
+        """The settings that each connection starts with."""
+        tags = read_query_tags(self.query_tags).items()
+        listed = ",".join(":".join(re.sub(r"[\\:,]", r"\\\g<0>", part) for part in tag) for tag in tags)
+        return {**self.session_properties, **({"QUERY_TAGS": listed} if listed else {})}
+
     def sign_in(self) -> dict[str, Any]:
         """The arguments of databricks-sdk's `Config`. The kind of sign-in is always named, so that it guesses none."""
         if not self.host:
             raise _invalid("needs a `host`")
         if self.token:
             return {"auth_type": "pat", "token": self.token}
+        if self.auth_type in ("env-oidc", "file-oidc"):
+            if not self.client_id:
+                raise _invalid(f"needs a `client_id` with `auth_type: {self.auth_type}`")
+            source = {"oidc_token_filepath": self.oidc_token_filepath or None}
+            return {"auth_type": self.auth_type, "client_id": self.client_id, **source}
         if self.auth_type != "oauth":
-            raise _invalid("needs a `token`, or `auth_type: oauth`")
+            raise _invalid("needs a `token`, or `auth_type: oauth`, `env-oidc` or `file-oidc`")
         if bool(self.azure_client_id) != bool(self.azure_client_secret):
             raise _invalid("needs both `azure_client_id` and `azure_client_secret`, or neither")
         if self.azure_client_id:
-            azure = {"azure_client_id": self.azure_client_id, "azure_client_secret": self.azure_client_secret}
-            return {"auth_type": "azure-client-secret", **azure}
+            return _azure_principal(self.azure_client_id, self.azure_client_secret)
         if not self.client_secret:
             browser = {"client_id": self.client_id or "dbt-databricks", "scopes": self.oauth_scopes or None}
             return {"auth_type": "external-browser", **browser}
         if not self.client_id:
             raise _invalid("needs a `client_id` beside its `client_secret`")
+        # Older profiles give an Azure service principal under these keys. Databricks' own secrets start with "dose".
+        if ".azure" in self.host.lower() and not self.client_secret.startswith("dose"):
+            return _azure_principal(self.client_id, self.client_secret)
         return {"auth_type": "oauth-m2m", "client_id": self.client_id, "client_secret": self.client_secret}
+
+
+def _azure_principal(client_id: str, secret: str) -> dict[str, Any]:
+    return {"auth_type": "azure-client-secret", "azure_client_id": client_id, "azure_client_secret": secret}
 
 
 def read_query_tags(tags: object) -> dict[str, str]:

@@ -15,9 +15,10 @@ _QUOTED_ALREADY = re.compile(r"`(?:[^`]|``)+`")
 
 
 class DatabricksRelation(Relation, frozen=True, dict=True):
-    #: These two are known only for a relation that was read from the catalog.
+    #: These three are known only for a relation that was read from the catalog.
     file_format: str | None = None
     is_external_table: bool = False
+    is_shallow_clone: bool = False
     temporary: bool = False
 
     quote_character: ClassVar[str] = "`"
@@ -58,7 +59,7 @@ class DatabricksRelation(Relation, frozen=True, dict=True):
 
     @property
     def can_be_replaced(self) -> bool:
-        return self.is_view or (self.is_table and (self.is_delta or self.is_iceberg))
+        return self.is_view or (self.is_table and (self.is_delta or self.is_iceberg) and not self.is_shallow_clone)
 
 
 class DatabricksColumn(Column, frozen=True):

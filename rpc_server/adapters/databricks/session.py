@@ -95,6 +95,7 @@ class DatabricksSession(Session):
     def _send(self, command: StatementEffect, limit: int | None) -> tuple[DatabricksConnection, Any]:
         """A connection that has expired is replaced, unless statements may depend on what it held."""
         commented = command._replace(text=self.comment.around(command.text))
+        retries = self.workspace.retries.start(self.scope)
         while True:
             had_state, self._has_state = self._has_state, self._has_state or command.changes_session
             link = self._link = self._link or self._acquire()
@@ -103,7 +104,8 @@ class DatabricksSession(Session):
                 return link, link.run(commented, self.scope, limit, self._tags)
             except SessionExpired:
                 self._release()
-                if had_state or was_new:
+                # A warehouse that is starting opens connections and then disowns them.
+                if had_state or (was_new and not retries.pause()):
                     raise
             finally:
                 if command.writes:
@@ -127,7 +129,7 @@ class DatabricksSession(Session):
         if first.column_names == ["Result"] and not first.num_rows and (command.writes or command.changes_session):
             return RowStream()  # The warehouse's way to say that there is no result.
         stream = RowStream(first.column_names, [_recased(name, str.upper) for name in types], batches(first))
-        stream.rows_affected = cursor.active_result_set.num_modified_rows
+        stream.rows_affected = None if cursor.rowcount < 0 else cursor.rowcount
         if command.writes and first.num_rows and "num_affected_rows" in first.column_names:
             stream.rows_affected = first["num_affected_rows"][0].as_py()
         return stream
@@ -174,9 +176,9 @@ class DatabricksSession(Session):
         listings, where = self.workspace.listings, str(self._named(database, schema, None))
         names = [identifier.lower() for identifier in identifiers]
         known = listings.known(self.scope, where, names)
-        if known is not None and all(str(each.identifier).lower() == names[0] for each in known):
-            return known
-        return listings.renewed(self.scope, where, names, lambda: self.list_relations(database, schema))
+        if known is None or any(str(each.identifier).lower() != names[0] for each in known):
+            known = listings.renewed(self.scope, where, names, lambda: self.list_relations(database, schema))
+        return [relation for listed in known for relation in self.metadata.with_format(listed)]
 
     def list_schemas(self, database: str | None = None) -> list[str]:
         return self.metadata.schemas(database or self.workspace.profile.database)

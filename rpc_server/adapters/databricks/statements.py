@@ -32,7 +32,7 @@ _OVERWRITE_MODE = "set spark.sql.sources.partitionOverwriteMode = {}"
 class DatabricksStatements(Statements):
     inline_constraints = False
     declares_before_loading = True
-    macros_replace = True
+    replaces_atomically = True
     has_optimize = True
     languages = ("sql", "python")
     strategies = ("merge", "append", "insert_overwrite", "replace_where", "microbatch", "delete+insert")
@@ -101,19 +101,28 @@ class DatabricksStatements(Statements):
         return existing.can_be_renamed and not (_own(existing).is_external_table and self.layout.location)
 
     def replace_mode(self, existing: Relation | None, target: Relation) -> Replace:
-        """One `create or replace` keeps Delta's history and the grants, so it is used wherever it is safe."""
-        replaceable = existing is None or self.can_replace(existing, target)
-        renamable = existing is None or existing.can_be_renamed
+        """`create or replace` keeps a table's masks, row filter, grants and history, and a swap keeps none."""
+        replaceable = existing is not None and self.can_replace(existing, target)
+        if existing and not replaceable:
+            self._refuse_to_unprotect(existing)
+        swappable = not replaceable and (existing is None or existing.can_be_renamed)
         if target.is_view:
-            return Replace.IN_PLACE if replaceable or not renamable else Replace.SWAP
-        wants_staging = self.model.materialized == "incremental" or (
-            existing is not None and is_on(self.config.get("use_safer_relation_operations"))
-        )
-        is_external = self.layout.location or (replaceable and existing and _own(existing).is_external_table)
-        if renamable and not is_external and (wants_staging or not replaceable):
+            return Replace.SWAP if existing and swappable else Replace.IN_PLACE
+        if swappable and not self.layout.location and (existing or self.model.materialized == "incremental"):
             return Replace.SWAP
         # Constraints can be added only once the rows are in, so those are tried on a copy first.
-        return Replace.IN_PLACE if replaceable and not constraints.enforced(self.model, target) else Replace.COPY
+        in_place = (replaceable or existing is None) and not constraints.enforced(self.model, target)
+        return Replace.IN_PLACE if in_place else Replace.COPY
+
+    def _refuse_to_unprotect(self, existing: Relation) -> None:
+        if existing.is_view or _own(existing).is_hive_metastore() or self._session is None:
+            return
+        metadata = self._session.metadata
+        if metadata.has_masks(existing) or metadata.row_filter(existing):
+            raise CompilationError(
+                f"{existing} has a row filter or a column mask. This build cannot replace it in place, and a new "
+                "relation would show what they hide. Drop it yourself, then build again and restore them."
+            )
 
     def drop(self, relation: Relation) -> str:
         kind = self.kind(relation) if relation.is_view or relation.is_materialized_view else "table"
@@ -178,7 +187,7 @@ class DatabricksStatements(Statements):
         stored = metadata.view_definition(view).strip()
         same = trimmed(sql) in (stored, stored.removeprefix("(").removesuffix(")").strip())
         query = [] if same else [f"alter view {view} as {_bracketed(sql)}"]
-        return query + changes.outstanding(self.layout, metadata, view)
+        return query + changes.outstanding(self.layout, metadata, view, cluster=False)
 
     def run_python(self, session: Session, program: PythonProgram, relation: Relation, *, temporary: bool) -> None:
         from rpc_server.adapters.databricks import jobs, notebook
@@ -281,7 +290,11 @@ class DatabricksStatements(Statements):
     def config_changes(self, session: Session, relation: Relation) -> list[str]:
         if str(self.config.get("incremental_apply_config_changes")).lower() == "false":
             return []
-        return changes.outstanding(self.layout, _connected(session).metadata, relation)
+        layout, metadata = self.layout, _connected(session).metadata
+        if layout.auto_cluster and metadata.is_shallow_clone(relation):
+            self.model.warn("`auto_liquid_cluster` is not applied, since the table is a shallow clone.")
+            return changes.outstanding(layout, metadata, relation, cluster=False)
+        return changes.outstanding(layout, metadata, relation)
 
     def optimize(self, relation: Relation) -> list[str]:
         layout, zorder = self.layout, as_list(self.config.get("zorder"))

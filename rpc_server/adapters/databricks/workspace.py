@@ -17,7 +17,7 @@ from rpc_server.adapters.databricks.connection import (
     is_not_retry_notice,
 )
 from rpc_server.adapters.databricks.listings import Listings
-from rpc_server.adapters.databricks.profile import DatabricksProfile, read_query_tags
+from rpc_server.adapters.databricks.profile import DatabricksProfile
 from rpc_server.adapters.pool import MAX_CONNECTIONS, Pool
 from rpc_server.adapters.waiting import connected, pause
 from rpc_server.errors import ConfigError, DatabaseError, Error
@@ -38,6 +38,7 @@ class Workspace:
         #: The runtime version of each cluster that has been asked, by `http_path`.
         self.runtimes: dict[str, tuple[int, int]] = {}
         self.listings = Listings()
+        self.retries = Retries.of(profile.connection_parameters)
         self._secrets = secrets
         self._config: Any = None
         self._signing_in = threading.Lock()
@@ -93,7 +94,7 @@ class Workspace:
         from databricks import sql
 
         logging.getLogger("databricks.sql.backend.thrift_backend").addFilter(is_not_retry_notice)
-        retries, arguments = Retries.of(self.profile.connection_parameters), self._arguments(path)
+        retries, arguments = self.retries, self._arguments(path)
         return DatabricksConnection(retries.send(lambda: sql.connect(**arguments), scope, repeatable=True), retries)
 
     def _arguments(self, path: str) -> dict[str, Any]:
@@ -110,8 +111,7 @@ class Workspace:
             "http_headers": list(dict(profile.connection_parameters.get("http_headers") or {}).items()),
             "catalog": profile.database,
             "schema": profile.schema,
-            "session_configuration": dict(profile.session_properties),
-            "query_tags": read_query_tags(profile.query_tags) or None,
+            "session_configuration": profile.session_configuration(),
             "user_agent_entry": f"rpc-server/{__version__}",
         }
 

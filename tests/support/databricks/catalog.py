@@ -29,6 +29,10 @@ class Entry:
     column_comments: dict = field(default_factory=dict)
     column_tags: dict = field(default_factory=dict)
     column_masks: dict = field(default_factory=dict)
+    row_filter: tuple | None = None
+    is_clone: bool = False
+    # How often it was replaced in place, which is all that is kept of Delta's history.
+    version: int = 0
     tags: dict = field(default_factory=dict)
     grants: set = field(default_factory=set)
 

@@ -47,8 +47,13 @@ def create_table(catalog, session, or_replace, if_absent, name, columns, clauses
         raise Refused("[SPECIFY_CLUSTER_BY_WITH_PARTITIONED_BY_IS_NOT_ALLOWED]")
     if entry.location and any(other.location == entry.location for k, other in catalog.entries.items() if k != key):
         raise Refused(f"[LOCATION_OVERLAP] Another table is at {entry.location}.")
+    if old and old.is_clone:
+        raise Refused("[INVALID_PARAMETER_VALUE.UPDATE_TABLE_TYPE] Changing table_type is not supported.")
     if old:
-        entry.grants, entry.tags = old.grants, old.tags
+        entry.grants, entry.tags, entry.column_masks = old.grants, old.tags, old.column_masks
+        entry.row_filter, entry.version = entry.row_filter or old.row_filter, old.version + 1
+    if entry.format == "iceberg" and entry.partition_by:
+        entry.cluster_by, entry.partition_by = entry.partition_by, []
     definitions = columns and _read_columns(entry, columns)
     catalog.write_table(key, entry, columns=definitions, query=query and catalog.resolve(session, query))
 
@@ -138,7 +143,27 @@ def set_mask(catalog, session, name, column, mask):
 
 def cluster(catalog, session, name, columns):
     named = _NAMES(columns) if columns.startswith("(") else {"auto": ["auto"], "none": []}[columns.lower()]
-    catalog.find(session, name, "table")[1].cluster_by = named
+    entry = catalog.find(session, name, "table")[1]
+    if entry.is_clone and named == ["auto"]:
+        raise Refused("[CLUSTER_BY_AUTO_UNSUPPORTED_TABLE_TYPE_ERROR]")
+    entry.cluster_by = named
+
+
+def set_row_filter(catalog, session, name, rule):
+    catalog.find(session, name)[1].row_filter = rule and _row_filter(rule)
+
+
+def _row_filter(rule):
+    function, columns = match(rf"({NAME}) on\s*({GROUP})", rule)
+    return ".".join(parts(function)), ", ".join(_NAMES(columns))
+
+
+def shallow_clone(catalog, session, name, source):
+    key, entry = catalog.find(session, source, "table")
+    old = _make_room(catalog, new := catalog.key(session, name, new=True), "table", True)
+    if old and not old.is_clone:
+        raise Refused("[INVALID_PARAMETER_VALUE.UPDATE_TABLE_TYPE] Changing table_type is not supported.")
+    catalog.write_table(new, Entry(format=entry.format, is_clone=True), query=f"select * from {catalog.physical(key)}")
 
 
 def comment(catalog, session, name, value):
@@ -237,6 +262,7 @@ def _rewrite(catalog, session, name, columns="*", **changes):
 ROUTES = (
     (rf"create (?:schema|database) (?:if not exists )?({NAME})", create_schema),
     (rf"drop (?:schema|database) (?:if exists )?({NAME})(?: cascade)?", drop_schema),
+    (rf"create or replace table ({NAME}) shallow clone ({NAME})", shallow_clone),
     (rf"create (or replace )?table (if not exists )?({NAME})\s*({GROUP})?(.*?)(?:\bas\b(.+))?", create_table),
     (rf"create (or replace )?(temp(?:orary)? )?view ({NAME})\s*({GROUP})?(.*?)\bas\b(.+)", create_view),
     (rf"drop (table|view) (if exists )?({NAME})", drop),
@@ -251,6 +277,7 @@ ROUTES = (
     (rf"{_RELATION} alter column ({PART})\s*set tags\s*({GROUP})", set_column_tags),
     (rf"{_RELATION} alter column ({PART}) set mask (.+)", set_mask),
     (rf"{_RELATION} (?:alter|change) column ({PART}) comment ({TEXT})", comment_column),
+    (rf"{_RELATION} (?:set row filter (.+)|drop row filter)", set_row_filter),
     (rf"{_RELATION} set (tags|tblproperties)\s*({GROUP})", set_pairs),
     (rf"{_RELATION} cluster by\s*({GROUP}|auto|none)", cluster),
     (rf"comment on (?:table|view) ({NAME}) is ({TEXT})", comment),

@@ -48,8 +48,11 @@ class Lake:
         with project.adapter.session(invocation.scope) as session:
             return materialize(node, Compiler(project, invocation), session)
 
+    def session(self):
+        return self._loader.load().adapter.session(Scope())
+
     def query(self, sql):
-        with self._loader.load().adapter.session(Scope()) as session:
+        with self.session() as session:
             return session.execute(sql).rows
 
     def rows(self, name="m", columns="*"):

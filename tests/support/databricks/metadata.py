@@ -21,6 +21,8 @@ def _column_rows(catalog, key, entry):
 
 
 def _table_type(entry):
+    if entry.is_clone:
+        return "MANAGED_SHALLOW_CLONE"
     return entry.kind.upper() if entry.kind != "table" else "EXTERNAL" if entry.location else "MANAGED"
 
 
@@ -125,6 +127,10 @@ def _column_tags(catalog, key, entry):
     return [(column, *tag) for column, tags in entry.column_tags.items() for tag in tags.items()]
 
 
+def _column_masks(catalog, key, entry):
+    return [(column, mask, None) for column, mask in entry.column_masks.items()]
+
+
 def _nothing(catalog, key, entry):
     return []
 
@@ -137,7 +143,11 @@ _VIEWS = {
     "views": (f"{_OWNER} view_definition", lambda catalog, key, entry: [(entry.query,)] if entry.query else []),
     "table_tags": (f"{_TAGGED} tag_name tag_value", lambda catalog, key, entry: entry.tags.items()),
     "column_tags": (f"{_TAGGED} column_name tag_name tag_value", _column_tags),
-    "column_masks": (f"{_OWNER} column_name mask_name using_columns", _nothing),
+    "column_masks": (f"{_OWNER} column_name mask_name using_columns", _column_masks),
+    "row_filters": (
+        f"{_OWNER} filter_name target_columns",
+        lambda catalog, key, entry: filter(None, [entry.row_filter]),
+    ),
     "key_column_usage": (f"{_OWNER} constraint_name column_name ordinal_position", _nothing),
     "table_constraints": (f"{_OWNER} constraint_name constraint_type", _nothing),
     "referential_constraints": ("constraint_name unique_constraint_name", _nothing),

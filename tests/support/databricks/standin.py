@@ -47,6 +47,10 @@ class StandIn:
         """Forget the record and the faults. Tables stay."""
         self.operations = []
         self.http_faults = []
+        #: How many more connections are opened and then disowned, as by a warehouse that is starting.
+        self.cold_sessions = 0
+        #: Results are offered as downloads if this is a list: the statuses to answer with before the file.
+        self.download_faults = None
         self.runtime = "17.3.x-scala2.13"
         self.stalled = threading.Event()
         self._fails = lambda sql: False
@@ -94,9 +98,9 @@ class StandIn:
         """Hold every statement that matches until it is cancelled. `stalled` is set when one is held."""
         self._stall = pattern
 
-    def break_http(self, pattern, status, *, after_running=False):
+    def break_http(self, pattern, status, *, after_running=False, retry_after=0):
         """Answer the next matching request with this status, or for None hang up."""
-        self.http_faults.append((pattern.encode(), status, after_running))
+        self.http_faults.append((pattern.encode(), status, after_running, retry_after))
 
     @property
     def statements(self):
@@ -124,7 +128,10 @@ class _Handler(BaseHTTPRequestHandler):
         bed, url = self.server.bed, urlsplit(self.path)
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         is_public = url.path.startswith(("/oidc/", "/.well-known/"))
-        if not is_public and self.headers["Authorization"] not in (f"Bearer {TOKEN}", f"Bearer {ACCESS_TOKEN}"):
+        if url.path.startswith("/files/"):
+            status = bed.download_faults.pop() if bed.download_faults else 200
+            self._reply(status, bed.service.files[url.path] if status == 200 else b"")
+        elif not is_public and self.headers["Authorization"] not in (f"Bearer {TOKEN}", f"Bearer {ACCESS_TOKEN}"):
             self._reply(401, b"{}")
         elif url.path.startswith("/sql/"):
             self._thrift(bed, url.path, body)
@@ -140,14 +147,15 @@ class _Handler(BaseHTTPRequestHandler):
         if fault is None:
             return self._reply(200, bed.service.answer(path, body))
         bed.http_faults.remove(fault)
-        _, status, after_running = fault
+        _, status, after_running, retry_after = fault
         if after_running:
             bed.service.answer(path, body)
         self.close_connection = True
-        return status and self._reply(status, b"")
+        return status and self._reply(status, b"", retry_after)
 
-    def _reply(self, status, body):
+    def _reply(self, status, body, retry_after=0):
         self.send_response(status)
+        self.send_header("Retry-After", str(retry_after))
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)

@@ -56,6 +56,9 @@ class Operation:
     def finish(self, result):
         self.end(_STATE.FINISHED_STATE, result)
 
+    def cancel(self):
+        self.end(_STATE.CANCELED_STATE)
+
     def fail(self, message):
         self.end(_STATE.ERROR_STATE, error=message)
 
@@ -65,6 +68,7 @@ class Service:
 
     def __init__(self, bed):
         self.sessions = {}
+        self.files = {}
         self._bed = bed
         self._operations = {}
         self._request = threading.local()
@@ -89,6 +93,10 @@ class Service:
         return t.TCloseSessionResp(_OK)
 
     def ExecuteStatement(self, request):
+        if self._bed.cold_sessions:
+            self._bed.cold_sessions -= 1
+            problem = "requirement failed: Session handle: [1] has not been initialized or had already closed."
+            return t.TExecuteStatementResp(t.TStatus(t.TStatusCode.ERROR_STATUS, errorMessage=problem))
         session = self.sessions.get(request.sessionHandle.sessionId.guid)
         if session is None:
             status = t.TStatus(t.TStatusCode.ERROR_STATUS, errorMessage="Invalid SessionHandle: it has expired.")
@@ -105,7 +113,7 @@ class Service:
         return t.TGetOperationStatusResp(_OK, operation.state, errorMessage=error, displayMessage=error)
 
     def CancelOperation(self, request):
-        self._operation(request).end(_STATE.CANCELED_STATE)
+        self._operation(request).cancel()
         return t.TCancelOperationResp(_OK)
 
     def CloseOperation(self, request):
@@ -113,11 +121,11 @@ class Service:
         return t.TCloseOperationResp(_OK)
 
     def GetResultSetMetadata(self, request):
-        schema = self._operation(request).result.schema
+        schema, formats = self._operation(request).result.schema, t.TSparkRowSetType
         return t.TGetResultSetMetadataResp(
             _OK,
             t.TTableSchema([_column(position, column) for position, column in enumerate(schema)]),
-            resultFormat=t.TSparkRowSetType.ARROW_BASED_SET,
+            resultFormat=formats.ARROW_BASED_SET if self._bed.download_faults is None else formats.URL_BASED_SET,
             lz4Compressed=False,
             arrowSchema=schema.serialize().to_pybytes(),
         )
@@ -130,9 +138,20 @@ class Service:
         return t.TFetchResultsResp(
             _OK,
             hasMoreRows=operation.fetched < operation.result.num_rows,
-            results=t.TRowSet(startRowOffset=start, rows=[], arrowBatches=batches),
+            results=t.TRowSet(
+                startRowOffset=start, rows=[], arrowBatches=batches, resultLinks=self._links(start, page)
+            ),
             resultSetMetadata=self.GetResultSetMetadata(request),
         )
+
+    def _links(self, start, page):
+        if self._bed.download_faults is None:
+            return None
+        path, file = f"/files/{uuid.uuid4()}", pyarrow.BufferOutputStream()
+        with pyarrow.ipc.new_stream(file, page.schema) as writer:
+            writer.write_table(page)
+        self.files[path] = data = file.getvalue().to_pybytes()
+        return [t.TSparkArrowResultLink(self._bed.url + path, 2**40, start, page.num_rows, len(data))]
 
     def _operation(self, request):
         return self._operations[request.operationHandle.operationId.guid]
