@@ -160,4 +160,4 @@ def _source_entry(result: NodeResult) -> dict[str, Any]:
     for key in ("message", "failures", "batch_results"):
         del entry[key]
     entry["max_loaded_at_time_ago_in_s"] = entry.pop("age")
-    return {**entry, "criteria": result.node.props["freshness"]}
+    return {**entry, "criteria": result.node.config["freshness"]}

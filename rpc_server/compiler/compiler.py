@@ -17,6 +17,7 @@ from rpc_server.compiler.request import new_request, parse_request
 from rpc_server.compiler.resolver import ManifestResolver, Rewrite
 from rpc_server.context.invocation import Invocation
 from rpc_server.context.isolation import CopyOnRead, copied
+from rpc_server.context.names import new_context
 from rpc_server.context.namespace import BUILT_IN
 from rpc_server.context.node import BoundMacro, NodeContext
 from rpc_server.errors import CompilationError, LimitExceeded
@@ -122,7 +123,7 @@ class Compiler:
             session.label(partial(self._comment, node))
         resolver = self._resolver(node)
         resolver.rewrite = relations
-        context = NodeContext(self._project_for(node), self.invocation, resolver, session, names)
+        context = new_context(self._project_for(node), self.invocation, resolver, session, names)
         if compiled:
             resolver.compiled_code = compiled.sql
             sql = compiled.sql if compiled.node.language == "sql" else None
@@ -161,8 +162,8 @@ class Compiler:
             raise CompilationError(problem.message, file=problem.file, line=problem.line, broken=node.unique_id)
         if node.language == "python":
             return _python(context, node)
-        if "test_metadata" in node.props:
-            render_arguments(node, context)
+        if node.generic_test:
+            render_arguments(node.generic_test, context)
             return context.render(node.raw_code)
         return context.render(node.raw_code, file=node.original_file_path, line=node.line)
 
@@ -179,7 +180,7 @@ class Compiler:
         if depth >= MAX_EPHEMERAL_DEPTH:
             raise LimitExceeded(f"Ephemeral models are nested more than the limit of {MAX_EPHEMERAL_DEPTH} deep.")
         if (compiled := self._ephemerals.get(node.unique_id)) is None:
-            context = NodeContext(self.project, self.invocation, self._resolver(node), outer.open_session)
+            context = new_context(self.project, self.invocation, self._resolver(node), outer.open_session)
             compiled = self._ephemerals[node.unique_id] = self.finish(
                 context, node, self._render(context, node), depth + 1
             )

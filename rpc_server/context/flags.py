@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rpc_server.context.isolation import copied
-
-if TYPE_CHECKING:
-    from rpc_server.context.node import NodeContext
+from rpc_server.context.node import NodeContext
 
 # dbt's defaults, which `flags` in dbt_project.yml can change. Most are about dbt's own process, and only shown here.
 _DEFAULTS = {

@@ -5,19 +5,18 @@ from __future__ import annotations
 import logging
 import threading
 from collections.abc import Callable, Mapping
+from functools import partial
 from types import MethodType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rpc_server.context.adapter import TemplateAdapter, template_api
 from rpc_server.context.exceptions import exceptions, one_of
 from rpc_server.context.flags import arguments, flags
 from rpc_server.context.isolation import copied, without_nulls
+from rpc_server.context.node import NodeContext
 from rpc_server.context.settings import Var
 from rpc_server.errors import Cancelled, CompilationError
 from rpc_server.templating import MISSING, to_text
-
-if TYPE_CHECKING:
-    from rpc_server.context.node import NodeContext
 
 
 def env_key(name: str) -> str:
@@ -123,7 +122,7 @@ def _run_started_at(context: NodeContext) -> Any:
 
 
 # What a template can reach keeps the context under a private name: through it lie the profile's credentials.
-NAMES: Mapping[str, Callable[[NodeContext], Any]] = {
+_NAMES: Mapping[str, Callable[[NodeContext], Any]] = {
     "ref": _Ref,
     "source": lambda context: MethodType(_source, context),
     "metric": lambda context: MethodType(_metric, context),
@@ -173,3 +172,5 @@ NAMES: Mapping[str, Callable[[NodeContext], Any]] = {
     # Materializations pass their SQL through `write` to leave a copy in target/run; nothing reads that copy.
     "write": lambda context: lambda payload: "",
 }
+
+new_context = partial(NodeContext, _NAMES)

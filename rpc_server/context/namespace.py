@@ -5,27 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-import msgspec
+from rpc_server.context.nodes import Macro
 
 # The package that built-in macros are in.
 BUILT_IN = "dbt"
 
 _CALL = re.compile(r"(?<![\w.])([A-Za-z_][\w.]*+)\s*+\(")
 _DISPATCH = re.compile(r"""\bdispatch\(\s*(?:macro_name\s*=\s*)?['"](\w+)['"]""")
-
-
-class Macro(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
-    """A macro, generic test or materialization block."""
-
-    name: str
-    package_name: str
-    original_file_path: str
-    macro_sql: str
-    line: int = 1
-
-    @property
-    def unique_id(self) -> str:
-        return f"macro.{self.package_name}.{self.name}"
 
 
 class MacroIndex:

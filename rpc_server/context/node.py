@@ -7,8 +7,8 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.context.invocation import Invocation
-from rpc_server.context.names import NAMES
-from rpc_server.context.namespace import BUILT_IN, Macro
+from rpc_server.context.namespace import BUILT_IN
+from rpc_server.context.nodes import Macro, Node
 from rpc_server.context.queries import Queries
 from rpc_server.context.resolver import Environment, Resolver
 from rpc_server.context.unsupported import UNSUPPORTED
@@ -18,7 +18,6 @@ from rpc_server.templating import BASE_NAMES, MISSING, Context, MacroCode
 if TYPE_CHECKING:
     from rpc_server.adapters import Adapter, Session
     from rpc_server.config import ProjectConfig
-    from rpc_server.manifest.nodes import Node
 
 # Noted in `reads` by a rendering whose result depends on what is in the warehouse.
 WAREHOUSE = "the warehouse"
@@ -32,13 +31,16 @@ class NodeContext(Context):
 
     def __init__(
         self,
+        factories: Mapping[str, Callable[[NodeContext], Any]],
         environment: Environment,
         invocation: Invocation,
         resolver: Resolver,
         session: Session | None = None,
         names: Mapping[str, Any] | None = None,
     ) -> None:
+        """`factories` make the names that are not macros. `names.new_context` passes dbt's."""
         super().__init__(None, invocation.scope)
+        self._factories = factories
         self.environment = environment
         self.adapter: Adapter = environment.adapter
         self.project_config: ProjectConfig = environment.config
@@ -92,20 +94,20 @@ class NodeContext(Context):
 
     def builtin(self, name: str) -> Any:
         """What a name means when no macro hides it."""
-        if name in NAMES:
+        if name in self._factories:
             if name not in self._builtins:
                 self.reads.add(name)
-                self._builtins[name] = NAMES[name](self)
+                self._builtins[name] = self._factories[name](self)
             return self._builtins[name]
         if name == "builtins":
-            return Namespace(self.builtin, lambda: [*NAMES, *BASE_NAMES])
+            return Namespace(self.builtin, lambda: [*self._factories, *BASE_NAMES])
         if name == "context":
             return Namespace(self.resolve, self.visible_names, self.names)
         return BASE_NAMES.get(name) or UNSUPPORTED.get(name, MISSING)
 
     def visible_names(self) -> list[str]:
         packages = self.environment.macros.packages
-        tables = (*self._search_path, packages, packages[BUILT_IN], NAMES, BASE_NAMES, self.names)
+        tables = (*self._search_path, packages, packages[BUILT_IN], self._factories, BASE_NAMES, self.names)
         return list(dict.fromkeys(name for table in tables for name in table if "." not in name))
 
     def package_macro(self, package: str, name: str) -> Any:

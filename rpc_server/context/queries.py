@@ -4,15 +4,24 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
-from rpc_server.adapters import Session
+from rpc_server.adapters import Adapter, Session
+from rpc_server.context.invocation import Invocation
 from rpc_server.context.table_output import Output
 from rpc_server.context.tables import AgateTable
 from rpc_server.errors import CompilationError
 
-if TYPE_CHECKING:
-    from rpc_server.context.node import NodeContext
+
+class Rendering(Protocol):
+    """What queries need of the context that they are sent from."""
+
+    adapter: Adapter
+    execute: bool
+    invocation: Invocation
+
+    @property
+    def session(self) -> Session | None: ...
 
 
 class Response:
@@ -31,7 +40,7 @@ class Response:
 
 
 class Queries:
-    def __init__(self, host: NodeContext) -> None:
+    def __init__(self, host: Rendering) -> None:
         self._host = host
         # None marks a result that was loaded already.
         self._results: dict[str, dict[str, Any] | None] = {}

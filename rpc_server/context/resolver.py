@@ -7,14 +7,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.context.namespace import MacroIndex
+from rpc_server.context.nodes import Node, Version
 
 if TYPE_CHECKING:
     from rpc_server.adapters import Adapter
     from rpc_server.config import ProjectConfig
-    from rpc_server.manifest.nodes import Node
     from rpc_server.templating import Engine
-
-Version = str | int | float | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,13 +28,13 @@ class Environment:
         """The relation that a node builds or stands for. In SQL, a source ignores the project's quoting."""
         quoting = self.config.root.quoting
         if node.resource_type == "source":
-            own = {part: on for part, on in node.props["quoting"].items() if on is not None and part != "column"}
+            own = {part: on for part, on in (node.quoting or {}).items() if on is not None and part != "column"}
             quoting = {**quoting, **own} if project_quoting else own
         return self.adapter.Relation.create(node.database, node.schema, node.alias, quote_policy=quoting)
 
     def redirected(self, source: Node, relation: Any) -> Any:
         """An adapter may read a source from where its properties say that it is."""
-        properties = {**source.props.get("source_meta", {}), **source.config.get("meta", {}), **source.config}
+        properties = {**(source.source_meta or {}), **source.config.get("meta", {}), **source.config}
         properties |= {"name": source.name, "identifier": source.alias, "tags": list(source.tags)}
         properties |= {"schema": source.schema, "database": source.database}
         return self.adapter.source_relation(relation, properties)

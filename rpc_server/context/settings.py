@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rpc_server.context.isolation import copied
+from rpc_server.context.node import NodeContext
 from rpc_server.errors import CompilationError, suggest
 from rpc_server.templating import MISSING
-
-if TYPE_CHECKING:
-    from rpc_server.context.node import NodeContext
 
 Validator = Callable[[Any], object] | None
 

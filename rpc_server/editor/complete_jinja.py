@@ -53,10 +53,8 @@ class Vocabulary:
         tables: dict[str, list[Item]] = (
             {each.schema: [] for each in outside.catalog.databases.values()} if outside else {}
         )
-        for node in sorted(
-            self.project.manifest.sources.values(), key=lambda node: (node.props["source_name"], node.name)
-        ):
-            tables.setdefault(node.props["source_name"], []).append(Item(node.name, "table", node.relation_name or ""))
+        for node in sorted(self.project.manifest.sources.values(), key=lambda node: (node.source_name, node.name)):
+            tables.setdefault(node.source_name, []).append(Item(node.name, "table", node.relation_name or ""))
         return tables
 
     @cached_property

@@ -71,7 +71,7 @@ def _of_node(project: Project, node: Node) -> Definition:
     if node.original_file_path.endswith((".yml", ".yaml")):
         line = _line_in_yaml(project, node) or 1
     if node.resource_type == "source":
-        description = description or node.props["source_description"]
+        description = description or node.source_description
     detail = "ephemeral" if node.is_ephemeral else str(project.relation(node))
     return Definition(shown_path(project, node), line, description, node.unique_id, detail)
 
@@ -80,7 +80,7 @@ def _line_in_yaml(project: Project, node: Node) -> int | None:
     """The line of a source's table or of a snapshot. A name that Jinja makes is not found, and its parent's line is."""
     steps = [("snapshots", node.name)]
     if node.resource_type == "source":
-        steps = [("sources", node.props["source_name"]), ("tables", node.name)]
+        steps = [("sources", node.source_name), ("tables", node.name)]
     path: list[str | int] = []
     try:
         text = read_text(project.file_path(node) or Path())

@@ -111,7 +111,7 @@ class Tracer:
 
     def _add(self, point: Point, depth: int) -> None:
         node = self._manifest.resources[point[0]]
-        name = f"{node.props['source_name']}.{node.name}" if node.resource_type == "source" else node.name
+        name = f"{node.source_name}.{node.name}" if node.resource_type == "source" else node.name
         file, id = shown_path(self._inference.project, node) or "", self._id(point)
         self._nodes[id] = LineageNode(id, node.unique_id, name, node.resource_type, point[1], file, depth)
 

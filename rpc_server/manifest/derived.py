@@ -18,7 +18,7 @@ class Derived:
         self._parents = parents
         self._tests: dict[str, list[Node]] = {}
         for node in (*resources.values(), *disabled):
-            if tested := node.props.get("attached_node"):
+            if tested := node.attached_node:
                 self._tests.setdefault(tested, []).append(node)
 
     def add_to(self, fields: dict[str, Any], node: Node) -> dict[str, Any]:
@@ -38,7 +38,7 @@ class Derived:
 
     def _measures(self, metric: Node, seen: set[str]) -> list[dict[str, Any]]:
         seen.add(metric.unique_id)
-        measures = list(metric.props["type_params"]["input_measures"])
+        measures = list((metric.definition or {})["type_params"]["input_measures"])
         for parent in self._parents_of(metric):
             if parent.resource_type == "metric" and parent.unique_id not in seen:
                 measures += [each for each in self._measures(parent, seen) if each not in measures]
@@ -46,7 +46,7 @@ class Derived:
 
     def _primary_key(self, model: Node) -> Iterable[str]:
         """A constraint says it best, then columns tested as both unique and not null, then those tested as unique."""
-        for constraint in model.props.get("constraints", ()):
+        for constraint in model.constraints:
             if constraint.get("type") == "primary_key":
                 return constraint.get("columns") or ()
         for name, column in model.columns.items():
@@ -55,7 +55,8 @@ class Derived:
         unique: dict[bool, set[str]] = {True: set(), False: set()}
         not_null: set[str] = set()
         for test in self._tests.get(model.unique_id, ()):
-            name, arguments = test.props["test_metadata"]["name"], test.props["test_metadata"]["kwargs"]
+            assert test.generic_test
+            name, arguments = test.generic_test.name, test.generic_test.kwargs
             columns = (
                 [arguments["column_name"]] if "column_name" in arguments else arguments.get("combination_of_columns")
             )

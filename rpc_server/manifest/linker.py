@@ -82,7 +82,7 @@ def _add(manifest: Manifest, node: Node) -> bool:
         for key in index_keys(node):
             packages = manifest.index.setdefault(key, {})
             if (other := packages.setdefault(node.package_name, node)) is not node and key[0] == "ref":
-                if "version" in node.props or "version" in other.props:
+                if node.version is not None or other.version is not None:
                     _clash(manifest, node, other, f"are named '{node.name}', and only one has versions")
                 # Of a model and a seed or snapshot with one name, dbt gives the one that it parses last.
                 packages[node.package_name] = node
@@ -93,7 +93,7 @@ def _check_names(manifest: Manifest) -> None:
     """A model, a seed and a snapshot of one package may share a name only while this flag is off."""
     named: dict[tuple[str, str], Node] = {}
     for node in manifest.resources.values():
-        counts = node.is_relational and "version" not in node.props
+        counts = node.is_relational and node.version is None
         if counts and (other := named.setdefault((node.package_name, node.name), node)) is not node:
             _clash(manifest, node, other, f"are named '{node.name}'")
 
@@ -138,8 +138,8 @@ def wanted_by(node: Node) -> Iterator[tuple[tuple[str, ...], str | None]]:
     for metric in node.metrics:
         yield ("metric", metric[-1]), metric[0] if len(metric) > 1 else None
     if node.resource_type == "metric":
-        for measure in node.props["type_params"]["input_measures"]:
-            yield ("measure", measure["name"]), None
+        for measure in node.measures:
+            yield ("measure", measure), None
 
 
 def _kept_parents(manifest: Manifest, earlier: Manifest) -> dict[str, tuple[str, ...]]:
@@ -164,8 +164,8 @@ def _kept_parents(manifest: Manifest, earlier: Manifest) -> dict[str, tuple[str,
 def _connect(manifest: Manifest, node: Node) -> None:
     parents: dict[str, None] = {}
     is_test = node.resource_type == "test"
-    if is_test and node.props.get("attached_node"):
-        node = _attach(manifest, node)
+    if node.attached_node:
+        node = _attach(manifest, node, node.attached_node)
     for key, package in wanted_by(node):
         try:
             if target := manifest.find(key, node.package_name, package):
@@ -189,14 +189,14 @@ def _connect(manifest: Manifest, node: Node) -> None:
     manifest.parents[node.unique_id] = tuple(parents)
 
 
-def _attach(manifest: Manifest, test: Node) -> Node:
+def _attach(manifest: Manifest, test: Node, tested_id: str) -> Node:
     """A test's file cannot know whether the node that it tests exists, or which group that is in."""
-    tested = manifest.resources.get(test.props["attached_node"])
+    tested = manifest.resources.get(tested_id)
     if tested is not None and not tested.config.get("group"):
         return test
-    tested = tested or next(iter(manifest.disabled.get(test.props["attached_node"], ())), None)
-    found = {"attached_node": tested and tested.unique_id, "group": tested and tested.group}
-    manifest.resources[test.unique_id] = test = replace(test, props={**test.props, **found})
+    tested = tested or next(iter(manifest.disabled.get(tested_id, ())), None)
+    test = replace(test, attached_node=tested and tested.unique_id, attached_group=tested and tested.group)
+    manifest.resources[test.unique_id] = test
     return test
 
 

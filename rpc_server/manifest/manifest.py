@@ -12,14 +12,15 @@ from rpc_server.context.isolation import copied
 from rpc_server.context.namespace import MacroIndex
 from rpc_server.errors import CompilationError, Diagnostic, InvalidParams, suggest
 from rpc_server.manifest.derived import Derived
-from rpc_server.manifest.graph import flat_graph
 from rpc_server.manifest.nodes import NODE_TYPES, REFABLE, Doc, Node, Ref
+from rpc_server.manifest.parse_order import in_parse_order
 from rpc_server.manifest.serialize import describe
 
 if TYPE_CHECKING:
     from rpc_server.manifest.outside import OutsideSources
 
 SECTIONS = ("nodes", "sources", "exposures", "metrics", "groups", "semantic_models", "saved_queries", "unit_tests")
+_GRAPH = ("exposures", "functions", "groups", "metrics", "nodes", "sources", "semantic_models", "saved_queries")
 
 # By what a template asks for, then by package.
 Index = dict[tuple[str, ...], dict[str, Node]]
@@ -36,14 +37,14 @@ def index_keys(node: Node) -> tuple[tuple[str, ...], ...]:
     """The ways in which a node can be asked for."""
     kind = node.resource_type
     if kind in REFABLE:
-        if (version := node.props.get("version")) is None:
+        if (version := node.version) is None:
             return (("ref", node.name),)
         pinned = ("ref", node.name, str(version))
-        return (pinned, ("ref", node.name)) if str(version) == str(node.props["latest_version"]) else (pinned,)
+        return (pinned, ("ref", node.name)) if str(version) == str(node.latest_version) else (pinned,)
     if kind == "source":
-        return (("source", node.props["source_name"], node.name),)
+        return (("source", node.source_name, node.name),)
     if kind == "semantic_model":
-        return tuple(("measure", measure["name"]) for measure in node.props["measures"])
+        return tuple(("measure", measure) for measure in node.measures)
     return ((kind, node.name),) if kind in ("metric", "group") else ()
 
 
@@ -175,7 +176,14 @@ class Manifest:
 
     @cached_property
     def flat_graph(self) -> dict[str, Any]:
-        return flat_graph(self, self.config)
+        """The `graph` of templates."""
+        return {
+            section: {
+                node.unique_id: self.describe(node)
+                for node in in_parse_order(getattr(self, section, {}).values(), self.config)
+            }
+            for section in _GRAPH
+        }
 
     @cached_property
     def disabled_index(self) -> Index:

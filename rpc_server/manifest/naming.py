@@ -6,6 +6,7 @@ from typing import Any
 
 from rpc_server.context.invocation import Invocation
 from rpc_server.context.isolation import copied
+from rpc_server.context.names import new_context
 from rpc_server.context.namespace import BUILT_IN
 from rpc_server.context.node import NodeContext
 from rpc_server.context.resolver import Environment
@@ -17,6 +18,19 @@ from rpc_server.manifest.serialize import ResourceType, describe
 
 # A macro that looks at each node's name never gives an answer twice, so remembering them all would only cost memory.
 _MAX_ANSWERS = 2_000
+# The fields that a node holds just as manifest.json gives them.
+_OWN_FIELDS = (
+    "name",
+    "resource_type",
+    "package_name",
+    "path",
+    "unique_id",
+    "fqn",
+    "config",
+    "database",
+    "schema",
+    "version",
+)
 
 
 class Namer:
@@ -76,7 +90,7 @@ class _NamingMacro:
         reads |= self._reads
         # Here, unlike in its config, a node's own `none` does undo what the project file sets.
         custom = node.config.get(self.part) if node.unrendered_config.get(self.part, "") is not None else None
-        if self._is_default_alias and not custom and not node.props.get("version"):
+        if self._is_default_alias and not custom and not node.version:
             return node.name
         if (known := self._answers.get(self._key(node, custom))) is None:
             known = self._run(node, custom, reads)
@@ -84,7 +98,7 @@ class _NamingMacro:
         return known[0]
 
     def _new_context(self) -> NodeContext:
-        return NodeContext(self._environment, self._invocation, _MacroRecorder(self._environment, self._package, None))
+        return new_context(self._environment, self._invocation, _MacroRecorder(self._environment, self._package, None))
 
     def _key(self, node: Node, custom: str | None) -> tuple[Any, ...]:
         return custom, *[repr(_field(node, name)) for name in self._fields]
@@ -103,10 +117,8 @@ class _NamingMacro:
 
 
 def _field(node: Node, name: str) -> Any:
-    if name in ("name", "resource_type", "package_name", "path", "unique_id", "fqn", "config", "database", "schema"):
+    if name in _OWN_FIELDS:
         return getattr(node, name)
-    if name == "version":
-        return node.props.get("version")
     return node.alias if name == "identifier" else describe(node).get(name, AttributeError)
 
 

@@ -11,7 +11,6 @@ from rpc_server.config import ProjectConfig
 from rpc_server.datasources.catalog import DatabaseCatalog, OutsideTable
 from rpc_server.manifest.configs import Configurer, listed
 from rpc_server.manifest.nodes import Node
-from rpc_server.manifest.parsers.sources import NO_QUOTING, SHOWN_CONFIGS
 
 if TYPE_CHECKING:
     from rpc_server.errors import Diagnostic
@@ -24,7 +23,7 @@ class OutsideSources:
         self._adapter = adapter
 
     def table_of(self, node: Node) -> OutsideTable | None:
-        database = self.catalog.database(node.props["source_name"]) if node.resource_type == "source" else None
+        database = self.catalog.database(node.source_name) if node.resource_type == "source" else None
         return OutsideTable(database, node.alias) if database else None
 
     def relation(self, table: OutsideTable) -> Relation:
@@ -60,16 +59,7 @@ class OutsideSources:
             config=config,
             unrendered_config=unrendered,
             tags=tuple(listed(config["tags"])),
-            props={
-                "source_name": database.schema,
-                "source_description": "",
-                "loader": database.driver,
-                "identifier": name,
-                **{key: config[key] for key in SHOWN_CONFIGS},
-                "quoting": NO_QUOTING,
-                "external": None,
-                "source_meta": {},
-                "doc_blocks": [],
-            },
+            source_name=database.schema,
+            loader=database.driver,
         )
         return self.placed(node)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from typing import Any
+
+from msgspec.structs import asdict
 
 from rpc_server.context.isolation import copied, without_nulls
 from rpc_server.context.settings import template_value
@@ -15,14 +18,7 @@ Json = dict[str, Any]
 
 _DOCS = {"show": True, "node_color": None}
 _NO_CONTRACT = {"enforced": False, "alias_types": True, "checksum": None}
-_MODEL: Json = {
-    "constraints": [],
-    "version": None,
-    "latest_version": None,
-    "deprecation_date": None,
-    "primary_key": [],
-    "time_spine": None,
-}
+_NO_QUOTING = dict.fromkeys(("database", "schema", "identifier", "column"))
 _CONSTRAINT: Json = {
     "name": None,
     "expression": None,
@@ -36,9 +32,18 @@ _LISTS_OF_RECORDS = frozenset({"refs", "constraints", *HOOKS})
 
 _REFS = ("refs", "sources", "metrics")
 _UNTAGGED = frozenset({"semantic_model", "unit_test", "group"})
-# The fields, beyond a resource's outline and its `props`, of the resources that have no code.
+# The fields, beyond a resource's outline and those of its own kind, of the resources that have no code.
 _FIELDS: Mapping[str, tuple[str, ...]] = {
-    "source": ("database", "schema", "description", "columns", "patch_path", "relation_name", "created_at"),
+    "source": (
+        "database",
+        "schema",
+        "description",
+        "columns",
+        "patch_path",
+        "relation_name",
+        "created_at",
+        "doc_blocks",
+    ),
     "exposure": ("description", "created_at", *_REFS),
     "metric": ("description", "created_at", "group", *_REFS),
     "semantic_model": ("description", "created_at", "group", "refs"),
@@ -64,7 +69,7 @@ def outline(node: Node, parents: Sequence[str]) -> Json:
     if kind not in _UNTAGGED:
         fields["tags"] = list(node.tags)
     if kind == "source":
-        fields["source_name"] = node.props["source_name"]
+        fields["source_name"] = node.source_name
     elif kind == "seed":
         fields["depends_on"] = {"macros": list(node.macros)}
     elif kind != "group":
@@ -91,7 +96,7 @@ def describe(node: Node, parents: Sequence[str] = ()) -> Json:
         "created_at": 0.0,
         "relation_name": node.relation_name,
         "raw_code": node.raw_code,
-        "doc_blocks": [],
+        "doc_blocks": list(node.doc_blocks),
         "language": node.language,
         "refs": [{"name": ref.name, "package": ref.package, "version": ref.version} for ref in node.refs],
         "sources": [list(source) for source in node.sources],
@@ -112,14 +117,56 @@ def describe(node: Node, parents: Sequence[str] = ()) -> Json:
     elif kind == "seed":
         for name in (*_REFS, "language", "functions", "compiled_path", "contract"):
             del details[name]
-    elif kind == "model":
-        details |= _MODEL
-        details["access"] = config["access"]
-    fields |= details
-    fields |= node.props
-    if constraints := fields.get("constraints"):
-        fields["constraints"] = [{**_CONSTRAINT, "columns": [], **constraint} for constraint in constraints]
-    return fields
+    return fields | details | _of_its_kind(node)
+
+
+def _of_its_kind(node: Node) -> Json:
+    """The fields that only the node's own resource type has."""
+    config, kind = node.config, node.resource_type
+    if kind == "model":
+        return {
+            "constraints": [{**_CONSTRAINT, "columns": [], **constraint} for constraint in node.constraints],
+            "version": node.version,
+            "latest_version": node.latest_version,
+            "deprecation_date": node.deprecation_date,
+            "primary_key": [],
+            "time_spine": node.time_spine,
+            "access": config["access"],
+            "contract": {**config["contract"], "checksum": _contract_checksum(node)},
+        }
+    if test := node.generic_test:
+        return {
+            "test_metadata": {"name": test.name, "kwargs": test.kwargs, "namespace": test.namespace},
+            "column_name": test.column_name,
+            "file_key_name": test.file_key_name,
+            "attached_node": node.attached_node,
+        }
+    if kind == "source":
+        return {
+            "source_description": node.source_description,
+            "loader": node.loader,
+            "identifier": node.alias,
+            "quoting": {**_NO_QUOTING, **(node.quoting or {})},
+            "external": node.external,
+            "source_meta": node.source_meta or {},
+            **{key: config[key] for key in ("loaded_at_field", "loaded_at_query", "freshness", "meta")},
+        }
+    if unit := node.unit_test:
+        expect = asdict(unit.expect)
+        del expect["input"]
+        return {**asdict(unit), "given": list(map(asdict, unit.given)), "expect": expect, "version": node.version}
+    if kind == "seed":
+        return {"root_path": node.root_path}
+    return {"index": node.index} if kind == "operation" else node.definition or {}
+
+
+def _contract_checksum(model: Node) -> str | None:
+    if not model.config["contract"]["enforced"]:
+        return None
+    shape = sorted(
+        (name, str(each.get("data_type")), str(each.get("constraints"))) for name, each in model.columns.items()
+    )
+    return hashlib.sha256(repr((shape, model.constraints)).encode()).hexdigest()
 
 
 def column_tags(column: Json) -> list[str]:

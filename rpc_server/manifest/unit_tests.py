@@ -6,19 +6,19 @@ import csv
 import io
 import os
 from collections.abc import Iterator
-from typing import Any
 
 from msgspec.structs import replace
 
 from rpc_server.errors import CompilationError
 from rpc_server.files import read_text
 from rpc_server.manifest.manifest import Manifest, ref_key
-from rpc_server.manifest.nodes import Node, Ref
+from rpc_server.manifest.nodes import Fixture, Node, Ref, UnitTest
 from rpc_server.manifest.parsers.patches import parse_target
 
 
 def bind_unit_test(manifest: Manifest, test: Node) -> Iterator[tuple[Node, Node]]:
-    key = ref_key(test.refs[0])
+    key, definition = ref_key(test.refs[0]), test.unit_test
+    assert definition
     model = manifest.find(key, package=test.package_name)
     if model is None:
         model = manifest.disabled_index.get(key, {}).get(test.package_name)
@@ -27,43 +27,42 @@ def bind_unit_test(manifest: Manifest, test: Node) -> Iterator[tuple[Node, Node]
         yield replace(test, config={**test.config, "enabled": False}), model
         return
     if test.enabled:
-        _check_incremental(test, model)
-    given = [_with_rows(manifest, test, fixture) for fixture in test.props["given"]]
-    test = replace(test, schema=model.schema, props={**test.props, "given": given})
-    if "version" not in model.props:
+        _check_incremental(test, definition, model)
+    given = [_with_rows(manifest, test, fixture) for fixture in definition.given]
+    test = replace(test, schema=model.schema, unit_test=replace(definition, given=given))
+    if model.version is None:
         yield test, model
         return
-    rule = {name: list(map(str, versions or ())) for name, versions in (test.props["versions"] or {}).items()}
+    rule = {name: list(map(str, versions or ())) for name, versions in (definition.versions or {}).items()}
     for other, packages in list(manifest.index.items()):
         if other[:2] == key and len(other) == 3 and (version := packages.get(model.package_name)):
             wanted = other[2] in (rule.get("include") or other[2:]) and other[2] not in rule.get("exclude", ())
             if wanted:
-                props = {**test.props, "version": version.props["version"]}
-                yield replace(test, unique_id=f"{test.unique_id}_v{other[2]}", props=props), version
+                yield replace(test, unique_id=f"{test.unique_id}_v{other[2]}", version=version.version), version
 
 
-def _check_incremental(test: Node, model: Node) -> None:
+def _check_incremental(test: Node, definition: UnitTest, model: Node) -> None:
     if "macro.dbt.is_incremental" not in model.macros:
         return
-    incremental = (test.props["overrides"] or {}).get("macros", {}).get("is_incremental")
+    incremental = (definition.overrides or {}).get("macros", {}).get("is_incremental")
     if not isinstance(incremental, bool):
         raise CompilationError(f"The unit test '{test.name}' must override is_incremental, with true or false.")
-    if incremental and all(given["input"] != "this" for given in test.props["given"]):
+    if incremental and all(given.input != "this" for given in definition.given):
         raise CompilationError(f"The unit test '{test.name}' sets is_incremental, so it needs `this` as an input.")
 
 
-def _with_rows(manifest: Manifest, test: Node, fixture: dict[str, Any]) -> dict[str, Any]:
-    if fixture["rows"] is not None:
+def _with_rows(manifest: Manifest, test: Node, fixture: Fixture) -> Fixture:
+    if fixture.rows is not None:
         return fixture
-    target = parse_target(fixture["input"])
+    target = parse_target(fixture.input)
     seed = manifest.find_ref(target, test.package_name) if isinstance(target, Ref) else None
-    if seed is None or seed.resource_type != "seed":
-        raise CompilationError(f"The input {fixture['input']} of the unit test '{test.name}' needs rows, or a fixture.")
+    if seed is None or seed.root_path is None:
+        raise CompilationError(f"The input {fixture.input} of the unit test '{test.name}' needs rows, or a fixture.")
     try:
-        text = read_text(os.path.join(seed.props["root_path"], seed.original_file_path))
+        text = read_text(os.path.join(seed.root_path, seed.original_file_path))
     except OSError as error:
         raise CompilationError(f"The seed {seed.original_file_path} cannot be read: {error.strerror}.") from None
     try:
-        return {**fixture, "rows": list(csv.DictReader(io.StringIO(text), delimiter=seed.config["delimiter"]))}
+        return replace(fixture, rows=list(csv.DictReader(io.StringIO(text), delimiter=seed.config["delimiter"])))
     except (csv.Error, TypeError, ValueError) as error:
         raise CompilationError(f"The seed {seed.original_file_path} cannot be read as rows: {error}.") from None

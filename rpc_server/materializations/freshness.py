@@ -30,7 +30,7 @@ def check_freshness(source: Node, compiler: Compiler, session: Session) -> Verdi
     found = Freshness(_NEVER if loaded is None else _utc(loaded), _utc(now))
     for status, key in ((Status.ERROR, "error_after"), (Status.WARN, "warn_after")):
         if (seconds := _threshold(source, key)) is not None and found.age > seconds:
-            limit = source.props["freshness"][key]
+            limit = source.config["freshness"][key]
             message = f"The newest row is older than `{key}`, which is {limit['count']} {limit['period']}(s)."
             return Verdict(status, message, freshness=found)
     return Verdict(Status.PASS, freshness=found)
@@ -39,17 +39,17 @@ def check_freshness(source: Node, compiler: Compiler, session: Session) -> Verdi
 def _collect(source: Node, compiler: Compiler, session: Session) -> Any:
     relation = compiler.project.read_in_place(source)
     context = compiler.context(source, session, names={"this": relation})
-    if query := source.props.get("loaded_at_query"):
+    if query := source.config.get("loaded_at_query"):
         return context.call_macro("collect_freshness_custom_sql", relation, context.render(query))
-    if field := source.props.get("loaded_at_field"):
-        return context.call_macro("collect_freshness", relation, field, source.props["freshness"].get("filter"))
+    if field := source.config.get("loaded_at_field"):
+        return context.call_macro("collect_freshness", relation, field, source.config["freshness"].get("filter"))
     raise CompilationError(
         "Freshness from the warehouse's metadata is not supported. Give `loaded_at_field` or `loaded_at_query`."
     )
 
 
 def _threshold(source: Node, key: str) -> float | None:
-    limit = (source.props.get("freshness") or {}).get(key) or {}
+    limit = (source.config.get("freshness") or {}).get(key) or {}
     if limit.get("count") is None or limit.get("period") is None:
         return None
     return limit["count"] * _SECONDS[limit["period"]]

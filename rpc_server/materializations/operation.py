@@ -34,7 +34,7 @@ def project_hooks(project: Project, moment: str) -> list[Node]:
     """The "on-run-start" or "on-run-end" hooks: those of the packages by name, then the root project's."""
     root = project.config.root.name
     hooks = [node for node in project.manifest.nodes.values() if node.resource_type == "operation"]
-    hooks.sort(key=lambda hook: (hook.package_name == root, hook.package_name, hook.props.get("index") or 0))
+    hooks.sort(key=lambda hook: (hook.package_name == root, hook.package_name, hook.index or 0))
     return [hook for hook in hooks if moment in hook.tags]
 
 

@@ -60,7 +60,7 @@ class RunLog:
 
 def _describe(node: Node) -> str:
     if node.resource_type == "source":
-        return f"freshness of {node.props['source_name']}.{node.name}"
+        return f"freshness of {node.source_name}.{node.name}"
     if node.resource_type in REFABLE:
         kind = f"{node.materialized} model" if node.resource_type == "model" else node.resource_type
         return f"{kind} {node.schema}.{node.alias}"

@@ -10,7 +10,7 @@ from rpc_server.artifacts.results import Status, Verdict
 from rpc_server.compiler import Compiled, Compiler
 from rpc_server.errors import CompilationError, DatabaseError
 from rpc_server.manifest.manifest import Manifest
-from rpc_server.manifest.nodes import Node, Ref
+from rpc_server.manifest.nodes import Node, Ref, UnitTest
 from rpc_server.materializations.fixtures import named_columns, rows_sql
 from rpc_server.materializations.row_diff import describe_difference
 
@@ -19,7 +19,7 @@ def compile_unit_test(test: Node, compiler: Compiler, session: Session) -> Compi
     """The tested model's SQL, reading a CTE of given rows in place of each of its inputs."""
     model = _tested_model(test, compiler.project.manifest)
     inputs = _Inputs(test, model, compiler, session)
-    overrides = dict(test.props.get("overrides") or {})
+    overrides = dict(_definition(test).overrides or {})
     # What is in the warehouse must not decide which branch of the model is tested.
     overrides["macros"] = {"is_incremental": False, **(overrides.get("macros") or {})}
     names = {"this": inputs.this()}
@@ -30,12 +30,12 @@ def compile_unit_test(test: Node, compiler: Compiler, session: Session) -> Compi
 
 def run_unit_test(compiled: Compiled, compiler: Compiler, session: Session) -> Verdict:
     test = compiled.node
-    expect = test.props["expect"]
+    expect = _definition(test).expect
     columns = session.describe(compiled.sql)
-    if expect.get("format") == "sql":
-        expected_sql = expect["rows"]
+    if isinstance(expect.rows, str):
+        expected_sql = expect.rows
     else:
-        rows = expect.get("rows") or []
+        rows = expect.rows or []
         columns = named_columns(rows, columns, "the expected rows") or columns
         model = _tested_model(test, compiler.project.manifest)
         expected_sql = rows_sql(rows, columns, compiler.context(model, session))
@@ -49,6 +49,11 @@ def run_unit_test(compiled: Compiled, compiler: Compiler, session: Session) -> V
     difference = describe_difference([column.name for column in columns], expected, actual)
     response = {"_message": result.message}
     return Verdict(Status.FAIL, difference, 1, response) if difference else Verdict(Status.PASS, None, 0, response)
+
+
+def _definition(test: Node) -> UnitTest:
+    assert test.unit_test
+    return test.unit_test
 
 
 def _tested_model(test: Node, manifest: Manifest) -> Node:
@@ -67,7 +72,7 @@ class _Inputs:
         self._session = session
         self._context = compiler.context(model, session)
         manifest = compiler.project.manifest
-        self._given = {_input_node(entry["input"], model, manifest).unique_id: entry for entry in test.props["given"]}
+        self._given = {_input_node(entry.input, model, manifest).unique_id: entry for entry in _definition(test).given}
         self.ctes: dict[str, tuple[Relation, str]] = {}
 
     def has(self, node: Node) -> bool:
@@ -93,9 +98,9 @@ class _Inputs:
 
     def _rows_sql(self, target: Node, relation: Relation) -> str:
         entry = self._given[target.unique_id]
-        if entry.get("format") == "sql":
-            return self._context.render(entry["rows"])
-        rows = entry.get("rows") or []
+        if isinstance(entry.rows, str):
+            return self._context.render(entry.rows)
+        rows = entry.rows or []
         columns = self._columns(target, relation)
         named_columns(rows, columns, f"the rows given for '{target.name}'")
         return rows_sql(rows, columns, self._context)

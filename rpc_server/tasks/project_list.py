@@ -57,15 +57,14 @@ class ListTask(RemoteCallableTask):
 
 def _name(node: Node) -> str:
     if node.resource_type == "source":
-        return f"{node.props['source_name']}.{node.name}"
-    version = node.props.get("version")
-    return f"{node.name}.v{version}" if node.resource_type == "model" and version is not None else node.name
+        return f"{node.source_name}.{node.name}"
+    return f"{node.name}.v{node.version}" if node.resource_type == "model" and node.version is not None else node.name
 
 
 def _selector(node: Node) -> str:
     if node.resource_type not in _PREFIXED:
         return ".".join(node.fqn)
-    version = node.props.get("version") if node.resource_type == "unit_test" else None
+    version = node.version if node.resource_type == "unit_test" else None
     return f"{node.resource_type}:{node.package_name}.{_name(node)}{'' if version is None else f'_v{version}'}"
 
 

@@ -102,5 +102,5 @@ def _model(project: Project) -> Node:
         schema=project.adapter.schema,
         alias=MODEL_NAME,
         config=config,
-        refs=tuple(Ref(node.name, node.package_name, node.props.get("version")) for node in targets),
+        refs=tuple(Ref(node.name, node.package_name, node.version) for node in targets),
     )

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from rpc_server.context.invocation import Invocation
+from rpc_server.context.names import new_context
 from rpc_server.context.node import NodeContext
 from rpc_server.context.resolver import Environment
 from rpc_server.errors import Diagnostic
@@ -81,7 +82,7 @@ class Parser:
     def context(self, node: Node) -> tuple[NodeContext, Config]:
         """A context that records into the node, and the config calls that it will collect."""
         recorder = Recorder(self.environment, node.package_name, node)
-        context = NodeContext(self.environment, self.invocation, recorder)
+        context = new_context(self.environment, self.invocation, recorder)
         context.reads = self.reads
         return context, recorder.calls
 

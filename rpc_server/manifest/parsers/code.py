@@ -32,7 +32,7 @@ def parse_hooks(parser: Parser, file: SourceFile, text: str) -> Parsed:
             node = parser.new_node(
                 "operation", name, file, path=f"hooks/{name}.sql", fqn=[package.name, "hooks", name], raw_code=sql
             )
-            node.tags, node.props, node.checksum = (kind,), {"index": index}, checksum(sql)
+            node.tags, node.index, node.checksum = (kind,), index, checksum(sql)
             parse_node(parser, node, parsed)
     return parsed
 
@@ -100,7 +100,7 @@ def _nodes_in(parser: Parser, file: SourceFile, text: str) -> Iterator[Node]:
         raise CompilationError("User-defined functions are not supported.", line=1)
     if file.kind == "seed":
         root = str(parser.config.packages[file.package].root)
-        yield parser.new_node("seed", name, file, checksum=text, props={"root_path": root})
+        yield parser.new_node("seed", name, file, checksum=text, root_path=root)
     elif file.kind == "snapshot":
         for block in find_blocks(text, ("snapshot",), file=file.original_file_path):
             fqn = [*fqn_prefix(file.package, file.path), name, block.name]

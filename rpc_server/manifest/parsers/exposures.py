@@ -32,17 +32,17 @@ def record_calls(file: PropertyFile, node: Node, calls: list[str]) -> None:
 def parse_exposure(file: PropertyFile, entry: Entry, parsed: Parsed) -> None:
     if entry["type"] not in _TYPES:
         raise CompilationError(f"An exposure's type must be one of {', '.join(_TYPES)}, but is '{entry['type']}'.")
-    props = {"owner": _owner(entry), **{key: entry.get(key) for key in ("type", "label", "maturity", "url")}}
+    definition = {"owner": _owner(entry), **{key: entry.get(key) for key in ("type", "label", "maturity", "url")}}
     node = new_resource("exposure", file, entry, parsed)
     meta = {**(entry.get("meta") or {}), **node.config["meta"]}
     node.config = {**node.config, "tags": list(node.tags), "meta": meta}
-    node.props = {**props, "meta": meta}
+    node.definition = {**definition, "meta": meta}
     record_calls(file, node, entry.get("depends_on") or [])
 
 
 def parse_group(file: PropertyFile, entry: Entry, parsed: Parsed) -> None:
-    props = {"owner": _owner(entry)}
-    new_resource("group", file, entry, parsed).props = props
+    definition = {"owner": _owner(entry)}
+    new_resource("group", file, entry, parsed).definition = definition
 
 
 def _owner(entry: Entry) -> Entry:

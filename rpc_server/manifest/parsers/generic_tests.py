@@ -14,7 +14,7 @@ from rpc_server.context.node import NodeContext
 from rpc_server.errors import Cancelled, CompilationError, Error
 from rpc_server.manifest.config_keys import Config
 from rpc_server.manifest.configs import add_call, listed
-from rpc_server.manifest.nodes import Macro, Node, Ref
+from rpc_server.manifest.nodes import GenericTest, Macro, Node, Ref
 from rpc_server.manifest.parsers.base import Parsed, fqn_prefix
 from rpc_server.manifest.parsers.code import problem_of
 from rpc_server.manifest.parsers.entries import PropertyFile
@@ -59,7 +59,7 @@ def parse_tests(file: PropertyFile, entry: Entry, tested: Tested, parsed: Parsed
             parsed.problems.append(problem_of(error, node))
 
 
-def render_arguments(node: Node, context: NodeContext, *, lenient: bool = False) -> None:
+def render_arguments(test: GenericTest, context: NodeContext, *, lenient: bool = False) -> None:
     """Put the test's arguments where its code expects them. Each string is a template, and keeps its value's type."""
 
     def render(value: Any) -> Any:
@@ -69,10 +69,9 @@ def render_arguments(node: Node, context: NodeContext, *, lenient: bool = False)
             return {key: render(item) for key, item in value.items()}
         return [render(item) for item in value] if isinstance(value, list) else value
 
-    arguments = node.props["test_metadata"]["kwargs"]
     context.names[_ARGUMENTS] = {
         name: value if name == "column_name" and isinstance(value, str) else render(value)
-        for name, value in arguments.items()
+        for name, value in test.kwargs.items()
     }
 
 
@@ -169,18 +168,21 @@ def _new_test(
         config_call=config,
         tags=tuple(sorted({*tags, *map(str, listed(config.get("tags", [])))})),
         description=file.render_description(description)[0] if has_jinja(description) else description,
-        props={
-            "test_metadata": metadata,
-            "column_name": column_name,
-            "file_key_name": tested.file_key_name,
-            "attached_node": tested.unique_id,
-        },
+        generic_test=GenericTest(
+            name=macro,
+            kwargs=arguments,
+            namespace=namespace,
+            column_name=column_name,
+            file_key_name=tested.file_key_name,
+        ),
+        attached_node=tested.unique_id,
     )
 
 
 def _record(file: PropertyFile, node: Node, tested: Tested) -> None:
-    parser, metadata = file.parser, node.props["test_metadata"]
-    name = f"test_{metadata['name']}"
+    parser, test = file.parser, node.generic_test
+    assert test
+    name = f"test_{test.name}"
     parser.reads.add(name)
     macros = parser.environment.macros
     # While parsing, dbt finds a test's macro by its bare name, in any package.
@@ -196,9 +198,9 @@ def _record(file: PropertyFile, node: Node, tested: Tested) -> None:
     else:
         context, calls = parser.context(node)
         if macro:
-            _run_only(context, macro, metadata["namespace"])
+            _run_only(context, macro, test.namespace)
         add_call(calls, node.config_call)
-        render_arguments(node, context, lenient=True)
+        render_arguments(test, context, lenient=True)
         context.render(node.raw_code, lenient=True)
         node.config_call = calls
     parser.finish(node, context)

@@ -10,7 +10,7 @@ from typing import Any
 from rpc_server.errors import CompilationError
 from rpc_server.manifest.configs import listed
 from rpc_server.manifest.nodes import Node, Ref
-from rpc_server.manifest.parsers.base import Parser, checksum
+from rpc_server.manifest.parsers.base import Parser
 from rpc_server.manifest.parsers.shapes import Entry
 
 # Written beside `config` or inside it, to the same effect.
@@ -109,26 +109,19 @@ def apply_patch(node: Node, patch: Entry) -> None:
     node.config_patch = {**node.config_patch, **patch["config"]} if node.config_patch else patch["config"]
     node.description = patch.get("description") or ""
     node.columns = columns_of(patch)
-    if patch.get("doc_blocks"):
-        node.props["doc_blocks"] = patch["doc_blocks"]
+    node.doc_blocks = tuple(patch.get("doc_blocks", ()))
     if node.resource_type != "model":
         return
     if (version := patch.get("version")) is not None and "latest_version" in patch:
         node.name = patch["name"]
         node.unique_id = f"model.{node.package_name}.{node.name}.v{version}"
         node.fqn = [*node.fqn[:-1], node.name, f"v{version}"]
-        node.props |= {"version": version, "latest_version": patch["latest_version"]}
+        node.version, node.latest_version = version, patch["latest_version"]
     if deprecated := patch.get("deprecation_date"):
-        node.props["deprecation_date"] = _instant(deprecated)
+        node.deprecation_date = _instant(deprecated)
     if spine := patch.get("time_spine"):
-        node.props["time_spine"] = {"custom_granularities": [], **spine}
+        node.time_spine = {"custom_granularities": [], **spine}
     _apply_constraints(node, patch.get("constraints") or [])
-    if (contract := patch["config"].get("contract")) and isinstance(contract, dict) and contract.get("enforced"):
-        shape = sorted(
-            (name, str(each.get("data_type")), str(each.get("constraints"))) for name, each in node.columns.items()
-        )
-        digest = checksum(repr((shape, patch.get("constraints"))))
-        node.props["contract"] = {"alias_types": True, **contract, "checksum": digest}
 
 
 def columns_of(entry: Entry) -> dict[str, Entry]:
@@ -143,8 +136,7 @@ def _instant(value: Any) -> str:
 
 
 def _apply_constraints(node: Node, constraints: list[Entry]) -> None:
-    if constraints:
-        node.props["constraints"] = constraints
+    node.constraints = tuple(constraints)
     everything = [*constraints, *(each for column in node.columns.values() for each in column.get("constraints") or ())]
     for constraint in everything:
         if constraint.get("type") not in _CONSTRAINT_TYPES:

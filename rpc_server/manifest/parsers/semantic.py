@@ -22,7 +22,7 @@ def parse_semantic_model(file: PropertyFile, entry: Entry, parsed: Parsed) -> No
         if window := measure["non_additive_dimension"]:
             measure["non_additive_dimension"] = {"window_groupings": [], **window}
     dimensions = elements("dimensions", "type", "type_params", "is_partition")
-    props = {
+    definition = {
         **_pick(entry, "label", "defaults", "primary_entity"),
         "model": entry["model"],
         "node_relation": None,
@@ -32,7 +32,7 @@ def parse_semantic_model(file: PropertyFile, entry: Entry, parsed: Parsed) -> No
         "dimensions": [{**each, "is_partition": bool(each["is_partition"])} for each in dimensions],
     }
     node = new_resource("semantic_model", file, entry, parsed)
-    node.props = props
+    node.definition, node.measures = definition, tuple(measure["name"] for measure in measures)
     record_calls(file, node, [entry["model"]])
     for measure in entry.get("measures") or ():
         if measure.get("create_metric"):
@@ -79,10 +79,11 @@ def parse_metric(file: PropertyFile, entry: Entry, parsed: Parsed) -> None:
             "period_agg": cumulative.get("period_agg", "first"),
         }
     params["input_measures"] = list(filter(None, measures))
-    props = {"label": entry["label"], "type": kind, "type_params": params, "filter": _filter(entry.get("filter"))}
+    definition = {"label": entry["label"], "type": kind, "type_params": params, "filter": _filter(entry.get("filter"))}
     node = new_resource("metric", file, entry, parsed)
     meta = node.config["meta"] or entry.get("meta") or {}
-    node.props = {**props, "metadata": None, "meta": meta, **_pick(entry, "time_granularity")}
+    node.definition = {**definition, "metadata": None, "meta": meta, **_pick(entry, "time_granularity")}
+    node.measures = tuple(measure["name"] for measure in measures if measure)
     node.metrics = tuple(
         (each["name"],) for each in (params["numerator"], params["denominator"], *params["metrics"]) if each
     )
@@ -93,7 +94,7 @@ def parse_saved_query(file: PropertyFile, entry: Entry, parsed: Parsed) -> None:
     params = {key: given.get(key) or [] for key in ("metrics", "group_by", "order_by")}
     node = new_resource("saved_query", file, entry, parsed)
     node.metrics = tuple((name,) for name in params["metrics"])
-    node.props = {
+    node.definition = {
         "label": entry.get("label"),
         "metadata": None,
         "query_params": {**params, "where": _filter(given.get("where")), "limit": given.get("limit")},
@@ -108,7 +109,7 @@ def parse_saved_query(file: PropertyFile, entry: Entry, parsed: Parsed) -> None:
             "alias": config.get("alias") or export["name"],
             "database": config.get("database") or node.database,
         }
-        node.props["exports"].append({"name": export["name"], "config": place, "unrendered_config": own})
+        node.definition["exports"].append({"name": export["name"], "config": place, "unrendered_config": own})
 
 
 def _pick(entry: Entry, *keys: str) -> Entry:

@@ -15,9 +15,6 @@ from rpc_server.manifest.parsers.generic_tests import Tested, parse_tests
 from rpc_server.manifest.parsers.patches import columns_of
 from rpc_server.manifest.parsers.shapes import Entry
 
-NO_QUOTING = dict.fromkeys(("database", "schema", "identifier", "column"))
-# Configs that manifest.json also gives as fields of the source.
-SHOWN_CONFIGS = ("loaded_at_field", "loaded_at_query", "freshness", "meta")
 _NO_EXTERNAL = dict.fromkeys(("location", "file_format", "row_format", "tbl_properties", "partitions"))
 _THRESHOLDS = ("warn_after", "error_after")
 
@@ -82,17 +79,12 @@ def _parse_table(file: PropertyFile, source: Entry, table: Entry, parsed: Parsed
     node.alias = table.get("identifier") or name
     node.tags = tuple(listed(node.config["tags"]))
     quoting = {**(source.get("quoting") or {}), **(table.get("quoting") or {})}
-    node.props = {
-        "source_name": source["name"],
-        "source_description": source.get("description") or "",
-        "loader": source.get("loader") or "",
-        "identifier": node.alias,
-        "quoting": {**NO_QUOTING, **quoting} if quoting else NO_QUOTING,
-        "external": {**_NO_EXTERNAL, **table["external"]} if table.get("external") else None,
-        "source_meta": {**(source.get("meta") or {}), **(levels[1].get("meta") or {})},
-        "doc_blocks": table.get("doc_blocks", []),
-        **{key: node.config[key] for key in SHOWN_CONFIGS},
-    }
+    node.quoting = quoting or None
+    node.source_name, node.source_description = source["name"], source.get("description") or ""
+    node.source_meta = {**(source.get("meta") or {}), **(levels[1].get("meta") or {})} or None
+    node.loader = str(source.get("loader") or "")
+    node.external = {**_NO_EXTERNAL, **table["external"]} if table.get("external") else None
+    node.doc_blocks = tuple(table.get("doc_blocks", ()))
     relation = parser.environment.relation(node, project_quoting=True)
     with suppress(CompilationError):  # What reads the source reports this.
         relation = parser.environment.redirected(node, relation)

@@ -7,7 +7,7 @@ import io
 from typing import Any
 
 from rpc_server.errors import CompilationError
-from rpc_server.manifest.nodes import Ref
+from rpc_server.manifest.nodes import Fixture, Ref, UnitTest
 from rpc_server.manifest.parsers.base import Parsed, checksum, fqn_prefix
 from rpc_server.manifest.parsers.blocks import fixture_key
 from rpc_server.manifest.parsers.entries import PropertyFile
@@ -17,14 +17,13 @@ from rpc_server.manifest.parsers.shapes import Entry
 def parse_unit_test(file: PropertyFile, entry: Entry, parsed: Parsed) -> None:
     source, name, model = file.source, entry["name"], entry["model"]
     overrides, versions = entry.get("overrides"), entry.get("versions")
-    props = {
-        "model": model,
-        "given": [{"input": given["input"], **_fixture(file, given)} for given in entry["given"]],
-        "expect": _fixture(file, entry["expect"]),
-        "overrides": overrides and {key: overrides.get(key) or {} for key in ("macros", "vars", "env_vars")},
-        "versions": versions and {key: versions.get(key) for key in ("include", "exclude")},
-        "version": None,
-    }
+    test = UnitTest(
+        model=model,
+        given=[_fixture(file, given, given["input"]) for given in entry["given"]],
+        expect=_fixture(file, entry["expect"]),
+        overrides=overrides and {key: overrides.get(key) or {} for key in ("macros", "vars", "env_vars")},
+        versions=versions and {key: versions.get(key) for key in ("include", "exclude")},
+    )
     node = file.parser.new_node(
         "unit_test",
         name,
@@ -33,15 +32,15 @@ def parse_unit_test(file: PropertyFile, entry: Entry, parsed: Parsed) -> None:
         fqn=[*fqn_prefix(source.package, source.original_file_path.partition("/")[2]), model, name],
         config_patch=entry.get("config") or {},
         description=entry.get("description") or "",
-        checksum=checksum(repr(props)),
+        checksum=checksum(repr(test)),
         refs=(Ref(model, source.package),),
-        props=props,
+        unit_test=test,
     )
     node.tags = tuple(node.config["tags"])
     parsed.nodes.append(node)
 
 
-def _fixture(file: PropertyFile, entry: Entry) -> Entry:
+def _fixture(file: PropertyFile, entry: Entry, input: str = "") -> Fixture:
     """With no rows and no fixture, `rows` stays None: the input is a seed, and its own rows are used."""
     form, name, rows = entry.get("format") or "dict", entry.get("fixture"), entry.get("rows")
     if form not in ("dict", "csv", "sql"):
@@ -54,7 +53,9 @@ def _fixture(file: PropertyFile, entry: Entry) -> Entry:
         raise CompilationError(f"A fixture's rows do not match its format, {form}.")
     if form == "csv":
         rows = _csv_rows(str(rows))
-    return {"rows": _full_row_first(rows) if isinstance(rows, list) else rows, "format": form, "fixture": name}
+    return Fixture(
+        rows=_full_row_first(rows) if isinstance(rows, list) else rows, format=form, fixture=name, input=input
+    )
 
 
 def _csv_rows(text: str) -> list[dict[str, Any]]:

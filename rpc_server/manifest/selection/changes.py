@@ -108,7 +108,7 @@ class Changes:
         if old is None:
             return node.resource_type not in _UNMODIFIED_WHEN_NEW
         new = self._as_json(node)
-        generic = "test_metadata" in node.props
+        generic = node.generic_test is not None
         aspects = ("configs",) if generic else (*_ASPECTS, "persisted_descriptions", "contract")
         return (
             any(_differs(aspect, old, new) for aspect in aspects)

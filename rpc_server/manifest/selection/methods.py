@@ -32,8 +32,8 @@ _RESOURCE_TYPES = NODE_TYPES | {
 }
 _WILDCARD = re.compile(r"[*?\[\]]")
 _TEST_TYPES: dict[str, Matcher] = {
-    "generic": lambda node: node.resource_type == "test" and node.props.get("test_metadata"),
-    "singular": lambda node: node.resource_type == "test" and not node.props.get("test_metadata"),
+    "generic": lambda node: node.generic_test,
+    "singular": lambda node: node.resource_type == "test" and not node.generic_test,
     "data": lambda node: node.resource_type == "test",
     "unit": lambda node: node.resource_type == "unit_test",
 }
@@ -148,7 +148,7 @@ def _fqn(value: str) -> Matcher:
         return fnmatchcase(".".join(flat[plain:]), pattern) or (len(parts) == 1 and fnmatchcase(name, value))
 
     def matches_node(node: Node) -> bool:
-        versioned = node.resource_type == "model" and node.props.get("version") is not None
+        versioned = node.resource_type == "model" and node.version is not None
         return node.resource_type != "source" and (matches(node.fqn, versioned) or matches(node.fqn[1:], versioned))
 
     return matches_node
@@ -172,7 +172,7 @@ def _source(value: str) -> Matcher:
     patterns = ["*", value, "*"] if len(parts) == 1 else ["*", *parts][-3:]
     return lambda node: (
         node.resource_type == "source"
-        and all(map(fnmatchcase, (node.package_name, node.props["source_name"], node.name), patterns))
+        and all(map(fnmatchcase, (node.package_name, node.source_name, node.name), patterns))
     )
 
 
@@ -211,8 +211,8 @@ def _config(keys: list[str], value: Any) -> Matcher:
 
 def _test_name(value: str) -> Matcher:
     def matches(node: Node) -> bool:
-        name = node.name if node.resource_type == "unit_test" else (node.props.get("test_metadata") or {}).get("name")
-        return name is not None and fnmatchcase(name, value)
+        name = node.name if node.resource_type == "unit_test" else node.generic_test and node.generic_test.name
+        return isinstance(name, str) and fnmatchcase(name, value)
 
     return matches
 
@@ -233,9 +233,9 @@ def _version(value: str) -> Matcher:
 
 def _version_order(model: Node) -> int | None:
     """-1, 0 or 1 as the model's version is before, at or after the latest. Numbers compare as numbers."""
-    if model.props.get("version") is None:
+    if model.version is None:
         return None
-    pair: list[Any] = [str(model.props.get(key)) for key in ("version", "latest_version")]
+    pair: list[Any] = [str(model.version), str(model.latest_version)]
     try:
         version, latest = map(float, pair)
     except ValueError:

@@ -10,7 +10,7 @@ from rpc_server.context.queries import Response
 from rpc_server.errors import CompilationError
 
 if TYPE_CHECKING:
-    from rpc_server.context.namespace import Macro
+    from rpc_server.manifest.nodes import Macro
     from rpc_server.materializations.lifecycles.job import Job
 
 _LANGUAGES = re.compile(r"supported_languages\s*=\s*\[([^\]]*)\]")

@@ -9,8 +9,8 @@ from rpc_server.context.namespace import BUILT_IN
 from rpc_server.errors import CompilationError
 
 if TYPE_CHECKING:
-    from rpc_server.context.namespace import Macro
     from rpc_server.context.node import NodeContext
+    from rpc_server.manifest.nodes import Macro
     from rpc_server.materializations.lifecycles.job import Job
 
 

@@ -1,31 +1,21 @@
-"""The `graph` of templates. Macros loop over it to write SQL, so it lists nodes in the order that dbt parses them."""
+"""The order in which dbt parses nodes. Macros loop over `graph` to write SQL, so it must list them in that order."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rpc_server.config import ProjectConfig
 from rpc_server.manifest.nodes import Node
 
-if TYPE_CHECKING:
-    from rpc_server.manifest.manifest import Manifest
-
-_SECTIONS = ("exposures", "functions", "groups", "metrics", "nodes", "sources", "semantic_models", "saved_queries")
 _KINDS = ("model", "snapshot", "analysis", "test", "seed", "operation")
 _PROPERTY_ENDINGS = (".yml", ".yaml")
 
 
-def flat_graph(manifest: Manifest, config: ProjectConfig) -> dict[str, Any]:
-    order = _ParseOrder(config)
-    return {
-        section: {
-            node.unique_id: manifest.describe(node)
-            for node in sorted(getattr(manifest, section, {}).values(), key=order.of_node)
-        }
-        for section in _SECTIONS
-    }
+def in_parse_order(nodes: Iterable[Node], config: ProjectConfig) -> list[Node]:
+    return sorted(nodes, key=_ParseOrder(config).of_node)
 
 
 class _ParseOrder:
@@ -43,7 +33,7 @@ class _ParseOrder:
 
     def of_node(self, node: Node) -> tuple[Any, ...]:
         package, file = node.package_name, node.original_file_path
-        if node.patch_path and node.props.get("version") is not None:
+        if node.patch_path and node.version is not None:
             # A model gets its version, and with that a new id, when its YAML is read.
             package, _, file = node.patch_path.partition("://")
         if node.resource_type == "operation":
@@ -51,7 +41,7 @@ class _ParseOrder:
         if not file.lower().endswith(_PROPERTY_ENDINGS):
             kind = _KINDS.index(node.resource_type) if node.resource_type in _KINDS else 0
             return 0, self._ranks[package], kind, self._of_file(package, file)
-        tests_a_source = node.props.get("file_key_name", "").startswith("sources.")
+        tests_a_source = bool(node.generic_test and node.generic_test.file_key_name.startswith("sources."))
         return 1 + tests_a_source, self._ranks[package], 0, self._of_file(package, file)
 
     def _of_file(self, package: str, file: str) -> tuple[Any, ...]:
