@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from rpc_server.cancellation import Scope
@@ -28,6 +29,8 @@ class Invocation:
     selected: Collection[str] = ()
     # Relations that `ref` gives in place of these nodes' own, by unique id.
     deferred: Mapping[str, Any] = field(default_factory=dict)
+    # Copies of the files that a build reads late, taken as it began, by the path of the original.
+    kept_files: Mapping[Path, Path] = field(default_factory=dict)
     args: Mapping[str, Any] = field(default_factory=dict)
     started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
 

@@ -94,6 +94,12 @@ class DuckDBStatements(Statements):
             *(sql for _, sql in indexes if not any(_mentions(sql.partition("(")[2], name) for name, _ in drop)),
         ]
 
+    def has_views(self, session: Session, table: Relation) -> bool:
+        """DuckDB does not record what a view reads, so this looks for the table's name in the views' SQL."""
+        name = self.literal(str(table.identifier).lower())
+        found = session.execute(f"select sql from duckdb_views() where not internal and contains(lower(sql), {name})")
+        return any(_mentions(sql, str(table.identifier)) for (sql,) in found.rows)
+
     def create_indexes(self, relation: Relation) -> list[str]:
         statements = []
         for index in dict.fromkeys(Index.all_of(self.config)):

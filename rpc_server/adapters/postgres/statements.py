@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from rpc_server.adapters.postgres import views
 from rpc_server.adapters.statements import ColumnDefinition, Increment, Statements, ViewChange
 from rpc_server.adapters.statements.columns import fields_of
 from rpc_server.adapters.statements.model import Index
@@ -51,6 +52,13 @@ select i.indexrelid::regclass::text, i.indisunique, am.amname,
   array(select pg_get_indexdef(i.indexrelid, n, true) from generate_series(1, i.indnatts) as n)
 from pg_index i join pg_class c on c.oid = i.indexrelid join pg_am am on am.oid = c.relam
 where i.indrelid = to_regclass({})"""
+
+# The columns with no index, constraint, default, grant or comment.
+_BARE_COLUMNS = """
+select attname from pg_attribute
+where attrelid = to_regclass({}) and not attnotnull and attacl is null and col_description(attrelid, attnum) is null
+  and not exists (select from pg_depend where (refclassid, refobjid, refobjsubid)
+    = ('pg_class'::regclass, attrelid, attnum) and classid <> 'pg_rewrite'::regclass)"""
 
 _GRANTS = """
 select acl.privilege_type, case acl.grantee when 0 then 'public' else pg_get_userbyid(acl.grantee)::text end
@@ -115,18 +123,32 @@ class PostgresStatements(Statements):
         drop: Sequence[ColumnDefinition],
         retype: Sequence[ColumnDefinition],
     ) -> list[str]:
-        """Views forbid changing a column that they read. As in dbt, a new column takes its place, at the end."""
-        statements = super().alter_columns(session, table, add, [], [])
-        statements += [f"{sql} cascade" for sql in super().alter_columns(session, table, [], drop, [])]
+        """The views that read a changed column are kept, or else the statements fail."""
+        statements = super().alter_columns(session, table, add, drop, [])
+        if not drop and not retype:
+            return statements
+        bare = {name for (name,) in session.execute(_BARE_COLUMNS.format(self._name(table))).rows}
         for name, type_ in retype:
-            old, new = self.adapter.quote(name), "dbt_altered_column"
-            statements += [
-                f"alter table {table} add column {new} {type_}",
-                f"update {table} set {new} = {old}",
-                f"alter table {table} drop column {old} cascade",
-                f"alter table {table} rename column {new} to {old}",
-            ]
-        return statements
+            statements += self._retype(table, name, type_, moves=name in bare and self.model.materialized != "seed")
+        changed = [name for name, _ in (*drop, *retype)]
+        return views.keeping_views(session, table.include(database=False).render(), changed, statements)
+
+    def _retype(self, table: Relation, name: str, type_: str, *, moves: bool) -> list[str]:
+        """dbt moves the column to the end of the table. So does this, unless that would cost an index or the like."""
+        old, new = self.adapter.quote(name), "dbt_altered_column"
+        # A cast to a text type of a stated length would cut longer values short, where an assignment fails.
+        value = f"cast({old} as {'text' if type_.startswith('character') and '[' not in type_ else type_})"
+        if not moves:
+            return [f"alter table {table} alter column {old} type {type_} using {value}"]
+        return [
+            f"alter table {table} add column {new} {type_}",
+            f"update {table} set {new} = {value}",
+            f"alter table {table} drop column {old}",
+            f"alter table {table} rename column {new} to {old}",
+        ]
+
+    def has_views(self, session: Session, table: Relation) -> bool:
+        return bool(session.execute(views.HAS_VIEWS.format(table=self._name(table))).rows[0][0])
 
     def check_strategy(self, strategy: str) -> None:
         super().check_strategy(strategy)

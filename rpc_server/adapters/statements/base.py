@@ -38,7 +38,7 @@ class Statements:
     inline_constraints: ClassVar[bool] = True
     # Whether an incremental model's new table is declared, constrained and configured before it is loaded.
     declares_before_loading: ClassVar[bool] = False
-    # Whether a seed whose columns are unchanged is emptied and filled again, so that what depends on it stays.
+    # Whether a seed's table is emptied and filled again, since replacing it could drop what depends on it.
     refills_seeds: ClassVar[bool] = False
     # Whether `create or replace` is one atomic step that keeps what is attached to a relation, such as its history
     # and masks. It is then used wherever `can_replace` allows, and by the macros create_table_as and create_view_as.
@@ -235,6 +235,10 @@ class Statements:
         return []
 
     # Changing columns
+
+    def has_views(self, session: Session, table: Relation) -> bool:
+        """Whether views read the table, on an engine where a change to its columns can break them."""
+        return False
 
     def alter_columns(
         self,

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from rpc_server.adapters.statements.columns import fields_of
+from rpc_server.adapters.statements import ColumnDefinition
+from rpc_server.adapters.statements.columns import SchemaChange, fields_of
 from rpc_server.errors import CompilationError
 from rpc_server.materializations.lifecycles import steps
 from rpc_server.materializations.lifecycles.replace import Rows, replace_with_table
@@ -18,14 +21,20 @@ if TYPE_CHECKING:
 
 # An engine's own CSV reader is ten times quicker than sending rows, but costs more to start.
 DIRECT_LOAD_ROWS = 1000
+# For a kind of column, the other kinds that hold each of its values exactly. Text holds every kind.
+_WIDER_KINDS = {"integer": ("bigint", "float"), "date": ("timestamp",)}
+# `column_types` is pasted into `create table`, so some projects put constraints there.
+_CLAUSE = re.compile(r"(?is)\s+(?:not|null|primary|unique|default|check|references|collate|constraint|generated)\b.*")
+_SERIAL_TYPES = {"smallserial": "int2", "serial": "int4", "bigserial": "int8"}
+_SERIAL_TYPES |= {f"serial{size}": f"int{size}" for size in (2, 4, 8)}
 
 
 def build(job: Job) -> None:
     steps.refuse_unless_table(job, "seed")
     rows = SeedRows(job)
     steps.begin(job)
-    if job.existing and job.statements.refills_seeds and not job.full_refresh and rows.fit(job.existing):
-        job.write_main(job.statements.truncate(job.target))
+    if (changes := _refill_changes(job, rows)) is not None:
+        job.write_main([job.statements.truncate(job.target), *changes])
         rows.load(job.target)
     elif job.existing is None and not job.transactional:
         # There are no earlier rows to keep, and the next run loads it whole, so it needs no staging table.
@@ -42,6 +51,25 @@ def build(job: Job) -> None:
     steps.end(job)
 
 
+def _refill_changes(job: Job, rows: SeedRows) -> list[str] | None:
+    """Return what the existing table needs to take the rows, or None if a new table is to replace it.
+
+    While views read the table, its columns keep each type that still holds the file's values, as in dbt.
+    """
+    statements, table = job.statements, job.existing
+    if table is None or job.full_refresh or not job.transactional:
+        return None
+    stored = fields_of(job.session, table)
+    if stored == rows.fields() and not rows.has_clauses:
+        return [] if statements.refills_seeds else None
+    if not statements.has_views(job.session, table):
+        return None
+    rows.keep_types(dict(stored))
+    if not statements.refills_seeds:
+        return None
+    return SchemaChange(statements, stored, rows.fields()).apply(job.session, table, "sync_all_columns")
+
+
 class SeedRows(Rows):
     """The whole file is read and checked when this is made."""
 
@@ -51,7 +79,8 @@ class SeedRows(Rows):
         self._job = job
         node, config = job.node, job.config
         path = job.compiler.project.config.packages[node.package_name].root / node.original_file_path
-        sheet = Sheet(path, config.get("delimiter") or ",", node.original_file_path)
+        path = job.compiler.invocation.kept_files.get(path, path)
+        self._sheet = sheet = Sheet(path, config.get("delimiter") or ",", node.original_file_path)
         self._declared = config.get("column_types") or {}
         self._table = SeedTable(sheet, self._declared, job.session.scope)
         self._types = [self._type(column) for column in self._table.columns]
@@ -62,10 +91,34 @@ class SeedRows(Rows):
         for note in self._table.notes():
             job.warn(note)
 
-    def fit(self, table: Relation) -> bool:
-        nulls = ", ".join(f"cast(null as {t}) as {name}" for name, t in zip(self._names, self._types, strict=True))
-        castable = not any("serial" in type_.lower() or _has_clause(type_) for type_ in self._types)
-        return castable and fields_of(self._job.session, table) == fields_of(self._job.session, f"select {nulls}")
+    @property
+    def has_clauses(self) -> bool:
+        return any(_castable(type_) != type_ for type_ in self._types)
+
+    def fields(self) -> list[ColumnDefinition]:
+        """Return the columns that a new table would have, as the warehouse spells them."""
+        return self._described(dict(zip(self._names, self._types, strict=True)))
+
+    def keep_types(self, stored: Mapping[str, str]) -> None:
+        """Give each column whose type was guessed its `stored` type, if that holds all of its values."""
+        job, as_text = self._job, {}
+        kinds = job.statements.seed_types
+        spelled = dict(zip(kinds, (field.type for field in self._described(kinds, "as_")), strict=True))
+        for index, (column, (name, guessed)) in enumerate(zip(self._table.columns, self.fields(), strict=True)):
+            if column.kind == "declared" or (type_ := stored.get(name, guessed)) == guessed:
+                continue
+            holders = [spelled[kind] for kind in (*_WIDER_KINDS.get(column.kind, ()), "text")]
+            if type_ in holders or all(row[index] is None for row in self._table.rows()):
+                self._types[index] = type_
+                job.warn(f"Column '{name}' stays {type_}, since views read it. A full refresh makes it {guessed}.")
+                if type_ == spelled["text"]:
+                    as_text[column.name] = "text"
+        if as_text:
+            self._table = SeedTable(self._sheet, {**self._declared, **as_text}, job.session.scope)
+
+    def _described(self, types: Mapping[str, str], prefix: str = "") -> list[ColumnDefinition]:
+        nulls = ", ".join(f"cast(null as {_castable(type_)}) as {prefix}{name}" for name, type_ in types.items())
+        return fields_of(self._job.session, f"select {nulls}")
 
     def create(self, relation: Relation, *, replace: bool = False) -> None:
         self.declare(relation, replace=replace)
@@ -76,7 +129,8 @@ class SeedRows(Rows):
         self._job.write_main(self._job.statements.create_table(relation, definitions, replace=replace))
 
     def load(self, relation: Relation) -> None:
-        job, table, count = self._job, self._table, self._table.row_count
+        job, table = self._job, self._table
+        count = 0 if job.compiler.invocation.empty else table.row_count
         if count:
             unquoted = job.config.get("quote_columns") is False and not job.dry_run
             names = [each.name for each in (fields_of(job.session, relation) if unquoted else table.columns)]
@@ -99,6 +153,7 @@ class SeedRows(Rows):
         return f"decimal({max(column.digits, 38)},0)"
 
 
-def _has_clause(type_: str) -> bool:
-    """`column_types` is pasted into `create table`, so some projects put constraints there."""
-    return not {"null", "key", "unique", "default", "check", "references", "collate"}.isdisjoint(type_.lower().split())
+def _castable(declared: str) -> str:
+    """Return the type of a column's definition, in a form that `cast` takes."""
+    type_ = _CLAUSE.sub("", declared)
+    return _SERIAL_TYPES.get(type_.lower(), type_)
