@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from rpc_server.adapters.base import Adapter
 from rpc_server.adapters.column import Column
+from rpc_server.adapters.dialect import Dialect
 from rpc_server.adapters.relation import EventTimeFilter, Relation
 from rpc_server.adapters.results import CatalogTable, JsonTable, QueryResult, RowStream
 from rpc_server.adapters.session import Session
@@ -20,6 +21,7 @@ __all__ = [
     "Adapter",
     "CatalogTable",
     "Column",
+    "Dialect",
     "EventTimeFilter",
     "JsonTable",
     "QueryResult",

@@ -10,10 +10,11 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar
 from weakref import WeakKeyDictionary
 
-from rpc_server.adapters import column, relation, sqltext
+from rpc_server.adapters import column, relation
 from rpc_server.adapters.memory import TaskMemory
 
 if TYPE_CHECKING:
+    from rpc_server.adapters.dialect import Dialect
     from rpc_server.adapters.session import Session
     from rpc_server.adapters.statements import Statements
     from rpc_server.cancellation import Scope
@@ -27,8 +28,7 @@ class Adapter(ABC):
     type: ClassVar[str]
     #: The prefixes that `adapter.dispatch` tries, in order.
     dispatch_prefixes: ClassVar[tuple[str, ...]]
-    #: The name of the SQL dialect in sqlglot.
-    dialect: ClassVar[str]
+    dialect: ClassVar[Dialect]
     #: Folders of this adapter's own built-in macros.
     macro_paths: ClassVar[tuple[Path, ...]] = ()
     #: "module:Class" of the statements that build models. It is imported only when something is built.
@@ -40,21 +40,8 @@ class Adapter(ABC):
 
     default_quoting: ClassVar[dict[str, bool]] = {"database": True, "schema": True, "identifier": True}
     supports_transactions: ClassVar[bool] = True
-    #: Whether `Orders` and `orders` are two names, when quoted.
-    case_sensitive: ClassVar[bool] = False
-    max_identifier_length: ClassVar[int | None] = None
     #: The defaults of the flags in `adapter.behavior`, which `flags` in dbt_project.yml override.
     behavior_flags: ClassVar[Mapping[str, bool]] = {}
-    #: The column type for each kind of value that agate tells apart.
-    value_types: ClassVar[Mapping[str, str]] = {
-        "text": "text",
-        "integer": "integer",
-        "number": "float8",
-        "boolean": "boolean",
-        "date": "date",
-        "datetime": "timestamp without time zone",
-        "time": "time",
-    }
 
     database: str | None
     schema: str
@@ -82,16 +69,20 @@ class Adapter(ABC):
     def statements(self) -> Statements:
         return resolve_name(self.statements_class)(self)
 
+    @property
+    def max_identifier_length(self) -> int | None:
+        return self.dialect.max_identifier_length
+
     def exists(self) -> bool:
         """False if connecting would create the database, which a mere look at the catalog should not do."""
         return True
 
     def quote(self, name: object) -> str:
-        return self.Relation.quoted(name)
+        return self.dialect.quote(name)
 
     def literal(self, text: str) -> str:
         """`text` as a string constant."""
-        return sqltext.literal(text)
+        return self.dialect.literal(text)
 
     def source_relation(self, relation: relation.Relation, properties: Mapping[str, Any]) -> relation.Relation:
         """What `source()` gives, for warehouses where a source's `meta` and config can redirect it."""

@@ -11,7 +11,6 @@ from rpc_server.adapters.column import Column
 from rpc_server.adapters.relation import Relation
 from rpc_server.adapters.results import CatalogTable, RowStream
 from rpc_server.adapters.session import Session
-from rpc_server.adapters.sqltext import code_only, first_word, is_plain_query
 from rpc_server.errors import DatabaseError
 
 # A sequence moves on even when its transaction is rolled back.
@@ -32,9 +31,11 @@ class RecordingSession(Session):
 
     @contextmanager
     def _open(self, sql: str, limit: int | None, for_json: bool) -> Iterator[RowStream]:
-        code = code_only(sql)
-        is_lookup = first_word(sql) in ("show", "describe", "desc") and ";" not in code.rstrip("; \t\r\n")
-        if is_lookup or (is_plain_query(code) and not _SEQUENCE_CALL.search(code)):
+        code = self.adapter.dialect.code_only(sql)
+        is_lookup = self.adapter.dialect.first_word(sql) in ("show", "describe", "desc") and ";" not in code.rstrip(
+            "; \t\r\n"
+        )
+        if is_lookup or (self.adapter.dialect.is_plain_query(code) and not _SEQUENCE_CALL.search(code)):
             with self._rolled_back(), self.real.stream(sql, limit, for_json=for_json) as stream:
                 yield stream
         else:

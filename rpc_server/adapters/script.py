@@ -12,7 +12,7 @@ from typing import ClassVar
 
 from rpc_server.adapters.results import RowStream
 from rpc_server.adapters.session import Session
-from rpc_server.adapters.sqltext import Statement, code_only, first_word, split_statements
+from rpc_server.adapters.sqltext import Statement
 from rpc_server.cancellation import Scope
 from rpc_server.errors import DatabaseError
 
@@ -43,7 +43,7 @@ class ScriptSession(Session):
     def _open(self, sql: str, limit: int | None, for_json: bool) -> Iterator[RowStream]:
         if "\0" in sql:  # Drivers take it for the end of the text, and would run what stands before it.
             raise DatabaseError("The SQL holds a NUL character. Was it saved as UTF-16?")
-        statements = split_statements(sql)
+        statements = self.adapter.dialect.split(sql)
         for statement in statements[:-1]:
             with self._step(statement, None, False) as stream:
                 deque(stream.batches, maxlen=0)
@@ -51,7 +51,7 @@ class ScriptSession(Session):
             yield stream
 
     def _step(self, statement: Statement, limit: int | None, for_json: bool) -> AbstractContextManager[RowStream]:
-        word = first_word(statement.text)
+        word = self.adapter.dialect.first_word(statement.text)
         if word in _BEGIN_WORDS or word in _END_WORDS:
             return self._control(statement, opens=word in _BEGIN_WORDS)
         begin = self.in_transaction and not self._transaction_open
@@ -68,7 +68,7 @@ class ScriptSession(Session):
     def _stands_alone(self, statement: Statement, word: str) -> bool:
         """A statement that would outlast a promised rollback stays in the transaction, for the database to refuse."""
         allowed = self._will_commit is not False or word in _UPKEEP_WORDS
-        return allowed and self.standalone.match(code_only(statement.text).lstrip()) is not None
+        return allowed and self.standalone.match(self.adapter.dialect.code_only(statement.text).lstrip()) is not None
 
 
 @contextmanager

@@ -12,7 +12,6 @@ from rpc_server.adapters.column import Column
 from rpc_server.adapters.encoding import encode_rows, gather_rows, join_rows
 from rpc_server.adapters.relation import Relation
 from rpc_server.adapters.results import Batch, CatalogTable, JsonTable, QueryResult, RowStream, unique_names
-from rpc_server.adapters.sqltext import is_plain_query, split_statements
 
 if TYPE_CHECKING:
     from rpc_server.adapters.base import Adapter
@@ -161,12 +160,12 @@ class Session(ABC):
             with self._open(sql, limit, for_json) as stream:
                 yield stream
         finally:
-            if not is_plain_query(sql):
+            if not self.adapter.dialect.is_plain_query(sql):
                 self._wrote()
 
     def describe(self, sql: str) -> list[Column]:
         """The columns that a query would give, without computing its rows."""
-        statements = split_statements(sql)
+        statements = self.adapter.dialect.split(sql)
         query = statements[0].text if len(statements) == 1 else sql
         result = self.execute(f"select * from (\n{query}\n) as described where false limit 0")
         return list(map(self.adapter.Column, result.column_names, result.column_types))

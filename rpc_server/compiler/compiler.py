@@ -100,7 +100,7 @@ class Compiler:
             used.update((each.unique_id, each) for each in inner.used)
             reads |= inner.reads
         if node.language != "python":
-            whole = splice(sql, list(ctes.values()))
+            whole = splice(sql, list(ctes.values()), self.project.adapter.dialect)
         elif isinstance(node, RPCNode):
             whole = sql + python_postscript(context, context.node or node, list(ctes.items()))
         else:

@@ -5,13 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-# Comments and quoted text come first, so that no word inside them is seen.
-_TOKEN = re.compile(
-    r"""(?P<comment>--[^\n]*|/\*.*?(?:\*/|\Z))
-    |[eE]'(?:[^'\\]|\\.|'')*+'|'[^']*+'?|"[^"]*+"?|`[^`]*+`?|(?P<tag>\$(?:[A-Za-z_]\w*)?\$).*?(?:(?P=tag)|\Z)
-    |[\w$]+|[();]""",
-    re.DOTALL | re.VERBOSE,
-)
+from rpc_server.adapters import Dialect
+
+_TOKEN = re.compile(r"[\w$?]+|[()]")
 _WORD = re.compile(r"\w+")
 _SPACE = re.compile(r"\s*")
 # Statements that wrap a query, and cannot begin with WITH.
@@ -22,41 +18,30 @@ def cte(name: str, sql: str) -> str:
     return f" {name} as (\n{sql}\n)"
 
 
-def splice(sql: str, ctes: Sequence[str]) -> str:
+def splice(sql: str, ctes: Sequence[str], dialect: Dialect) -> str:
     """Add the CTEs to the query. Of several statements, each that names one of them gets them."""
     if not ctes:
         return sql
     names, joined = {text.split(maxsplit=1)[0] for text in ctes}, ", ".join(ctes)
-    statements = list(_statements(sql))
-    needing = [not names.isdisjoint(_WORD.findall(statement)) for statement in statements]
-    needing[0] |= not any(needing)
-    return "".join(
-        _splice_one(text, joined) if needs else text for text, needs in zip(statements, needing, strict=True)
-    )
+    statements = [(each.offset, each.text) for each in dialect.split(sql)] or [(0, sql)]
+    needing = [each for each in statements if not names.isdisjoint(_WORD.findall(each[1]))]
+    for offset, text in reversed(needing or statements[:1]):
+        sql = sql[:offset] + _splice_one(text, joined, dialect) + sql[offset + len(text) :]
+    return sql
 
 
-def _statements(sql: str) -> Iterator[str]:
-    start = 0
-    if ";" in sql:
-        for word, token in _top_level(sql):
-            if word == ";":
-                yield sql[start : token.end()]
-                start = token.end()
-    yield sql[start:]
-
-
-def _top_level(sql: str) -> Iterator[tuple[str, re.Match[str]]]:
+def _top_level(code: str) -> Iterator[tuple[str, re.Match[str]]]:
     depth = 0
-    for token in _TOKEN.finditer(sql):
+    for token in _TOKEN.finditer(code):
         text = token.group()
         if text in ("(", ")"):
             depth += 1 if text == "(" else -1
-        elif depth <= 0 and not token.group("comment"):
-            yield text.lower(), token
+        elif depth <= 0:
+            yield text, token
 
 
-def _splice_one(sql: str, ctes: str) -> str:
-    at, tokens, first = _after_space(sql, 0), _top_level(sql), None
+def _splice_one(sql: str, ctes: str, dialect: Dialect) -> str:
+    at, tokens, first = _after_space(sql, 0), _top_level(dialect.code_only(sql)), None
     for word, token in tokens:
         first = first or word
         if word == "with":

@@ -62,7 +62,8 @@ def python_postscript(context: NodeContext, node: Node, ctes: list[tuple[str, st
         if isinstance(relation, str):
             return relation
         if relation.is_cte:
-            return f"({splice(f'select * from {relation}', [text for _, text in ctes])})"
+            query = splice(f"select * from {relation}", [text for _, text in ctes], context.environment.adapter.dialect)
+            return f"({query})"
         return relation.render()
 
     refs = {}

@@ -139,7 +139,7 @@ class TemplateAdapter:
         column = agate_table.columns[col_idx]
         kind = column.data_type.kind
         whole = kind == "number" and all(Decimal(n) == Decimal(n).to_integral() for n in column.values_without_nulls())
-        return self._adapter.value_types["integer" if whole else kind]
+        return self._adapter.dialect.value_types["integer" if whole else kind]
 
     def standardize_grants_dict(self, grants_table: AgateTable) -> dict[str, list[str]]:
         grants: dict[str, list[str]] = {}
@@ -184,11 +184,11 @@ class TemplateAdapter:
         if self._reveal(identifier):
             return self._adapter.Relation.create(identifier=identifier, type="table")
         quoting = self._quoting
-        if self._adapter.case_sensitive:
+        if self._adapter.dialect.case_sensitive_relations:
             schema = schema if quoting["schema"] else str(schema).lower()
             identifier = identifier if quoting["identifier"] else str(identifier).lower()
         found = self._session.get_relation(database and str(database), str(schema), str(identifier))
-        if found and self._adapter.case_sensitive:
+        if found and self._adapter.dialect.case_sensitive_relations:
             found.matches(None, str(schema), str(identifier))  # Refuses a match but for letter case.
         return found
 
@@ -215,7 +215,7 @@ class TemplateAdapter:
 
     @_false
     def check_schema_exists(self, database: str | None, schema: str) -> bool:
-        fold = str if self._adapter.case_sensitive else str.lower
+        fold = str if self._adapter.dialect.case_sensitive_relations else str.lower
         return fold(schema) in map(fold, self.list_schemas(database))
 
     @_list

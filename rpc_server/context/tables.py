@@ -23,7 +23,7 @@ _UNSUPPORTED = frozenset(
 
 
 class DataType:
-    """`kind` is a key of `Adapter.value_types`."""
+    """`kind` is a key of `Dialect.value_types`."""
 
     def __init__(self, kind: str) -> None:
         self.kind = kind

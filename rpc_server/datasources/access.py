@@ -145,7 +145,7 @@ class SourceAccess:
             dialect=database.dialect,
             folder=config.packages[database.package].root,
             target=config.target,
-            target_dialect=self._environment.adapter.dialect,
+            target_dialect=self._environment.adapter.dialect.name,
             scope=self._scope,
             cache=self.catalog.cache_of(database),
         )

@@ -12,9 +12,8 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from rpc_server.adapters import Session
+from rpc_server.adapters import Dialect, Session
 from rpc_server.adapters.recording import RecordingSession
-from rpc_server.adapters.sqltext import code_only, split_statements
 from rpc_server.adapters.transfer import Feed, Field, Transfer
 from rpc_server.datasources.access import NoSuchTable, Opened, SourceAccess
 from rpc_server.datasources.aliases import with_aliases
@@ -102,7 +101,11 @@ class Staging:
             self._busy = False
 
     def _tables_in(self, sql: str) -> list[tuple[str, OutsideTable]]:
-        return [(name, table) for name, table in self.access.catalog.named_in(sql) if _is_used(name, sql)]
+        return [
+            (name, table)
+            for name, table in self.access.catalog.named_in(sql)
+            if _is_used(name, sql, self._session.adapter.dialect)
+        ]
 
     def _stage(self, name: str, table: OutsideTable, sql: str, limit: int | None) -> None:
         fields, held = self._staged.get(name, ([], None))
@@ -130,7 +133,9 @@ class Staging:
         from rpc_server.datasources.pushdown import need_of
 
         adapter = self._session.adapter
-        rules = PushdownRules(adapter.dialect, adapter.case_sensitive, self._transfer.compares_text_exactly())
+        rules = PushdownRules(
+            adapter.dialect.name, adapter.dialect.case_sensitive_columns, self._transfer.compares_text_exactly()
+        )
         return need_of(sql, name, fields, rules, limit)
 
     def _in_place(self, opened: Opened) -> str | None:
@@ -148,13 +153,14 @@ class Staging:
 
     def _rewritten(self, sql: str) -> str:
         for name, table in self._tables_in(sql):
-            sql = with_aliases(sql, name, table.name.rpartition(".")[2], self._session.adapter.dialect)
+            sql = with_aliases(sql, name, table.name.rpartition(".")[2], self._session.adapter.dialect.name)
         return self._with_lasting_views(sql)
 
     def _with_lasting_views(self, sql: str) -> str:
         """A view outlasts the session, so it has to read the table in place."""
-        for statement in reversed(split_statements(sql)):
-            if _LASTING_VIEW.match(code_only(text := statement.text)):
+        dialect = self._session.adapter.dialect
+        for statement in reversed(dialect.split(sql)):
+            if _LASTING_VIEW.match(dialect.code_only(text := statement.text)):
                 for name, table in self._tables_in(text):
                     text = f"({self._lasting_query(table)})".join(re.split(rf'"{name}"|\b{name}\b', text))
                 sql = sql[: statement.offset] + text + sql[statement.offset + len(statement.text) :]
@@ -169,6 +175,6 @@ class Staging:
         )
 
 
-def _is_used(name: str, sql: str) -> bool:
-    """Whether the name stands outside comments and strings. Engines disagree on where one with a backslash ends."""
-    return "\\" in sql or name in code_only(sql.replace(f'"{name}"', name).replace(f"`{name}`", name))
+def _is_used(name: str, sql: str, dialect: Dialect) -> bool:
+    """Whether the name stands outside comments and strings."""
+    return name in dialect.code_only(sql.replace(dialect.quote(name), name))

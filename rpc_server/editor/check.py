@@ -12,7 +12,7 @@ from msgspec import Struct
 from sqlglot import exp
 from sqlglot.errors import TokenError
 
-from rpc_server.adapters.sqltext import code_only
+from rpc_server.adapters import Dialect
 from rpc_server.editor.binder import Binder
 from rpc_server.editor.columns import ColumnCheck, Finding
 from rpc_server.editor.document import TextDocument
@@ -55,7 +55,7 @@ def check(document: TextDocument, model: str | None, inference: Inference, synta
         return [_jinja_problem(document, error)]
     problems = set()
     for finding in islice(_findings(rendered, inference, syntax), MAX_DIAGNOSTICS):
-        if rendered.guessed and not _survives_guessing(finding, rendered, document):
+        if rendered.guessed and not _survives_guessing(finding, rendered, document, inference.project.adapter.dialect):
             continue
         start, end = document.typed_range(rendered.sql, rendered.span_at(finding.start), finding.start, finding.end)
         problems.add(Problem(*document.place(start), *document.place(end), finding.message, finding.code))
@@ -72,7 +72,7 @@ def _jinja_problem(document: TextDocument, error: Error) -> Problem:
     return Problem(*place, str(error) if error.file else error.message, "jinja")
 
 
-def _survives_guessing(finding: Finding, rendered: Rendered, document: TextDocument) -> bool:
+def _survives_guessing(finding: Finding, rendered: Rendered, document: TextDocument, dialect: Dialect) -> bool:
     """Whether a finding in SQL that was rendered without the warehouse would also be one with it."""
     span, sql = rendered.span_at(finding.start), rendered.sql
     if not span.verbatim:
@@ -81,9 +81,9 @@ def _survives_guessing(finding: Finding, rendered: Rendered, document: TextDocum
         # A join that a loop did not write may be the one that has the column.
         return len(_JOIN.findall(sql)) >= len(_JOIN.findall(document.text))
     # A tag that wrote too little trips the parser right beside it.
-    before = _TOKEN.findall(code_only(sql[span.output_start : finding.start]))
+    before = _TOKEN.findall(dialect.code_only(sql[span.output_start : finding.start]))
     ends_text = span.source_offset + span.output_end - span.output_start >= len(document.text.rstrip())
-    follows = code_only(sql[finding.end : span.output_end]).strip()
+    follows = dialect.code_only(sql[finding.end : span.output_end]).strip()
     return len(before) > 1 and bool(follows or ends_text)
 
 

@@ -68,7 +68,7 @@ class Inference:
     ) -> None:
         self.project = project
         self.scope = scope
-        self.rules = rules_for(project.adapter.dialect)
+        self.rules = rules_for(project.adapter.dialect.name)
         self._warehouse = warehouse
         self._store = store
         self._since = since

@@ -28,7 +28,7 @@ class Editor:
     def __init__(self, adapter: Adapter) -> None:
         self.adapter = adapter
         self._warehouse = Warehouse(adapter)
-        self._syntax = syntax_for(rules_for(adapter.dialect), self._warehouse)
+        self._syntax = syntax_for(rules_for(adapter.dialect.name), self._warehouse)
         self._shapes: Store[tuple[str, bool], InferredNode] = Store()
         self._vocabulary: Vocabulary | None = None
 

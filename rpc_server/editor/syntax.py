@@ -12,7 +12,7 @@ from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token
 
 from rpc_server.adapters import Session
-from rpc_server.adapters.sqltext import code_only
+from rpc_server.adapters.duckdb.dialect import DUCKDB
 from rpc_server.editor.columns import Finding
 from rpc_server.editor.dialects import Rules
 from rpc_server.editor.document import TextDocument
@@ -98,7 +98,7 @@ class DuckDBSyntax(Syntax):
             # The real database may be set to allow more.
             return None
         if "position" not in details:
-            code = code_only(sql)
+            code = DUCKDB.code_only(sql)
             empty_select = _EMPTY_SELECT.search(code)
             return _engine_finding(
                 sql, message, empty_select.start() if empty_select else len(code) - len(code.lstrip())

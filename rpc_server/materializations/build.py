@@ -75,7 +75,7 @@ def _build_built_in(job: Job, name: str) -> None:
     language = job.node.language
     if language != "sql" and (language not in job.statements.languages or name not in ("table", "incremental")):
         raise CompilationError(f"A {language} model cannot be materialized as {name} on {adapter.type}.")
-    if (limit := adapter.max_identifier_length) and len(job.node.alias.encode()) > limit:
+    if (limit := adapter.dialect.max_identifier_length) and len(job.node.alias.encode()) > limit:
         raise CompilationError(
             f"The name '{job.node.alias}' is longer than the {limit} bytes that {adapter.type} keeps."
         )
@@ -108,7 +108,7 @@ def ensure_schemas(
     existing = {database: session.list_schemas(database) for database in {database for database, _ in schemas}}
     context = compiler.context(None, recorder or session)
     for (database, schema), relation in schemas.items():
-        fold = str if session.adapter.case_sensitive and relation.quote_policy.schema else str.lower
+        fold = str if session.adapter.dialect.case_sensitive_relations and relation.quote_policy.schema else str.lower
         if fold(schema or "") not in map(fold, existing[database]):
             context.call_macro("create_schema", relation.without_identifier())
             session.commit()

@@ -151,7 +151,7 @@ class _Deployments:
         stack.callback(transfer.close)
 
         def feed() -> Feed:
-            native = opened.driver.dialect == self._session.adapter.dialect
+            native = opened.driver.dialect == self._session.adapter.dialect.name
             rows = transfer.feed(relation, transfer.fields(relation, native))
             stack.callback(rows.close)
             return rows

@@ -124,7 +124,7 @@ class RunSQLTask(CompileSQLTask):
         if (cte := self.params.get("cte")) is not None:
             from rpc_server.editor import select_cte
 
-            sql = select_cte(sql, cte, self.project.adapter.dialect)
+            sql = select_cte(sql, cte, self.project.adapter.dialect.name)
         return session.run(
             sql,
             limit=None if limit is None else min(int(limit), _NO_LIMIT),

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
+from rpc_server.adapters.postgres.dialect import POSTGRES
 from rpc_server.adapters.results import unique_names
-from rpc_server.adapters.sqltext import first_word, is_plain_query, split_statements
 
 PIECES = [
     *("a", "1", "é", "a$b$", "$1", "(x; y)", "case when a then b end", "type'\\'"),
@@ -20,18 +20,18 @@ def test_scripts_split_into_the_statements_they_were_made_of():
         count = chance.randint(1, 4)
         statements = [" ".join(["select", *chance.choices(PIECES, k=chance.randint(0, 6))]) for _ in range(count)]
         script = ";".join(statements) + chance.choice(["", ";", ";; -- end", "; /* ; */ "])
-        found = split_statements(script)
+        found = POSTGRES.split(script)
         assert [statement.text for statement in found] == statements
         assert all(script.startswith(statement.text, statement.offset) for statement in found)
 
 
 @pytest.mark.parametrize("rest", ["'; drop", '"; drop', "/* ; drop", "$$; drop"])
 def test_what_is_never_closed_is_left_for_the_database(rest):
-    assert [statement.text for statement in split_statements(f"select 1; {rest}")] == ["select 1", f" {rest}"]
+    assert [statement.text for statement in POSTGRES.split(f"select 1; {rest}")] == ["select 1", f" {rest}"]
 
 
 def test_first_word_passes_comments_and_brackets():
-    assert first_word("-- a\n /* b /* c */ drop */ ((SELECT 1))") == "select"
+    assert POSTGRES.first_word("-- a\n /* b /* c */ drop */ ((SELECT 1))") == "select"
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_first_word_passes_comments_and_brackets():
     ],
 )
 def test_plain_queries(sql, plain):
-    assert is_plain_query(sql) is plain
+    assert POSTGRES.is_plain_query(sql) is plain
 
 
 def test_numbered_names_never_clash():

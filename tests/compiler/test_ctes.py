@@ -3,6 +3,7 @@ import random
 import duckdb
 import pytest
 
+from rpc_server.adapters.duckdb.dialect import DUCKDB
 from rpc_server.compiler import cte, splice
 
 E = [cte("e", "select 1 as n")]
@@ -21,15 +22,15 @@ BODY = "e as (\nselect 1 as n\n)"
     ],
 )
 def test_where_the_ctes_go(sql, spliced):
-    assert splice(sql, E) == spliced
+    assert splice(sql, E, DUCKDB) == spliced
 
 
 def test_any_query_still_runs_and_sees_the_ctes():
     rng, database = random.Random(3), duckdb.connect()
-    gaps = [" ", "\n", " /* with ; ( */ ", " -- with ' ;\n"]
+    gaps = [" ", "\n", " /* with ; ( */ ", " -- with ' ;\n", " /* a /* b */ with ' select */ "]
     heads = [[], ["with", "a as (select ')')"], ["WITH", "RECURSIVE", "a as (with b as (select 1) from b)"]]
     extras = ["'with'", "'it''s; ('", "$$ with ' $$", "null::timestamp with time zone", '1 as "with"', "(select 1)"]
     for _ in range(300):
         tokens = [*rng.choice(heads), "select", "n,", rng.choice(extras), "from", "e", rng.choice(["", ";"])]
         sql = "".join(rng.choice(gaps) + token for token in tokens)
-        assert database.execute(splice(sql, E)).fetchall()[0][0] == 1, sql
+        assert database.execute(splice(sql, E, DUCKDB)).fetchall()[0][0] == 1, sql

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from rpc_server.adapters.base import Adapter
-from rpc_server.adapters.databricks.dialect import literal, trimmed
+from rpc_server.adapters.databricks.dialect import DATABRICKS, trimmed
 from rpc_server.adapters.databricks.profile import DatabricksProfile
 from rpc_server.adapters.databricks.relation import DatabricksColumn, DatabricksRelation
 from rpc_server.adapters.databricks.runtime import LATEST, has_feature
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 class DatabricksAdapter(Adapter):
     type = "databricks"
     dispatch_prefixes = ("databricks", "spark", "default")
-    dialect = "databricks"
+    dialect = DATABRICKS
     macro_paths = (Path(__file__).with_name("macros"),)
     statements_class = "rpc_server.adapters.databricks.statements:DatabricksStatements"
     transfer_class = "rpc_server.adapters.databricks.transfer:DatabricksTransfer"
@@ -32,20 +32,12 @@ class DatabricksAdapter(Adapter):
     Column = DatabricksColumn
 
     supports_transactions = False
-    max_identifier_length = 255
     behavior_flags: ClassVar[Mapping[str, bool]] = {
         "use_materialization_v2": False,
         "use_replace_on_for_insert_overwrite": True,
         "use_user_folder_for_python": True,
         "use_managed_iceberg": False,
         "use_concurrent_microbatch": False,
-    }
-    value_types: ClassVar[Mapping[str, str]] = {
-        **Adapter.value_types,
-        "text": "string",
-        "integer": "bigint",
-        "number": "double",
-        "datetime": "timestamp",
     }
 
     def __init__(self, profile: Profile, project_dir: Path, secrets: Secrets) -> None:
@@ -62,9 +54,6 @@ class DatabricksAdapter(Adapter):
 
     def close(self) -> None:
         self._workspace.close()
-
-    def literal(self, text: str) -> str:
-        return literal(text)
 
     def template_members(self, session: Callable[[], Session | None]) -> Mapping[str, Any]:
         """With no connection, as while parsing, the answers are a SQL warehouse's."""

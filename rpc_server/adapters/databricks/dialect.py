@@ -6,15 +6,9 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from rpc_server.adapters.sqltext import code_only, split_statements
+from rpc_server.adapters.dialect import BACKTICKS, DOLLAR_QUOTES, RAW_STRINGS, VALUE_TYPES, Dialect, escaped
 
 _ESCAPES = str.maketrans({"\\": "\\\\", "'": "\\'", "\0": "\\u0000"})
-_QUOTED = re.compile(
-    r"""--[^\n\r]* | /\*.*?\*/
-    | (?P<text> \b[rR]'[^']*' | \b[rR]"[^"]*" | '(?:[^'\\]+|\\.)*+' | "(?:[^"\\]+|\\.)*+" | `[^`]*` )""",
-    re.DOTALL | re.VERBOSE,
-)
-_COMPOUND = re.compile(r"\s*(?:\w+\s*:\s*)?begin\b(?!\s*(?:;|transaction\b|$))")
 _QUERY = re.compile(r"(?:select|with|values|table|from|show|desc|describe|explain|list)\b")
 _CHANGES_ROWS = re.compile(r"\b(?:insert\s+(?:into|overwrite)|merge\s+(?:into|with)|delete\s+from)\b|\)\s*update\s")
 _SESSION_ONLY = re.compile(
@@ -36,12 +30,8 @@ class StatementEffect(NamedTuple):
 
 def commands(script: str) -> list[StatementEffect]:
     """The warehouse takes one statement at a time. A `begin ... end` block is one, whatever it holds."""
-    neutral = _QUOTED.sub(lambda match: "?" * len(match[0]) if match["text"] else match[0], script)
-    if _COMPOUND.match(code_only(neutral)):
-        return [StatementEffect(script, writes=True, changes_session=True)]
     return [
-        _command(script[each.offset : each.offset + len(each.text)], code_only(each.text).lstrip("( \t\r\n"))
-        for each in split_statements(neutral)
+        _command(each.text, DATABRICKS.code_only(each.text).lstrip("( \t\r\n")) for each in DATABRICKS.split(script)
     ]
 
 
@@ -54,6 +44,18 @@ def _command(text: str, code: str) -> StatementEffect:
 def literal(text: str) -> str:
     """Two quotes in a row would join two strings here, and Spark replaces `${name}` even inside a string."""
     return "'" + text.translate(_ESCAPES).replace("${", "\\u0024{") + "'"
+
+
+DATABRICKS = Dialect(
+    "databricks",
+    quote_character="`",
+    max_identifier_length=255,
+    line_comment=r"--(?:\\\n|[^\n\r])*",  # A backslash carries a comment over to the next line.
+    quoted_text=(RAW_STRINGS, escaped("'"), escaped('"'), BACKTICKS, DOLLAR_QUOTES),
+    block_start=r"(?:\w+\s*:\s*)?begin\b(?!\s*(?:transaction\b|$))",
+    literal=literal,
+    value_types={**VALUE_TYPES, "text": "string", "integer": "bigint", "number": "double", "datetime": "timestamp"},
+)
 
 
 def pairs(values: Mapping[str, str]) -> str:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from rpc_server.adapters.base import Adapter
 from rpc_server.adapters.duckdb.database import DuckDBDatabase
+from rpc_server.adapters.duckdb.dialect import DUCKDB
 from rpc_server.adapters.duckdb.profile import DuckDBProfile, locate
 from rpc_server.adapters.duckdb.relation import DuckDBColumn, DuckDBRelation, external_location
 from rpc_server.adapters.duckdb.session import DuckDBSession
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 class DuckDBAdapter(Adapter):
     type = "duckdb"
     dispatch_prefixes = ("duckdb", "default")
-    dialect = "duckdb"
+    dialect = DUCKDB
     macro_paths = (Path(__file__).with_name("macros"),)
     statements_class = "rpc_server.adapters.duckdb.statements:DuckDBStatements"
     transfer_class = "rpc_server.adapters.duckdb.transfer:DuckDBTransfer"

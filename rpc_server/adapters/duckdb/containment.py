@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from rpc_server.adapters.duckdb.database import DuckDBDatabase
+from rpc_server.adapters.duckdb.dialect import DUCKDB
 from rpc_server.adapters.duckdb.relation import DuckDBRelation
-from rpc_server.adapters.sqltext import code_only, first_word
 from rpc_server.cancellation import Scope
 from rpc_server.errors import DatabaseError
 
@@ -36,10 +36,10 @@ def contained(sql: str, connection: Connection, database: DuckDBDatabase, scope:
     With `private`, a setting that can be the connection's own is made so, even if the SQL says `global`.
     A build does without that, as a hook's settings are meant for the connections that build the models.
     """
-    word = first_word(sql)
+    word = DUCKDB.first_word(sql)
     if word in ("set", "reset", "pragma"):
         yield _setting(sql, database, scope, private)
-    elif word in ("attach", "detach") or (word in ("create", "drop") and _SECRET.match(code_only(sql))):
+    elif word in ("attach", "detach") or (word in ("create", "drop") and _SECRET.match(DUCKDB.code_only(sql))):
         listing, removal = _DATABASES if word.endswith("tach") else _SECRETS
         before = set(connection.execute(listing).fetchall())
         yield sql
@@ -50,7 +50,7 @@ def contained(sql: str, connection: Connection, database: DuckDBDatabase, scope:
 
 
 def _setting(sql: str, database: DuckDBDatabase, scope: Scope, private: bool) -> str:
-    code = code_only(sql)
+    code = DUCKDB.code_only(sql)
     match = _SETTING.match(code)
     if not match or (match["verb"] == "pragma" and not code[match.end() :].lstrip().startswith("=")):
         return sql

@@ -10,12 +10,13 @@ from functools import partial
 from operator import itemgetter
 from typing import TYPE_CHECKING
 
+from rpc_server.adapters.duckdb.dialect import DUCKDB
 from rpc_server.adapters.duckdb.flat_rows import finish_flat, flat_expression
 from rpc_server.adapters.duckdb.json_rows import METER, finish, metered, row_expression
 from rpc_server.adapters.encoding import encoded_size
 from rpc_server.adapters.results import MAX_RESULT_ROWS, Batch, RowStream
 from rpc_server.adapters.session import Comment
-from rpc_server.adapters.sqltext import Statement, code_only, first_word, mentions_write
+from rpc_server.adapters.sqltext import Statement
 from rpc_server.errors import DatabaseError
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ def execute(
 ) -> Iterator[RowStream]:
     """With `for_json`, a statement that has rows gives `JsonRows`."""
     kind = _kind(connection, sql, for_json)
-    is_query = kind == "SELECT" and not mentions_write(sql)
+    is_query = kind == "SELECT" and not DUCKDB.mentions_write(sql)
     with _syntax_errors_placed_in(sql, connection):
         sql = comment.around(sql)
         if kind not in _WITH_ROWS:
@@ -72,7 +73,7 @@ def _syntax_errors_placed_in(sql: str, connection: Connection) -> Iterator[None]
 
 def _kind(connection: Connection, sql: str, for_json: bool) -> str:
     """DuckDB's type for the statement, or "CALL" for any other that has rows of its own to return."""
-    word = first_word(sql)
+    word = DUCKDB.first_word(sql)
     # Parsing holds the GIL, so a build's usual statements are spared it.
     if word in _WITHOUT_ROWS or (word == "select" and not for_json):
         return word.upper()
@@ -82,7 +83,9 @@ def _kind(connection: Connection, sql: str, for_json: bool) -> str:
         return "OTHER"
     # A pivot takes several statements inside DuckDB.
     is_pivot = kind == "MULTI" and word in ("pivot", "pivot_wider", "select", "with", "from")
-    returns = kind in _CHANGING_ROWS and "returning" in sql.lower() and re.search(r"\breturning\b", code_only(sql))
+    returns = (
+        kind in _CHANGING_ROWS and "returning" in sql.lower() and re.search(r"\breturning\b", DUCKDB.code_only(sql))
+    )
     return "CALL" if is_pivot or returns else kind
 
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.base import Adapter
 from rpc_server.adapters.pool import MAX_CONNECTIONS, Pool
 from rpc_server.adapters.postgres.connection import PostgresConnection
+from rpc_server.adapters.postgres.dialect import POSTGRES
 from rpc_server.adapters.postgres.profile import PostgresProfile
-from rpc_server.adapters.postgres.relation import MAX_NAME_LENGTH, PostgresColumn, PostgresRelation
+from rpc_server.adapters.postgres.relation import PostgresColumn, PostgresRelation
 from rpc_server.adapters.postgres.session import PostgresSession
 from rpc_server.errors import CompilationError
 
@@ -24,14 +25,12 @@ if TYPE_CHECKING:
 class PostgresAdapter(Adapter):
     type = "postgres"
     dispatch_prefixes = ("postgres", "default")
-    dialect = "postgres"
+    dialect = POSTGRES
     macro_paths = (Path(__file__).with_name("macros"),)
     statements_class = "rpc_server.adapters.postgres.statements:PostgresStatements"
     transfer_class = "rpc_server.adapters.postgres.transfer:PostgresTransfer"
     Relation = PostgresRelation
     Column = PostgresColumn
-    case_sensitive = True
-    max_identifier_length: ClassVar[int | None] = MAX_NAME_LENGTH
 
     def __init__(self, profile: Profile, project_dir: Path, secrets: Secrets) -> None:
         super().__init__(profile, project_dir, secrets)
@@ -54,10 +53,6 @@ class PostgresAdapter(Adapter):
 
     def close(self) -> None:
         self._pool.close()
-
-    def literal(self, text: str) -> str:
-        """An `E` string means the same whatever `standard_conforming_strings` is set to."""
-        return "E" + super().literal(text.replace("\\", "\\\\")) if "\\" in text else super().literal(text)
 
     def template_members(self, session: Callable[[], Session | None]) -> Mapping[str, Any]:
         return {"verify_database": self._verify_database}

@@ -20,6 +20,7 @@ from rpc_server.adapters.postgres.connection import (
     PATIENCE_SECONDS,
     PostgresConnection,
 )
+from rpc_server.adapters.postgres.dialect import POSTGRES
 from rpc_server.adapters.postgres.exchange import Exchange, NeverStarted
 from rpc_server.adapters.postgres.relation import PostgresColumn, PostgresRelation
 from rpc_server.adapters.relation import Relation
@@ -32,7 +33,7 @@ from rpc_server.adapters.results import (
     too_many_bytes,
 )
 from rpc_server.adapters.script import ScriptSession, interruptible
-from rpc_server.adapters.sqltext import Statement, first_word, is_plain_query
+from rpc_server.adapters.sqltext import Statement
 from rpc_server.cancellation import Scope
 from rpc_server.errors import DatabaseError, Error
 
@@ -91,7 +92,7 @@ class PostgresSession(ScriptSession):
     @contextmanager
     def _send(self, statement: Statement, begin: bool, limit: int | None, for_json: bool) -> Iterator[RowStream]:
         # Of a query, a cursor computes only the rows that are fetched. Anything else runs to its end.
-        through_cursor = limit is not None and is_plain_query(statement.text)
+        through_cursor = limit is not None and POSTGRES.is_plain_query(statement.text)
         around = ("", "")
         if limit is not None and through_cursor:
             count = min(limit, MAX_RESULT_ROWS) + 1
@@ -118,7 +119,7 @@ class PostgresSession(ScriptSession):
         def attempt() -> Exchange:
             with self._guard() as link:
                 before = ["begin"] if begin else []
-                if first_word(statement.text) in _WITH_VALUES:
+                if POSTGRES.first_word(statement.text) in _WITH_VALUES:
                     before += _format_commands(link)
                 return Exchange(link, self.scope, statement, before, around, comment)
 
@@ -137,7 +138,7 @@ class PostgresSession(ScriptSession):
     def _ask(self, sql: str, scope: Scope | None = None) -> list[Any]:
         """The rows of a small query of our own. It starts no transaction."""
         with self._guard() as link:
-            exchange = Exchange(link, scope or self.scope, Statement(sql, sql, 0), [])
+            exchange = Exchange(link, scope or self.scope, Statement(sql, sql, 0, True), [])
             return [row for batch in exchange.read(for_json=False) for row in batch]
 
     # Types and values.

@@ -33,7 +33,7 @@ class SchemaChange:
         self, statements: Statements, table: Sequence[ColumnDefinition], new: Sequence[ColumnDefinition]
     ) -> None:
         self._statements = statements
-        fold = str if statements.adapter.case_sensitive else str.lower
+        fold = str if statements.adapter.dialect.case_sensitive_columns else str.lower
         old = {fold(field.name): field for field in table}
         kept = [(old.pop(fold(field.name), None), field) for field in new]
         self.added = [field for before, field in kept if before is None]
@@ -84,7 +84,7 @@ def check_contract(statements: Statements, session: Session, sql: str) -> None:
         {name: _SIZES.sub("", type_) for name, type_ in fields_of(session, query)}
         for query in (f"select {', '.join(typed)}", sql)
     )
-    if not statements.adapter.case_sensitive:
+    if not statements.adapter.dialect.case_sensitive_columns:
         promised, given = ({name.lower(): type_ for name, type_ in side.items()} for side in (promised, given))
     faults = [_fault(name, given.get(name), promised.get(name)) for name in given | promised]
     if any(faults):

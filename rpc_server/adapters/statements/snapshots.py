@@ -41,7 +41,7 @@ class Snapshot:
 
     def check_strategy(self, old: str, new: str, checked: Sequence[str], existing: Sequence[str]) -> Strategy:
         """Every row counts as changed when a checked column is new."""
-        fold = str if self._statements.adapter.case_sensitive else str.lower
+        fold = str if self._statements.adapter.dialect.case_sensitive_columns else str.lower
         differs = "true"
         if checked and set(map(fold, checked)) <= set(map(fold, existing)):
             names = map(self._statements.adapter.quote, checked)

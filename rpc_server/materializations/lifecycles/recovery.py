@@ -76,7 +76,7 @@ def _refuse_if_declared(job: Job, relation: Relation) -> None:
 
 def _find(session: Session, wanted: list[Relation]) -> list[Relation | None]:
     """Each relation as the warehouse has it, or None. They share a schema."""
-    target, strict = wanted[0], session.adapter.case_sensitive
+    target, strict = wanted[0], session.adapter.dialect.case_sensitive_relations
 
     def stored(name: str | None, quoted: bool) -> str:
         return str(name) if strict and quoted else str(name).lower()
