@@ -25,6 +25,8 @@ class Column(Struct, frozen=True):
     comment: str | None = None
 
     quote_character: ClassVar[str] = '"'
+    #: Whether `get_columns_in_relation` gives what `flatten` does.
+    listed_flat: ClassVar[bool] = True
     TYPE_LABELS: ClassVar[Mapping[str, str]] = MappingProxyType({"STRING": "TEXT"})
     STRING_TYPES: ClassVar[frozenset[str]] = frozenset({"text", "character varying", "character", "varchar"})
     FLOAT_TYPES: ClassVar[frozenset[str]] = frozenset(

@@ -83,6 +83,10 @@ class Relation(Struct, frozen=True, dict=True):
     quote_character: ClassVar[str] = '"'
     #: Whether a subquery in `from` needs a name.
     require_alias: ClassVar[bool] = True
+    #: The warehouse's own words for the parts of a name, such as `dataset`, which dbt takes in configs and sources.
+    part_aliases: ClassVar[Mapping[str, str]] = {}
+    #: How a microbatch's filter reads the column that `event_time` names.
+    event_time_column: ClassVar[str] = "{}"
     renameable_relations: ClassVar[frozenset[str]] = frozenset()
     replaceable_relations: ClassVar[frozenset[str]] = frozenset()
 
@@ -103,9 +107,19 @@ class Relation(Struct, frozen=True, dict=True):
         quote_policy: Mapping[str, Any] | Policy | None = None,
         **fields: Any,
     ) -> Self:
-        policy = cls.get_default_quote_policy().updated(quote_policy)
+        policy = cls.get_default_quote_policy().updated(cls.unaliased(quote_policy))
         relation = cls(_text(database), _text(schema), _text(identifier), _text(type), policy)
         return relation.incorporate(**fields) if fields else relation
+
+    @classmethod
+    def unaliased(cls, settings: Any) -> Any:
+        """Return `settings` with dbt's name for each key that is one of `part_aliases`."""
+        if not cls.part_aliases or not isinstance(settings, dict):
+            return settings
+        for alias in cls.part_aliases.keys() & settings.keys():
+            if cls.part_aliases[alias] in settings:
+                raise CompilationError(f"`{alias}` and `{cls.part_aliases[alias]}` mean the same. Keep one.")
+        return {cls.part_aliases.get(key, key): value for key, value in settings.items()}
 
     @classmethod
     def create_ephemeral(cls, identifier: str, **fields: Any) -> Self:
@@ -215,7 +229,8 @@ class Relation(Struct, frozen=True, dict=True):
         if (window := self.event_time_filter) is None:
             return rendered
         bounds = ((">=", window.start), ("<", window.end))
-        condition = " and ".join(f"{window.field_name} {sign} '{moment}'" for sign, moment in bounds if moment)
+        column = self.event_time_column.format(window.field_name)
+        condition = " and ".join(f"{column} {sign} '{moment}'" for sign, moment in bounds if moment)
         return self._subquery(rendered, f"where {condition}", "et_filter") if condition else rendered
 
     def _subquery(self, source: str, clause: str, purpose: str) -> str:

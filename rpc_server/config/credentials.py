@@ -19,7 +19,9 @@ _WORDS = (
 )
 _CREDENTIAL_KEY = re.compile(_WORDS, re.IGNORECASE)
 # Settings about a credential, rather than the credential.
-_DESCRIPTIVE_KEY = re.compile(r"_(ur[il]|endpoint|path|file|directory|type|scopes?)$|^(allow|use)_", re.IGNORECASE)
+_DESCRIPTIVE_KEY = re.compile(
+    r"_(ur[il]|endpoint|path|file|directory|type|scopes?)$|^(allow|use)_|^project_id$", re.IGNORECASE
+)
 # In a DuckDB secret, everything else is taken for a credential.
 _PLAIN_IN_SECRET = frozenset(
     {

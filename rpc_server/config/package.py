@@ -35,6 +35,8 @@ class QueryComment:
     comment: str | None = None
     append: bool = False
     line: int = field(default=1, compare=False)
+    #: Whether the comment also labels the warehouse's jobs, where there are such.
+    job_label: bool = False
 
 
 @dataclass(frozen=True)
@@ -175,7 +177,7 @@ class ProjectFile:
             return QueryComment()
         entry, line = self.document.data["query-comment"], self.document.lines.of("query-comment") or 1
         if isinstance(entry, dict):
-            return QueryComment(entry.get("comment"), bool(entry.get("append")), line)
+            return QueryComment(entry.get("comment"), bool(entry.get("append")), line, bool(entry.get("job-label")))
         return QueryComment(str(entry or ""), line=line)
 
     def _spelling(self, key: str, older: str) -> str:

@@ -34,7 +34,7 @@ class RelationFactory:
     """The relation class, with the project's quoting as the default of `create`."""
 
     def __init__(self, relation_class: type[Relation], quoting: Mapping[str, Any]) -> None:
-        self._class, self._quoting = relation_class, quoting
+        self._class, self._quoting = relation_class, relation_class.unaliased(quoting)
 
     def create(self, *args: Any, quote_policy: Any = None, **fields: Any) -> Relation:
         policy = self._class.get_default_quote_policy().updated(self._quoting).updated(quote_policy)
@@ -93,7 +93,7 @@ class TemplateAdapter:
 
     @property
     def _quoting(self) -> dict[str, Any]:
-        return self._adapter.default_quoting | self._host.project_config.root.quoting
+        return self._adapter.default_quoting | self._adapter.Relation.unaliased(self._host.project_config.root.quoting)
 
     # Names and settings.
 
@@ -228,7 +228,8 @@ class TemplateAdapter:
         if not isinstance(relation, Relation):
             relation = self._as_relation(relation)
         self._reveal(relation.identifier)
-        return [leaf for column in self._session.get_columns(relation) for leaf in column.flatten()]
+        columns = self._session.get_columns(relation)
+        return [leaf for column in columns for leaf in (column.flatten() if column.listed_flat else [column])]
 
     def get_columns_in_table(self, schema: str, identifier: str) -> list[Any]:
         return self.get_columns_in_relation(self.Relation.create(self._adapter.database, schema, identifier))

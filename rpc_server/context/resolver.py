@@ -26,7 +26,7 @@ class Environment:
 
     def relation(self, node: Node, *, project_quoting: bool = False) -> Any:
         """The relation that a node builds or stands for. In SQL, a source ignores the project's quoting."""
-        quoting = self.config.root.quoting
+        quoting = self.adapter.Relation.unaliased(self.config.root.quoting)
         if node.resource_type == "source":
             own = {part: on for part, on in (node.quoting or {}).items() if on is not None and part != "column"}
             quoting = {**quoting, **own} if project_quoting else own

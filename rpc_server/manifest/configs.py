@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, time
 from decimal import Decimal
 from typing import Any
@@ -65,8 +65,10 @@ def add_call(calls: Config, options: Mapping[str, Any]) -> None:
 class Configurer:
     """Merges configs for one project. Nodes with the same folder and no config of their own share one dictionary."""
 
-    def __init__(self, project: ProjectConfig) -> None:
+    def __init__(self, project: ProjectConfig, unaliased: Callable[[Config], Config] = dict) -> None:
+        """`unaliased` gives one layer's configs under dbt's own names."""
         self._project = project
+        self._unaliased = unaliased
         self._layers: dict[int, Config] = {}
         self._shared: dict[tuple[Any, ...], tuple[Config, Config]] = {}
 
@@ -83,10 +85,10 @@ class Configurer:
         key = (kind, repr(patch), repr(call), *map(id, before), None, *map(id, after))
         if (merged := self._shared.get(key)) is None:
             try:
-                config = _combined((*before, patch, call, *after), kind)
+                config = _combined(map(self._unaliased, (*before, patch, call, *after)), kind)
                 if "materialized" in defaults and None in (*patch.values(), *call.values()):
                     # To dbt, `none` in a node's own config is a value not given: the project's, or the default, stays.
-                    inherited = _combined((*before, *after), kind)
+                    inherited = _combined(map(self._unaliased, (*before, *after)), kind)
                     config |= {name: inherited[name] for name in defaults if config[name] is None}
                 _finish(config, kind)
             except CompilationError as error:

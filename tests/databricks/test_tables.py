@@ -202,6 +202,13 @@ class TestTable:
             tables = session.catalog("hive_metastore", lake.schema)
         assert {table.relation.identifier: len(table.columns) for table in tables} == {"broken": 0, "m": 2}
 
+    def test_catalog_is_another_name_for_database(self, bed, lake):
+        bed.execute(f"create schema other.{lake.schema}")
+        lake.model(ONE, materialized="table", catalog="other")
+        lake.write({"models/s.yml": f"sources: [{{name: {lake.schema}, catalog: other, tables: [{{name: m}}]}}]"})
+        lake.model(f"select * from {{{{ source('{lake.schema}', 'm') }}}}")
+        assert lake.rows() == [(1, "a")]
+
     def test_statements_carry_the_projects_query_comment(self, bed, lake):
         lake.write({"dbt_project.yml": "name: shop\nprofile: shop\nquery-comment: from the shop"})
         lake.model(ONE, materialized="table")

@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rpc_server.adapters.column import Column
 from rpc_server.adapters.databricks.connection import StatementFailed
@@ -14,10 +15,8 @@ from rpc_server.adapters.databricks.dialect import literal
 from rpc_server.adapters.databricks.relation import DatabricksColumn, DatabricksRelation, field_name, fold
 from rpc_server.adapters.relation import Relation
 from rpc_server.adapters.results import CatalogTable
+from rpc_server.adapters.session import Session
 from rpc_server.errors import DatabaseError
-
-if TYPE_CHECKING:
-    from rpc_server.adapters.databricks.session import DatabricksSession
 
 Row = dict[str, Any]
 
@@ -32,8 +31,10 @@ _TABLE_FIELDS = "table_name, lower(table_type) as table_type, lower(data_source_
 
 
 class Metadata:
-    def __init__(self, session: DatabricksSession) -> None:
+    def __init__(self, session: Session, supports: Callable[[str], bool]) -> None:
+        """`supports` says whether the session's runtime has a feature."""
         self._session = session
+        self._supports = supports
 
     def schemas(self, catalog: str) -> list[str]:
         return [next(iter(row.values())) for row in self._read(f"show schemas in {DatabricksRelation.quoted(catalog)}")]
@@ -78,7 +79,7 @@ class Metadata:
 
     def columns(self, relation: DatabricksRelation) -> list[Column]:
         """JSON where there is any, since the plain form cuts long struct types short."""
-        if not relation.is_hive_metastore() and self._session.supports("json_column_metadata"):
+        if not relation.is_hive_metastore() and self._supports("json_column_metadata"):
             try:
                 rows = self._read(f"describe table extended {relation.render()} as json")
                 described = json.loads(rows[0]["json_metadata"])["columns"] if rows else []

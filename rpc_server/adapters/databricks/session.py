@@ -42,7 +42,7 @@ class DatabricksSession(Session):
 
     @property
     def metadata(self) -> Metadata:
-        return Metadata(self)
+        return Metadata(self, self.supports)
 
     @property
     def http_path(self) -> str:

@@ -49,7 +49,7 @@ class Parser:
         self.environment = environment
         self.config = environment.config
         self.invocation = invocation
-        self.configurer = Configurer(environment.config)
+        self.configurer = Configurer(environment.config, environment.adapter.Relation.unaliased)
         # What the file being parsed has depended on so far.
         self.reads: set[str] = set()
         self._namer = Namer(environment, invocation)

@@ -20,6 +20,7 @@ _THRESHOLDS = ("warn_after", "error_after")
 
 
 def parse_source(file: PropertyFile, source: Entry, parsed: Parsed) -> None:
+    source = file.parser.environment.adapter.Relation.unaliased(source)
     if "overrides" in source:
         parsed.offers[_override_key(source["overrides"], source["name"])] = {**source, "patch_path": file.id}
         return
@@ -78,7 +79,8 @@ def _parse_table(file: PropertyFile, source: Entry, table: Entry, parsed: Parsed
     node.schema = source.get("schema") or source["name"]
     node.alias = table.get("identifier") or name
     node.tags = tuple(listed(node.config["tags"]))
-    quoting = {**(source.get("quoting") or {}), **(table.get("quoting") or {})}
+    unaliased = parser.environment.adapter.Relation.unaliased
+    quoting = {**unaliased(source.get("quoting") or {}), **unaliased(table.get("quoting") or {})}
     node.quoting = quoting or None
     node.source_name, node.source_description = source["name"], source.get("description") or ""
     node.source_meta = {**(source.get("meta") or {}), **(levels[1].get("meta") or {})} or None
