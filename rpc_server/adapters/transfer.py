@@ -138,6 +138,10 @@ class Transfer:
         """The columns of what can follow `from`. With `native`, they are bound for an engine of the same kind."""
         raise CompilationError(f"The {self.session.adapter.type} adapter cannot export to a sink.")
 
+    def location(self, relation: str) -> str | None:
+        """Return text that identifies a table among all servers, if it exists and a sink could reach it."""
+        return None
+
     def feed(self, relation: str, fields: Sequence[Field], filters: Iterable[Filter] = ()) -> Feed:
         """Nothing is read until the feed is."""
         return Feed(fields, self._rows(self._select(relation, fields, filters, self._value)))

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from rpc_server.adapters import Column, Session
 from rpc_server.adapters.transfer import Feed, Field, Filter, Transfer
@@ -22,10 +22,23 @@ from rpc_server.errors import Cancelled, ConfigError, DatabaseError, Error, sugg
 from rpc_server.redaction import MASK, Secrets
 
 if TYPE_CHECKING:
-    from rpc_server.context.resolver import Environment
+    from rpc_server.adapters import Adapter
+    from rpc_server.config import ProjectConfig
+    from rpc_server.templating import Engine
 
 # Narrower than a profile's, since `key` and `key.format` are plain settings of many connectors.
 _CREDENTIAL_KEY = re.compile(r"pass(?:word|wd|phrase)|secret|token|credential|jaas|(?:api|access|private).?key", re.I)
+
+
+class ProjectSettings(Protocol):
+    """The parts of a project that templates and drivers are configured from."""
+
+    @property
+    def config(self) -> ProjectConfig: ...
+    @property
+    def engine(self) -> Engine: ...
+    @property
+    def adapter(self) -> Adapter: ...
 
 
 class NoSuchTable(DatabaseError):
@@ -56,7 +69,7 @@ class SourceAccess:
     def __init__(
         self,
         catalog: DatabaseCatalog,
-        environment: Environment,
+        environment: ProjectSettings,
         secrets: Secrets,
         scope: Scope,
         hints: Mapping[str, Any],
@@ -87,7 +100,7 @@ class SourceAccess:
 
     @contextmanager
     def open(self, outside: OutsideTable, method: str = templates.SCAN) -> Iterator[Opened]:
-        """A table to read must exist. One to write need not."""
+        """Yield the table with its driver. `method` is Scan to read it, or Modify to write it."""
         rendered, reading = self.render(outside, method), method == templates.SCAN
         doing = f"Could not {'read' if reading else 'write'} the outside table '{outside}'"
         with self.driver(outside.database, doing) as driver:

@@ -62,6 +62,15 @@ class Table:
     connector: Mapping[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Receipt:
+    """The note that an export leaves with its sink, so that a later one can tell what it would overwrite."""
+
+    target: str
+    node: str
+    columns: list[str]
+
+
 class Deployer(ABC):
     """Changes one thing in an outside system, in a way that can be undone. Each verb is safe to repeat."""
 
@@ -87,6 +96,17 @@ class Deployer(ABC):
 
     def finish(self) -> None:  # noqa: B027
         """Everything has succeeded: make the change last, and let go of what `restore` would need."""
+
+    def columns(self) -> Sequence[str]:
+        """Return the column names of the table that exists, if `update` could drop some."""
+        return ()
+
+    def receipt(self) -> Receipt | None:
+        """Return the receipt that the last export left, if there is one."""
+        return None
+
+    def keep(self, receipt: Receipt) -> None:  # noqa: B027
+        """Store this receipt as part of the `create` or `update` that follows."""
 
 
 class Driver(ABC):
@@ -121,6 +141,10 @@ class Driver(ABC):
     def connector(self, table: Table, method: str) -> Mapping[str, str]:
         """Settings that depend on the run, to lay over those of the templates. `method` is Scan or Modify."""
         return {}
+
+    def location(self, table: Table) -> str | None:
+        """Return text that is the same for a table under every name and URL. None if there is no such table."""
+        return f"{self.source.url}\0{table.name}\0"
 
     def deployer(self, table: Table) -> Deployer | None:
         """What writes a model to this table, if the system can be a sink."""

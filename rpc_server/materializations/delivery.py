@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,10 +14,12 @@ from msgspec.structs import replace
 
 from rpc_server.adapters import Session
 from rpc_server.adapters.transfer import Feed, Transfer
+from rpc_server.artifacts.results import NodeResult, Status, Verdict
 from rpc_server.compiler import Compiled, Compiler
 from rpc_server.datasources.catalog import OutsideTable
-from rpc_server.errors import CompilationError, ConfigError, DatabaseError, suggest
+from rpc_server.errors import ConfigError, DatabaseError, Error
 from rpc_server.manifest.nodes import Node
+from rpc_server.materializations import sinks
 from rpc_server.materializations.build import Outcome, materialize
 from rpc_server.materializations.plan import parents_through
 
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from rpc_server.datasources.access import SourceAccess
     from rpc_server.datasources.staging import Staging
     from rpc_server.manifest.project import Project
+    from rpc_server.materializations.locks import WriteLocks
 
 #: Under the target folder.
 DEPLOY_FOLDER = "deploy"
@@ -49,17 +52,18 @@ def deliver(
     on_compiled: Callable[[Compiled], object] | None = None,
     on_planned: Callable[[dict[str, Any]], object] | None = None,
 ) -> Outcome:
-    """Build the node, then deploy. A dry run hands each deployment's step to `on_planned` instead."""
+    """Build the node, then deploy. A dry run hands each deployment's step to `on_planned` instead.
+
+    If the run has tests of the node, the export to its sink is left to `export_tested`.
+    """
     project = compiler.project
     if project.manifest.outside is None:
         if node.config.get("sink"):
             compiler.invocation.log(logging.WARNING, f"{node.name} has a `sink`, but databases/ registers nothing.")
         return materialize(node, compiler, session, dry_run=dry_run, on_compiled=on_compiled)
 
-    from rpc_server.datasources.deployers import deploy
-
     staging = project.staging(session, compiler.invocation)
-    sink = _sink_of(node, staging.access)
+    sink = sinks.sink_of(node, project, staging.access.catalog)
     node = _buildable(node, compiler, staging)
     read: dict[OutsideTable, None] = {}
 
@@ -71,16 +75,55 @@ def deliver(
             on_compiled(compiled)
 
     outcome = materialize(node, compiler, session, dry_run=dry_run, on_compiled=note_sources)
+    if sink and compiler.invocation.empty:
+        compiler.invocation.log(logging.INFO, f"{node.name}: An `empty` build leaves the sink '{sink.table}' as it is.")
+    waits = compiler.invocation.empty or _tests_of(node, compiler)
     plan = _Deployments(node, compiler, session, staging.access)
-    with plan.planned(sink, list(read)) as deployments:
-        if not dry_run:
-            deploy([(each.deployer, each.feed()) for each in deployments])
-        elif on_planned:
+    if not dry_run:
+        plan.deploy(None if waits else sink, list(read))
+    elif on_planned:
+        with plan.planned(None if waits else sink, list(read)) as deployments:
             for step in plan.skipped:
                 on_planned(step)
             for each in deployments:
                 on_planned({**each.step, "description": project.secrets.mask(each.deployer.specify())})
     return outcome
+
+
+def export_tested(results: Sequence[NodeResult], compiler: Compiler, locks: WriteLocks) -> None:
+    """Export the nodes whose sinks waited for the run's tests. A failed export becomes its node's error."""
+    project, invocation = compiler.project, compiler.invocation
+    if project.manifest.outside is None or invocation.empty:
+        return
+    passed = {result.node.unique_id for result in results if result.verdict.status.ok}
+    for result in results:
+        node = result.node
+        if node.unique_id not in passed or not node.config.get("sink") or not (tests := _tests_of(node, compiler)):
+            continue
+        if (sink := sinks.sink_of(node, project, project.manifest.outside.catalog)) is None:
+            continue
+        if failed := sorted(project.manifest.resources[test].name for test in tests if test not in passed):
+            message = f"The sink '{sink.table}' was not written, because a test did not pass: {', '.join(failed)}."
+            result.verdict = replace(result.verdict, message=f"{result.verdict.message}. {message}")
+            invocation.log(logging.WARNING, f"{node.name}: {message}")
+            continue
+        reading = locks.hold(reading=[(node.database, node.schema, node.alias)], scope=invocation.scope)
+        try:
+            with reading, project.adapter.session(invocation.scope) as session:
+                session.configure(node.config)
+                _Deployments(node, compiler, session, project.staging(session, invocation).access).deploy(sink, [])
+        except Error as error:
+            invocation.scope.check()
+            message = project.secrets.mask(f"{error.title} in {node.resource_type} {node.name}: {error}")
+            result.verdict = Verdict(Status.ERROR, message)
+            invocation.log(logging.ERROR, message)
+
+
+def _tests_of(node: Node, compiler: Compiler) -> list[str]:
+    """Return the data tests of this run that read a node with a sink."""
+    manifest, selected = compiler.project.manifest, compiler.invocation.selected
+    children = manifest.children[node.unique_id] if node.config.get("sink") else ()
+    return [each for each in children if each in selected and manifest.resources[each].resource_type == "test"]
 
 
 def _buildable(node: Node, compiler: Compiler, staging: Staging) -> Node:
@@ -103,23 +146,6 @@ def _tables_read(node: Node, project: Project) -> Iterator[OutsideTable]:
     return filter(None, map(project.outside_table, parents_through(project.manifest, node, ("ephemeral",))))
 
 
-def _sink_of(node: Node, access: SourceAccess) -> OutsideTable | None:
-    match node.config.get("sink"):
-        case None | False:
-            return None
-        case str(name):
-            table = node.alias
-        case {"database": str(name), **rest} if rest.keys() <= {"table"}:
-            table = str(rest.get("table") or node.alias)
-        case _:
-            raise CompilationError("`sink` must be a database's name, or a dictionary of `database` and `table`.")
-    if (database := access.catalog.sink(name)) is None:
-        known = [each.name for each in access.catalog.databases.values()]
-        hint = suggest(name, known) or f" Registered: {', '.join(known) or 'none'}."
-        raise CompilationError(f"The sink '{name}' is not a database of databases/.{hint}")
-    return OutsideTable(database, table)
-
-
 class _Deployments:
     """The one plan of what a node deploys, for a run and for `specify`."""
 
@@ -131,11 +157,17 @@ class _Deployments:
         #: As steps of `specify`, the templates that match a table and give nothing.
         self.skipped: list[dict[str, Any]] = []
 
+    def deploy(self, sink: sinks.Sink | None, read: list[OutsideTable]) -> None:
+        from rpc_server.datasources.deployers import deploy
+
+        with self.planned(sink, read) as deployments:
+            deploy([(each.deployer, each.feed()) for each in deployments])
+
     @contextmanager
-    def planned(self, sink: OutsideTable | None, read: list[OutsideTable]) -> Iterator[list[Deployment]]:
+    def planned(self, sink: sinks.Sink | None, read: list[OutsideTable]) -> Iterator[list[Deployment]]:
         from rpc_server.datasources.templates import MODIFY, SCAN
 
-        uses = [*((table, SCAN) for table in read), *([(sink, MODIFY)] if sink else [])]
+        uses = [*((table, SCAN) for table in read), *([(sink.table, MODIFY)] if sink else [])]
         resources = [each for use in uses for each in self._resources(*use)]
         try:
             with ExitStack() as stack:
@@ -143,20 +175,28 @@ class _Deployments:
         except OSError as error:
             raise DatabaseError(f"Could not write {error.filename}: {error.strerror}.") from None
 
-    def _export(self, sink: OutsideTable, method: str, stack: ExitStack) -> Deployment:
-        opened = stack.enter_context(self._access.open(sink, method))
+    def _export(self, sink: sinks.Sink, method: str, stack: ExitStack) -> Deployment:
+        from rpc_server.datasources import Receipt
+
+        node, project = self._node, self._project
+        opened = stack.enter_context(self._access.open(sink.table, method))
         if (deployer := opened.driver.deployer(opened.table)) is None:
-            raise ConfigError(f"the {sink.database.driver} driver only reads.")
-        transfer, relation = Transfer.of(self._session), self._project.relation(self._node).render()
+            raise ConfigError(f"the {sink.table.database.driver} driver only reads.")
+        transfer, relation = Transfer.of(self._session), project.relation(node).render()
         stack.callback(transfer.close)
+        sinks.refuse_own_source(node, sink, opened.driver.location(opened.table), project, self._access, transfer)
+        exists = deployer.exists()
+        last = deployer.receipt() if exists else None
+        sinks.refuse_other_writer(node, sink, last, project)
 
         def feed() -> Feed:
-            native = opened.driver.dialect == self._session.adapter.dialect.name
-            rows = transfer.feed(relation, transfer.fields(relation, native))
-            stack.callback(rows.close)
-            return rows
+            fields = transfer.fields(relation, native=opened.driver.dialect == self._session.adapter.dialect.name)
+            names = [field.name for field in fields]
+            sinks.refuse_added_columns(deployer.columns() if exists else (), names, last)
+            deployer.keep(Receipt(sinks.writer_name(project), node.unique_id, names))
+            return stack.enter_context(closing(transfer.feed(relation, fields)))
 
-        return Deployment(deployer, feed, {"kind": "export", **self._access.step(sink, opened.table.connector)})
+        return Deployment(deployer, feed, {"kind": "export", **self._access.step(sink.table, opened.table.connector)})
 
     def _resources(self, table: OutsideTable, method: str) -> Iterator[Deployment]:
         from rpc_server.datasources.deployers import FileDeployer

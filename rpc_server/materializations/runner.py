@@ -19,6 +19,7 @@ from rpc_server.compiler import Compiler
 from rpc_server.errors import Cancelled, DatabaseError, Error
 from rpc_server.manifest.nodes import Node
 from rpc_server.materializations.build import ensure_schemas
+from rpc_server.materializations.delivery import export_tested
 from rpc_server.materializations.execute import Step, execute_node, writes_relation
 from rpc_server.materializations.locks import Name, WriteLocks
 from rpc_server.materializations.operation import execute_hook, project_hooks
@@ -70,6 +71,7 @@ class Runner:
             with self._task_scope.on_cancel(self._node_scope.cancel):
                 walk(plan, selected, self._settings.threads, work=self._work, skip=self._skip)
             self._task_scope.check()
+            export_tested(self.results, self._compiler, self._locks)
             if end:
                 project.adapter.memory(self._task_scope).forget_relations()
                 self._run_hooks(end, self._end_hook_names(), session)

@@ -92,20 +92,20 @@ def test_specify_shows_what_a_run_then_does(server, tmp_path):
 
 
 def test_a_failed_deployment_restores_the_file_that_was_exported(server, tmp_path):
-    write_files(tmp_path, {"lake/dev/out.csv": "old\n", "target/deploy": "a file, where a folder has to go"})
+    write_files(tmp_path, {"lake/dev/out.csv": "id\n0\n", "target/deploy": "a file, where a folder has to go"})
     assert server.task("run")["results"][-1]["status"] == "error"
-    assert {path.name: path.read_text() for path in (tmp_path / "lake/dev").iterdir()} == {"out.csv": "old\n"}
+    assert {path.name: path.read_text() for path in (tmp_path / "lake/dev").iterdir()} == {"out.csv": "id\n0\n"}
 
 
 def test_a_postgres_sink_keeps_its_table_through_success_and_failure(serve, postgres, tmp_path):
-    remote = OutsidePostgres(postgres, "create table m (n int check (n > 0), gone text); insert into m values (7)")
+    remote = OutsidePostgres(postgres, "create table m (n int check (n > 0)); insert into m values (7)")
     model = "{{ config(sink='pg') }} select {{ var('n', 1) }} as n, [1, 2] as list, 1e20::hugeint as big"
     files = {"databases/d.yml": database("pg", remote.url) + database("ads", "demodb://"), "models/m.sql": model}
     files["models/stuck.sql"] = "{{ config(sink='ads') }} select 1"
     server = serve(write_project(tmp_path, files))
     (result,) = server.task("run", select="m", vars={"n": -1})["results"]
     assert "Could not write the outside table 'pg.m'" in result["message"]
-    assert remote.run("select * from m") == [(7, None)]
+    assert remote.run("select * from m") == [(7,)]
     server.task("run", select="m")
     assert remote.run("select * from m") == [(1, [1, 2], 10**20)]
     assert "the demodb driver only reads" in server.task("run", select="stuck")["results"][0]["message"]

@@ -104,6 +104,11 @@ class PostgresTransfer(Transfer):
             for name, type_, built_in in columns
         ]
 
+    def location(self, relation: str) -> str | None:
+        found = f"to_regclass({self.session.adapter.literal(relation)})::oid"
+        started = "extract(epoch from pg_postmaster_start_time())"
+        return self.session.execute(f"select {started} || ':' || current_database() || ':' || {found}").rows[0][0]
+
     def _portable(self, relation: str, name: str, type_: str) -> str:
         """Some types do not say enough, and then the values decide."""
         column = self.quote(name)

@@ -11,12 +11,13 @@ from rpc_server.adapters import Session
 from rpc_server.adapters.duckdb import DuckDBAdapter
 from rpc_server.adapters.sqltext import literal
 from rpc_server.datasources import Deployer, Feed, Field, Source, Table
-from rpc_server.datasources.deployers import FileDeployer
 from rpc_server.datasources.drivers.csv_files import read_csv
 from rpc_server.datasources.drivers.engine import EngineDriver
-from rpc_server.datasources.drivers.file_reader import FileReader, Reading
+from rpc_server.datasources.drivers.file_reader import FileReader, Reading, pattern
+from rpc_server.datasources.drivers.file_sink import FileSink
 from rpc_server.datasources.drivers.json_files import read_json
 from rpc_server.errors import ConfigError, DatabaseError
+from rpc_server.tabular.reader import column_names
 
 FORMATS = {".csv": "csv", ".tsv": "csv", ".json": "json", ".jsonl": "json", ".ndjson": "json", ".parquet": "parquet"}
 
@@ -51,18 +52,30 @@ class FileDriver(EngineDriver):
         reading = self._reading(table)
         return reading.query if reading.lasts else None
 
+    def location(self, table: Table) -> str:
+        return os.path.realpath(self._destination(table))
+
     def deployer(self, table: Table) -> Deployer:
-        wanted = self._format(table)
-        if "path" in table.connector or self.find(table):
-            path = self._path(table)
-        elif _format_of(self._root) and not self._root.is_dir():
-            path = self._root
-        else:
-            path = self._inside(f"{table.name}.{wanted or 'parquet'}")
-        if path.is_dir():
+        if (path := self._destination(table)).is_dir():
             raise DatabaseError(f"{path} is a folder, and a sink has to be a file.")
-        chosen = _format_of(path) or wanted or "parquet"
-        return FileDeployer(path, lambda feed, to: self._write(feed, to, chosen, _delimiter(path, table)))
+        format, delimiter = _format_of(path) or self._format(table) or "parquet", _delimiter(path, table)
+
+        def columns() -> list[str]:
+            if format == "csv":
+                return column_names(path, delimiter)
+            options = ", sample_size = -1, map_inference_threshold = -1" if format == "json" else ""
+            reading = f"read_{format}({literal(pattern(path))}, hive_partitioning = false{options})"
+            return [field.name for field in self.transfer.fields(reading)]
+
+        return FileSink(path, lambda feed, to: self._write(feed, to, format, delimiter), columns)
+
+    def _destination(self, table: Table) -> Path:
+        """Return the table's path, or the one that it would get."""
+        if "path" in table.connector or self.find(table):
+            return self._path(table)
+        if _format_of(self._root) and not self._root.is_dir():
+            return self._root
+        return self._inside(f"{table.name}.{self._format(table) or 'parquet'}")
 
     def _write(self, feed: Feed, path: Path, format: str, delimiter: str) -> None:
         self.transfer.stage("exported", feed.fields, feed)

@@ -7,10 +7,12 @@ import re
 from typing import Any
 from urllib.parse import unquote
 
+import msgspec
+
 from rpc_server.adapters import Relation, Session
 from rpc_server.adapters.postgres import PostgresAdapter
 from rpc_server.adapters.postgres.transfer import PostgresTransfer
-from rpc_server.datasources import Deployer, Feed, Table
+from rpc_server.datasources import Deployer, Feed, Receipt, Table
 from rpc_server.datasources.drivers.engine import SchemaDriver
 from rpc_server.errors import ConfigError, DatabaseError
 
@@ -29,6 +31,8 @@ _URL = re.compile(
     r"[^:]+://(?:(?P<user>[^:/?]*)(?::(?P<password>[^?]*))?@)?(?P<host>\[[^\]]*\]|[^:/?@]*)(?::(?P<port>\d+))?"
     r"(?:/(?P<dbname>[^/?@]*))?(?:\?.*)?"
 )
+#: The last line of a sink table's comment holds its receipt, as JSON.
+_RECEIPT_MARK = "Exported by rpc-server: "
 
 
 class PostgresDriver(SchemaDriver):
@@ -48,6 +52,10 @@ class PostgresDriver(SchemaDriver):
         listed = [options[key] for key in _SCHEMA_OPTIONS if key in options]
         listed += re.findall(r"search_path=(\S+)", options.get("options", ""))
         return [name.strip() for names in listed for name in names.split(",")]
+
+    def location(self, table: Table) -> str | None:
+        found = self.lookup(table.name)
+        return self.transfer.location(found.render()) if found else None
 
     def deployer(self, table: Table) -> Deployer:
         existing = self.lookup(table.name)
@@ -81,6 +89,7 @@ class PostgresDeployer(Deployer):
         self._transfer = transfer
         self._session = transfer.session
         self._relation = relation
+        self._receipt: Receipt | None = None
 
     def exists(self) -> bool:
         return bool(self._session.catalog(None, str(self._relation.schema), self._relation.identifier))
@@ -99,6 +108,10 @@ class PostgresDeployer(Deployer):
         if changes := self._column_changes(feed):
             self._session.execute(f"alter table {self._relation} {', '.join(changes)}")
         self._transfer.load(self._relation, feed)
+        comment, _, may_comment = self._comment()
+        if self._receipt and may_comment:
+            text = f"{comment}\n{_RECEIPT_MARK}{msgspec.json.encode(self._receipt).decode()}".lstrip()
+            self._session.execute(f"comment on table {self._relation} is {self._session.adapter.literal(text)}")
 
     def delete(self) -> None:
         self._session.begin()
@@ -112,6 +125,25 @@ class PostgresDeployer(Deployer):
 
     def finish(self) -> None:
         self._session.commit()
+
+    def columns(self) -> list[str]:
+        return [each.name for each in self._session.describe(f"select * from {self._relation}")]
+
+    def receipt(self) -> Receipt | None:
+        return self._comment()[1]
+
+    def keep(self, receipt: Receipt) -> None:
+        self._receipt = receipt
+
+    def _comment(self) -> tuple[str, Receipt | None, bool]:
+        """Return what people wrote in the table's comment, the receipt in it, and whether this role may change it."""
+        ((comment, is_owner),) = self._session.execute(
+            "select coalesce(obj_description(oid, 'pg_class'), ''), pg_has_role(relowner, 'usage') "
+            f"from pg_catalog.pg_class where oid = {self._session.adapter.literal(str(self._relation))}::regclass"
+        ).rows
+        before, _, rest = comment.partition(_RECEIPT_MARK)
+        line, _, after = rest.partition("\n")
+        return (before + after).rstrip(), msgspec.json.decode(line, type=Receipt) if line else None, is_owner
 
     def _column_changes(self, feed: Feed) -> list[str]:
         """A column takes the model's type, since its own could round the values."""
