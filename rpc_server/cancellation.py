@@ -14,14 +14,25 @@ from rpc_server.errors import Cancelled, TimedOut
 class Scope:
     """Python code calls `check` as it goes; code that blocks registers a way to be woken with `on_cancel`."""
 
-    __slots__ = ("__weakref__", "_callbacks", "_deadline", "_lock", "_reason", "timeout")
+    __slots__ = ("__weakref__", "_callbacks", "_deadline", "_lock", "_reason", "_whole", "has_parts", "timeout")
 
-    def __init__(self, timeout: float | None = None) -> None:
+    def __init__(self, timeout: float | None = None, part_of: Scope | None = None) -> None:
+        """A scope that is `part_of` a task ends by itself, and shares the task's state in the warehouse."""
+        self._whole = part_of and part_of.task
+        #: True for a run, whose nodes work under scopes of their own.
+        self.has_parts = False
+        if self._whole is not None:
+            self._whole.has_parts = True
         self.timeout = timeout
         self._deadline = None if timeout is None else time.monotonic() + timeout
         self._reason: str | None = None
         self._callbacks: list[Callable[[], object]] = []
         self._lock = threading.RLock()
+
+    @property
+    def task(self) -> Scope:
+        """The scope of the whole task."""
+        return self._whole or self
 
     @property
     def cancelled(self) -> bool:

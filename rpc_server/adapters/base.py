@@ -15,6 +15,7 @@ from rpc_server.adapters.memory import TaskMemory
 
 if TYPE_CHECKING:
     from rpc_server.adapters.dialect import Dialect
+    from rpc_server.adapters.locations import Locations
     from rpc_server.adapters.session import Session
     from rpc_server.adapters.statements import Statements
     from rpc_server.cancellation import Scope
@@ -48,6 +49,8 @@ class Adapter(ABC):
 
     def __init__(self, profile: Profile, project_dir: Path, secrets: Secrets) -> None:
         self.project_dir = project_dir
+        #: Whether SQL is to be kept from every file but the project's data.
+        self.confined = profile.confined
         #: Goes up with each write through this adapter, for caches of the catalog that outlive a task.
         self.changes = 0
         self._secrets = secrets
@@ -72,6 +75,17 @@ class Adapter(ABC):
     @property
     def max_identifier_length(self) -> int | None:
         return self.dialect.max_identifier_length
+
+    def browsing_session(self, scope: Scope) -> Session:
+        """A session for an editor's questions about the catalog. It keeps no other program from the database."""
+        return self.session(scope)
+
+    def confine(self, locations: Locations) -> None:  # noqa: B027
+        """Take note of where the project's files lie. It is called after each load, if the profile is `confined`."""
+
+    def files_behind(self, relation: relation.Relation) -> list[str]:
+        """The files, patterns or URLs that a relation from `source_relation` reads."""
+        return []
 
     def exists(self) -> bool:
         """False if connecting would create the database, which a mere look at the catalog should not do."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from rpc_server.config.package import Package, ProjectFile, QueryComment
 from rpc_server.config.profile import Profile, credential_names, find_profiles, render_profile
 from rpc_server.config.rendering import ConfigRenderer, read_public_variable, read_variable
 from rpc_server.config.selectors import read_selectors
-from rpc_server.errors import ConfigError
+from rpc_server.errors import CompilationError, ConfigError
 from rpc_server.redaction import Secrets
 from rpc_server.templating import Engine
 
@@ -58,6 +58,8 @@ class ProjectConfig:
     vars_read: frozenset[str]
     environ: Mapping[str, str] = field(repr=False)
     secrets: Secrets = field(repr=False)
+    # On a confined server, the only environment variables that templates may read. The loader fills it in.
+    readable_variables: set[str] | None = field(default=None, repr=False)
     _vars: dict[str, Mapping[str, Any]] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -89,6 +91,10 @@ class ProjectConfig:
         }
 
     def env_var(self, name: str, default: Any = None) -> str:
+        if self.readable_variables is not None and name not in self.readable_variables:
+            raise CompilationError(
+                f"The project does not read the environment variable '{name}', so a shared server does not either."
+            )
         return read_public_variable(self.environ, self.secrets, name, default)
 
 
@@ -100,6 +106,7 @@ def load_config(
     private = ConfigRenderer(engine, options.vars, partial(read_variable, environ))
     project = ProjectFile(reader, root, private)
     profiles, profile = _load_profile(options, project, reader, secrets, environ)
+    profile = replace(profile, confined=options.confined and not profile.allows_external_access)
     target = _target(profile, describe(profile, root) if describe else {}, private, environ)
 
     hidden = credential_names(profiles, "var", options.vars, private)
@@ -130,6 +137,7 @@ def load_config(
         vars_read=frozenset(private.reads["var"] + renderer.reads["var"]),
         environ=environ,
         secrets=secrets,
+        readable_variables=set() if options.confined else None,
     )
 
 

@@ -25,6 +25,16 @@ class Profile:
     threads: int = 1
     # The rendered output without `type` and `threads`. It holds credentials, and is for adapters alone.
     settings: dict[str, Any] = field(default_factory=dict, repr=False)
+    # Whether SQL is to be kept from every file but the project's data.
+    confined: bool = False
+
+    @property
+    def allows_external_access(self) -> bool:
+        """Whether the output says `enable_external_access: true`, at its top or among DuckDB's settings."""
+        places = (self.settings, self.settings.get("settings"), self.settings.get("config_options"))
+        return any(
+            isinstance(each, dict) and str(each.get("enable_external_access")).lower() == "true" for each in places
+        )
 
     @property
     def fingerprint(self) -> str:

@@ -9,11 +9,13 @@ from functools import partial
 from types import MethodType
 from typing import Any
 
+from rpc_server.config.credentials import embedded_credentials, is_credential
 from rpc_server.context.adapter import TemplateAdapter, template_api
 from rpc_server.context.exceptions import exceptions, one_of
 from rpc_server.context.flags import arguments, flags
 from rpc_server.context.isolation import copied, without_nulls
 from rpc_server.context.node import NodeContext
+from rpc_server.context.nodes import RPCNode
 from rpc_server.context.settings import Var
 from rpc_server.errors import Cancelled, CompilationError
 from rpc_server.templating import MISSING, to_text
@@ -76,7 +78,16 @@ def _metric(context: NodeContext, /, *args: Any) -> Any:
 
 def _env_var(context: NodeContext, /, var: str, default: Any = None) -> Any:
     context.reads.add(env_key(var))
-    return context.project_config.env_var(var, default)
+    config = context.project_config
+    guarded = config.readable_variables is not None and _is_credential(str(var), config.environ.get(var, ""))
+    # The project's own hooks may need it. A request, or a macro that a caller chose, does not get it.
+    if guarded and isinstance(context.node, RPCNode | None):
+        raise CompilationError(f"On a shared server, a request cannot read '{var}', which holds a credential.")
+    return config.env_var(var, default)
+
+
+def _is_credential(name: str, value: str) -> bool:
+    return is_credential((name,)) or bool(embedded_credentials(value))
 
 
 def _log(context: NodeContext, /, msg: object, info: bool = False) -> str:

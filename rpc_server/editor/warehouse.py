@@ -60,7 +60,7 @@ class Warehouse:
     def _answer(self, question: Callable[[Session], T], answers: list[T]) -> None:
         started = time.monotonic()
         try:
-            with suppress(Error), self.adapter.session(Scope(QUESTION_SECONDS)) as session:
+            with suppress(Error), self.adapter.browsing_session(Scope(QUESTION_SECONDS)) as session:
                 answers.append(question(session))
         finally:
             self._quick = time.monotonic() - started < PATIENCE_SECONDS

@@ -14,7 +14,8 @@ from rpc_server.adapters import Adapter, create_adapter
 from rpc_server.cancellation import Scope
 from rpc_server.config import Options, Profile, ProjectConfig, load_config
 from rpc_server.context.settings import var_key
-from rpc_server.manifest import state
+from rpc_server.errors import CompilationError
+from rpc_server.manifest import confinement, state
 from rpc_server.manifest.linker import link
 from rpc_server.manifest.parse import Pass
 from rpc_server.manifest.parsed_files import ParsedFiles
@@ -49,17 +50,21 @@ class Loader:
     def load(self) -> Project:
         """The project as its files are now: the same object as last time, if they give the same."""
         before, config = self._project, self._current_config()
+        # The project's own files may read any environment variable.
+        trusting = dataclasses.replace(config, readable_variables=None) if self._options.confined else config
         if before is None:
-            earlier, changed = state.restore(config)
+            earlier, changed = state.restore(trusting)
         else:
             earlier, changed = self._files if config is before.config else ParsedFiles(), set()
         adapter = self._adapter(config.profile, config.root.root)
-        parse = Pass(config, adapter, self._engine, earlier, changed)
+        parse = Pass(trusting, adapter, self._engine, earlier, changed)
         files = parse.run(scan(config, adapter.macro_paths))
         if before is None and not parse.differs:
             self._saved = files
         if before is None or parse.differs or config is not before.config:
             before = self._link(config, adapter, files, before)
+            if self._options.confined:
+                _confine(before)
             with self._lock:
                 self._variants.clear()
         self._project, self._files = before, files
@@ -69,6 +74,8 @@ class Loader:
         """The project as it would be with these added to the command line's vars. Only what read them is parsed."""
         if not vars:
             return project
+        if self._options.confined and "env_var" in repr(vars):  # The profile would render it with no limits.
+            raise CompilationError("On a shared server, the `vars` of a request cannot call `env_var`.")
         key = project, repr(vars)
         with self._lock:
             if key in self._variants:
@@ -128,6 +135,7 @@ class Loader:
         changed = state.changed_vars(project.config, config)
         if not changed.isdisjoint(map(var_key, config.vars_read)):
             config = self._load_config(dataclasses.replace(self._options, vars={**self._options.vars, **cli_vars}))
+            config = dataclasses.replace(config, readable_variables=project.config.readable_variables)
         if config.fingerprint != project.config.fingerprint:
             adapter = self._adapter(config.profile, config.root.root)
             found = scan(config, adapter.macro_paths)
@@ -150,3 +158,13 @@ class Loader:
     ) -> Project:
         manifest = link(config, adapter, files, earlier.manifest if earlier and earlier.config is config else None)
         return Project(config, adapter, self._engine, manifest.macros, manifest, self._secrets, files)
+
+
+def _confine(project: Project) -> None:
+    """Let requests read the variables and files that this load of the project reads."""
+    readable, now = project.config.readable_variables, confinement.variables_read(project)
+    assert readable is not None
+    readable.update(now)
+    readable.intersection_update(now)
+    if project.config.profile.confined:
+        project.adapter.confine(confinement.locations(project))

@@ -10,9 +10,9 @@ from rpc_server.cancellation import Scope
 from rpc_server.redaction import Secrets
 
 
-def adapter_for(output, project_dir, secrets=None):
+def adapter_for(output, project_dir, secrets=None, confined=False):
     """A context manager."""
-    profile = SimpleNamespace(type=output["type"], threads=output.get("threads", 1), settings=output)
+    profile = SimpleNamespace(type=output["type"], threads=output.get("threads", 1), settings=output, confined=confined)
     return closing(create_adapter(profile, project_dir, secrets or Secrets()))
 
 

@@ -121,7 +121,7 @@ def test_profile(tmp_path):
     }
     secrets = Secrets()
     with duckdb_for(tmp_path, secrets, **output) as adapter:
-        run(adapter, "detach side; drop secret web; set threads = 2; set global default_order = 'asc'")
+        run(adapter, "drop secret web; set threads = 2; set global default_order = 'asc'")
         assert (adapter.database, adapter.schema) == ("shop", "main")
         assert value(adapter, "a from side.t") == 5
         assert value(adapter, "a from 'near.csv'") == 7
@@ -149,21 +149,6 @@ def test_target_hides_a_dictionary_of_credentials(tmp_path):
     attachment = {"path": "other.duckdb", "options": {"headers": {"Authorization": "hush"}}}
     with duckdb_for(tmp_path, attach=[attachment]) as adapter:
         assert "hush" not in repr(adapter.target_fields())
-
-
-def test_credentials_are_masked_only_in_rows_that_come_from_where_they_are_kept(tmp_path):
-    password = 'say "when"'
-    (tmp_path / "profiles.yml").write_text(f"password: {password}")
-    with duckdb_for(tmp_path, settings={"http_proxy_password": password}) as adapter:
-        for query, expected in {
-            "select value from duckdb_settings() where name = 'http_proxy_password'": "*****",
-            "select [CURRENT_SETTING('http_proxy_password')]": ["*****"],
-            "select content from read_text('profiles.yml')": "password: *****",
-            f"select '{password}'": password,
-        }.items():
-            assert run(adapter, query).rows == [[expected]]
-            with adapter.session(Scope()) as session:
-                assert session.execute(query).rows == [(expected,)]
 
 
 def test_a_profile_can_shut_sql_out_of_the_file_system(tmp_path):
@@ -194,7 +179,7 @@ def test_refusals_name_the_cause(tmp_path, output, message):
     [
         ("set default_null_order = 'nulls_first'", "current_setting('default_null_order')"),
         ("SET GLOBAL integer_division TO true", "7 / 2"),
-        ("/* a */ set \"memory_limit\" = '123MB'", "current_setting('memory_limit')"),
+        ('/* a */ set "max_expression_depth" = 123', "current_setting('max_expression_depth')"),
         ("pragma default_order = 'desc'", "current_setting('default_order')"),
         ("set time zone 'Asia/Tokyo'", "current_setting('timezone')"),
         ("set variable v = 1", "getvariable('v')"),

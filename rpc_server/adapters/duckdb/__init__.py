@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from rpc_server.adapters.base import Adapter
-from rpc_server.adapters.duckdb.database import DuckDBDatabase
+from rpc_server.adapters.duckdb.database import DuckDBDatabase, database_for
 from rpc_server.adapters.duckdb.dialect import DUCKDB
 from rpc_server.adapters.duckdb.profile import DuckDBProfile, locate
-from rpc_server.adapters.duckdb.relation import DuckDBColumn, DuckDBRelation, external_location
+from rpc_server.adapters.duckdb.relation import DuckDBColumn, DuckDBRelation, external_location, named_files
 from rpc_server.adapters.duckdb.session import DuckDBSession
 
 if TYPE_CHECKING:
+    from rpc_server.adapters.locations import Locations
     from rpc_server.adapters.relation import Relation as AnyRelation
     from rpc_server.adapters.session import Session
     from rpc_server.cancellation import Scope
@@ -38,7 +40,8 @@ class DuckDBAdapter(Adapter):
         self.database, self.schema = self._profile.database, self._profile.schema
         for credential in self._profile.credentials():
             secrets.add(credential)
-        self._database = DuckDBDatabase(self._profile, project_dir)
+        self._database = database_for(self._profile, project_dir, profile.confined)
+        self._unlocked: DuckDBDatabase | None = None
 
     def target_fields(self) -> dict[str, Any]:
         return self._profile.target_fields()
@@ -46,8 +49,30 @@ class DuckDBAdapter(Adapter):
     def session(self, scope: Scope) -> DuckDBSession:
         return DuckDBSession(self, scope, self._database)
 
+    def browsing_session(self, scope: Scope) -> DuckDBSession:
+        # On Windows, any open handle keeps a writer out.
+        if self._profile.in_memory or os.name != "posix":
+            return self.session(scope)
+        if self._unlocked is None:
+            from rpc_server.adapters.duckdb.unlocked import UnlockedDatabase
+
+            self._unlocked = UnlockedDatabase(self._profile, self.project_dir, self._database.confinement)
+        return DuckDBSession(self, scope, self._unlocked)
+
     def close(self) -> None:
         self._database.close()
+        if self._unlocked is not None:
+            self._unlocked.close()
+
+    def confine(self, locations: Locations) -> None:
+        confinement = self._database.confinement
+        if confinement is not None and confinement.locations != locations:
+            confinement.locations = locations
+            if not self._profile.in_memory:
+                self.close()
+
+    def files_behind(self, relation: AnyRelation) -> list[str]:
+        return named_files(relation.external or "") if isinstance(relation, DuckDBRelation) else []
 
     def exists(self) -> bool:
         path = locate(self._profile.path, self.project_dir)

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from msgspec import Struct, structs, to_builtins
 
+from rpc_server.adapters.duckdb.relation import DuckDBRelation
 from rpc_server.adapters.settings import read_settings
 from rpc_server.adapters.sqltext import literal
 from rpc_server.errors import ConfigError
@@ -31,13 +32,23 @@ class Attachment(Struct, frozen=True):
     read_only: bool = False
     options: dict[str, Any] | None = None
 
+    @property
+    def name(self) -> str:
+        return self.alias.strip('"') if self.alias else database_name(self.path)
+
+    def duckdb_file(self, project_dir: Path) -> str | None:
+        """Return the absolute path, if this is a DuckDB file on this machine."""
+        kind = self.type or {key.lower(): value for key, value in (self.options or {}).items()}.get("type")
+        path = locate(self.path, project_dir)
+        return path if str(kind or "duckdb").lower() == "duckdb" and Path(path).is_absolute() else None
+
     def sql(self, project_dir: Path) -> str:
         direct = {"type": self.type, "secret": self.secret, "read_only": self.read_only}
         options = (self.options or {}) | {key: value for key, value in direct.items() if value}
         listed = ", ".join(_option(key, value) for key, value in options.items() if value is not None)
         is_file = str(options.get("type") or "duckdb").lower() in ("duckdb", "sqlite")
         path = locate(self.path, project_dir) if is_file else self.path
-        alias = f" as {self.alias}" if self.alias else ""
+        alias = f" as {DuckDBRelation.quoted(self.name)}" if self.alias else ""
         return f"attach if not exists {literal(path)}{alias}" + (f" ({listed})" if listed else "")
 
 
@@ -65,8 +76,8 @@ class DuckDBProfile(Struct, frozen=True):
             raise _invalid("has a `use_credential_provider` other than 'aws'")
         if not all("type" in secret for secret in profile.secrets):
             raise _invalid("has an entry of `secrets` with no `type`")
-        own_name = _database_name(profile.path)
-        names = [own_name, *(each.alias or _database_name(each.path) for each in profile.attach or ())]
+        own_name = profile.own_name
+        names = [own_name, *(each.name for each in profile.attach or ())]
         if profile.database and profile.database not in names:
             raise _invalid(f"must have '{own_name}' as its `database`, to match its `path`, or an attached database")
         return structs.replace(profile, database=profile.database or own_name)
@@ -74,6 +85,21 @@ class DuckDBProfile(Struct, frozen=True):
     @property
     def in_memory(self) -> bool:
         return self.path.startswith(":memory:") or not self.path
+
+    @property
+    def own_name(self) -> str:
+        """The name of the database at `path`."""
+        return database_name(self.path)
+
+    def all_settings(self) -> dict[str, Any]:
+        """Return `config_options` and `settings` together, by their names in lower case."""
+        return {name.lower(): value for name, value in ((self.config_options or {}) | self.settings).items()}
+
+    def files(self) -> list[Attachment]:
+        """Return the databases to attach, the profile's own file first."""
+        read_only = str(self.all_settings().get("access_mode")).lower() == "read_only"
+        own = Attachment(self.path, alias=self.own_name, read_only=read_only)
+        return [*([] if self.in_memory else [own]), *(self.attach or ())]
 
     def credentials(self) -> Iterator[str]:
         options = [each.options or {} for each in self.attach or ()]
@@ -109,8 +135,10 @@ def locate(path: str, project_dir: Path) -> str:
     return str((given if given.exists() and not in_project.exists() else in_project).absolute())
 
 
-def _database_name(path: str) -> str:
-    return "memory" if path.startswith(":memory:") or not path else Path(path).name.lstrip(".").split(".")[0]
+def database_name(path: str) -> str:
+    """Return the name that DuckDB gives the database at a path."""
+    name = "memory" if path.startswith(":memory:") or not path else Path(path).name.lstrip(".").split(".")[0]
+    return f"{name}_db" if name.lower() in ("main", "temp", "system") else name
 
 
 def _option(key: str, value: object) -> str:

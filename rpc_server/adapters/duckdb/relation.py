@@ -13,6 +13,7 @@ from rpc_server.adapters.sqltext import literal
 from rpc_server.errors import CompilationError
 
 _TYPE_TOKEN = re.compile(r""""(?:[^"]|"")*"|'(?:[^']|'')*'|[(),]""")
+_STRING = re.compile(r"(\A|\w\(\s*)?'((?:[^']|'')*)'")
 _FIELD = re.compile(r'\s*(?:"((?:[^"]|"")*)"|(\S+))\s+(.*)', re.DOTALL)
 
 
@@ -66,6 +67,12 @@ def external_location(source: Mapping[str, Any]) -> str | None:
         raise CompilationError(f"The external_location '{pattern}' cannot be filled in: {error!r}.") from None
     is_sql = "(" in location or location.startswith("'")
     return location if is_sql else literal(location)
+
+
+def named_files(sql: str) -> list[str]:
+    """Return the strings of `sql` that name files: a function's first argument, and any that ends as a file does."""
+    strings = ((match[1] is not None, match[2].replace("''", "'")) for match in _STRING.finditer(sql))
+    return [text for is_first, text in strings if re.search(r"\w" if is_first else r"[\w*]\.\w+$|/\*", text)]
 
 
 def _fill(pattern: str, formatter: str, values: Mapping[str, Any]) -> str:

@@ -12,10 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.column import Column
-from rpc_server.adapters.duckdb.containment import contained
 from rpc_server.adapters.duckdb.database import DuckDBDatabase
 from rpc_server.adapters.duckdb.execution import JsonRows, database_error, execute
-from rpc_server.adapters.duckdb.masking import masked_json, masked_rows, may_show_credentials
 from rpc_server.adapters.duckdb.relation import DuckDBColumn, DuckDBRelation, catalog_condition
 from rpc_server.adapters.relation import Relation
 from rpc_server.adapters.results import Batch, CatalogTable, RowStream
@@ -75,7 +73,7 @@ class DuckDBSession(ScriptSession):
                 yield self._connection
         except duckdb.Error as error:
             if isinstance(error, duckdb.FatalException):
-                self._database.spoil()
+                self._database.close()  # DuckDB refuses all work until it is opened again.
             self.scope.check()
             commented = statement is not None and not isinstance(error, duckdb.ParserException)
             raise database_error(str(error), statement, self._comment.before.count("\n") if commented else 0) from None
@@ -85,22 +83,11 @@ class DuckDBSession(ScriptSession):
         with self._guard(statement) as connection:
             if begin:
                 self._start_transaction(connection)
-            private = self._will_commit is not None
             with (
-                contained(statement.text, connection, self._database, self.scope, private) as sql,
+                self._database.containment.statement(statement.text, connection, self.scope) as sql,
                 execute(connection, sql, self.comment, limit, for_json) as stream,
             ):
-                if may_show_credentials(statement.script):
-                    self._mask(stream)
                 yield stream
-
-    def _mask(self, stream: RowStream) -> None:
-        mask = self.adapter.mask
-        if isinstance(stream, JsonRows):
-            finish = stream.finish
-            stream.finish = lambda text: masked_json(finish(text), mask)
-        else:
-            stream.batches = (masked_rows(batch, mask) for batch in stream.batches)
 
     def _encode(self, stream: RowStream, batch: Batch) -> bytes:
         assert isinstance(stream, JsonRows)
@@ -157,13 +144,23 @@ class DuckDBSession(ScriptSession):
                 count += len(batch)
         return count
 
+    def reads_files(self) -> bool:
+        """Whether SQL can read the project's data and `spool_folder`. A profile's settings may forbid all files."""
+        confinement = self._database.confinement
+        return bool(self._ask(_READS_FILES)[0][0]) or bool(confinement and confinement.reads_data)
+
+    def spool_folder(self) -> tempfile.TemporaryDirectory[str]:
+        """Return a new folder for files that the server's own SQL is to read or write."""
+        confinement = self._database.confinement
+        return tempfile.TemporaryDirectory(prefix="rpc-server-", dir=confinement.scratch.name if confinement else None)
+
     def load_csv(self, relation: Relation, columns: Sequence[str], text: Iterable[str], separator: str) -> bool:
-        if not self._ask(_READS_FILES)[0][0]:
+        if not self.reads_files():
             return False
         table = f"{relation} ({', '.join(map(self.adapter.quote, columns))})"
         options = f"{_STRICT_CSV}, delimiter {literal(separator)}, buffer_size {_LOAD_FILE_BYTES}"
         try:
-            with tempfile.TemporaryDirectory(prefix="rpc-server-") as folder:
+            with self.spool_folder() as folder:
                 path, pieces = Path(folder, "rows.csv"), map(str.encode, text)
                 while _fill(path, pieces):
                     self.execute(f"copy {table} from {literal(str(path))} ({options})")

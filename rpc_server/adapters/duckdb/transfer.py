@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import ExitStack, suppress
 
+from rpc_server.adapters.duckdb.session import DuckDBSession
 from rpc_server.adapters.session import Session
 from rpc_server.adapters.sqltext import literal
 from rpc_server.adapters.transfer import Feed, Field, Filter, Transfer
@@ -27,6 +28,8 @@ class DuckDBTransfer(Transfer):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
+        assert isinstance(session, DuckDBSession)
+        self._files = session
         self._spools = ExitStack()
 
     def stage(self, name: str, fields: Sequence[Field], feed: Feed) -> None:
@@ -48,7 +51,7 @@ class DuckDBTransfer(Transfer):
         return any(mark == self._marks.get(name) for (mark,) in self.session.execute(found).rows)
 
     def runs_duckdb_queries(self) -> bool:
-        return self._setting("enable_external_access")
+        return self._files.reads_files()
 
     def compares_text_exactly(self) -> bool:
         return not self._setting("default_collation")
@@ -64,7 +67,7 @@ class DuckDBTransfer(Transfer):
         return bool(self.session.execute(f"select current_setting('{name}')").rows[0][0])
 
     def _spool(self) -> str:
-        return os.path.join(self._spools.enter_context(tempfile.TemporaryDirectory(prefix="rpc-server-")), "rows.csv")
+        return os.path.join(self._spools.enter_context(self._files.spool_folder()), "rows.csv")
 
     def _spooled(self, fields: Sequence[Field], pieces: Iterable[bytes]) -> str | None:
         try:

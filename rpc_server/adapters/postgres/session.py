@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from rpc_server.adapters.column import Column
 from rpc_server.adapters.encoding import encode_rows
 from rpc_server.adapters.pool import Pool
-from rpc_server.adapters.postgres import catalog
+from rpc_server.adapters.postgres import catalog, confinement
 from rpc_server.adapters.postgres.connection import (
     ACTIVE,
     BROKEN,
@@ -91,6 +91,8 @@ class PostgresSession(ScriptSession):
 
     @contextmanager
     def _send(self, statement: Statement, begin: bool, limit: int | None, for_json: bool) -> Iterator[RowStream]:
+        if self.adapter.confined:
+            self._confine(statement.text)
         # Of a query, a cursor computes only the rows that are fetched. Anything else runs to its end.
         through_cursor = limit is not None and POSTGRES.is_plain_query(statement.text)
         around = ("", "")
@@ -112,6 +114,11 @@ class PostgresSession(ScriptSession):
             self._close_cursor(stream.truncated, for_json)
         if "" in stream.column_types:
             stream.column_types = self._type_names(link, exchange.types)
+
+    def _confine(self, sql: str) -> None:
+        error = confinement.refusal(sql, self.adapter.dialect.code_only(sql), in_build=self.scope.task.has_parts)
+        if error is not None and self._ask(confinement.REACHES_FILES)[0][0]:
+            raise error
 
     def _start(self, statement: Statement, begin: bool, around: tuple[str, str]) -> Exchange:
         comment = self.comment
