@@ -16,8 +16,8 @@ from rpc_server.adapters.databricks.connection import (
     explain,
     is_not_retry_notice,
 )
-from rpc_server.adapters.databricks.listings import Listings
 from rpc_server.adapters.databricks.profile import DatabricksProfile
+from rpc_server.adapters.listings import Listings
 from rpc_server.adapters.pool import MAX_CONNECTIONS, Pool
 from rpc_server.adapters.waiting import connected, pause
 from rpc_server.errors import ConfigError, DatabaseError, Error

@@ -1,10 +1,10 @@
-"""One listing of a schema serves all the builds of a task, since `information_schema` takes about a second."""
+"""One listing of a schema serves all the builds of a task, on a warehouse where a listing takes about a second."""
 
 from __future__ import annotations
 
 import re
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
@@ -48,6 +48,18 @@ class Listings:
             if any(listing.touched.issuperset(_WORD.findall(name)) for name in names):
                 return None
             return _named(listing.relations, names)
+
+    def find(
+        self, scope: Scope, schema: str, names: Sequence[str], query: Callable[[], list[Relation]]
+    ) -> list[Relation]:
+        """As `known`, from a new listing by `query` if need be.
+
+        The names after the first are of what a crash may have left, and no recovery rests on an old listing.
+        """
+        known = self.known(scope, schema, names)
+        if known is not None and all(str(each.identifier).lower() == names[0] for each in known):
+            return known
+        return self.renewed(scope, schema, names, query)
 
     def renewed(
         self, scope: Scope, schema: str, names: Collection[str], query: Callable[[], list[Relation]]
