@@ -74,8 +74,8 @@ def add_server_flags(parser: argparse.ArgumentParser) -> None:
 
     access = parser.add_argument_group("access")
     either = access.add_mutually_exclusive_group().add_argument
-    either("--token", help=f"demand this bearer token (default: {TOKEN_VARIABLE}; made up if not on loopback)")
-    either("--no-auth", action="store_true", help="demand no token, on any address")
+    either("--token", help=f"demand this bearer token. {TOKEN_VARIABLE} does the same, and `ps` cannot show it")
+    either("--no-auth", action="store_true", help="let anyone call, on any address")
     add = partial(access.add_argument, action="append", default=[])
     add("--allow-host", type=_host, metavar="NAME", help="accept this Host header too")
     add("--allow-origin", type=_origin, metavar="ORIGIN", help="let this site's pages call the server")

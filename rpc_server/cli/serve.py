@@ -1,4 +1,4 @@
-"""`rpc-server serve`. Whatever affects the whole process (signals, logging, the interpreter) is set here alone."""
+"""`rpc-server serve`: opens the port and the workspace, and sets up signals and logging."""
 
 from __future__ import annotations
 
@@ -10,12 +10,14 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from rpc_server.cli import allocator, flags
+from rpc_server.cli import flags
 from rpc_server.config import Options
 from rpc_server.errors import Error
 from rpc_server.redaction import TOKEN_VARIABLE, Secrets
+from rpc_server.server import peers, process
 from rpc_server.server.access import Access, is_loopback
 from rpc_server.server.logs import ServerLog
 
@@ -44,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
 def serve(args: argparse.Namespace, options: Options, greet: Greeting) -> int:
     """Run a server in this process until a signal stops it."""
     sys.setswitchinterval(_SWITCH_INTERVAL)
-    allocator.fit_address_limit()
+    process.fit_address_limit()
     secrets = Secrets()
     log = _start_logging(args, secrets)
     signals = _catch_signals()
@@ -53,22 +55,28 @@ def serve(args: argparse.Namespace, options: Options, greet: Greeting) -> int:
     from rpc_server.tasks.services import Policy
     from rpc_server.workspace import Workspace
 
-    address = sock.getsockname()[0]
-    token = choose_token(address, args.token, os.environ.pop(TOKEN_VARIABLE, None), args.no_auth)
+    address, url = sock.getsockname()[:2], _url(sock)
+    token = given_token(args.token, os.environ.pop(TOKEN_VARIABLE, None), args.no_auth)
+    is_owner = None
+    if token is None and not args.no_auth:
+        is_owner = peers.owner_test(address[0]) if is_loopback(address[0]) else None
+        token = None if is_owner else _new_token(url)
     if token:
         _hide_token(token, secrets)
     if args.no_version_check:
         os.environ["DBT_ENGINE_VERSION_CHECK"] = "false"
-    url = _url(sock)
     logging.getLogger(__name__).info("Listening on %s, as process %d. Reading the project.", url, os.getpid())
     policy = Policy(args.read_only, args.dbt_rpc, defaults={"fail_fast": True} if args.fail_fast else {})
+    options = replace(options, confined=args.read_only or not is_loopback(address[0]))
     workspace = Workspace(options, policy, watch=not args.no_watch, precompile=True, secrets=secrets)
+    # The project starts to load here, beside the imports of the HTTP libraries.
     workspace.state()
     from rpc_server.server.task import ServerTask
 
-    server = ServerTask(sock, workspace, Access(address, token, args.allow_host, args.allow_origin), log, signals)
+    access = Access(address, token, args.allow_host, args.allow_origin, is_owner)
+    server = ServerTask(sock, workspace, access, log, signals)
     greet(workspace, url, token)
-    server.run(args.drain_seconds, allocator.return_free_memory)
+    server.run(args.drain_seconds)
     return 0
 
 
@@ -80,19 +88,22 @@ def _hide_token(token: str, secrets: Secrets) -> None:
             secrets.hide_variable(name)
 
 
-def choose_token(address: str, flag: str | None, variable: str | None, no_auth: bool) -> str | None:
-    """The token to demand. Off loopback there always is one, unless the operator says otherwise."""
+def given_token(flag: str | None, variable: str | None, no_auth: bool) -> str | None:
+    """Return the token that the operator chose, if any."""
     if no_auth:
         return None
     if flag is not None and not flag.strip():
         raise Error("--token is empty. Give a token, or leave the flag out.")
-    if given := (flag or variable or "").strip():
-        return given
-    if is_loopback(address):
-        return None
+    return (flag or variable or "").strip() or None
+
+
+def _new_token(url: str) -> str:
+    """Make up a token, and print it to standard output, which is not the log."""
     token = os.urandom(24).hex()
-    # To standard output, which is not the log.
-    print(f"This address needs a token. Send the header\n  Authorization: Bearer {token}", flush=True)
+    print(
+        f"This server needs a token. Open {url}/#token={token}\nor send the header\n  Authorization: Bearer {token}",
+        flush=True,
+    )
     return token
 
 

@@ -1,23 +1,28 @@
-"""Who may call. The server runs any SQL that it is sent, so a web page must not be able to reach it."""
+"""Who may call. The server runs any SQL that it is sent, so neither another user nor a web page may."""
 
 from __future__ import annotations
 
 import hmac
 import ipaddress
+from collections import deque
 from collections.abc import Collection, Mapping
 from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
 from rpc_server.errors import InvalidRequest
+from rpc_server.redaction import TOKEN_VARIABLE
+from rpc_server.server.peers import Address, OwnerTest
+
+_REMEMBERED_CONNECTIONS = 64
 
 
 class Forbidden(InvalidRequest):
-    status = "403 Forbidden"
+    status = 403
 
 
 class Unauthorized(Forbidden):
-    status = "401 Unauthorized"
+    status = 401
 
 
 def is_loopback(host: str) -> bool:
@@ -27,9 +32,18 @@ def is_loopback(host: str) -> bool:
 
 class Access:
     def __init__(
-        self, bound_to: str, token: str | None, hosts: Collection[str] = (), origins: Collection[str] = ()
+        self,
+        address: Address,
+        token: str | None,
+        hosts: Collection[str] = (),
+        origins: Collection[str] = (),
+        is_owner: OwnerTest | None = None,
     ) -> None:
-        self._private = is_loopback(bound_to)
+        """Callers need the token if there is one, or else must pass `is_owner`. With neither, anyone may call."""
+        self._address = address
+        self._private = is_loopback(address[0])
+        self._is_owner = is_owner
+        self._owners_connections: deque[object] = deque(maxlen=_REMEMBERED_CONNECTIONS)
         self._token = token
         self._hosts = {_split(host)[0] for host in hosts} - {""}
         self._origins = {origin.lower().rstrip("/") for origin in origins}
@@ -49,12 +63,28 @@ class Access:
         if not (same and host and (known or self._token or _address(host))):
             raise Forbidden("The Origin header is foreign. Start with `--allow-origin ORIGIN` to accept it.")
 
-    def check_token(self, environ: Mapping[str, Any]) -> None:
-        if self._token is None:
+    def check_caller(self, environ: Mapping[str, Any]) -> None:
+        """Raise Unauthorized unless the caller may act as the server's owner."""
+        if self._token is not None:
+            self._check_token(environ, self._token)
+        elif self._is_owner is not None:
+            self._check_owner(environ, self._is_owner)
+
+    def _check_owner(self, environ: Mapping[str, Any], is_owner: OwnerTest) -> None:
+        # This callback belongs to one connection, so it can stand for it. A port could pass to another user.
+        if (connection := environ["waitress.client_disconnected"]) in self._owners_connections.copy():
             return
+        if not is_owner((environ["REMOTE_ADDR"], int(environ["REMOTE_PORT"])), self._address):
+            raise Unauthorized(
+                "This server answers only the user who started it. To let others in, start it with "
+                f"{TOKEN_VARIABLE} set, and have them send the header `Authorization: Bearer TOKEN`."
+            )
+        self._owners_connections.appendleft(connection)
+
+    def _check_token(self, environ: Mapping[str, Any], token: str) -> None:
         scheme, _, given = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
         # WSGI gives each byte as a character. Stripped as text, a token would lose a last byte such as 0xA0.
-        if scheme.lower() != "bearer" or not hmac.compare_digest(given.encode("latin-1").strip(), self._token.encode()):
+        if scheme.lower() != "bearer" or not hmac.compare_digest(given.encode("latin-1").strip(), token.encode()):
             raise Unauthorized("This server needs its token, in the header `Authorization: Bearer TOKEN`.")
 
     def shares_with(self, origin: str) -> bool:

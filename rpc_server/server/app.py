@@ -1,94 +1,119 @@
-"""The WSGI application."""
+"""The WSGI application, which every HTTP request goes through."""
 
 from __future__ import annotations
 
-import io
 from collections.abc import Iterable
-from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+from werkzeug.exceptions import HTTPException
+from werkzeug.routing import Map, Rule
+from werkzeug.utils import send_from_directory
+from werkzeug.wrappers import Request, Response
+from werkzeug.wsgi import wrap_file
 
 from rpc_server.errors import Error, LimitExceeded
 from rpc_server.server.access import Access, Forbidden, Unauthorized
 from rpc_server.server.metrics import Metrics
+from rpc_server.server.outbox import Outbox
 from rpc_server.server.protocol import Dispatcher
 from rpc_server.tasks import wire
-from rpc_server.tasks.services import Services
+from rpc_server.workspace import Workspace
 
 if TYPE_CHECKING:
-    from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+    from wsgiref.types import StartResponse, WSGIEnvironment
 
 RPC_PATH = "/jsonrpc"
 MAX_BODY_BYTES = 16 * 2**20
-_LARGE_BYTES = 2**18
+STATIC = Path(__file__).with_name("static")
 
-Headers = list[tuple[str, str]]
+# The kernel takes a smaller answer at once, whether or not its client reads.
+_LARGE_BYTES = 2**16
+_JSON = "application/json"
+_USAGE = f"JSON-RPC is served by POST to {RPC_PATH}, and the scratch tab by GET /."
+_PAGE_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-cache",
+}
 
 
 class Application:
-    """Checks access, answers JSON-RPC and the health probe itself, and leaves the rest to the Werkzeug site.
-
-    Werkzeug takes a tenth of a second to import, which the first answer should not wait for.
-    """
-
-    def __init__(self, dispatcher: Dispatcher, services: Services, access: Access, metrics: Metrics) -> None:
-        self._services = services
+    def __init__(self, workspace: Workspace, dispatcher: Dispatcher, access: Access, metrics: Metrics) -> None:
+        self.outbox = Outbox()
+        self._workspace = workspace
+        self._dispatcher = dispatcher
         self._access = access
         self._metrics = metrics
-        self._dispatcher = dispatcher
+        rules = [
+            Rule(RPC_PATH, endpoint=self._call, methods=["POST"]),
+            Rule(RPC_PATH, endpoint=self._preflight, methods=["OPTIONS"]),
+            Rule("/health", endpoint=self._health, methods=["GET"]),
+            Rule("/metrics", endpoint=self._scrape, methods=["GET"]),
+            Rule("/", endpoint=self._page, methods=["GET"]),
+            Rule("/static/<path:name>", endpoint=self._page, methods=["GET"]),
+        ]
+        # No rule depends on the host, so one binding serves every request.
+        self._routes = Map(rules, merge_slashes=False).bind("")
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        headers = self._cross_origin_headers(environ)
+        request = Request(environ, populate_request=False)
         try:
             self._access.check_site(environ)
-            route = environ["REQUEST_METHOD"], environ["PATH_INFO"]
-            if route == ("POST", RPC_PATH):
-                status, body = self._call(environ)
-            elif route in (("GET", "/health"), ("HEAD", "/health")):
-                status, body = self._health()
-            else:
-                return self._site(environ, lambda status, own, *_: start_response(status, own + headers))
+            view, arguments = self._routes.match(request.path, request.method)
+            response = view(request, **arguments)
         except Forbidden as refusal:
-            if isinstance(refusal, Unauthorized):
-                headers.append(("WWW-Authenticate", "Bearer"))
-            status, body = refusal.status, self._refuse(refusal, environ)
-        if body:
-            headers += [("Content-Type", "application/json"), ("Content-Length", str(len(body)))]
-        start_response(status, headers)
-        if environ["REQUEST_METHOD"] == "HEAD":
-            return []
-        # As a file, a large answer is not copied into the connection's buffer, which would keep it while idle.
-        return environ["wsgi.file_wrapper"](io.BytesIO(body)) if len(body) > _LARGE_BYTES else [body]
+            response = self._refusal(request, refusal, refusal.status)
+        except HTTPException as error:
+            text = f"{error.name}. {_USAGE}\n"
+            response = Response(text, error.code, error.get_headers(environ), mimetype="text/plain")
+            response.headers.update(_PAGE_HEADERS)
+        if (origin := environ.get("HTTP_ORIGIN")) and self._access.shares_with(origin):
+            response.access_control_allow_origin = origin
+            response.access_control_allow_headers = ["Authorization", "Content-Type"]
+            response.vary.add("Origin")
+        return response(environ, start_response)
 
-    def _health(self) -> tuple[str, bytes]:
-        """200 until the server is told to stop, whatever the project's state: a restart would not mend it."""
-        status, word = ("503 Service Unavailable", "stopping") if self._services.tasks.closed else ("200 OK", "ok")
-        return status, wire.encode({"status": word, "state": self._services.projects.state()})
-
-    def _call(self, environ: WSGIEnvironment) -> tuple[str, bytes]:
-        self._access.check_token(environ)
-        length = int(environ.get("CONTENT_LENGTH") or 0)
-        if length > MAX_BODY_BYTES:
+    def _call(self, request: Request) -> Response:
+        environ = request.environ
+        self._access.check_caller(environ)
+        if (length := request.content_length or 0) > MAX_BODY_BYTES:
             error = LimitExceeded(f"The request body has {length:,} bytes. The limit is {MAX_BODY_BYTES:,}.")
-            return "413 Content Too Large", self._refuse(error, environ)
-        body = environ["wsgi.input"].read(length)
-        answer = self._dispatcher.respond(body, environ["REMOTE_ADDR"], environ.get("waitress.client_disconnected"))
-        return ("204 No Content", b"") if answer is None else ("200 OK", answer)
+            return self._refusal(request, error, 413)
+        hung_up = environ["waitress.client_disconnected"]
+        answer = self._dispatcher.respond(request.stream.read(), environ["REMOTE_ADDR"], hung_up)
+        if answer is None:
+            return Response(status=204)
+        if len(answer) < _LARGE_BYTES:
+            return Response(answer, content_type=_JSON)
+        # As a file, the answer is not copied into the connection's buffers, and holds no thread while it is sent.
+        body = wrap_file(environ, self.outbox.add(answer))
+        return Response(body, headers={"Content-Length": str(len(answer))}, content_type=_JSON, direct_passthrough=True)
 
-    def _refuse(self, error: Error, environ: WSGIEnvironment) -> bytes:
-        return self._dispatcher.refuse(error, environ["REMOTE_ADDR"])
+    def _preflight(self, request: Request) -> Response:
+        return Response(status=204, headers={"Allow": "POST"})
 
-    def _cross_origin_headers(self, environ: WSGIEnvironment) -> Headers:
-        origin = environ.get("HTTP_ORIGIN")
-        if origin is None or not self._access.shares_with(origin):
-            return []
-        return [
-            ("Access-Control-Allow-Origin", origin),
-            ("Access-Control-Allow-Headers", "Authorization, Content-Type"),
-            ("Vary", "Origin"),
-        ]
+    def _health(self, request: Request) -> Response:
+        """Answer 200 until the server is told to stop, whatever the project's state: a restart would not mend it."""
+        status, word = (503, "stopping") if self._workspace.tasks.closed else (200, "ok")
+        return Response(wire.encode({"status": word, "state": self._workspace.state()}), status, content_type=_JSON)
 
-    @cached_property
-    def _site(self) -> WSGIApplication:
-        from rpc_server.server.site import Site
+    def _scrape(self, request: Request) -> Response:
+        self._access.check_caller(request.environ)
+        text = self._metrics.text(self._workspace.services)
+        return Response(text, content_type="text/plain; version=0.0.4; charset=utf-8")
 
-        return Site(self._services, self._access, self._metrics)
+    def _page(self, request: Request, name: str = "index.html") -> Response:
+        """Send a file of the scratch tab. It holds nothing of the project, so it needs no token."""
+        response = send_from_directory(STATIC, name, request.environ)
+        response.headers.update(_PAGE_HEADERS)
+        return response
+
+    def _refusal(self, request: Request, error: Error, status: int) -> Response:
+        headers = {"WWW-Authenticate": "Bearer"} if isinstance(error, Unauthorized) else None
+        body = self._dispatcher.refuse(error, request.environ["REMOTE_ADDR"])
+        return Response(body, status, headers, content_type=_JSON)

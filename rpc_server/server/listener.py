@@ -1,114 +1,91 @@
-"""HTTP, on waitress: it is quicker than cheroot (0.15 ms against 0.24 ms a round trip) and reports a hang-up."""
+"""Serves the application over HTTP, on waitress. docs/design/architecture.md says why on that server."""
 
 from __future__ import annotations
 
 import logging
 import socket
 import threading
-import time
-from queue import SimpleQueue
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from waitress.channel import HTTPChannel
 from waitress.server import create_server
-from waitress.task import WSGITask
 
 from rpc_server.server.app import MAX_BODY_BYTES
 
 if TYPE_CHECKING:
-    from wsgiref.types import WSGIApplication
+    from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-# Further connections wait in the kernel's backlog. Under the usual limit of 1,024 open files.
-MAX_CONNECTIONS = 800
-IDLE_SECONDS = 300
+# Further connections wait in the kernel's backlog.
+MAX_CONNECTIONS = 10_000
+# Also for a client that has stopped reading its answer.
+IDLE_SECONDS = 75
 # Up to here a body is read to its end, so that its sender sees the refusal and not a broken pipe.
 _MAX_READ_BYTES = 16 * MAX_BODY_BYTES
-_IDLE_THREADS = 32
-
-
-class _Workers:
-    """Always has a thread for a request, so `status` and `kill` never queue. The task store bounds the real work.
-
-    The thread that finished last goes next. Its stack and its heap are warm, and the others' stay untouched.
-    """
-
-    def __init__(self) -> None:
-        self._idle = [self._hire() for _ in range(_IDLE_THREADS)]
-
-    def add_task(self, channel: HTTPChannel) -> None:
-        try:
-            inbox = self._idle.pop()
-        except IndexError:
-            inbox = self._hire()
-        inbox.put(channel)
-
-    def _hire(self) -> SimpleQueue[HTTPChannel]:
-        inbox: SimpleQueue[HTTPChannel] = SimpleQueue()
-        threading.Thread(target=self._work, args=(inbox,), name="request", daemon=True).start()
-        return inbox
-
-    def _work(self, inbox: SimpleQueue[HTTPChannel]) -> None:
-        while True:
-            try:
-                inbox.get().service()
-            except Exception:
-                logging.getLogger(__name__).exception("A connection failed unexpectedly.")
-            if len(self._idle) >= _IDLE_THREADS:  # Hired for a burst that is over.
-                return
-            self._idle.append(inbox)
-
-
-class _Task(WSGITask):
-    def write(self, data: bytes) -> None:
-        """Send an answer with its headers: one packet, and one wake-up for the client, instead of two."""
-        if self.wrote_header or len(data) != self.content_length:
-            super().write(data)
-        else:
-            self.channel.write_soon(self.build_response_header() + data)
-            self.wrote_header, self.content_bytes_written = True, len(data)
-
-
-class _Channel(HTTPChannel):
-    task_class = _Task
-
-    def writable(self) -> bool:
-        """Not while a worker is sending: waitress's loop would spin, and keep the GIL from that very worker."""
-        lock: Any = self.outbuf_lock
-        if not super().writable():
-            return False
-        if free := lock.acquire(blocking=False):
-            lock.release()
-        return free
+# Of the limit on open files, these are left for the project, the warehouse and spilled results.
+_OTHER_FILES = 200
+_RESTING_THREADS = 4
 
 
 class Listener:
-    def __init__(self, application: WSGIApplication, sock: socket.socket) -> None:
-        workers: Any = _Workers()
+    """Always has a thread for one more request, so `status` and `kill` never queue. The task store bounds the work."""
+
+    def __init__(self, application: WSGIApplication, sock: socket.socket, open_files: int) -> None:
+        """`open_files` is how many files and sockets this process may have open."""
+        self._application = application
+        self._lock = threading.Lock()
+        self.busy, self._threads = 0, _RESTING_THREADS
+        self._stuck = False
+        if hasattr(socket, "TCP_USER_TIMEOUT"):
+            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, IDLE_SECONDS * 1000)
+        # It warns of a queue whenever a burst of requests is ahead of the threads that are being started for it.
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         self._server: Any = create_server(
-            application,
+            self._serve,
             sockets=[sock],
-            _dispatcher=workers,
             ident="rpc-server",
-            connection_limit=MAX_CONNECTIONS,
+            threads=self._threads,
+            connection_limit=min(MAX_CONNECTIONS, max(open_files - _OTHER_FILES, open_files // 2)),
             channel_timeout=IDLE_SECONDS,
             max_request_body_size=_MAX_READ_BYTES,
             recv_bytes=2**16,
             # Spilling a body to disk would fail when the disk is full.
             inbuf_overflow=MAX_BODY_BYTES,
+            # A connection keeps up to this much of what it has sent, for as long as it is open.
+            outbuf_high_watermark=2**19,
             # Reading on during a request is what shows that the client has gone.
             channel_request_lookahead=1,
             asyncore_use_poll=True,
             clear_untrusted_proxy_headers=False,
             log_socket_errors=False,
         )
-        self._server.channel_class = _Channel  # type: ignore[union-attr]
 
     def start(self) -> None:
         threading.Thread(target=self._server.run, name="http", daemon=True).start()
 
-    def flush(self, patience: float) -> None:
-        """Wait, for at most this many seconds, until every answer that is under way has been sent."""
-        deadline = time.monotonic() + patience
-        channels = self._server.active_channels
-        while time.monotonic() < deadline and any(c.requests or c.total_outbufs_len for c in list(channels.values())):
-            time.sleep(0.005)
+    def unblock(self) -> None:
+        """Add threads if requests have only queued since the last call: clients that do not read hold the others."""
+        with self._lock:
+            if self._stuck and self._server.task_dispatcher.queue:
+                self._resize(2 * self._threads)
+            self._stuck = bool(self._server.task_dispatcher.queue)
+
+    def rest(self) -> None:
+        """Let go of the threads that a burst of requests needed."""
+        with self._lock:
+            self._resize(self.busy + _RESTING_THREADS)
+
+    def _serve(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        with self._lock:
+            self.busy += 1
+            self._stuck = False
+            if self.busy == self._threads:
+                self._resize(self.busy + _RESTING_THREADS)
+        try:
+            return self._application(environ, start_response)
+        finally:
+            with self._lock:
+                self.busy -= 1
+
+    def _resize(self, threads: int) -> None:
+        self._threads = threads
+        self._server.task_dispatcher.set_thread_count(threads)

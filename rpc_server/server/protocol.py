@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import jsonrpcserver
 import msgspec
 
 from rpc_server import schema
@@ -50,48 +51,40 @@ class Dispatcher:
         self._report = report
 
     def respond(self, body: bytes, source: str, hung_up: HungUp = None) -> bytes | None:
-        """The response to a request or a batch, or None if there were only notifications."""
+        """Return the response to a request or a batch, or None if there were only notifications.
+
+        A lone request is a batch of one. Members go to jsonrpcserver one at a time, since it would refuse a whole
+        batch for one that is malformed.
+        """
         try:
             message = _decode(body)
         except Error as error:
             return self.refuse(error, source)
-        if isinstance(message, list):
-            return self._respond_to_batch(message, source, hung_up)
-        if problem := self._problem(message):
-            return self.refuse(problem, source, _id_of(message))
-        if "id" not in message:
-            self._call(message, source, None)
-            return None
-        return _response(self._call(message, source, hung_up), message["id"])
-
-    def refuse(self, error: Error, source: str, request_id: Any = None) -> bytes:
-        """The response to a request that reaches no method."""
-        return _response(self._refusal(error, source, request_id), request_id)
-
-    def _respond_to_batch(self, members: list[Any], source: str, hung_up: HungUp) -> bytes | None:
-        """Members run in order, and each stands alone: one that is malformed or fails costs only its own answer."""
         responses: list[bytes] = []
         size = 0
-        for member in members:
+        for member in message if isinstance(message, list) else [message]:
             if problem := self._problem(member):
                 responses.append(self.refuse(problem, source, _id_of(member)))
             elif hung_up and "id" in member and hung_up():
                 break
-            elif response := self._respond_to_member(member, source, hung_up, size):
+            elif response := self._dispatch(member, source, hung_up if "id" in member else None, size):
                 responses.append(response)
                 size += len(response)
-        return b"[%b]" % b",".join(responses) if responses else None
+        if not responses:
+            return None
+        return b"[%b]" % b",".join(responses) if isinstance(message, list) else responses[0]
 
-    def _respond_to_member(self, member: dict[str, Any], source: str, hung_up: HungUp, size: int) -> bytes | None:
-        """Batches go through jsonrpcserver. A lone request does not: importing it costs as much as 500 requests."""
-        import jsonrpcserver
+    def refuse(self, error: Error, source: str, request_id: Any = None) -> bytes:
+        """Return the response to a request that reaches no method."""
+        return wire.encode({"jsonrpc": "2.0", "error": self._refusal(error, source, request_id), "id": request_id})
 
+    def _dispatch(self, member: dict[str, Any], source: str, hung_up: HungUp, answered_bytes: int) -> bytes | None:
         def method(*_args: Any, **_kwargs: Any) -> Any:
-            if size > MAX_BATCH_RESPONSE_BYTES:
+            if answered_bytes > MAX_BATCH_RESPONSE_BYTES:
                 message = f"Not run: the batch's answers are past the limit of {MAX_BATCH_RESPONSE_BYTES:,} bytes."
                 answer: bytes | wire.Failure = self._refusal(LimitExceeded(message), source, member.get("id"))
             else:
-                answer = self._call(member, source, hung_up if "id" in member else None)
+                answer = self._call(member, source, hung_up)
             if isinstance(answer, bytes):
                 return jsonrpcserver.Success(msgspec.Raw(answer))
             return jsonrpcserver.Error(answer.code, answer.message, answer.data)
@@ -154,12 +147,6 @@ def _id_of(request: Any) -> Any:
     """A malformed request's id, if it has one that can be sent back."""
     request_id = request.get("id") if isinstance(request, dict) else None
     return request_id if type(request_id) in (str, int, float) else None
-
-
-def _response(answer: bytes | wire.Failure, request_id: Any) -> bytes:
-    if isinstance(answer, bytes):
-        return b'{"jsonrpc":"2.0","id":%b,"result":%b}' % (wire.encode(request_id), answer)
-    return wire.encode({"jsonrpc": "2.0", "id": request_id, "error": answer})
 
 
 def _unchanged(value: Any) -> Any:

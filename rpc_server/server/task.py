@@ -6,7 +6,6 @@ import logging
 import queue
 import signal
 import time
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from rpc_server.server.access import Access
@@ -14,6 +13,7 @@ from rpc_server.server.app import Application
 from rpc_server.server.listener import Listener
 from rpc_server.server.logs import ServerLog
 from rpc_server.server.metrics import Metrics
+from rpc_server.server.process import allow_many_open_files, return_free_memory
 from rpc_server.server.protocol import Dispatcher, Served
 from rpc_server.tasks import store
 from rpc_server.workspace.workspace import GRACE_SECONDS, Workspace
@@ -40,19 +40,21 @@ class ServerTask:
         self._log = log
         self._metrics = Metrics()
         self._signals = signals
-        dispatcher = Dispatcher(workspace, self._report)
-        self._listener = Listener(Application(dispatcher, workspace.services, access, self._metrics), sock)
+        self._application = Application(workspace, Dispatcher(workspace, self._report), access, self._metrics)
+        self._listener = Listener(self._application, sock, allow_many_open_files())
 
-    def run(self, drain_seconds: float, at_rest: Callable[[], object]) -> None:
-        """Serve until told to stop. `at_rest` is called once each time that work has died down."""
+    def run(self, drain_seconds: float) -> None:
+        """Serve until told to stop."""
         self._listener.start()
         rested_after = None
         while (number := self._next_signal()) not in (signal.SIGTERM, signal.SIGINT):
             if number is not None:
                 self._workspace.services.projects.reload()
-            if (last := self._tasks.last_admitted) != rested_after and self._at_rest():
-                rested_after = last
-                at_rest()
+            work = self._tasks.last_admitted, self._application.outbox.trim()
+            if work != rested_after and self._at_rest():
+                rested_after = work
+                self._listener.rest()
+                return_free_memory()
         self._stop(drain_seconds if number == signal.SIGTERM else 0)
 
     def _at_rest(self) -> bool:
@@ -61,6 +63,7 @@ class ServerTask:
 
     def _next_signal(self, seconds: float = _TICK) -> int | None:
         self._tasks.cancel_abandoned()
+        self._listener.unblock()
         try:
             return self._signals.get(timeout=seconds)
         except queue.Empty:
@@ -75,7 +78,11 @@ class ServerTask:
             if self._next_signal(_TICK / 5) in (signal.SIGTERM, signal.SIGINT):
                 break
         store.stop(self._tasks.active(), "The server is stopping.", GRACE_SECONDS)
-        self._listener.flush(GRACE_SECONDS)
+        deadline = time.monotonic() + GRACE_SECONDS
+        while (self._listener.busy or self._application.outbox.trim()) and time.monotonic() < deadline:
+            time.sleep(_TICK / 5)
+        # A small answer is written just after its thread stops counting as busy.
+        time.sleep(_TICK / 5)
         self._workspace.close()
 
     def _report(self, served: Served) -> None:

@@ -8,11 +8,13 @@ import threading
 import traceback
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from rpc_server import schema
 from rpc_server.cancellation import Scope
 from rpc_server.errors import Cancelled, InvalidParams, InvalidRequest, TimedOut
+from rpc_server.redaction import Secrets
 from rpc_server.tasks import dbt_rpc, wire
 from rpc_server.tasks.record import Call, TaskRecord
 from rpc_server.tasks.services import Services
@@ -23,10 +25,14 @@ if TYPE_CHECKING:
 
 
 class Lane(enum.Enum):
-    """Where a method waits its turn. Builds have a lane of their own, so they never hold up a scratch query."""
+    """Where a method waits its turn. A full lane holds up no other, so slow queries never delay a keystroke."""
 
     # Never queued, not listed by `ps`, and answered with a bare result.
     IMMEDIATE = "immediate"
+    # Questions about the project, such as completion.
+    EDITOR = "editor"
+    COMPILE = "compile"
+    # Queries that may take any time.
     INTERACTIVE = "interactive"
     # Answered with a request token unless the caller asks to wait.
     PROJECT = "project"
@@ -38,7 +44,7 @@ class RemoteCallableTask(ABC):
     METHOD_NAME: ClassVar[str]
     supports_sync: ClassVar[bool] = True
     supports_async: ClassVar[bool] = False
-    lane: ClassVar[Lane] = Lane.INTERACTIVE
+    lane: ClassVar[Lane] = Lane.EDITOR
     # If true, `project` is set before `run`, and a project that does not load refuses the request.
     needs_project: ClassVar[bool] = True
     # Whether the method exists to change the warehouse or the project, so that a read-only workspace refuses it.
@@ -66,7 +72,7 @@ class RemoteCallableTask(ABC):
 
     def polled(self, data: Any) -> dict[str, Any] | None:
         """The fields that a finished poll adds, given what `run` returned."""
-        return None if self.record.waited and self.lane is Lane.INTERACTIVE else data
+        return None if self.record.waited and self.lane is not Lane.PROJECT else data
 
     def project_with(self, vars: dict[str, Any] | None) -> Project:
         """This request's project, parsed as if these vars were on the command line."""
@@ -76,11 +82,12 @@ class RemoteCallableTask(ABC):
         """An invocation that stops with this task and logs to it."""
         from rpc_server.context.invocation import Invocation
 
-        return Invocation(self.scope, log=self.log, **fields)
+        # Not `self.log`: a cycle through this task would hold its SQL until the next full collection.
+        return Invocation(self.scope, log=partial(_log, self.record, self.services.secrets), **fields)
 
     def log(self, level: int, message: str, **extra: Any) -> None:
         """Add to the log that `poll` gives, from any thread. `level` is one of `logging`'s."""
-        self.record.log.add(level, wire.sendable(self.services.secrets.mask(str(message))), extra)
+        _log(self.record, self.services.secrets, level, message, **extra)
 
     def progress(self, done: int, total: int) -> None:
         self.record.progress = (done, total)
@@ -163,7 +170,7 @@ class RemoteCallableTask(ABC):
             if (fields := self.polled(data)) is not None:
                 record.result = wire.encode(fields)
             # Encoded before the task ends, so that a value with no JSON form fails it.
-            body = wire.encode(data) if record.waited and self.lane is Lane.INTERACTIVE else None
+            body = wire.encode(data) if record.waited and self.lane is not Lane.PROJECT else None
         except BaseException as error:  # Even `sys.exit` in a Python model must not leave the task running for ever.
             return self._end_with(error)
         tasks.finish(record, "failed" if self.failed else "success")
@@ -184,6 +191,10 @@ class RemoteCallableTask(ABC):
         params = self.call.params
         tags = params.get("task_tags") if isinstance(params, dict) else None
         return wire.failure(error, self.services.secrets, tags if isinstance(tags, dict) else None)
+
+
+def _log(record: TaskRecord, secrets: Secrets, level: int, message: str, **extra: Any) -> None:
+    record.log.add(level, wire.sendable(secrets.mask(str(message))), extra)
 
 
 def _release_locals(error: BaseException | None) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from rpc_server.compiler import Compiler
 from rpc_server.errors import Error, InvalidParams
 from rpc_server.tasks import dbt_rpc, wire
-from rpc_server.tasks.base import RemoteCallableTask
+from rpc_server.tasks.base import Lane, RemoteCallableTask
 
 if TYPE_CHECKING:
     from rpc_server.adapters import JsonTable, Session
@@ -34,6 +34,7 @@ def decode_sql(encoded: str, param: str = "sql") -> str:
 class CompileSQLTask(RemoteCallableTask):
     METHOD_NAME = "compile_sql"
     supports_async = True
+    lane = Lane.COMPILE
 
     compiled: Compiled | None = None
 
@@ -103,6 +104,7 @@ class CompileSQLTask(RemoteCallableTask):
 
 class RunSQLTask(CompileSQLTask):
     METHOD_NAME = "run_sql"
+    lane = Lane.INTERACTIVE
 
     def prepare(self) -> None:
         if self.params.get("language") == "python":

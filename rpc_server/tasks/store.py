@@ -12,8 +12,8 @@ from rpc_server.errors import Cancelled, LimitExceeded
 from rpc_server.tasks.record import TaskRecord
 
 # By lane: how many tasks run at once, and how many more may wait.
-MAX_RUNNING = {"interactive": 16, "project": 4}
-MAX_QUEUED = {"interactive": 256, "project": 64}
+MAX_RUNNING = {"editor": 16, "compile": 16, "interactive": 16, "project": 4}
+MAX_QUEUED = {"editor": 256, "compile": 256, "interactive": 256, "project": 64}
 # For the results, errors and logs of finished tasks together. The newest task is kept whatever its size.
 MAX_RETAINED_BYTES = 64 * 2**20
 _SWEEP_SECONDS = 0.02

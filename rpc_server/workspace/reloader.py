@@ -108,7 +108,7 @@ class Reloader:
         with self._changed:
             self._notice_edits()
             # A save followed by `reload` is one load: the one that the save set off starts over if more changes.
-            if not (self._edits and self._watcher and self._watcher.immediate):
+            if not self._edits:
                 self._want_load()
 
     def _want_load(self) -> None:

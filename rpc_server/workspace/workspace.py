@@ -24,7 +24,7 @@ from rpc_server.tasks.methods import METHODS, task_class
 from rpc_server.tasks.record import Call
 from rpc_server.tasks.services import Policy, Services
 from rpc_server.workspace.reloader import Reloader
-from rpc_server.workspace.watching import create_watcher
+from rpc_server.workspace.watching import Watcher
 
 if TYPE_CHECKING:
     from rpc_server.manifest.project import Project
@@ -61,7 +61,7 @@ class Workspace(Methods):
         self.tasks = tasks = store.TaskStore()
         self._reloader = Reloader(
             Loader(options, secrets, environ),
-            create_watcher(self.root, options.profile_files(environ, self.root)) if watch else None,
+            Watcher(self.root, options.profile_files(environ, self.root)) if watch else None,
             secrets,
             (lambda: tasks.last_admitted) if precompile else None,
             # dbt-rpc's clients know nothing of diagnostics, and would run on without a broken file's tests.

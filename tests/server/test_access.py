@@ -1,14 +1,18 @@
 """Who may call, and what never leaves the server."""
 
 import json
+import os
+import socket
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from rpc_server.cli.main import main
-from rpc_server.cli.serve import choose_token
+from rpc_server.cli.serve import given_token
 from rpc_server.redaction import MASK, Secrets
+from rpc_server.server import peers
 from rpc_server.server.access import Access, Forbidden
 from tests.support.server import Client, b64, write_files, write_project
 
@@ -65,7 +69,7 @@ def test_a_host_or_origin_that_could_never_match_is_refused(flag, capsys):
 
 
 def test_off_loopback_any_name_reaches_the_server_but_no_foreign_page():
-    guarded, unguarded = Access("0.0.0.0", "token"), Access("0.0.0.0", None)
+    guarded, unguarded = Access(("0.0.0.0", 80), "token"), Access(("0.0.0.0", 80), None)
     own_page = {"HTTP_HOST": "dbt.example", "HTTP_ORIGIN": "https://dbt.example"}
     guarded.check_site(own_page)
     unguarded.check_site({"HTTP_HOST": "dbt.example"})
@@ -76,14 +80,62 @@ def test_off_loopback_any_name_reaches_the_server_but_no_foreign_page():
         guarded.check_site(own_page | {"HTTP_ORIGIN": "https://other.example"})
 
 
-def test_off_loopback_there_is_always_a_token(capsys):
-    assert choose_token("127.0.0.1", None, None, False) is None
-    assert choose_token("0.0.0.0", None, "variable", True) is None
-    assert choose_token("0.0.0.0", None, "variable", False) == "variable"
-    assert choose_token("0.0.0.0", "flag", "variable", False) == "flag"
-    made = choose_token("::", None, "", False)
-    assert len(made) == 48
-    assert made in capsys.readouterr().out
+def test_the_flag_wins_over_the_variable_and_no_auth_over_both():
+    assert given_token(None, "", False) is None
+    assert given_token(None, "variable", True) is None
+    assert given_token(None, "variable", False) == "variable"
+    assert given_token("flag", "variable", False) == "flag"
+
+
+@pytest.mark.parametrize("blinded", ["peers.owner_test = lambda host: None", "serve.is_loopback = lambda host: False"])
+def test_off_loopback_or_where_the_system_cannot_name_the_caller_a_token_is_made_up(serve, project, tmp_path, blinded):
+    setup = f"from rpc_server.cli import serve\nfrom rpc_server.server import peers\n{blinded}"
+    write_files(tmp_path, {"site/sitecustomize.py": setup})
+    server = serve(project, env={"PYTHONPATH": str(tmp_path / "site")})
+    assert server.http("POST", "/jsonrpc", STATUS).status == 401
+    server.token = server.wait_for_log(rf"Open {server.url}/#token=(\w{{48}})")[1]
+    assert server.rows("select 1") == [[1]]
+
+
+def as_another_user(*command):
+    """Run the command as an account that is not ours, and return what it prints."""
+    if os.geteuid() != 0 and subprocess.run(["sudo", "-n", "true"], capture_output=True).returncode:
+        pytest.skip("Acting as another user takes root or sudo.")
+    prefix, account = ([], {"user": "nobody"}) if os.geteuid() == 0 else (["sudo", "-n", "-u", "nobody"], {})
+    return subprocess.run([*prefix, *command], capture_output=True, text=True, cwd="/", **account).stdout
+
+
+def status_for_another_user(url, *options):
+    return as_another_user("curl", "-s", "--noproxy", "*", "-o", os.devnull, "-w", "%{http_code}", *options, url)
+
+
+def test_another_user_of_the_machine_is_refused(server):
+    assert server.http("POST", "/jsonrpc", STATUS).status == 200
+    assert status_for_another_user(f"{server.url}/jsonrpc", "-d", STATUS) == "401"
+    assert status_for_another_user(f"{server.url}/metrics") == "401"
+    assert status_for_another_user(f"{server.url}/health") == "200"
+
+
+def test_another_user_is_let_in_by_the_token_or_by_no_auth(serve, project):
+    guarded, unguarded = serve(project, token="sesame"), serve(project, "--no-auth")
+    assert status_for_another_user(f"{guarded.url}/jsonrpc", "-d", STATUS, "--oauth2-bearer", "sesame") == "200"
+    assert status_for_another_user(f"{unguarded.url}/jsonrpc", "-d", STATUS) == "200"
+
+
+@pytest.mark.parametrize("is_owner", [peers.owned_by_us, peers.held_by_our_process])
+def test_only_an_open_connection_of_our_own_passes(is_owner):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        address = listener.getsockname()
+        with socket.create_connection(address), listener.accept()[0] as ours:
+            client = ours.getpeername()
+            assert is_owner(client, address)
+        assert not is_owner(client, address)
+        # Our listener on the client's port is no client.
+        assert not is_owner(address, client)
+
+        as_another_user("bash", "-c", f"exec 3<>/dev/tcp/127.0.0.1/{address[1]}; read -t 20 <&3 >&- 2>&- &")
+        with listener.accept()[0] as theirs:
+            assert not is_owner(theirs.getpeername(), address)
 
 
 def test_the_token_guards_calls_and_metrics_but_not_probes(serve, project):
@@ -129,7 +181,7 @@ def test_pages_have_a_strict_policy_and_stay_in_their_folder(server):
 
 
 def test_a_token_may_end_in_any_letter():
-    Access("127.0.0.1", "voilà").check_token({"HTTP_AUTHORIZATION": "Bearer voilà".encode().decode("latin-1")})
+    Access(("127.0.0.1", 80), "voilà").check_caller({"HTTP_AUTHORIZATION": "Bearer voilà".encode().decode("latin-1")})
 
 
 def test_secrets_that_threads_add_at_once_are_all_masked():

@@ -100,14 +100,16 @@ def test_with_every_worker_busy_management_answers_and_the_queue_is_bounded(serv
     with ThreadPoolExecutor(callers) as pool:
         waiting = [pool.submit(server.error, "run_sql", sql=slow) for _ in range(callers)]
         until(lambda: len(server.call("ps")["rows"]) == callers and len(sleepers(postgres_output)) == running)
-        tokens = [server.call("compile_sql", sql=b64("1"), wait=False) for _ in range(running + queued - callers)]
+        tokens = [server.call("run_sql", sql=b64("select 1"), wait=False) for _ in range(running + queued - callers)]
 
-        refusal = server.error("compile_sql", sql=b64("1"))
+        refusal = server.error("run_sql", sql=b64("select 1"))
         assert (refusal.code, str(queued) in refusal.message) == (10020, True)
         assert server.http("GET", "/health").status == 200
         assert server.call("status")["state"] == "ready"
         assert server.call("kill", task_id=tokens[0]["request_token"])["state"] == "killed"
-        assert server.error("compile_sql", sql=b64("1"), timeout=0.01).code == 10008
+        assert server.error("run_sql", sql=b64("select 1"), timeout=0.01).code == 10008
+        assert server.compiled("{{ adapter.get_columns_in_relation(ref('a')) }}") == "[]"
+        assert "a" in [item["label"] for item in server.sql("complete", "{{ ref('", line=1, column=9)["items"]]
         assert server.call("run", wait=True)["result"] == "Success."
 
         for row in reversed(server.call("ps")["rows"][:callers]):

@@ -6,7 +6,6 @@ import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from rpc_server.workspace.watching import PortableWatcher
 from tests.support.server import b64, until, write_files
 
 
@@ -150,18 +149,3 @@ def test_a_branch_switch_under_load_never_shows_half_a_project(serve, project):
         finally:
             done.set()
     assert set().union(*(asker.result() for asker in askers)) <= {branch * 5 for branch in "abcd"}
-
-
-def test_the_watcher_for_other_systems_sees_sources_and_not_output(tmp_path):
-    write_files(tmp_path, {"models/a.sql": "", "target/a.sql": ""})
-    watcher, seen = PortableWatcher(tmp_path), {}
-
-    def save():
-        write_files(tmp_path, {"target/a.sql": "1", "shop.duckdb": "1", "models/a.sql": "1"})
-        seen.update(watcher.take() if watcher.wait(0.05) else {})
-        return seen
-
-    try:
-        assert list(until(save)) == [str(tmp_path / "models/a.sql")]
-    finally:
-        watcher.close()

@@ -1,10 +1,27 @@
-"""Two requests to glibc's allocator. Other allocators need neither."""
+"""What a long-running server asks of the operating system and of glibc's allocator."""
 
 from __future__ import annotations
 
 import sys
 
 _M_ARENA_MAX = -8
+# As many as macOS allows.
+_OPEN_FILES = 10_240
+# What `select` can wait for on Windows.
+_WINDOWS_SOCKETS = 512
+
+
+def allow_many_open_files() -> int:
+    """Raise the limit on open files, which is often 1,024 or less, and return it."""
+    if sys.platform == "win32":
+        return _WINDOWS_SOCKETS
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+    return wanted
 
 
 def fit_address_limit() -> None:
