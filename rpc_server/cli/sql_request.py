@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     either("sql", nargs="?", metavar="SQL", help="Jinja SQL, or the path of a .sql file (default: standard input)")
     either("-f", "--file", metavar="PATH", help="read the SQL from this file")
     add = parser.add_argument
-    add("--model", metavar="NAME", help="compile as this model, so that `this` and `config` are its own")
+    add("--model", metavar="NAME", help="compile as this model (default: the model whose file is given, if any)")
     add("--timeout", type=float, metavar="SECONDS", help="stop after this long")
     add = parser.add_argument_group("a running server").add_argument
     add("--url", help="ask this server, instead of loading the project")
@@ -52,11 +52,32 @@ def run(
         if args.url and args.vars:
             params["vars"] = args.vars
         with _caller(args) as caller:
-            data = caller.call(method, sql=sql, **params)
+            own_path = _path_in_project(file, args.project_dir) if file and file != "-" and not args.model else None
+            data = _call(caller, method, {"sql": sql, **params}, own_path)
     except Error as error:
         print(_report(error, file), file=sys.stderr)
         return next(status for kinds, status in _STATUSES if isinstance(error, kinds))
     return _write(lines(data))
+
+
+def _call(caller: Caller, method: str, params: dict[str, Any], own_path: str | None) -> Any:
+    """Call the method as the model whose file is at `own_path`, or as scratch SQL if that file is no model's."""
+    if own_path:
+        try:
+            return caller.call(method, **params | {"model": own_path})
+        except InvalidParams as error:
+            if error.data.get("param") != "model":
+                raise
+    return caller.call(method, **params)
+
+
+def _path_in_project(file: str, project_dir: Path | None) -> str | None:
+    """Return the file's path from the project's folder, or None if it is outside that folder."""
+    path = Path(os.path.abspath(file))
+    for folder in path.parents:
+        if (folder / "dbt_project.yml").exists() and (not project_dir or folder.resolve() == project_dir.resolve()):
+            return path.relative_to(folder).as_posix()
+    return None
 
 
 def _file(args: argparse.Namespace) -> str | None:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from rpc_server.errors import Cancelled, Error
 
 if TYPE_CHECKING:
-    from rpc_server.client.caller import Caller
     from rpc_server.client.types import KillResult, LogRecord, Poll
 
 # Polls start quick, for short tasks, and slow down to this.
@@ -19,10 +18,14 @@ _FIRST_POLL_SECONDS = 0.005
 Result = TypeVar("Result")
 
 
+class Calls(Protocol):
+    def call(self, method: str, /, **params: Any) -> Any: ...
+
+
 class Task(Generic[Result]):
     """`Task(client, token)` takes up a task that was started elsewhere."""
 
-    def __init__(self, client: Caller, token: str) -> None:
+    def __init__(self, client: Calls, token: str) -> None:
         self._client = client
         self.token = token
 

@@ -129,3 +129,11 @@ def test_ctrl_c_cancels_the_query(tmp_path):
         assert (*process.communicate(timeout=60), process.returncode) == ("", "", 130)
     finally:
         process.kill()
+
+
+def test_a_models_own_file_compiles_as_that_model(tmp_path):
+    files = {"models/a.sql": "{{ config(alias='b') }}{{ this.name }}", "scratch/a.sql": "{{ model.resource_type }}"}
+    project = write_project(tmp_path, files)
+    assert local(project, "compile", "models/a.sql") == (0, "b\n", "")
+    assert local(project, "compile", project / "models/a.sql", "--project-dir", ".") == (0, "b\n", "")
+    assert local(project, "compile", "scratch/a.sql") == (0, "rpc\n", "")
