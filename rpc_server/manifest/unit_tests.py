@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import os
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from rpc_server.cancellation import Scope
 from rpc_server.errors import CompilationError
-from rpc_server.files import read_text
 from rpc_server.manifest.manifest import Manifest, ref_key
 from rpc_server.manifest.nodes import Fixture, Node, Ref, UnitTest
 from rpc_server.manifest.parsers.patches import parse_target
@@ -58,11 +56,10 @@ def _with_rows(manifest: Manifest, test: Node, fixture: Fixture) -> Fixture:
     seed = manifest.find_ref(target, test.package_name) if isinstance(target, Ref) else None
     if seed is None or seed.root_path is None:
         raise CompilationError(f"The input {fixture.input} of the unit test '{test.name}' needs rows, or a fixture.")
-    try:
-        text = read_text(os.path.join(seed.root_path, seed.original_file_path))
-    except OSError as error:
-        raise CompilationError(f"The seed {seed.original_file_path} cannot be read: {error.strerror}.") from None
-    try:
-        return replace(fixture, rows=list(csv.DictReader(io.StringIO(text), delimiter=seed.config["delimiter"])))
-    except (csv.Error, TypeError, ValueError) as error:
-        raise CompilationError(f"The seed {seed.original_file_path} cannot be read as rows: {error}.") from None
+    from rpc_server.tabular.table import seed_table
+
+    table = seed_table(
+        os.path.join(seed.root_path, seed.original_file_path), seed.original_file_path, seed.config, Scope()
+    )
+    names = [column.name for column in table.columns]
+    return replace(fixture, rows=[dict(zip(names, row, strict=True)) for row in table.rows()])

@@ -1,1 +1,1 @@
-"""Reading a CSV file as dbt reads a seed: its layout, its column types and its rows. No warehouse is needed."""
+"""The one reader of CSV files: for seeds, for outside sources and for the fixtures of unit tests."""

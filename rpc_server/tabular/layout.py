@@ -28,6 +28,9 @@ class CsvLayout:
     names: tuple[str, ...]
     # What was read differently than it is written, for the log.
     notes: tuple[str, ...]
+    # Whether the separator is the `delimiter` that was asked for, and whether every name has quotes around it.
+    is_as_configured: bool
+    quotes_all: bool
 
 
 def find_layout(lines: Sequence[str], delimiter: str) -> CsvLayout:
@@ -53,7 +56,8 @@ def find_layout(lines: Sequence[str], delimiter: str) -> CsvLayout:
         notes.append(f"Blank or repeated column names were replaced: the columns are {', '.join(names)}.")
     if any(name != name.strip() for name in names):
         notes.append("A column's name starts or ends with a space, which is kept. Remove it from the header.")
-    return CsvLayout(separator, at + 1, header, names, tuple(notes))
+    quotes_all = separator.join(f'"{name}"' for name in header) in "".join(lines[: at + 1])
+    return CsvLayout(separator, at + 1, header, names, tuple(notes), separator == delimiter, quotes_all)
 
 
 def _records(lines: Sequence[str], separator: str) -> list[Row]:

@@ -1,78 +1,101 @@
-"""A seed's rows as text, a chunk at a time, so that memory does not grow with the file."""
+"""A CSV file's rows as text, a chunk at a time, so that memory does not grow with the file."""
 
 from __future__ import annotations
 
 import csv
+import io
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import chain, islice
 from typing import TextIO
 
 from rpc_server.errors import CompilationError, Error
-from rpc_server.tabular.layout import SEPARATORS, Row, find_layout
+from rpc_server.tabular.layout import Row, find_layout
+from rpc_server.tabular.spellings import QUOTED_EMPTY
 
 _SAMPLE_LINES = 200
 _CHUNK_CHARACTERS = 32_000
 # A file that changes shape with every chunk is not worth a new pattern each time.
 _MAX_PATTERNS = 20
+_NOT_UTF_8 = "This file is not UTF-8 text. Save it as CSV in UTF-8."
 
 # Columns of equal length.
 Chunk = list[tuple[str, ...]]
 
 
 def column_names(path: str | os.PathLike[str], delimiter: str = ",") -> list[str]:
-    """The columns of the table that a seed becomes. Only the top of the file is read."""
-    return list(Sheet(path, delimiter).layout.names)
+    """Return the names of a CSV file's columns. Only the top of the file is read."""
+    return list(CsvFile(path, delimiter).layout.names)
 
 
-class Sheet:
-    def __init__(self, path: str | os.PathLike[str], delimiter: str = ",", shown_as: str | None = None) -> None:
-        self.path = path
-        self.file = shown_as or os.fspath(path)
+def fixture_rows(text: str) -> list[dict[str, str | None]]:
+    """Return the rows of a unit test's CSV fixture, by column name. The tested relation gives them their types."""
+    if not text.strip():
+        return []
+    file = CsvFile("", text=re.sub(r"\n+\Z", "\n", text))
+    file.keeps_empty_rows = True
+    rows = (row for chunk in file.chunks() for row in zip(*chunk, strict=True))
+    return [{name: cell or None for name, cell in zip(file.layout.names, row, strict=True)} for row in rows]
+
+
+class CsvFile:
+    """The file at `path`, or else `text`. Errors call it `name`."""
+
+    def __init__(
+        self, path: str | os.PathLike[str], delimiter: str = ",", name: str | None = None, text: str | None = None
+    ) -> None:
+        self._path, self._text = path, text
+        self.name = name or os.fspath(path) or None
         # Rows of nothing but separators: how many the last reading met, and whether they are rows of nulls.
         self.empty_rows = 0
         self.keeps_empty_rows = False
-        with self._open() as text:
-            lines = list(islice(text, _SAMPLE_LINES))
+        with self._open() as file:
+            lines = list(islice(file, _SAMPLE_LINES))
         try:
             if any("\0" in line for line in lines):
-                raise CompilationError("This file is not UTF-8 text. Save it as CSV in UTF-8.", line=1)
+                raise CompilationError(_NOT_UTF_8, line=1)
             self.layout = find_layout(lines, delimiter)
         except Error as error:
-            error.file = self.file
+            error.file = self.name
             raise
 
-    def chunks(self) -> Iterator[Chunk]:
-        """The data below the header."""
-        return (chunk for chunk in self.skim(list) if not isinstance(chunk, str))
+    def chunks(self, marks_empty_text: bool = False) -> Iterator[Chunk]:
+        """Yield the data below the header. With `marks_empty_text`, a cell of `""` comes as QUOTED_EMPTY."""
+        return (chunk for chunk in self.skim(list, marks_empty_text) if not isinstance(chunk, str))
 
-    def skim(self, familiar: Callable[[], Sequence[str]]) -> Iterator[Chunk | str]:
+    def skim(self, familiar: Callable[[], Sequence[str]], marks_empty_text: bool = False) -> Iterator[Chunk | str]:
         """As `chunks`, but lines whose cells all match the `familiar` patterns come as text, one row to a line.
 
-        One match in the place of splitting and checking each value is what makes large seeds quick. `familiar` is
+        One match in the place of splitting and checking each value is what makes large files quick. `familiar` is
         asked again after each chunk that is not such text.
         """
-        self.empty_rows = 0
+        self.empty_rows = read = 0
         known: re.Pattern[str] | None = None
         patterns: set[re.Pattern[str] | None] = set()
+        # `csv` gives the same for `""` and for nothing. Inside a longer value, the mark adds only a NUL to remove.
+        inside = f"[^{re.escape(self.layout.separator)}\n]"
+        mark = partial(re.compile(f'(?<!{inside})""(?!{inside})').sub, QUOTED_EMPTY) if marks_empty_text else str
         with self._data() as text:
             while lines := text.readlines(_CHUNK_CHARACTERS):
                 if known and len(block := "".join(lines)) <= csv.field_size_limit() and known.fullmatch(block):
                     yield block
                     continue
                 # Where values hold line breaks, this many rows reach past these lines.
-                records = csv.reader(chain(lines, text), delimiter=self.layout.separator, strict=True)
+                records = csv.reader(map(mark, chain(lines, text)), delimiter=self.layout.separator, strict=True)
                 if columns := self._columns(list(islice(records, len(lines)))):
                     yield columns
-                is_long = sum(map(len, lines)) >= _CHUNK_CHARACTERS
-                known = self._lines_of(familiar()) if is_long and len(patterns) < _MAX_PATTERNS else None
-                patterns.add(known)
+                # A pattern costs more to compile for each column, and pays only in a file of many rows.
+                if (read := read + 1) >= len(self.layout.names) // 8 and len(patterns) < _MAX_PATTERNS:
+                    patterns.add(
+                        known := self._lines_of(familiar()) if sum(map(len, lines)) >= _CHUNK_CHARACTERS else None
+                    )
 
     def _lines_of(self, cells: Sequence[str]) -> re.Pattern[str] | None:
         """Lines of these cells, but for those that could be empty or repeat the header."""
-        if not cells or self.layout.separator not in SEPARATORS:
+        if not cells:
             return None
         separator, first = re.escape(self.layout.separator), re.escape(self.layout.header[0].replace('"', '""'))
         return re.compile(rf'(?:(?![{separator}"]*+\n|"?{first}"?{separator}){separator.join(cells)}\n)++')
@@ -88,16 +111,18 @@ class Sheet:
             raise self.error("The header is repeated here. Delete this line.", lambda row: row[:width] == header)
         return list(zip(*rows, strict=True))
 
-    def error(self, message: str, is_at_fault: Callable[[Row], bool]) -> CompilationError:
-        """An error at the first row that is at fault. Lines are counted only now, to keep reading fast."""
-        with self._open() as text:
-            records = csv.reader(text, delimiter=self.layout.separator)
-            line = 1
+    def error(self, message: str, is_at_fault: Callable[[Row], bool] | None = None) -> CompilationError:
+        """Return an error at the first row that is at fault or unreadable. Lines are counted only now, for speed."""
+        line = 1
+        with self._open() as text, suppress(csv.Error):
+            records = csv.reader(text, delimiter=self.layout.separator, strict=is_at_fault is None)
             for index, row in enumerate(records):
-                if index >= self.layout.skip and is_at_fault(row):
+                if is_at_fault and index >= self.layout.skip and is_at_fault(row):
                     break
                 line = records.line_num + 1
-        return CompilationError(message, file=self.file, line=line)
+            else:
+                return CompilationError(message, file=self.name)
+        return CompilationError(message, file=self.name, line=line)
 
     def _skips(self, row: Row, width: int) -> bool:
         """A blank line is no data, but in a file of one column, where that is how a null is written."""
@@ -130,32 +155,17 @@ class Sheet:
             try:
                 yield text
             except csv.Error as error:
-                raise CompilationError(
-                    f"This row cannot be read: {error}. Close each quoted value, and double the quotes inside it.",
-                    file=self.file,
-                    line=self._unreadable_line(),
-                ) from None
-
-    def _unreadable_line(self) -> int:
-        with self._open() as text:
-            records = csv.reader(text, delimiter=self.layout.separator, strict=True)
-            line = 1
-            try:
-                for _ in records:
-                    line = records.line_num + 1
-            except csv.Error:
-                pass
-        return line
+                fix = "Close each quoted value, and double the quotes inside it."
+                raise self.error(f"This row cannot be read: {error}. {fix}") from None
 
     @contextmanager
     def _open(self) -> Iterator[TextIO]:
         try:
-            with open(self.path, encoding="utf-8-sig") as text:
+            with open(self._path, encoding="utf-8-sig") if self._text is None else io.StringIO(self._text) as text:
                 yield text
         except OSError as error:
-            raise CompilationError(f"This file cannot be read: {error.strerror}.", file=self.file) from None
+            raise CompilationError(f"This file cannot be read: {error.strerror}.", file=self.name) from None
         except UnicodeDecodeError:
-            with open(self.path, encoding="utf-8", errors="replace") as text:
+            with open(self._path, encoding="utf-8", errors="replace") as text:
                 line = next((number for number, line in enumerate(text, 1) if "\ufffd" in line), None)
-            message = "This file is not UTF-8 text. Save it as CSV in UTF-8."
-            raise CompilationError(message, file=self.file, line=line) from None
+            raise CompilationError(_NOT_UTF_8, file=self.name, line=line) from None

@@ -1,38 +1,42 @@
-"""The ways in which a value may be spelled in a seed, and the plain form that every engine reads."""
+"""The ways in which a CSV file may spell a value, and the plain form of it that every engine reads."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from functools import partial
+from functools import cached_property, partial
 
-NULLS = frozenset({"", "null"})
-#: The label of a row of totals.
-TOTAL = re.compile(r"\s*(?:grand |sub)?(?:totals?|sum):?\s*", re.IGNORECASE)
-_CURRENCY_SIGNS = "؋$ƒ៛¥₡₱£€¢﷼₪₩₭₮₦฿₤₫"
+#: What stands for a cell of `""`, where that is told from a cell with nothing in it.
+QUOTED_EMPTY = '\0""'
+CURRENCY_SIGNS = "؋$ƒ៛¥₡₱£€¢﷼₪₩₭₮₦฿₤₫"
+_NULLS = ("", "null", QUOTED_EMPTY)
 # Past this, an exponent is left for the engine to refuse rather than written out.
 _MAX_EXPONENT = 1000
 
 
 class Spelling:
-    """`parse` gives a value's plain form, or raises ValueError.
+    """`parse` returns a value's plain form, or raises ValueError.
 
-    `plain` is the pattern of values that need no change. One match over a whole chunk then takes the place of a call
-    for each value. `loadable` is that of values which engines' CSV readers take as `parse` does, if there are more.
+    `forms` has, for each kind of value, the pattern of those that an engine loads as they are written. `plain` is the
+    pattern of those that `parse` would not change, if that is narrower.
     """
 
-    def __init__(self, parse: Callable[[str], str], plain: str, loadable: str = "") -> None:
+    def __init__(self, parse: Callable[[str], str], forms: Mapping[str, str], plain: str = "") -> None:
         self.parse = parse
-        self.loadable = loadable or plain
-        self._plain = re.compile(rf"(?:(?:{plain})?\n)*+", re.ASCII)
+        self.forms = forms
+        self._plain = plain or "|".join(forms.values())
+
+    @cached_property
+    def _all_plain(self) -> re.Pattern[str]:
+        return re.compile(rf"(?:(?:{self._plain})?\n)*+", re.ASCII)
 
     def read(self, values: Sequence[str]) -> Sequence[str | None]:
-        """The plain form of each value, or None for a null."""
-        if self._all_plain(values):
+        """Return the plain form of each value, or None for a null. One match over all of them spares most calls."""
+        if self._all_plain.fullmatch(text := "\n".join(values) + "\n") and text.count("\n") == len(values):
             return [value or None for value in values] if "" in values else values
-        read = {raw: None if (value := raw.strip()).lower() in NULLS else self.parse(value) for raw in set(values)}
+        read = {raw: None if (value := raw.strip()).lower() in _NULLS else self.parse(value) for raw in set(values)}
         return list(map(read.__getitem__, values))
 
     def rejects(self, value: str) -> bool:
@@ -42,18 +46,6 @@ class Spelling:
             return True
         return False
 
-    def _all_plain(self, values: Collection[str]) -> bool:
-        text = "\n".join(values) + "\n"
-        return self._plain.fullmatch(text) is not None and text.count("\n") == len(values)
-
-
-def read_text(values: Sequence[str]) -> Sequence[str | None]:
-    if "null" not in "".join(values).lower() and all(map(str.strip, values)):
-        return values
-    return [None if value.strip().lower() in NULLS else value for value in values]
-
-
-# Numbers
 
 _GROUPED = {
     ".": re.compile(r"\+?[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}(?:\.\d*)?"),
@@ -62,11 +54,11 @@ _GROUPED = {
 _SPACES = re.compile(r"(?<=\d)[ '’\u00a0\u202f](?=\d{3})")
 
 
-def _number(value: str, point: str = ".") -> str:
-    """A number as dbt takes it, with `%` and currency signs dropped, but with groups only where groups can be."""
+def _number(value: str, point: str) -> str:
+    """Read a number as dbt does, with `%` and currency signs dropped, but with groups only where groups can be."""
     body = value.strip("%")
     sign = "-" if body.startswith("-") else ""
-    body = body.removeprefix("-").strip(_CURRENCY_SIGNS).strip()
+    body = body.removeprefix("-").strip(CURRENCY_SIGNS).strip()
     group = "," if point == "." else "."
     if group in body and not _GROUPED[point].fullmatch(body):
         raise ValueError(value)
@@ -74,37 +66,15 @@ def _number(value: str, point: str = ".") -> str:
         number = Decimal(sign + body.replace(group, "").replace(point, "."))
     except ArithmeticError:
         raise ValueError(value) from None
-    if number.is_nan():
-        return "NaN"
-    return format(number, "f" if abs(number.adjusted()) < _MAX_EXPONENT else "e")
+    return "NaN" if number.is_nan() else format(number, "f" if abs(number.adjusted()) < _MAX_EXPONENT else "e")
 
 
-def _typed_number(value: str, point: str) -> str:
-    """Where the column is known to hold numbers, `1 234`, `(5)` and `5-` are numbers too."""
+def _ledger_number(value: str, point: str) -> str:
+    """Read `1 234`, `(5)` and `5-` too."""
     body = _SPACES.sub("", value).replace("\u2212", "-")
     if negative := re.fullmatch(r"\((.+)\)|(.+)-", body):
         body = f"-{negative[1] or negative[2]}"
     return _number(body, point)
-
-
-def _whole(value: str, point: str) -> str:
-    return _number(value, point).partition(".")[0]
-
-
-INTEGER = r"-?\d{1,38}+"
-_DECIMAL = rf"{INTEGER}(?:\.\d++)?"
-POINT_NUMBER = Spelling(_number, _DECIMAL, rf"{_DECIMAL}(?:[eE]-\d\d?)?")
-COMMA_NUMBER = Spelling(partial(_number, point=","), INTEGER)
-TYPED_POINT_NUMBER = Spelling(partial(_typed_number, point="."), _DECIMAL)
-TYPED_COMMA_NUMBER = Spelling(partial(_typed_number, point=","), INTEGER)
-# The same spellings, for a column in which every fraction is zero.
-WHOLE = {
-    POINT_NUMBER: Spelling(partial(_whole, point="."), INTEGER),
-    COMMA_NUMBER: Spelling(partial(_whole, point=","), INTEGER),
-}
-
-
-# Booleans, dates and times, as dbt infers them
 
 
 def _boolean(value: str) -> str:
@@ -114,7 +84,7 @@ def _boolean(value: str) -> str:
 
 
 def _iso_timestamp(value: str) -> str:
-    """An instant with an offset is given in UTC, since the column has no zone."""
+    """An instant with an offset is given in UTC, since a seed's column has no zone."""
     if "T" not in value or " " in value:
         raise ValueError(value)
     moment = datetime.fromisoformat(value)
@@ -126,32 +96,27 @@ def _iso_timestamp(value: str) -> str:
 
 # These match only days and times that exist.
 _DAY = (
-    r"[1-9]\d{3}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
-    r"|(?:[1-9]\d(?:0[48]|[2468][048]|[13579][26])|2000)-02-29"
+    r"(?:[1-9]\d{3}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
+    r"|(?:[1-9]\d(?:0[48]|[2468][048]|[13579][26])|2000)-02-29)"
 )
-_CLOCK = r"(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d"
-_MOMENT = rf"(?:{_DAY})T{_CLOCK}(?:\.\d{{1,6}})?"
-BOOLEAN = Spelling(_boolean, "true|false", "(?i:true|false)")
-DATE = Spelling(lambda value: str(datetime.strptime(value, "%Y-%m-%d").date()), _DAY)
-TIMESTAMP = Spelling(lambda value: str(datetime.strptime(value, "%Y-%m-%d %H:%M:%S")), f"(?:{_DAY}) {_CLOCK}")
-ISO_TIMESTAMP = Spelling(_iso_timestamp, _MOMENT, f"{_MOMENT}Z?")
-
-
-# Dates in a column that `column_types` says holds them
-
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_PART = r"(\d{1,4}|[A-Za-z]{3,9})(?:st|nd|rd|th)?"
+_CLOCK, _MICROSECONDS = r"(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d", r"(?:\.\d{1,6})?"
+_TIME = rf"[ T]{_CLOCK}{_MICROSECONDS}"
+_ZONE = r"(?:Z|[-+]\d\d(?::?\d\d)?)"
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_PART = r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?"
 _LOCAL_DATE = re.compile(
-    rf"(?:[A-Za-z]{{3,9}},? )??{_PART}[-/., ]+{_PART}[-/., ]+(\d{{1,4}})"
-    r"(?:,?[ T]+(\d{1,2})(:[\d:.]+)(?: ?([AaPp][Mm]))?(.*))?"
+    rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?{_PART}[-/., ]+{_PART}[-/., ]+(\d{{1,4}})"
+    r"(?:,?[ T]+(\d{1,2})(:[\d:.]+)(?: ?([ap]m))?(.*))?",
+    re.IGNORECASE,
 )
 
 
-def _local_date(value: str, day_first: bool) -> str:
-    """Forms that only an engine knows, such as `infinity`, are left to it."""
+def _local_date(value: str, day_first: bool, declared: bool) -> str:
+    """In a column that is `declared` to hold dates, forms that only an engine knows, such as `infinity`, are its."""
     if not (match := _LOCAL_DATE.fullmatch(value)):
-        if re.fullmatch(r"\d{1,5}(?:\.\d+)?", value):
-            raise ValueError(value)  # A spreadsheet's count of days, from a first day that depends on the program.
+        # A bare number is a spreadsheet's count of days, from a first day that depends on the program.
+        if not declared or re.fullmatch(r"\d{1,5}(?:\.\d+)?", value):
+            raise ValueError(value)
         return value
     first, second, third, hour, rest, half, zone = match.groups()
     if first.isdigit() and len(first) == 4:
@@ -160,24 +125,41 @@ def _local_date(value: str, day_first: bool) -> str:
         day, month, year = first, second, third
     else:
         month, day, year = first, second, third
-    if len(year) != 4:
+    number = int(month) if month.isdigit() else [name.startswith(month.lower()) for name in _MONTHS].index(True) + 1
+    time = ""
+    if hour is not None:
+        hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
+        time = f" {hours:02}{rest}{':00' if rest.count(':') == 1 else ''}{zone}"
+    if len(year) != 4 or not (declared or re.fullmatch(f"(?:{_TIME}{_ZONE}?)?", time)):
         raise ValueError(value)
-    plain = str(date(int(year), int(month) if month.isdigit() else _MONTHS.index(month[:3].lower()) + 1, int(day)))
-    if hour is None:
-        return plain
-    hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
-    seconds = ":00" if rest.count(":") == 1 else ""
-    return f"{plain} {hours:02}{rest}{seconds}{zone}"
+    return f"{date(int(year), number, int(day))}{time}"
 
 
-_ISO = rf"(?:{_DAY})(?:[ T]{_CLOCK}(?:\.\d+)?(?:Z|[-+][\d:]+)?)?"
-DAY_FIRST, MONTH_FIRST = (Spelling(partial(_local_date, day_first=day_first), _ISO) for day_first in (True, False))
+def _numbers(parse: Callable[[str, str], str]) -> tuple[Spelling, Spelling]:
+    point = Spelling(lambda value: parse(value, "."), {"number": r"-?\d{1,38}+(?:\.\d++)?"})
+    return point, Spelling(lambda value: parse(value, ","), {"number": r"-?\d{1,38}+"})
 
 
-def looks_like_number(value: str) -> bool:
-    """Whether it is a number only in a spelling that dbt does not know."""
-    return POINT_NUMBER.rejects(value) and not (TYPED_POINT_NUMBER.rejects(value) and TYPED_COMMA_NUMBER.rejects(value))
+def _dates(declared: bool) -> list[Spelling]:
+    forms = {"date": _DAY, "timestamp": _DAY + _TIME, "timestamptz": _DAY + _TIME + _ZONE}
+    return [Spelling(partial(_local_date, day_first=order, declared=declared), forms) for order in (False, True)]
 
 
-def looks_like_date(value: str) -> bool:
-    return _LOCAL_DATE.fullmatch(value) is not None and not (DAY_FIRST.rejects(value) and MONTH_FIRST.rejects(value))
+_DBT_NUMBERS = _numbers(_number)
+_BOOLEAN = Spelling(_boolean, {"boolean": "(?i:true|false)"}, "true|false")
+_ISO_MOMENT = f"{_DAY}T{_CLOCK}{_MICROSECONDS}"
+
+#: With a decimal point, and with a decimal comma.
+NUMBERS = _numbers(_ledger_number)
+POINTS, COMMAS = zip(_DBT_NUMBERS, NUMBERS, strict=True)
+#: With the month first, and with the day first.
+DATES, DECLARED_DATES = _dates(declared=False), _dates(declared=True)
+#: What a column with no declared type may hold, in order of preference: as dbt has it for a seed, and otherwise.
+DBT_SPELLINGS = (
+    *_DBT_NUMBERS,
+    Spelling(lambda value: str(datetime.strptime(value, "%Y-%m-%d").date()), {"date": _DAY}),
+    Spelling(lambda value: str(datetime.strptime(value, "%Y-%m-%d %H:%M:%S")), {"timestamp": f"{_DAY} {_CLOCK}"}),
+    Spelling(_iso_timestamp, {"timestamp": f"{_ISO_MOMENT}Z?"}, _ISO_MOMENT),
+    _BOOLEAN,
+)
+SPELLINGS = (*NUMBERS, *DATES, _BOOLEAN)

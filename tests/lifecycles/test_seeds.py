@@ -9,8 +9,8 @@ from rpc_server.cancellation import Scope
 from rpc_server.errors import CompilationError, DatabaseError
 from rpc_server.materializations.lifecycles import seed
 from rpc_server.tabular import reader
-from rpc_server.tabular.reader import Sheet, column_names
-from rpc_server.tabular.table import SeedTable
+from rpc_server.tabular.reader import CsvFile, column_names
+from rpc_server.tabular.table import CsvTable
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def read(tmp_path):
     def read(text, delimiter=",", **column_types):
         path = tmp_path / "seed.csv"
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return SeedTable(Sheet(path, delimiter, "seed.csv"), column_types, Scope())
+        return CsvTable([CsvFile(path, delimiter, "seed.csv")], column_types, Scope(), like_dbt=True)
 
     return read
 
@@ -27,7 +27,7 @@ def read(tmp_path):
     ("values", "kind", "plain"),
     [
         (["007", " 5 ", "+3", "1.0", "1e3"], "integer", ["7", "5", "3", "1", "1000"]),
-        (["1,234", "$5", "-€6", "7%", "1_000"], "integer", ["1234", "5", "-6", "7", "1000"]),
+        (["1,234", "$5", "-$6", "7", "1_000"], "integer", ["1234", "5", "-6", "7", "1000"]),
         (["2147483647", "-2147483648"], "integer", None),
         (["2147483648", "-9223372036854775808"], "bigint", None),
         (["9223372036854775808"], "decimal", None),
@@ -145,12 +145,12 @@ def test_a_fault_names_its_cause_and_line(read, text, types, line, cause):
 
 
 def test_the_log_says_why_a_column_is_text(read):
-    notes = read("n,day\n1,31/01/2024\n2,01/02/2024\nn/a,\n").notes()
+    notes = read("n,day\n1,31/01/2024\n2,01/02/2024\nn/a,\n").notes
     assert "'n/a' in column 'n'" in notes[0] and "line 4" in notes[0]
     assert "looks like a date" in notes[1]
-    assert "'(3.75)' looks like a number" in read("n\n(3.75)\n(2)\n").notes()[0]
-    assert "'00123' loses its leading zeros" in read("zip\n10115\n00123\n").notes()[0]
-    assert "names zip, and no column" in read("ZIP\n007\n", zip="text").notes()[0]
+    assert "'(3.75)' looks like a number" in read("n\n(3.75)\n(2)\n").notes[0]
+    assert "'00123' in column 'zip' loses its leading zeros" in read("zip\n10115\n00123\n").notes[0]
+    assert "names zip, and no column" in read("ZIP\n007\n", zip="text").notes[0]
 
 
 def test_the_last_row_of_a_long_file_counts_and_memory_stays_flat(read):
@@ -204,7 +204,7 @@ def long_file(generator, count, odd):
 def test_skimming_finds_what_reading_every_value_finds(read, monkeypatch):
     def outcome(text, separator):
         table = read(text, separator)
-        return [(c.kind, c.digits) for c in table.columns], table.row_count, table.notes()
+        return [(c.kind, c.kind == "decimal" and c.digits) for c in table.columns], table.row_count, table.notes
 
     monkeypatch.setattr(reader, "_CHUNK_CHARACTERS", 150)
     files = [long_file(random.Random(n), 80, odd=2) for n in range(80)]

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from rpc_server.adapters import Relation
 from rpc_server.adapters.sqltext import literal
 from rpc_server.datasources import Table
 from rpc_server.datasources.drivers.engine import EngineDriver
 
-#: The rows that rule out most guesses about a column, before the whole file is read.
-SAMPLE_ROWS = 1000
 
-
-class Reading(NamedTuple):
+class FileQuery(NamedTuple):
     query: str
     #: False if the query reads a copy, which goes when the driver closes.
     lasts: bool = True
@@ -45,14 +43,29 @@ class FileReader:
             return f"{listed}, hive_partitioning = false"
         if sorted(self.path.glob(wildcard := f"**/*{self.files[0].suffix}")) == self.files:
             listed = literal(f"{pattern(self.path)}/{wildcard}")
-        return f"{listed}, hive_partitioning = {self.is_partitioned}"
+        return f"{listed}, hive_partitioning = {bool(self.partition_keys)}"
 
     @property
-    def is_partitioned(self) -> bool:
-        """Only `key=value` folders inside the table's own count."""
-        return self.path.is_dir() and "=" in str(self.files[0].parent.relative_to(self.path))
+    def partition_keys(self) -> list[str]:
+        """Return the keys of the `key=value` folders inside the table's own."""
+        folders = self.files[0].parent.relative_to(self.path).parts if self.path.is_dir() else ()
+        return [folder.partition("=")[0] for folder in folders if "=" in folder]
 
-    def remembered(self, survey: Callable[[], Reading]) -> Reading:
+    def select(self, columns: Mapping[str, str], source: str) -> str:
+        """Return a query that names each column, since a view of `*` would swap those that a file reorders."""
+        columns = {**columns, **{key: Relation.quoted(key) for key in self.partition_keys if key not in columns}}
+        return f"select {', '.join(f'{sql} as {Relation.quoted(name)}' for name, sql in columns.items())} from {source}"
+
+    def checked(self, name: str, cast: str, is_kept: str) -> str:
+        """Return SQL for a column's `cast` that fails for a value of which `is_kept` is false.
+
+        A view keeps its types while the file changes, and a bare cast would round.
+        """
+        problem = f"Column '{name}' of {self.shown(self.path)} no longer fits its type. Build the view again. It has "
+        failure = f"error({literal(problem)} || {Relation.quoted(name)}::VARCHAR)"
+        return f"case when not ({is_kept}) then {failure} else {cast} end"
+
+    def remembered(self, survey: Callable[[], FileQuery]) -> FileQuery:
         """Choosing types takes a pass over the files, so it is done again only when they change."""
         stats = [(file, file.stat()) for file in self.files]
         stamp = [(file, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for file, each in stats], self.table.connector

@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-from rpc_server.adapters import Session
+from rpc_server.adapters import Relation, Session
 from rpc_server.adapters.duckdb import DuckDBAdapter
 from rpc_server.adapters.sqltext import literal
 from rpc_server.datasources import Deployer, Feed, Field, Source, Table
 from rpc_server.datasources.drivers.csv_files import read_csv
 from rpc_server.datasources.drivers.engine import EngineDriver
-from rpc_server.datasources.drivers.file_reader import FileReader, Reading, pattern
+from rpc_server.datasources.drivers.file_reader import FileQuery, FileReader, pattern
 from rpc_server.datasources.drivers.file_sink import FileSink
 from rpc_server.datasources.drivers.json_files import read_json
 from rpc_server.errors import ConfigError, DatabaseError
@@ -28,7 +28,7 @@ class FileDriver(EngineDriver):
     def __init__(self, source: Source) -> None:
         super().__init__(source)
         self._root = source.path()
-        self._readings: dict[str, Reading] = {}
+        self._readings: dict[str, FileQuery] = {}
 
     def connect(self) -> Session:
         return self.open_session(DuckDBAdapter, {"path": ":memory:"})
@@ -119,7 +119,7 @@ class FileDriver(EngineDriver):
             raise DatabaseError(f"it could be {' or '.join(path.name for path in paths)}. Give the whole name.")
         return paths[0]
 
-    def _reading(self, table: Table) -> Reading:
+    def _reading(self, table: Table) -> FileQuery:
         if table.name not in self._readings:
             path, wanted = self._path(table), self._format(table)
             files = _files_in(path) if path.is_dir() else [path]
@@ -131,9 +131,11 @@ class FileDriver(EngineDriver):
         return self._readings[table.name]
 
 
-def _read(reader: FileReader, format: str) -> Reading:
+def _read(reader: FileReader, format: str) -> FileQuery:
     if format == "parquet":
-        return Reading(f"select * from read_parquet({reader.arguments()}, union_by_name = true)")
+        source = f"read_parquet({reader.arguments()}, union_by_name = true)"
+        names = [name for name, *_ in reader.ask(f"describe from {source}")]
+        return FileQuery(reader.select({name: Relation.quoted(name) for name in names}, source))
     if format == "json":
         return reader.remembered(lambda: read_json(reader))
     return reader.remembered(lambda: read_csv(reader, _delimiter(reader.files[0], reader.table)))

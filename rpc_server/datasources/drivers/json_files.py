@@ -1,75 +1,186 @@
-"""Reads JSON files with every digit of their numbers, and with no guess at a date's order."""
+"""Makes a DuckDB query of a table's JSON files, with types that keep every value.
+
+DuckDB's own detection guesses at dates and rounds long numbers, so the types are chosen here.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from functools import partial
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from itertools import chain
 from typing import Any
 
-import duckdb
-
 from rpc_server.adapters import Relation
+from rpc_server.adapters.duckdb.json_rows import strict_json
 from rpc_server.adapters.sqltext import literal
-from rpc_server.adapters.transfer import MAX_DECIMAL_DIGITS, decimal_type
-from rpc_server.datasources.drivers.file_reader import FileReader, Reading
-from rpc_server.datasources.drivers.json_checks import refuse_rounding
+from rpc_server.adapters.transfer import MAX_DECIMAL_DIGITS
+from rpc_server.datasources.drivers.file_reader import FileQuery, FileReader
 from rpc_server.errors import DatabaseError
+from rpc_server.tabular.spellings import DATES
 
-#: Given a type, a query whose column `v` holds the values at one place of the records, read as that type.
-Values = Callable[[str], str]
+#: Objects with more keys among them are JSON text, since their keys are data. Records with more are refused.
+MAX_KEYS = 2000
+MAX_DEPTH = 100
 
-
-def read_json(reader: FileReader) -> Reading:
-    detecting = f"read_json({reader.arguments()}, union_by_name = true, sample_size = -1, dateformat = 'iso')"
-    types = {name: type_ for name, type_, *_ in reader.ask(f"describe from {detecting}")}
-    exact = {name: _exact(reader, type_, partial(_column, reader, name)) for name, type_ in types.items()}
-    refuse_rounding(reader, exact)
-    return Reading(f"select * from {detecting if exact == types else _json_as(reader, exact)}")
-
-
-def _json_as(reader: FileReader, types: Mapping[str, str]) -> str:
-    columns = ", ".join(f"{literal(name)}: {literal(type_)}" for name, type_ in types.items())
-    return f"read_json({reader.arguments()}, records = true, columns = {{{columns}}})"
+_FORMS = {kind.upper(): form for kind, form in DATES[0].forms.items()}
+#: Strings get the first of these types that all of them are written in.
+_STRINGS = _FORMS | {
+    "TIMESTAMP": f"{_FORMS['TIMESTAMP']}|{_FORMS['DATE']}",
+    "TIME": r"(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?",
+    "UUID": r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}",
+}
 
 
-def _column(reader: FileReader, name: str, type_: str) -> str:
-    return f"select {Relation.quoted(name)} as v from {_json_as(reader, {name: type_})}"
+class _Fraction(str):
+    """A number with a point or an exponent, as the file spells it."""
 
 
-def _exact(reader: FileReader, name: str, values: Values) -> str:
-    """The type, with a decimal wherever a double in it would lose digits."""
-    if "DOUBLE" not in name:
-        return name
-    type_ = duckdb.sqltype(name)
-
-    def inside(child: Any, before: str, after: str, inner: str) -> str:
-        return _exact(reader, str(child), lambda leaf: f"select {inner} as v from ({values(before + leaf + after)})")
-
-    def member(field: str, child: Any) -> str:
-        quoted = Relation.quoted(field)
-        return f"{quoted} {inside(child, f'STRUCT({quoted} ', ')', f'v.{quoted}')}"
-
-    match type_.id:
-        case "double":
-            return _exact_number(reader, values)
-        case "list":
-            return f"{inside(type_.children[0][1], '', '[]', 'unnest(v)')}[]"
-        case "map":
-            return f"MAP(VARCHAR, {inside(type_.children[1][1], 'MAP(VARCHAR, ', ')', 'unnest(map_values(v))')})"
-        case "struct":
-            exact = f"STRUCT({', '.join(member(*child) for child in type_.children)})"
-            return str(duckdb.sqltype(exact))
-    return name
+class _Rounded(Exception):
+    """No type keeps this number beside the other values of its place."""
 
 
-def _exact_number(reader: FileReader, values: Values) -> str:
-    with suppress(DatabaseError):  # Numbers past any decimal's range are doubles indeed.
-        ((largest,),) = reader.ask(f"select max(abs(v)) from ({values('DOUBLE')})")
-        if (room := MAX_DECIMAL_DIGITS - len(f"{largest:.0f}") - 1) >= 0:
-            wide = decimal_type(0, room)
-            lost = f"bool_or(v <> v::VARCHAR::DOUBLE::VARCHAR::{wide})"
-            scale = "max(length(rtrim(split_part(v::VARCHAR, '.', 2), '0')))"
-            ((loses, digits),) = reader.ask(f"select {lost}, {scale} from ({values(wide)})")
-            return decimal_type(0, digits) if loses else "DOUBLE"
-    return "DOUBLE"
+class _Place:
+    """The values at one path of the records."""
+
+    def __init__(self, depth: int = 0) -> None:
+        if depth > MAX_DEPTH:
+            raise RecursionError
+        self.depth = depth
+        self.kinds: set[type] = set()
+        self.members: dict[str, _Place] = defaultdict(lambda: _Place(depth + 1))
+        self.items: _Place | None = None
+        self.string_types = list(_STRINGS)
+        #: By kind, the first number that a double would change. Then the largest one, and the one with most decimals.
+        self.long: dict[type, str] = {}
+        self.largest, self.scale, self.finest = Decimal(0), 0, ""
+
+    def add(self, values: Sequence[Any]) -> None:
+        self.kinds |= (kinds := set(map(type, values)) - {type(None)})
+        for kind in kinds:
+            found: list[Any] = [value for value in values if type(value) is kind]
+            if kind is dict:
+                members = defaultdict(list)
+                for key, value in chain.from_iterable(map(dict.items, found)):
+                    members[key].append(value)
+                for key, member in members.items():
+                    self.members[key if len(self.members) <= MAX_KEYS else ""].add(member)
+            elif kind is list:
+                self.items = self.items or _Place(self.depth + 1)
+                self.items.add(list(chain.from_iterable(found)))
+            elif kind is str and self.string_types:
+                text = "\n".join(found) + "\n"
+                fitting = (t for t in self.string_types if re.fullmatch(rf"(?a)(?:(?:{_STRINGS[t]})\n)*+", text))
+                self.string_types = list(fitting) if text.count("\n") == len(found) else []
+            elif kind in (int, _Fraction):
+                self._measure(kind, list(map(str, dict.fromkeys(found))))
+
+    def _measure(self, kind: type, numbers: Sequence[str]) -> None:
+        self.largest = max(self.largest, *(Decimal(number).copy_abs() for number in numbers))
+        for number in numbers:
+            # A short number with no exponent is exact as a double.
+            is_usual = len(number) <= 15 and "e" not in number.lower()
+            if not is_usual and Decimal(repr(float(number))) != Decimal(number):
+                self.long.setdefault(kind, number)
+            if (scale := len(number.partition(".")[2]) if is_usual else _scale(number)) > self.scale:
+                self.scale, self.finest = scale, number
+
+    def types(self) -> tuple[str, str]:
+        """Return the type, and a looser one that would show a later value which the first would round."""
+        if self.kinds == {list} and self.items:
+            exact, loose = self.items.types()
+            return f"{exact}[]", f"{loose}[]"
+        if self.kinds == {dict} and self.is_record:
+            members = {Relation.quoted(key): member.types() for key, member in self.members.items()}
+            exact, loose = (", ".join(f"{key} {pair[side]}" for key, pair in members.items()) for side in (0, 1))
+            return f"STRUCT({exact})", f"STRUCT({loose})"
+        if self.kinds and self.kinds <= {int, float, _Fraction}:
+            return self._number_types()
+        if self.kinds == {str}:
+            type_ = next(iter(self.string_types), "VARCHAR")
+            return type_, "VARCHAR" if type_ == "DATE" else type_
+        for number in self._long_fractions():  # DuckDB reads them through a double on their way to text.
+            raise _Rounded(number)
+        return ("BOOLEAN",) * 2 if self.kinds == {bool} else ("JSON", "JSON")
+
+    @property
+    def is_record(self) -> bool:
+        """Whether the keys can name the members of a struct."""
+        return 0 < len({key.casefold() for key in self.members if key}) == len(self.members) <= MAX_KEYS
+
+    def _number_types(self) -> tuple[str, str]:
+        room = MAX_DECIMAL_DIGITS - max(self.largest.adjusted() + 1, 1)
+        if self.kinds == {int} and room >= 0:
+            return "BIGINT" if self.largest < 2**63 else "HUGEINT", "VARCHAR"
+        if not self.long:
+            return "DOUBLE", "DOUBLE"
+        if self.scale > room:
+            raise _Rounded(self.finest if room >= 0 else next(iter(self.long.values())))
+        return (
+            f"DECIMAL({MAX_DECIMAL_DIGITS},{self.scale})",
+            f"DECIMAL({MAX_DECIMAL_DIGITS},{min(self.scale + 3, room)})",
+        )
+
+    def _long_fractions(self) -> Iterator[str]:
+        yield from filter(None, [self.long.get(_Fraction)])
+        for inner in filter(None, (self.items, *self.members.values())):
+            yield from inner._long_fractions()
+
+
+def _scale(number: str) -> int:
+    mantissa, _, exponent = number.lower().partition("e")
+    return len(mantissa.partition(".")[2].rstrip("0")) - int(exponent or 0)
+
+
+def read_json(reader: FileReader) -> FileQuery:
+    records = _survey(reader)
+    if len(records.members) > MAX_KEYS:
+        raise DatabaseError(f"its records have more than {MAX_KEYS:,} different keys. Put such keys inside an object.")
+    is_table = records.kinds == {dict} and bool(records.members)
+    if is_table and not records.is_record:
+        alike = Counter(map(str.casefold, records.members))
+        keys = ", ".join(repr(key) for key in records.members if not key or alike[key.casefold()] > 1)
+        raise DatabaseError(f"its keys {keys} cannot name columns, which need names that differ in more than case.")
+    columns, read_as = {}, []
+    for name, place in (records.members if is_table else {"json": records}).items():
+        try:
+            exact, loose = place.types()
+        except _Rounded as number:
+            raise _rounding_error(reader, name, str(number)) from None
+        column = Relation.quoted(name)
+        cast = f"cast({column} as {exact})"
+        is_kept = f"cast({cast} as {loose}) is not distinct from {column}"
+        columns[name] = column if exact == loose else reader.checked(name, cast, is_kept)
+        read_as.append(f"{literal(name)}: {literal(loose)}")
+    source = (
+        f"read_json({reader.arguments()}, format = 'auto', records = {is_table}, columns = {{{', '.join(read_as)}}})"
+    )
+    return FileQuery(reader.select(columns, source))
+
+
+def _survey(reader: FileReader) -> _Place:
+    records, decode = _Place(), json.JSONDecoder(parse_float=_Fraction).decode
+    try:
+        with reader.driver.session.stream(
+            f"select json from read_json_objects({reader.arguments()}, format = 'auto')"
+        ) as stream:
+            for batch in stream.batches:
+                reader.driver.source.scope.check()
+                records.add(decode(strict_json(f"[{','.join(text or 'null' for (text,) in batch)}]")))
+    except RecursionError:
+        raise DatabaseError(f"its values are nested more than {MAX_DEPTH} deep.") from None
+    return records
+
+
+def _rounding_error(reader: FileReader, column: str, number: str) -> DatabaseError:
+    message = (
+        f"the number {number[:60]} in column '{column}' would be rounded, since no type holds it exactly beside the "
+        "column's other values. Put it in quotes to keep it as text, or shorten it."
+    )
+    for file in reader.files:
+        with file.open(encoding="utf-8", errors="replace") as lines:
+            if line := next((index for index, text in enumerate(lines, 1) if number in text), None):
+                return DatabaseError(message, file=reader.shown(file), line=line)
+    return DatabaseError(message)

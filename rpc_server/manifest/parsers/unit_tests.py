@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 from typing import Any
 
 from rpc_server.errors import CompilationError
@@ -52,17 +50,12 @@ def _fixture(file: PropertyFile, entry: Entry, input: str = "") -> Fixture:
     if not isinstance(rows, list | None if form == "dict" else str):
         raise CompilationError(f"A fixture's rows do not match its format, {form}.")
     if form == "csv":
-        rows = _csv_rows(str(rows))
+        from rpc_server.tabular.reader import fixture_rows
+
+        rows = fixture_rows(str(rows))
     return Fixture(
         rows=_full_row_first(rows) if isinstance(rows, list) else rows, format=form, fixture=name, input=input
     )
-
-
-def _csv_rows(text: str) -> list[dict[str, Any]]:
-    try:
-        return [{key: value or None for key, value in row.items()} for row in csv.DictReader(io.StringIO(text))]
-    except csv.Error as error:
-        raise CompilationError(f"A fixture cannot be read as CSV: {error}.") from None
 
 
 def _full_row_first(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING
 
 from rpc_server.adapters.statements import ColumnDefinition
@@ -11,13 +12,11 @@ from rpc_server.adapters.statements.columns import SchemaChange, fields_of
 from rpc_server.errors import CompilationError
 from rpc_server.materializations.lifecycles import steps
 from rpc_server.materializations.lifecycles.replace import Rows, replace_with_table
-from rpc_server.tabular.reader import Sheet
-from rpc_server.tabular.table import SeedTable
+from rpc_server.tabular.table import CsvColumn, seed_table
 
 if TYPE_CHECKING:
     from rpc_server.adapters import Relation
     from rpc_server.materializations.lifecycles.job import Job
-    from rpc_server.tabular.columns import CsvColumn
 
 # An engine's own CSV reader is ten times quicker than sending rows, but costs more to start.
 DIRECT_LOAD_ROWS = 1000
@@ -80,15 +79,15 @@ class SeedRows(Rows):
         node, config = job.node, job.config
         path = job.compiler.project.config.packages[node.package_name].root / node.original_file_path
         path = job.compiler.invocation.kept_files.get(path, path)
-        self._sheet = sheet = Sheet(path, config.get("delimiter") or ",", node.original_file_path)
+        self._read = partial(seed_table, path, node.original_file_path, scope=job.session.scope)
         self._declared = config.get("column_types") or {}
-        self._table = SeedTable(sheet, self._declared, job.session.scope)
+        self._table = self._read(config)
         self._types = [self._type(column) for column in self._table.columns]
         quoted = config.get("quote_columns")
         if not isinstance(quoted, bool | None):
             raise CompilationError(f"`quote_columns` is true or false, not {quoted!r}.")
         self._names = [job.adapter.quote(c.name) if quoted is not False else c.name for c in self._table.columns]
-        for note in self._table.notes():
+        for note in self._table.notes:
             job.warn(note)
 
     @property
@@ -105,7 +104,7 @@ class SeedRows(Rows):
         kinds = job.statements.seed_types
         spelled = dict(zip(kinds, (field.type for field in self._described(kinds, "as_")), strict=True))
         for index, (column, (name, guessed)) in enumerate(zip(self._table.columns, self.fields(), strict=True)):
-            if column.kind == "declared" or (type_ := stored.get(name, guessed)) == guessed:
+            if column.name in self._declared or (type_ := stored.get(name, guessed)) == guessed:
                 continue
             holders = [spelled[kind] for kind in (*_WIDER_KINDS.get(column.kind, ()), "text")]
             if type_ in holders or all(row[index] is None for row in self._table.rows()):
@@ -114,7 +113,7 @@ class SeedRows(Rows):
                 if type_ == spelled["text"]:
                     as_text[column.name] = "text"
         if as_text:
-            self._table = SeedTable(self._sheet, {**self._declared, **as_text}, job.session.scope)
+            self._table = self._read({**job.config, "column_types": {**self._declared, **as_text}})
 
     def _described(self, types: Mapping[str, str], prefix: str = "") -> list[ColumnDefinition]:
         nulls = ", ".join(f"cast(null as {_castable(type_)}) as {prefix}{name}" for name, type_ in types.items())
@@ -141,7 +140,7 @@ class SeedRows(Rows):
 
     def _type(self, column: CsvColumn) -> str:
         statements = self._job.statements
-        if column.kind == "declared":
+        if column.name in self._declared:
             return self._declared[column.name]
         if column.kind != "decimal":
             return statements.seed_types[column.kind]
