@@ -78,6 +78,8 @@ class InvalidParams(Error):
 class DatabaseError(Error):
     code = 10003
     title = "Database Error"
+    # The script that was sent and the offset of the fault in it, if the database gave one.
+    found_in: tuple[str, int] | None = None
 
 
 class CompilationError(Error):

@@ -50,7 +50,7 @@ class Session(ABC):
         self.outside: Outside | None = None
         self._comment = NO_COMMENT
         self._make_comment: Callable[[], Comment] | None = None
-        self._uncommitted_writes = False
+        self.has_uncommitted_writes = False
         #: Whether the work is going to be committed, where `run` or `begin` has said.
         self._will_commit: bool | None = None
 
@@ -189,7 +189,7 @@ class Session(ABC):
         self._finish(commit=False)
 
     def close(self) -> None:
-        self.in_transaction = self._uncommitted_writes = False
+        self.in_transaction = self.has_uncommitted_writes = False
         self._will_commit = None
         self._release()
         outside, self.outside = self.outside, None
@@ -201,13 +201,13 @@ class Session(ABC):
         try:
             self._end_transaction(commit)
         finally:
-            if self._uncommitted_writes:
+            if self.has_uncommitted_writes:
                 self._wrote()
             if self._will_commit is False:  # A template's own commit covers only what came before it.
                 self.begin()
 
     def _wrote(self) -> None:
-        self._uncommitted_writes = self.in_transaction
+        self.has_uncommitted_writes = self.in_transaction
         self.adapter.changes += 1
         self.adapter.memory(self.scope).forget_relations()
 
@@ -228,7 +228,7 @@ class Session(ABC):
             return self._find_relations(database, schema, name)
 
         # What this session has not committed is no business of the task's other sessions.
-        if self._uncommitted_writes:
+        if self.has_uncommitted_writes:
             found = query(identifier)
         else:
             found = self.adapter.memory(self.scope).relations.find(database, schema, identifier, query)

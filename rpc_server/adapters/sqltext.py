@@ -22,7 +22,8 @@ class Statement(NamedTuple):
         error = DatabaseError(message)
         error.data.update(data)
         if offset is not None:
-            position = error.data["position"] = place(self.script, self.offset + min(offset, len(self.text)))
+            error.found_in = self.script, self.offset + min(offset, len(self.text))
+            position = error.data["position"] = place(*error.found_in)
             start = max(0, position["column"] - 1 - _EXCERPT_RADIUS)
             label = f"LINE {position['line']}: {'...' if start else ''}"
             shown = self.script.split("\n")[position["line"] - 1][start : position["column"] + _EXCERPT_RADIUS]

@@ -71,6 +71,8 @@ class Verdict(msgspec.Struct, frozen=True):
     adapter_response: dict[str, Any] = {}
     freshness: Freshness | None = None
     batch_results: dict[str, Any] | None = None
+    # An error's `file`, `line` and `column`, as far as they are known.
+    place: dict[str, Any] = {}
 
 
 class NodeResult(msgspec.Struct):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +24,7 @@ from rpc_server.errors import CompilationError, LimitExceeded
 from rpc_server.manifest.nodes import Macro, Node, RPCNode
 from rpc_server.manifest.parsers.generic_tests import render_arguments
 from rpc_server.manifest.project import Project
+from rpc_server.templating import Span
 
 if TYPE_CHECKING:
     from rpc_server.adapters.session import Comment, Session
@@ -43,6 +44,8 @@ class Compiled(msgspec.Struct, gc=False):
     # All that went into `sql`: the nodes that were looked up, and the names, vars and variables that were read.
     used: tuple[Node, ...] = ()
     reads: frozenset[str] = frozenset()
+    # Which part of the node's code gave which part of `own_sql`, if the compiler keeps that.
+    spans: Sequence[Span] = ()
 
     @property
     def sources(self) -> list[Node]:
@@ -52,10 +55,12 @@ class Compiled(msgspec.Struct, gc=False):
 class Compiler:
     """Several threads may share one."""
 
-    def __init__(self, project: Project, invocation: Invocation) -> None:
+    def __init__(self, project: Project, invocation: Invocation, *, keeps_spans: bool = False) -> None:
         self.project = project
         self.invocation = invocation
-        self._ephemerals: dict[str, Compiled] = {}
+        self._keeps_spans = keeps_spans
+        # The ephemeral models compiled so far, by unique id.
+        self.ephemerals: dict[str, Compiled] = {}
         self._graph: dict[str, Any] | None = None
         self._lock = threading.Lock()
 
@@ -105,7 +110,7 @@ class Compiler:
             whole = sql + python_postscript(context, context.node or node, list(ctes.items()))
         else:
             whole = sql
-        return Compiled(node, whole, list(ctes.items()), sql, tuple(used.values()), frozenset(reads))
+        return Compiled(node, whole, list(ctes.items()), sql, tuple(used.values()), frozenset(reads), context.spans)
 
     def context(
         self,
@@ -165,7 +170,8 @@ class Compiler:
         if node.generic_test:
             render_arguments(node.generic_test, context)
             return context.render(node.raw_code)
-        return context.render(node.raw_code, file=node.original_file_path, line=node.line)
+        render = context.render_mapped if self._keeps_spans else context.render
+        return render(node.raw_code, file=node.original_file_path, line=node.line)
 
     def _render_request(self, context: NodeContext, request: RPCNode) -> str:
         if request.language == "python":
@@ -179,9 +185,9 @@ class Compiler:
     def _ephemeral(self, node: Node, outer: NodeContext, depth: int) -> Compiled:
         if depth >= MAX_EPHEMERAL_DEPTH:
             raise LimitExceeded(f"Ephemeral models are nested more than the limit of {MAX_EPHEMERAL_DEPTH} deep.")
-        if (compiled := self._ephemerals.get(node.unique_id)) is None:
+        if (compiled := self.ephemerals.get(node.unique_id)) is None:
             context = new_context(self.project, self.invocation, self._resolver(node), outer.open_session)
-            compiled = self._ephemerals[node.unique_id] = self.finish(
+            compiled = self.ephemerals[node.unique_id] = self.finish(
                 context, node, self._render(context, node), depth + 1
             )
         return compiled

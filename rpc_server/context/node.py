@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from rpc_server.context.queries import Queries
 from rpc_server.context.resolver import Environment, Resolver
 from rpc_server.context.unsupported import UNSUPPORTED
 from rpc_server.errors import CompilationError, suggest
-from rpc_server.templating import BASE_NAMES, MISSING, Context, MacroCode
+from rpc_server.templating import BASE_NAMES, MISSING, Context, MacroCode, Span
 
 if TYPE_CHECKING:
     from rpc_server.adapters import Adapter, Session
@@ -55,6 +55,7 @@ class NodeContext(Context):
         # Unique ids of the macros that the node called itself, not through another macro.
         self.called: dict[str, None] = {}
         self.depth = 0
+        self.spans: Sequence[Span] = ()
         # For passing on. What queries it goes through `session`.
         self.open_session = session
         self._search_path = environment.macros.search_path(resolver.package)
@@ -159,6 +160,11 @@ class NodeContext(Context):
 
     def render(self, text: str, *, file: str | None = None, line: int = 1, lenient: bool = False) -> str:
         return self._render(self.environment.engine.render, text, file, line, lenient)
+
+    def render_mapped(self, text: str, *, file: str | None = None, line: int = 1) -> str:
+        """As `render`, and note in `spans` which part of `text` gave which part of the result."""
+        rendered, self.spans = self._render(self.environment.engine.render_mapped, text, file, line, False)
+        return str(rendered)
 
     def render_native(self, text: str, *, lenient: bool = False) -> Any:
         return self._render(self.environment.engine.render_native, text, None, 1, lenient)
