@@ -117,15 +117,15 @@ class Methods(Caller):
 
     @overload
     def run_operation(
-        self, macro: str, *, wait: Literal[True] = True, **params: Unpack[types.RunOperationParams]
+        self, *, wait: Literal[True] = True, **params: Unpack[types.RunOperationParams]
     ) -> types.OperationResult: ...
     @overload
     def run_operation(
-        self, macro: str, *, wait: Literal[False], **params: Unpack[types.RunOperationParams]
+        self, *, wait: Literal[False], **params: Unpack[types.RunOperationParams]
     ) -> Task[types.OperationResult]: ...
-    def run_operation(self, macro: str, *, wait: bool = True, **params: Unpack[types.RunOperationParams]) -> Any:
-        """Call a macro."""
-        return (self.call if wait else self.start)("run-operation", macro=macro, **params)
+    def run_operation(self, *, wait: bool = True, **params: Unpack[types.RunOperationParams]) -> Any:
+        """Call a macro, or run SQL for its effect."""
+        return (self.call if wait else self.start)("run-operation", **params)
 
     def list(self, **params: Unpack[types.ListParams]) -> types.ListResult:
         """The nodes that a selection holds. It answers at once."""

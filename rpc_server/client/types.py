@@ -59,6 +59,9 @@ class NodeResult(TypedDict):
     unique_id: str
     status: Literal["success", "no-op", "pass", "warn", "fail", "error", "runtime error", "skipped"]
     message: str | None
+    file: NotRequired[str]
+    line: NotRequired[int]
+    column: NotRequired[int]
     failures: int | None
     adapter_response: dict[str, Any]
     batch_results: dict[str, Any] | None
@@ -459,6 +462,7 @@ class RunParams(TypedDict, total=False):
     fail_fast: bool | None
     warn_error: bool | None
     empty: bool | None
+    sample: str | dict[str, Any] | None
     event_time_start: str | None
     event_time_end: str | None
     vars: dict[str, Any] | None
@@ -508,6 +512,7 @@ class SeedParams(TypedDict, total=False):
     full_refresh: bool | None
     fail_fast: bool | None
     warn_error: bool | None
+    empty: bool | None
     show: bool | None
     vars: dict[str, Any] | None
     timeout_seconds: float | None
@@ -555,6 +560,7 @@ class BuildParams(TypedDict, total=False):
     resource_types: str | list[str] | None
     exclude_resource_types: str | list[str] | None
     empty: bool | None
+    sample: str | dict[str, Any] | None
     store_failures: bool | None
     show: bool | None
     event_time_start: str | None
@@ -588,7 +594,9 @@ class SourceFreshnessParams(TypedDict, total=False):
 
 
 class RunOperationParams(TypedDict, total=False):
+    macro: str | None
     args: dict[str, Any] | None
+    sql: str | None
     threads: int | None
     state: str | None
     defer: bool | None

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from datetime import datetime
 from typing import Any
 
+from rpc_server.adapters import EventTimeFilter
 from rpc_server.context.invocation import Invocation
 from rpc_server.context.resolver import Resolver
 from rpc_server.context.settings import Config
@@ -117,7 +119,21 @@ class ManifestResolver(Resolver):
     def _adjusted(self, target: Node, relation: Any) -> Any:
         if self._invocation.empty and hasattr(relation, "incorporate"):
             relation = relation.incorporate(limit=0)
+        if (sample := self._invocation.sample) and self._node and self._node.resource_type in ("model", "snapshot"):
+            relation = during(sample, target, relation)
         return self.rewrite(target, relation) if self.rewrite else relation
+
+
+def during(window: tuple[datetime, datetime], node: Node, relation: Any) -> Any:
+    """Return the node's relation, cut down to the rows whose `event_time` is in the window, if it has that config."""
+    if not (column := node.config.get("event_time")) or not hasattr(relation, "incorporate"):
+        return relation
+    quote = (node.columns.get(column) or {}).get("quote")
+    if quote is None:
+        quote = (node.quoting or {}).get("column")
+    return relation.incorporate(
+        event_time_filter=EventTimeFilter(relation.quoted(column) if quote else column, *window)
+    )
 
 
 class _Metric(dict[str, Any]):

@@ -24,6 +24,8 @@ class Invocation:
     which: str = "rpc"
     full_refresh: bool = False
     empty: bool = False
+    # The start and end of the event time to which models' inputs are cut down.
+    sample: tuple[datetime, datetime] | None = None
     store_failures: bool = False
     log: Callable[[int, str], None] = _discard
     selected: Collection[str] = ()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -14,6 +14,7 @@ from rpc_server.materializations.lifecycles import custom, incremental, override
 from rpc_server.materializations.lifecycles.job import Job, Outcome
 from rpc_server.materializations.lifecycles.recovery import recovering
 from rpc_server.materializations.lifecycles.replace import Query, replace_with_table, replace_with_view
+from rpc_server.materializations.pointer import pointer_to
 
 if TYPE_CHECKING:
     from rpc_server.adapters import Relation, Session
@@ -30,6 +31,8 @@ LIFECYCLES: Mapping[str, Callable[[Job], None]] = {
     "incremental": incremental.build,
     "snapshot": snapshot.build,
 }
+# These add to what earlier builds left, so two builds at once would add the same rows twice.
+KEEPS_ROWS = ("incremental", "snapshot")
 
 
 class _Hook(msgspec.Struct):
@@ -52,10 +55,10 @@ def materialize(
     job = Job(node, compiler, recorder or session)
     job.on_compiled = on_compiled
     try:
-        if macro := compiler.materialization(node, node.materialized):
-            custom.build(job, macro, _build_built_in)
-        else:
-            _build_built_in(job, node.materialized)
+        pointer = pointer_to(node, compiler)
+        _build(job)
+        if pointer:
+            _build(Job(pointer, compiler, job.session))
     except Error as error:
         error.at(node.original_file_path)
         raise
@@ -63,6 +66,14 @@ def materialize(
         job.save_run_file()
     job.outcome.statements = recorder.statements if recorder else []
     return job.outcome
+
+
+def _build(job: Job) -> None:
+    if macro := job.compiler.materialization(job.node, job.node.materialized):
+        with job.guarded():
+            custom.build(job, macro, _build_built_in)
+    else:
+        _build_built_in(job, job.node.materialized)
 
 
 def _build_built_in(job: Job, name: str) -> None:
@@ -81,7 +92,7 @@ def _build_built_in(job: Job, name: str) -> None:
         )
     overrides.refuse_unused(job, name)
     job.statements.prepare(job.session)
-    with recovering(job):
+    with job.guarded() if name in KEEPS_ROWS else nullcontext(), recovering(job):
         LIFECYCLES[name](job)
 
 
@@ -91,7 +102,6 @@ def replace_table(
     """Put a table or a view of `sql` in the place of `relation`, as safely as a model is."""
     job = Job(node, compiler, session, relation, kind)
     with recovering(job):
-        session.begin()
         if kind == "view":
             replace_with_view(job, sql)
         else:

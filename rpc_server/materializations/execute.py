@@ -32,7 +32,7 @@ def execute_node(result: NodeResult, compiler: Compiler, session: Session) -> Ve
 
     _refuse_broken(node, compiler)
     if node.resource_type in REFABLE:
-        refuse_unconfigured(node, compiler.project)
+        refuse_unconfigured(node, compiler.project, compiler.invocation.kept_files)
     session.configure(node.config)
     match node.resource_type:
         case "model" | "snapshot":

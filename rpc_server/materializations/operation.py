@@ -30,6 +30,15 @@ def run_operation(macro: Macro, args: Mapping[str, Any], compiler: Compiler, ses
     session.commit()
 
 
+def run_inline(sql: str, compiler: Compiler, session: Session) -> str:
+    """Compile and run Jinja SQL as one transaction, and return what the database said."""
+    session.begin()
+    compiled = compiler.compile(compiler.request_node(sql, name="inline_query"), session)
+    message = session.execute(compiled.sql, fetch=False).message
+    session.commit()
+    return message
+
+
 def project_hooks(project: Project, moment: str) -> list[Node]:
     """The "on-run-start" or "on-run-end" hooks: those of the packages by name, then the root project's."""
     root = project.config.root.name

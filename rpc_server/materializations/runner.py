@@ -18,6 +18,7 @@ from rpc_server.cancellation import Scope
 from rpc_server.compiler import Compiler
 from rpc_server.errors import Cancelled, DatabaseError, Error
 from rpc_server.manifest.nodes import Node
+from rpc_server.materializations.blame import blame
 from rpc_server.materializations.build import ensure_schemas
 from rpc_server.materializations.delivery import export_tested
 from rpc_server.materializations.execute import Step, execute_node, writes_relation
@@ -105,6 +106,7 @@ class Runner:
         return end_hook_names(results, schemas, self._project.manifest)
 
     def _work(self, unique_id: str) -> bool:
+        """Run one node, and return whether the nodes that wait for it may go ahead."""
         result = NodeResult(self._project.manifest.resources[unique_id], threading.current_thread().name)
         try:
             self._node_scope.check()
@@ -115,7 +117,7 @@ class Runner:
         passed = self._record(result)
         if not passed and self._settings.fail_fast:
             self._node_scope.cancel(f"Stopped by fail-fast, after {unique_id} failed.")
-        return passed
+        return passed or (result.node.resource_type == "model" and result.node.config.get("on_error") == "continue")
 
     def _lock(self, node: Node) -> AbstractContextManager[None]:
         """It is held while the node compiles as well, since `is_incremental()` looks at the relation."""
@@ -131,7 +133,10 @@ class Runner:
         try:
             result.verdict = step(result, self._compiler, session)
         except Exception as error:
-            result.verdict = _failure(result.node, self._outside_built_ins(error))
+            blamed = None
+            if isinstance(error, DatabaseError) and result.compiled:
+                blamed = blame(error, result.compiled, self._compiler)
+            result.verdict = _failure(result.node, *(blamed or (self._outside_built_ins(error), "")))
         result.leave()
 
     def _outside_built_ins(self, error: Exception) -> Exception:
@@ -163,11 +168,13 @@ def _name(node: Node) -> Name:
     return node.database, node.schema, node.alias
 
 
-def _failure(node: Node, error: Exception) -> Verdict:
+def _failure(node: Node, error: Exception, excerpt: str) -> Verdict:
     status = Status.RUNTIME_ERROR if node.resource_type == "source" else Status.ERROR
     if not isinstance(error, Error):
         logging.getLogger(__name__).error("%s failed unexpectedly.", node.unique_id, exc_info=error)
         return Verdict(status, f"The server failed unexpectedly in {node.unique_id}. Its log has the details.")
     if isinstance(error, Cancelled):
         return Verdict(status, error.message)
-    return Verdict(status, f"{error.title} in {node.resource_type} {node.name}: {error.at(node.original_file_path)}")
+    message = f"{error.title} in {node.resource_type} {node.name}: {error.at(node.original_file_path)}"
+    place = {name: value for name, value in error.place.items() if value is not None}
+    return Verdict(status, f"{message}\n{excerpt}" if excerpt else message, place=place)

@@ -38,7 +38,7 @@ def run_unit_test(compiled: Compiled, compiler: Compiler, session: Session) -> V
         rows = expect.rows or []
         columns = named_columns(rows, columns, "the expected rows") or columns
         model = _tested_model(test, compiler.project.manifest)
-        expected_sql = rows_sql(rows, columns, compiler.context(model, session))
+        expected_sql = rows_sql(rows, columns, compiler.context(model, session), exact=True)
     # In one union, the database brings both sides to the same types.
     listed = ", ".join(column.quoted for column in columns)
     result = session.execute(

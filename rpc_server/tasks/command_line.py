@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import base64
 import shlex
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -50,6 +51,7 @@ _VALUES = (
     ("--event-time-start",),
     ("--event-time-end",),
     ("--output",),
+    ("--sample",),
 )
 _SWITCHES = (
     ("--full-refresh", "-f"),
@@ -122,9 +124,10 @@ def parse_command(line: str) -> Command:
 
 def _method(words: list[str], params: dict[str, Any]) -> str:
     if words[:1] == ["run-operation"]:
-        if len(words) != 2:
-            refuse("run-operation takes the name of one macro.")
-        params["macro"] = words.pop()
+        if len(words) != (1 if "sql" in params else 2):
+            refuse("run-operation takes the name of one macro, or --sql.")
+        if len(words) == 2:
+            params["macro"] = words.pop()
     command = " ".join(words)
     if command not in COMMANDS:
         hint = _INSTEAD.get(command) or f"The commands are: {', '.join(COMMANDS)}."
@@ -156,6 +159,7 @@ class _Parser(argparse.ArgumentParser):
         self._add("--threads", type=int)
         self._add("--vars", type=_mapping)
         self._add("--args", type=_mapping)
+        self._add("--sql", type=lambda text: base64.b64encode(text.encode(errors="replace")).decode())
         self._add("--single-threaded", action="store_const", const=1, dest="threads")
         for flags in _LISTS:
             self._add(*flags, nargs="+", action="extend")

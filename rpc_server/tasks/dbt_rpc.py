@@ -29,7 +29,8 @@ def node(manifest_node: dict[str, Any]) -> dict[str, Any]:
 
 def node_result(result: NodeResult, manifest_node: dict[str, Any]) -> dict[str, Any]:
     """One entry of `results`."""
-    return {**result.fields(), **(result.freshness_fields() or {"agate_table": None}), "node": node(manifest_node)}
+    own = result.freshness_fields() or {"agate_table": None}
+    return {**result.fields(), **own, **result.verdict.place, "node": node(manifest_node)}
 
 
 def run_fields(results: list[dict[str, Any]], elapsed: float) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from rpc_server.context.invocation import Invocation
 from rpc_server.manifest.nodes import REFABLE, Node
 from rpc_server.materializations.execute import compile_node
 from rpc_server.materializations.freshness import has_thresholds
+from rpc_server.materializations.kept_files import kept_files
 from rpc_server.materializations.plan import Plan, plan_build, plan_run
 from rpc_server.materializations.row_diff import text_table
 from rpc_server.materializations.run_log import RunLog
@@ -47,22 +48,24 @@ class GraphTask(RemoteCallableTask):
         project = self.project = self.request.project
         selected = self.selected()
         built = () if self.compiles_only else selected
-        compiler = Compiler(project, self.request.invocation(self.which or self.METHOD_NAME, selected, built))
+        invocation = self.request.invocation(self.which or self.METHOD_NAME, selected, built)
+        compiler = Compiler(project, invocation, keeps_spans=not self.compiles_only)
         log = RunLog(self.log, self.progress, quiet=self.compiles_only)
         runner = Runner(compiler, self.settings(), self.services.locks, log)
         left_out = self._left_out()
         try:
             if selected:
-                runner.run(self.plan(selected), selected)
+                with kept_files(project, map(project.manifest.resources.__getitem__, built)) as invocation.kept_files:
+                    runner.run(self.plan(selected), selected)
         finally:
             # A run that was killed is recorded too, so that `result:` can select what it left undone.
             elapsed = time.perf_counter() - started
             results = [*runner.results, *left_out]
             with self.writing_artifacts():
-                self.record_results(results, compiler.invocation, elapsed)
+                self.record_results(results, invocation, elapsed)
         results = reported(results)
         self.failed = not all(result.verdict.status.ok for result in results)
-        return self.answer(results, compiler.invocation, elapsed)
+        return self.answer(results, invocation, elapsed)
 
     def wants(self, node: Node) -> bool:
         """Whether a selected node has anything to run. An ephemeral model has not, but a broken one must show."""

@@ -1,4 +1,4 @@
-"""`run-operation`: call one macro."""
+"""`run-operation`: call one macro, or run one piece of SQL."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ import time
 from typing import Any
 
 from rpc_server.compiler import Compiler
-from rpc_server.errors import Cancelled, Error
-from rpc_server.materializations.operation import find_operation, run_operation
+from rpc_server.errors import Cancelled, Error, InvalidParams
+from rpc_server.materializations.operation import find_operation, run_inline, run_operation
 from rpc_server.tasks import dbt_rpc, wire
 from rpc_server.tasks.base import Lane, RemoteCallableTask
 from rpc_server.tasks.project_request import ProjectRequest
+from rpc_server.tasks.sql import decode_sql
 
 
 class RunOperationTask(RemoteCallableTask):
@@ -22,6 +23,15 @@ class RunOperationTask(RemoteCallableTask):
     lane = Lane.PROJECT
     writes = True
 
+    def prepare(self) -> None:
+        macro, sql = self.params.get("macro"), self.params.get("sql")
+        if (macro is None) == (sql is None):
+            raise InvalidParams("Give one of the params 'macro' and 'sql'.", param="macro")
+        if sql is not None and self.params.get("args"):
+            raise InvalidParams("The param 'args' is for a macro. With 'sql', put the values in the SQL.", param="args")
+        self._sql = None if sql is None else decode_sql(sql)
+        super().prepare()
+
     def run(self) -> dict[str, Any]:
         started = time.perf_counter()
         request = ProjectRequest(self)
@@ -29,9 +39,12 @@ class RunOperationTask(RemoteCallableTask):
         compiler = Compiler(project, request.invocation(self.METHOD_NAME))
         message = None
         try:
-            macro = find_operation(project, request.params["macro"])
             with project.adapter.session(self.scope) as session:
-                run_operation(macro, request.params.get("args", {}), compiler, session)
+                if self._sql is None:
+                    macro = find_operation(project, request.params["macro"])
+                    run_operation(macro, request.params.get("args", {}), compiler, session)
+                else:
+                    self.log(logging.INFO, f"OK executed inline_query: {run_inline(self._sql, compiler, session)}")
         except Cancelled:
             raise
         except Error as error:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
 from functools import cached_property, partial
 from typing import Any
 
@@ -13,6 +14,7 @@ from rpc_server.errors import CompilationError, Error, InvalidParams
 from rpc_server.manifest.selection import Selection, State, select
 from rpc_server.materializations.deferral import deferred_relations
 from rpc_server.materializations.escalation import is_escalated
+from rpc_server.materializations.periods import sample_window
 from rpc_server.tasks.base import RemoteCallableTask
 
 # These are about the request, not the command, so `invocation_args_dict` and run_results.json leave them out.
@@ -64,6 +66,7 @@ class ProjectRequest:
             which=which,
             full_refresh=params.get("full_refresh", False),
             empty=params.get("empty", False),
+            sample=sample_window(params["sample"], datetime.now(UTC)) if "sample" in params else None,
             store_failures=params.get("store_failures", False),
             selected=selected,
             deferred=self._deferred(selected, built) if params["defer"] else {},

@@ -7,7 +7,7 @@ import pytest
 
 from rpc_server.cancellation import Scope
 from rpc_server.errors import CompilationError, DatabaseError, Error, LimitExceeded, TimedOut
-from rpc_server.materializations.lifecycles.microbatch import windows
+from rpc_server.materializations.periods import windows
 
 PROJECT = Path(__file__).parents[1] / "projects" / "warehouse"
 TABLE = "{{ config(materialized='table') }}"
@@ -43,7 +43,7 @@ def test_a_dry_run_changes_nothing_and_lists_what_a_run_sends(warehouse):
     for name in ("hooked", "contracted", "columns_synced", "by_check_recorded", "open_orders"):
         sent.clear()
         warehouse.build(name, vars={"day": 2}, tamper=listen)
-        assert planned[name].statements == [sql for sql in sent if not sql.startswith("select")]
+        assert planned[name].statements == [sql for sql in sent if not sql.startswith(("select", "with"))]
 
 
 def test_macros_do_not_write_in_a_dry_run(warehouse):

@@ -94,6 +94,14 @@ class DuckDBStatements(Statements):
             *(sql for _, sql in indexes if not any(_mentions(sql.partition("(")[2], name) for name, _ in drop)),
         ]
 
+    def with_new_fields(self, stored: str, new: str) -> str:
+        if "STRUCT(" not in stored:
+            return stored
+        import duckdb
+
+        old = duckdb.sqltype(stored)
+        return stored if (merged := _with_new_fields(old, duckdb.sqltype(new))) == old else str(merged)
+
     def has_views(self, session: Session, table: Relation) -> bool:
         """DuckDB does not record what a view reads, so this looks for the table's name in the views' SQL."""
         name = self.literal(str(table.identifier).lower())
@@ -124,11 +132,7 @@ class DuckDBStatements(Statements):
         text = " ".join(new.predicates)
         alias = next((name for name in ("DBT_INCREMENTAL_TARGET", DEST) if _mentions(text, name)), None)
         table = alias or new.target.include(database=False, schema=False)
-        if len(new.unique_key) == 1:
-            matched = f"({new.unique_key[0]}) in (select ({new.unique_key[0]}) from {new.source})"
-        else:
-            keys = " and ".join(f"{SOURCE}.{key} = {table}.{key}" for key in new.unique_key)
-            matched = f"exists (select 1 from {new.source} as {SOURCE} where {keys})"
+        matched = self.has_new_key(new, table)
         return f"delete from {new.target}{f' as {alias}' if alias else ''}\nwhere {all_of([matched, *new.predicates])}"
 
     def merge(self, new: Increment) -> list[str]:
@@ -152,6 +156,20 @@ class DuckDBStatements(Statements):
             return self.create_table_as(relation, f"select * from {source}", temporary=temporary, replace=True)
 
         run_model(session, program, create)
+
+
+def _with_new_fields(stored: Any, new: Any) -> Any:
+    import duckdb
+
+    if stored.id != new.id or stored.id not in ("struct", "list", "map"):
+        return stored
+    given = {name.lower(): (name, type_) for name, type_ in new.children}
+    children = {
+        name: _with_new_fields(type_, given.pop(name.lower(), (name, type_))[1]) for name, type_ in stored.children
+    }
+    if stored.id == "struct":
+        return duckdb.struct_type(children | dict(given.values()))
+    return (duckdb.list_type if stored.id == "list" else duckdb.map_type)(*children.values())
 
 
 def _mentions(sql: str, name: str) -> bool:

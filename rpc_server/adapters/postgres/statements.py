@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from rpc_server.adapters.postgres import views
 from rpc_server.adapters.statements import ColumnDefinition, Increment, Statements, ViewChange
+from rpc_server.adapters.statements.base import SOURCE
 from rpc_server.adapters.statements.columns import fields_of
-from rpc_server.adapters.statements.model import Index
+from rpc_server.adapters.statements.model import Index, JoinSide
 from rpc_server.errors import CompilationError
 
 if TYPE_CHECKING:
@@ -80,7 +81,9 @@ class PostgresStatements(Statements):
         return f"{super().drop(relation)} cascade"
 
     def lock(self, relation: Relation) -> list[str]:
-        return [f"select pg_advisory_xact_lock(hashtext('rpc_server.build'), hashtext({self._name(relation)}))"]
+        """The transaction that holds the lock may be idle for as long as the build takes."""
+        lock = f"pg_advisory_xact_lock(hashtext('rpc_server.build'), hashtext({self._name(relation)}))"
+        return [f"select {lock}, set_config('idle_in_transaction_session_timeout', '0', true)"]
 
     def rename(self, relation: Relation, to: Relation) -> str:
         """An old view may have gone with its parent's backup since it was listed."""
@@ -155,6 +158,23 @@ class PostgresStatements(Statements):
         if strategy == "microbatch" and not self.config.get("unique_key"):
             raise CompilationError("On PostgreSQL the microbatch strategy needs the config `unique_key`.")
 
+    def nullable_keys(self, session: Session, new: Increment) -> Sequence[str]:
+        """The other parts are compared with `=`, which can use the table's indexes."""
+        probes = ", ".join(f"bool_or(({key}) is null)" for key in new.unique_key)
+        (found,) = session.execute(f"select {probes} from {new.source}").rows
+        return [key for key, has_null in zip(new.unique_key, found, strict=True) if has_null]
+
+    def same_or_both_null(self, column: str, left: JoinSide, right: JoinSide) -> str:
+        return " = ".join(_boxed(f"{side.alias}.{column}", column, left.table, right.table) for side in (left, right))
+
+    def has_new_key(self, new: Increment, alias: object) -> str:
+        """As in dbt, the parts of the key may be expressions."""
+        keys = new.unique_key
+        nullable = () if len(keys) == 1 else keys if new.nullable_keys is None else new.nullable_keys
+        listed = ", ".join(_boxed(key, key, new.source, new.target) if key in nullable else key for key in keys)
+        some = f" where num_nonnulls({', '.join(keys)}) > 0" if nullable else ""
+        return f"({listed}) in (select {listed} from {new.source} as {SOURCE}{some})"
+
     def microbatch(self, new: Increment) -> list[str]:
         return self.merge(new)
 
@@ -183,6 +203,15 @@ class PostgresStatements(Statements):
 
     def _name(self, relation: Relation) -> str:
         return self.literal(relation.include(database=False).render())
+
+
+def _boxed(value: str, column: str, *tables: object) -> str:
+    """Return `value` in an array. Arrays match nulls, as `is not distinct from` does, but PostgreSQL can hash them.
+
+    Only arrays of one type compare, so the empty subqueries bring both sides of a join to the same type.
+    """
+    typed_nulls = "".join(f"(select {column} from {table} limit 0), " for table in tables)
+    return f"array[coalesce({typed_nulls}{value})]"
 
 
 def _compared(index: Index) -> Index:

@@ -14,6 +14,7 @@ from rpc_server.adapters.statements import constraints
 from rpc_server.adapters.statements.model import (
     ColumnDefinition,
     Increment,
+    JoinSide,
     Model,
     PythonProgram,
     Replace,
@@ -101,6 +102,32 @@ class Statements:
         nulls_match = self.model.flags.get("enable_truthy_nulls_equals_macro")
         return f"{left} {'is not distinct from' if nulls_match else '='} {right}"
 
+    def keys_match(
+        self, keys: Sequence[str], left: JoinSide, right: JoinSide, nullable: Sequence[str] | None = None
+    ) -> list[str]:
+        """Return the conditions on which two rows have the same key.
+
+        A null in a composite key matches a null. As in dbt, a key that is null as a whole matches nothing.
+        """
+        if len(keys) == 1:
+            return [self.equals(f"{left.alias}.{keys[0]}", f"{right.alias}.{keys[0]}")]
+        nullable = keys if nullable is None else nullable
+        conditions = [
+            self.same_or_both_null(key, left, right) if key in nullable else f"{left.alias}.{key} = {right.alias}.{key}"
+            for key in keys
+        ]
+        if set(keys) <= set(nullable):
+            conditions.append(" or ".join(f"{left.alias}.{key} is not null" for key in keys))
+        return conditions
+
+    def same_or_both_null(self, column: str, left: JoinSide, right: JoinSide) -> str:
+        """Return a null-safe comparison on which the engine can still join by hashing."""
+        return f"{left.alias}.{column} is not distinct from {right.alias}.{column}"
+
+    def nullable_keys(self, session: Session, new: Increment) -> Sequence[str] | None:
+        """Return the parts of the key that are null in some new row, if the engine joins faster for knowing them."""
+        return None
+
     def names(self, columns: Iterable[str], prefix: str = "") -> str:
         return ", ".join(prefix + self.adapter.quote(column) for column in columns)
 
@@ -108,7 +135,7 @@ class Statements:
 
     def suffixed(self, relation: Relation, suffix: str) -> Relation:
         """A name that must be cut short gains a hash, or two long names would share a staging table and a backup."""
-        stem, limit = (relation.identifier or "").encode(), self.adapter.max_identifier_length
+        stem, limit = (relation.identifier or "").encode(), self.adapter.dialect.max_identifier_length
         if limit and len(stem) + len(suffix) > limit:
             suffix = f"_{zlib.crc32(stem):08x}{suffix}"
             stem = stem[: limit - len(suffix)]
@@ -236,6 +263,10 @@ class Statements:
 
     # Changing columns
 
+    def with_new_fields(self, stored: str, new: str) -> str:
+        """Return the type `stored`, with the struct fields that only the type `new` has, at any depth."""
+        return stored
+
     def has_views(self, session: Session, table: Relation) -> bool:
         """Whether views read the table, on an engine where a change to its columns can break them."""
         return False
@@ -280,13 +311,20 @@ class Statements:
         return [self.delete_matching(new), *self.append(new)] if new.unique_key else self.append(new)
 
     def delete_matching(self, new: Increment) -> str:
-        keys = ", ".join(new.unique_key)
-        matched = f"({keys}) in (select {keys} from {new.source} as {SOURCE})"
+        matched = self.has_new_key(new, DEST)
         return f"delete from {new.target} as {DEST}\nwhere {all_of([matched, *new.predicates])}"
 
+    def has_new_key(self, new: Increment, alias: object) -> str:
+        """Return a condition that is true of the target's rows whose key is among the new rows."""
+        if len(new.unique_key) == 1:
+            return f"({new.unique_key[0]}) in (select {new.unique_key[0]} from {new.source} as {SOURCE})"
+        sides = JoinSide(new.source, SOURCE), JoinSide(new.target, alias)
+        matched = all_of(self.keys_match(new.unique_key, *sides, new.nullable_keys))
+        return f"exists (select 1 from {new.source} as {SOURCE} where {matched})"
+
     def merge(self, new: Increment) -> list[str]:
-        equals = self.equals if len(new.unique_key) == 1 else "{} = {}".format
-        keys = [equals(f"{SOURCE}.{key}", f"{DEST}.{key}") for key in new.unique_key] or ["false"]
+        sides = JoinSide(new.source, SOURCE), JoinSide(new.target, DEST)
+        keys = self.keys_match(new.unique_key, *sides, new.nullable_keys) if new.unique_key else ["false"]
         lines = [f"merge into {new.target} as {DEST}", f"using {new.source} as {SOURCE}"]
         lines.append(f"on {all_of([*new.predicates, *keys])}")
         to_update, to_insert = ("".join(f" and ({each})" for each in side) for side in self.merge_conditions())

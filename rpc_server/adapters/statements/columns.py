@@ -40,12 +40,16 @@ class SchemaChange:
         self.removed = list(old.values())
         self.widened: list[ColumnDefinition] = []
         self.retyped: list[ColumnDefinition] = []
+        # Those of `retyped` that have gained struct fields, each with a type that holds the old fields and the new.
+        self.extended: list[ColumnDefinition] = []
         for before, field in kept:
             if before is None or before.type == field.type:
                 continue
             room, needed = _text_size(before.type), _text_size(field.type)
             if room is None or needed is None:
                 self.retyped.append(ColumnDefinition(before.name, field.type))
+                if (merged := statements.with_new_fields(before.type, field.type)) != before.type:
+                    self.extended.append(ColumnDefinition(before.name, merged))
             elif needed > room:
                 self.widened.append(ColumnDefinition(before.name, field.type))
 
@@ -59,7 +63,8 @@ class SchemaChange:
         sync = policy == "sync_all_columns"
         add = self.added if sync or policy == "append_new_columns" else []
         widen = [] if self._statements.model.has_contract else self.widened
-        drop, retype = (self.removed, self.retyped) if sync else ([], [])
+        drop = self.removed if sync else []
+        retype = self.retyped if sync else self.extended if policy == "append_new_columns" else []
         alter = self._statements.alter_columns
         return [
             *(alter(session, table, [], [], widen) if widen else ()),

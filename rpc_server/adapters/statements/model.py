@@ -84,6 +84,15 @@ class Increment:
     batch: tuple[datetime, datetime] | None = None
     # All of the target's columns, in its order, after any schema change.
     target_columns: Sequence[str] = ()
+    # The parts of a composite key that may be null in the new rows. None if any may.
+    nullable_keys: Sequence[str] | None = None
+
+
+class JoinSide(NamedTuple):
+    """A table or a CTE, and the name that it goes by in a join."""
+
+    table: object
+    alias: object
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from rpc_server.adapters.statements.model import as_list
+from rpc_server.adapters.statements.base import all_of
+from rpc_server.adapters.statements.model import ColumnDefinition, JoinSide, as_list
 from rpc_server.errors import CompilationError
 
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 # The names under which a strategy's `row_changed` sees the current version and the new row.
 OLD, NEW = "snapshotted_data", "source_data"
+_CLOSED = "closed_versions"
 _META_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to", "dbt_is_deleted")
 
 Strategy = Mapping[str, Any]
@@ -37,7 +39,11 @@ class Snapshot:
     def timestamp_strategy(self, old: str, new: str) -> Strategy:
         if not (updated_at := self._config.get("updated_at")):
             raise CompilationError("A snapshot with the timestamp strategy needs the config `updated_at`.")
-        return self._strategy(updated_at, f"({old}.{self.valid_from} < {new}.{updated_at})")
+        began, at = f"{old}.{self.valid_from}", f"{new}.{updated_at}"
+        if self._hard_deletes() == "ignore":
+            return self._strategy(updated_at, f"({began} < {at})")
+        # The version of a restored row begins later than the row's own time, which `dbt_updated_at` keeps.
+        return self._strategy(updated_at, f"({began} < {at} or ({old}.{self.updated_at} < {at} and {at} < {began}))")
 
     def check_strategy(self, old: str, new: str, checked: Sequence[str], existing: Sequence[str]) -> Strategy:
         """Every row counts as changed when a checked column is new."""
@@ -81,48 +87,101 @@ class Snapshot:
         return f"({table}.{self.valid_to} = {self._current} or {unset})" if self._current else unset
 
     def first_rows(self, strategy: Strategy, sql: str) -> str:
-        meta = self._opening(strategy["scd_id"], strategy["updated_at"])
+        meta = self._opening(strategy["scd_id"], strategy["updated_at"], strategy["updated_at"])
         return f"select *, {self._named(strategy, meta)}\nfrom (\n{sql}\n) as snapshot_query"
 
-    def changes(self, strategy: Strategy, sql: str, table: object, columns: Sequence[str]) -> str:
-        """A row for each version to add ('insert') or to close ('update', 'delete'). `table` has all of `columns`."""
+    def changes(
+        self, strategy: Strategy, sql: str, table: object, columns: Sequence[str], history: Sequence[ColumnDefinition]
+    ) -> str:
+        """Return a query with a row for each version to add ('insert') or to close ('update', 'delete').
+
+        `table` has all of `columns`, and `history` gives the types of its own.
+        """
         keys = {f"dbt_unique_key_{n}": key for n, key in enumerate(as_list(strategy["unique_key"]), 1)}
         key_columns = ", ".join(f"{key} as {name}" for name, key in keys.items())
-        equals = self._statements.equals if isinstance(strategy["unique_key"], list) else "{} = {}".format
-        same_key = " and ".join(equals(f"{OLD}.{name}", f"{NEW}.{name}") for name in keys)
-        records, at, now = _deletes(strategy) == "new_record", f"{NEW}.dbt_version_time", self._now
-        was_deleted = f"coalesce({OLD}.{self.is_deleted} = {self._deleted}, false)" if records else "false"
+        deletes, is_open = _deletes(strategy), self.is_open("history")
+        was_deleted = "false"
+        if deletes == "new_record":
+            was_deleted = f"coalesce({OLD}.{self.is_deleted} = {self._deleted}, false)"
         changed = f"{strategy['row_changed']} or {was_deleted}"
-        gone = f"{OLD} left join {NEW} on {same_key}\nwhere {NEW}.dbt_unique_key_1 is null and not ({was_deleted})"
+        same_key = self._same_key(strategy, list(keys), OLD)
+        ctes = {
+            "snapshot_query": f"\n{sql}\n",
+            OLD: f"select *, {key_columns}, {self._rank(strategy)} as dbt_rank from {table} as history where {is_open}",
+            NEW: f"select *, {key_columns}, {strategy['updated_at']} as dbt_version_time, "
+            f"{strategy['scd_id']} as dbt_version_id from snapshot_query",
+        }
+
+        def is_absent(side: str) -> str:
+            return " and ".join(f"{side}.{name} is null" for name in keys)
 
         def select(change: str, side: str, meta: Sequence[str], source: str) -> str:
             values = self._statements.names(columns, f"{side}.")
             return f"select '{change}' as dbt_change_type, {values}, {self._named(strategy, meta)}\nfrom {source}"
 
+        updated_at, scd_id = f"{NEW}.dbt_version_time", f"{NEW}.dbt_version_id"
+        begins, ends, earlier, deletions = updated_at, updated_at, "", []
+        if deletes != "ignore":
+            # Deletions are dated by the clock, and a row may come back with the time that it had before.
+            # Its version then begins by the clock too, with an id of its own.
+            time_type = next(type_ for name, type_ in history if name.lower() == self.valid_from.strip('"`').lower())
+            now, began = f"cast({self._now} as {time_type})", f"{OLD}.{self.valid_from}"
+            ctes[_CLOSED] = (
+                f"select {', '.join(keys)}, max({self.valid_to}) as dbt_last_end, count(*) as dbt_versions\n"
+                f"from (select {self.valid_to}, {key_columns} from {table} as history where not ({is_open})) as closed "
+                f"group by {', '.join(keys)}"
+            )
+            earlier = f"\nleft join {_CLOSED} on {self._same_key(strategy, list(keys), _CLOSED)}"
+            floor = f"coalesce({began}, {_CLOSED}.dbt_last_end)"
+            own_id = self._hash([scd_id, self._now, f"{_CLOSED}.dbt_versions"])
+            scd_id = f"case when {updated_at} <= {floor} then {own_id} else {scd_id} end"
+            begins, ends = (
+                f"case when {updated_at} <= {since} then greatest({now}, {since}) else {updated_at} end"
+                for since in (floor, began)
+            )
+            deleted_at = f"greatest({now}, {began})"
+            gone = f"{OLD} left join {NEW} on {same_key}\nwhere {is_absent(NEW)} and not ({was_deleted})"
+            deletions.append(select("delete", NEW, self._closing(deleted_at), gone))
+            if deletes == "new_record":
+                record_id = self._hash([f"{OLD}.{self.scd_id}", self._now])
+                record = [record_id, deleted_at, deleted_at, f"{OLD}.{self.valid_to}", self._deleted]
+                deletions.append(select("insert", OLD, record, f"{gone} and {OLD}.dbt_rank = 1"))
+        new_or_changed = f"{is_absent(OLD)} or ({OLD}.dbt_rank = 1 and ({changed}))"
         parts = [
             select(
                 "insert",
                 NEW,
-                self._opening(f"{NEW}.dbt_version_id", at),
-                f"{NEW} left join {OLD} on {same_key}\nwhere {OLD}.dbt_unique_key_1 is null or {changed}",
+                self._opening(scd_id, updated_at, begins),
+                f"{NEW} left join {OLD} on {same_key}{earlier}\nwhere {new_or_changed}",
             ),
-            select("update", NEW, self._closing(at), f"{NEW} join {OLD} on {same_key}\nwhere {changed}"),
+            select("update", NEW, self._closing(ends), f"{NEW} join {OLD} on {same_key}\nwhere {changed}"),
+            *(deletions if strategy.get("sees_all_rows", True) else ()),
         ]
-        if _deletes(strategy) != "ignore":
-            parts.append(select("delete", NEW, self._closing(now), gone))
-        if records:
-            tombstone = [self._hash([f"{OLD}.{self.scd_id}", now]), now, now, f"{OLD}.{self.valid_to}", self._deleted]
-            parts.append(select("insert", OLD, tombstone, gone))
-        return (
-            f"with snapshot_query as (\n{sql}\n),\n"
-            f"{OLD} as (select *, {key_columns} from {table} as history where {self.is_open('history')}),\n"
-            f"{NEW} as (select *, {key_columns}, {strategy['updated_at']} as dbt_version_time, "
-            f"{strategy['scd_id']} as dbt_version_id from snapshot_query)\n" + "\nunion all\n".join(parts)
-        )
+        definitions = ",\n".join(f"{name} as ({query})" for name, query in ctes.items())
+        return f"with {definitions}\n" + "\nunion all\n".join(parts)
 
-    def _opening(self, scd_id: str, at: str) -> list[str]:
+    def _same_key(self, strategy: Strategy, names: Sequence[str], stored: str) -> str:
+        if not isinstance(strategy["unique_key"], list):
+            return f"{stored}.{names[0]} = {NEW}.{names[0]}"
+        return all_of(self._statements.keys_match(names, JoinSide(stored, stored), JoinSide(NEW, NEW)))
+
+    def _rank(self, strategy: Strategy) -> str:
+        """Return an expression that is 1 for the open version which a new row continues.
+
+        dbt opens another version on each run for a composite key with a null in it, so such a key may have many.
+        """
+        if len(keys := as_list(strategy["unique_key"])) == 1:
+            return "1"
+        order = f"{self.valid_from} desc"
+        if _deletes(strategy) == "new_record":
+            order = f"case when {self.is_deleted} = {self._deleted} then 1 else 0 end, {order}"
+        has_null, has_value = (" or ".join(f"({key}) is {test}" for key in keys) for test in ("null", "not null"))
+        rank = f"row_number() over (partition by {', '.join(keys)} order by {order})"
+        return f"case when ({has_null}) and ({has_value}) then {rank} else 1 end"
+
+    def _opening(self, scd_id: str, updated_at: str, at: str) -> list[str]:
         # nullif gives a null of the same type as the version's time.
-        return [scd_id, at, at, f"coalesce(nullif({at}, {at}), {self._current or 'null'})", self._live]
+        return [scd_id, updated_at, at, f"coalesce(nullif({at}, {at}), {self._current or 'null'})", self._live]
 
     def _closing(self, at: str) -> list[str]:
         return [f"{OLD}.{self.scd_id}", at, at, at, self._live]

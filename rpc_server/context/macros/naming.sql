@@ -28,3 +28,11 @@
     {%- if custom_alias_name %}{{ return(custom_alias_name | trim) }}{% endif -%}
     {{ node.name }}{{ '_v' ~ node.version | replace('.', '_') if node.version else '' }}
 {%- endmacro %}
+
+{% macro generate_latest_version_pointer_alias(custom_alias_name=none, node=none) %}
+    {{ return(adapter.dispatch('generate_latest_version_pointer_alias', 'dbt')(custom_alias_name, node)) }}
+{% endmacro %}
+
+{% macro default__generate_latest_version_pointer_alias(custom_alias_name=none, node=none) %}
+    {{ return(custom_alias_name | trim if custom_alias_name else node.name) }}
+{% endmacro %}

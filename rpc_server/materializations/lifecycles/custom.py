@@ -31,7 +31,10 @@ def build(job: Job, macro: Macro, built_in: Callable[[Job, str], None]) -> None:
 
     job.statements.prepare(job.session)
     if job.node.resource_type != "seed":
+        job.session.begin()
         job.compile()
+        if not job.session.has_uncommitted_writes:
+            job.session.commit()  # The macro decides where its transaction starts.
     context = job.context
     context.names["run_lifecycle"] = run_lifecycle
     try:

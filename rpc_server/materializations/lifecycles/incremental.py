@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rpc_server.materializations.lifecycles import steps
+from rpc_server.materializations.lifecycles import rehearsal, steps
 from rpc_server.materializations.lifecycles.job import Job
 from rpc_server.materializations.lifecycles.merging import Merger
 from rpc_server.materializations.lifecycles.microbatch import Batches
@@ -14,6 +14,10 @@ def build(job: Job) -> None:
     merger = Merger(job)
     is_new = job.existing is None or not job.existing.is_table or job.full_refresh
     rows = Batches(job, merger, is_new) if merger.strategy == "microbatch" else compile_rows(job)
+    if rehearsal.is_needed(job):
+        policy = "append_new_columns" if job.full_refresh else merger.on_schema_change
+        rehearsal.rehearse(job, rows.first if isinstance(rows, Batches) else rows, policy)
+        return
     if is_new and not isinstance(rows, Batches):
         # As in dbt, post-hooks can tell a first build, though the table is there by then.
         job.context.names["is_incremental"] = lambda: False

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -65,6 +65,7 @@ class Job:
         self.statements = statements_for(self.context, self.target)
         self.overridden = overridden_macros(self.context)
         self._main: list[str] = []
+        self._has_guard = False
 
     @property
     def transactional(self) -> bool:
@@ -73,6 +74,31 @@ class Job:
     @cached_property
     def full_refresh(self) -> bool:
         return bool(self.context.call_macro("should_full_refresh"))
+
+    def begin(self) -> None:
+        """Open the build's transaction, once no other server is building the relation."""
+        self.session.begin()
+        if not self.dry_run and not self._has_guard:
+            self.write(self.statements.lock(self.target))
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        """Keep other servers from the relation for the whole block, even if a hook or a macro commits.
+
+        A second session's transaction holds the lock. A lock of the connection's own would leak through a pooler.
+        """
+        if self.dry_run or self._has_guard or not (lock := self.statements.lock(self.target)):
+            yield
+            return
+        with self.adapter.session(self.session.scope) as guard:
+            guard.begin()
+            for sql in lock:
+                guard.execute(sql, fetch=False)
+            self._has_guard = True
+            try:
+                yield
+            finally:
+                self._has_guard = False
 
     def compile(self, **options: Any) -> str:
         """From here on, hooks and macros see the compiled code."""
@@ -104,6 +130,7 @@ class Job:
         if (backup := self.backup) is not None:
             self.backup = None
             try:
+                self.begin()
                 self.drop(backup, self.statements.drop_backup(backup, self.target))
                 self.session.commit()
             except DatabaseError as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -34,10 +35,10 @@ class Merger:
         self._job = job
         self._intermediate = job.statements.intermediate(job.target)
         self._columns: _Columns | None = None
-        self._policy = job.config.get("on_schema_change") or "ignore"
-        if self._policy not in ON_SCHEMA_CHANGE:
-            job.warn(f"`on_schema_change` is one of {', '.join(ON_SCHEMA_CHANGE)}. '{self._policy}' means ignore.")
-            self._policy = "ignore"
+        self.on_schema_change = job.config.get("on_schema_change") or "ignore"
+        if self.on_schema_change not in ON_SCHEMA_CHANGE:
+            job.warn(f"`on_schema_change` is one of {', '.join(ON_SCHEMA_CHANGE)}. Any other word means ignore.")
+            self.on_schema_change = "ignore"
         named = job.config.get("incremental_strategy") or "default"
         self.strategy = job.statements.default_strategy() if named == "default" else named
         self._macro = f"get_incremental_{named.replace('+', '_')}_sql"
@@ -68,6 +69,8 @@ class Merger:
             names, source_names = ([field.name for field in fields] for fields in (written, available))
             key = as_list(config.get("unique_key"))
             new = Increment(table, self._intermediate, names, source_names, key, predicates, batch, stored)
+            if len(key) > 1 and not job.dry_run:
+                new = replace(new, nullable_keys=job.statements.nullable_keys(job.session, new))
             job.write_main(job.statements.apply_strategy(self.strategy, new))
         if doomed:
             job.write(job.statements.alter_columns(job.session, table, [], doomed, []))
@@ -89,12 +92,12 @@ class Merger:
         old = old or new
         change = SchemaChange(job.statements, old, new)
         doomed: list[ColumnDefinition] = []
-        if self._policy == "sync_all_columns" and not job.transactional:
+        if self.on_schema_change == "sync_all_columns" and not job.transactional:
             doomed, change.removed = change.removed, []
-        job.write(change.apply(job.session, table, self._policy))
-        if self._policy == "ignore":
+        job.write(change.apply(job.session, table, self.on_schema_change))
+        if self.on_schema_change == "ignore":
             return _Columns(old, new, [field.name for field in old])
-        gone = change.removed if self._policy == "sync_all_columns" else []
+        gone = change.removed if self.on_schema_change == "sync_all_columns" else []
         return _Columns(new, new, [field.name for field in old + change.added if field not in gone], doomed)
 
     def _project_sql(self, table: Relation, columns: list[ColumnDefinition], predicates: list[str]) -> str:

@@ -20,9 +20,14 @@ UNDO_SECONDS = 60
 
 @contextmanager
 def recovering(job: Job) -> Iterator[None]:
-    """Start from a clean state, before `is_incremental()` looks, and go back to it after a failure."""
-    job.existing = _recover(job, job.session)
+    """Open the build's transaction on a clean state, and go back to that state after a failure.
+
+    The model is compiled inside, so `is_incremental()` sees the truth, and a failure undoes what its macros wrote.
+    """
     try:
+        job.begin()
+        job.existing = _recover(job, job.session)
+        job.adapter.memory(job.session.scope).forget_relations()  # Another server may have had its turn meanwhile.
         yield
     except BaseException:
         job.session.rollback()
@@ -60,6 +65,9 @@ def _recover(job: Job, session: Session) -> Relation | None:
         existing = backup.incorporate(path=target.path)
         session.execute(statements.rename(backup, existing))
         job.warn(f"Restored {target} from the backup that an interrupted build left.")
+    if job.transactional and (backup or any(leftovers)):
+        session.commit()
+        job.begin()
     return existing
 
 

@@ -10,7 +10,7 @@ from rpc_server.adapters.statements.columns import SchemaChange, fields_of
 from rpc_server.adapters.statements.snapshots import NEW, OLD, Snapshot, Strategy
 from rpc_server.context.materializing import snapshot_for
 from rpc_server.errors import CompilationError
-from rpc_server.materializations.lifecycles import steps
+from rpc_server.materializations.lifecycles import rehearsal, steps
 from rpc_server.materializations.lifecycles.replace import Query, replace_with_table
 
 if TYPE_CHECKING:
@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 def build(job: Job) -> None:
     steps.refuse_unless_table(job, "snapshot")
     sql = job.compile()
+    if rehearsal.is_needed(job):
+        _strategy(job)  # It checks the configs.
+        rehearsal.rehearse(job, Query(job, sql), "append_new_columns")
+        return
     steps.begin(job)
     snapshot = snapshot_for(job.context)
     if job.existing is None:
@@ -63,8 +67,10 @@ def _continue_history(job: Job, snapshot: Snapshot, sql: str) -> None:
         fields = fields_of(job.session, sql)
     job.write(SchemaChange(statements, history, fields).apply(job.session, target, "append_new_columns"))
 
+    if job.compiler.invocation.sample:  # A row outside the sample is missing, but not deleted.
+        strategy = {**strategy, "sees_all_rows": False}
     changes, names = statements.intermediate(target), [field.name for field in fields]
-    Query(job, snapshot.changes(strategy, sql, target, names)).create_temporary(changes)
+    Query(job, snapshot.changes(strategy, sql, target, names, history)).create_temporary(changes)
     stored = {field.name.lower(): field.name for field in history}
     columns = [*names, *(stored[name.strip('"`').lower()] for name in meta)]
     is_open = snapshot.is_open(DEST)

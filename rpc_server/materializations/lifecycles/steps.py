@@ -14,34 +14,51 @@ if TYPE_CHECKING:
 
 
 def begin(job: Job) -> None:
-    """Pre-hooks outside the transaction, then those inside it, then the SQL header."""
-    job.session.commit()  # Whatever the model's macros wrote while it was compiled.
-    _run_hooks(job, "pre-hook", inside=False)
-    job.session.begin()
-    if not job.dry_run:
-        job.write(job.statements.lock(job.target))
+    """Run the pre-hooks outside the transaction, then those inside it, then the SQL header."""
+    if _has_hooks_outside(job, "pre-hook"):
+        job.session.commit()  # As in dbt, this keeps what the model's macros wrote while it was compiled.
+        _run_hooks(job, "pre-hook", inside=False)
+        job.session.commit()
+    if not job.session.in_transaction:
+        job.begin()
     _run_hooks(job, "pre-hook", inside=True)
+    send_header(job)
+
+
+def begin_undoably(job: Job) -> None:
+    """As `begin`, but with only those hooks that a rollback undoes."""
+    if job.transactional:
+        job.session.begin()
+        _run_hooks(job, "pre-hook", inside=True)
+    send_header(job)
+
+
+def send_header(job: Job) -> None:
     if (header := job.config.get("sql_header")) and header.strip():
         job.write(header)
 
 
 def end(job: Job) -> None:
-    """Post-hooks inside the transaction, the commit, then those outside it."""
+    """Run the post-hooks inside the transaction, commit, then run those outside it."""
     _run_hooks(job, "post-hook", inside=True)
     job.commit()
-    _run_hooks(job, "post-hook", inside=False)
+    if _has_hooks_outside(job, "post-hook"):
+        _run_hooks(job, "post-hook", inside=False)
+        job.session.commit()
+
+
+def _has_hooks_outside(job: Job, key: str) -> bool:
+    hooks = job.config.get(key) or []
+    return "run_hooks" in job.overridden or not all(hook.get("transaction", True) for hook in hooks)
 
 
 def _run_hooks(job: Job, key: str, *, inside: bool) -> None:
-    hooks = job.config.get(key) or []
     if "run_hooks" in job.overridden:
         job.context.call_macro("run_hooks", job.context.resolve(f"{key.replace('-', '_')}s"), inside_transaction=inside)
     else:
-        for hook in hooks:
+        for hook in job.config.get(key) or []:
             if hook.get("transaction", True) == inside:
                 _run_hook(job, key, hook["sql"])
-    if not inside:
-        job.session.commit()
 
 
 def _run_hook(job: Job, key: str, template: str) -> None:

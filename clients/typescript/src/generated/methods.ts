@@ -55,8 +55,8 @@ export class Client extends Caller {
     return this.call("snapshot-freshness", params, options);
   }
 
-  /** Call a macro. */
-  runOperation(params: Params<"run-operation">, options?: CallOptions): Promise<Result<"run-operation">> {
+  /** Call a macro, or run SQL for its effect. */
+  runOperation(params: Params<"run-operation"> = {}, options?: CallOptions): Promise<Result<"run-operation">> {
     return this.call("run-operation", params, options);
   }
 

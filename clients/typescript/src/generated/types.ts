@@ -61,6 +61,11 @@ export interface NodeResult {
   unique_id: string;
   status: "success" | "no-op" | "pass" | "warn" | "fail" | "error" | "runtime error" | "skipped";
   message: string | null;
+  /** After an error: the file that caused it. */
+  file?: string;
+  /** After an error: the line in that file, if it is known. */
+  line?: number;
+  column?: number;
   failures: number | null;
   /** `_message`, and for a relation that was built `code` and `rows_affected`. */
   adapter_response: Record<string, unknown>;
@@ -143,7 +148,7 @@ export interface OperationResult {
   args: Record<string, unknown>;
   /** UTC, with microseconds. */
   generated_at: string;
-  /** Why the macro failed, or null. */
+  /** Why the operation failed, or null. */
   message: string | null;
 }
 
@@ -593,7 +598,7 @@ export interface CompileParams {
   fail_fast?: boolean | null;
   /** Treat warnings, those of tests included, as failures. */
   warn_error?: boolean | null;
-  /** Read no rows through `ref` and `source`, so that relations get their columns alone. */
+  /** Read no rows through `ref` and `source`, and load none from seeds, so that relations get their columns alone. An incremental model or a snapshot keeps the rows that it has. */
   empty?: boolean | null;
   /** Vars for this request only. They also reach configs and refs that depend on them. */
   vars?: Record<string, unknown> | null;
@@ -632,8 +637,10 @@ export interface RunParams {
   fail_fast?: boolean | null;
   /** Treat warnings, those of tests included, as failures. */
   warn_error?: boolean | null;
-  /** Read no rows through `ref` and `source`, so that relations get their columns alone. */
+  /** Read no rows through `ref` and `source`, and load none from seeds, so that relations get their columns alone. An incremental model or a snapshot keeps the rows that it has. */
   empty?: boolean | null;
+  /** Read only a period of each input that has an `event_time`: `3 days`, or `{"start": "2024-01-01", "end": "2024-01-31"}`. */
+  sample?: string | Record<string, unknown> | null;
   /** Where the batches of microbatch models begin, as ISO 8601 text. */
   event_time_start?: string | null;
   /** Where the batches of microbatch models end, as ISO 8601 text. */
@@ -726,6 +733,8 @@ export interface SeedParams {
   fail_fast?: boolean | null;
   /** Treat warnings, those of tests included, as failures. */
   warn_error?: boolean | null;
+  /** Read no rows through `ref` and `source`, and load none from seeds, so that relations get their columns alone. An incremental model or a snapshot keeps the rows that it has. */
+  empty?: boolean | null;
   /** Log the first rows of each seed. */
   show?: boolean | null;
   /** Vars for this request only. They also reach configs and refs that depend on them. */
@@ -767,7 +776,7 @@ export interface SnapshotParams {
   fail_fast?: boolean | null;
   /** Treat warnings, those of tests included, as failures. */
   warn_error?: boolean | null;
-  /** Read no rows through `ref` and `source`, so that relations get their columns alone. */
+  /** Read no rows through `ref` and `source`, and load none from seeds, so that relations get their columns alone. An incremental model or a snapshot keeps the rows that it has. */
   empty?: boolean | null;
   /** Vars for this request only. They also reach configs and refs that depend on them. */
   vars?: Record<string, unknown> | null;
@@ -812,8 +821,10 @@ export interface BuildParams {
   resource_types?: string | Array<string> | null;
   /** No nodes of these types. */
   exclude_resource_types?: string | Array<string> | null;
-  /** Read no rows through `ref` and `source`, so that relations get their columns alone. */
+  /** Read no rows through `ref` and `source`, and load none from seeds, so that relations get their columns alone. An incremental model or a snapshot keeps the rows that it has. */
   empty?: boolean | null;
+  /** Read only a period of each input that has an `event_time`: `3 days`, or `{"start": "2024-01-01", "end": "2024-01-31"}`. */
+  sample?: string | Record<string, unknown> | null;
   /** Keep each test's failing rows in a table, unless its config says otherwise. */
   store_failures?: boolean | null;
   /** Log the first rows of each seed. */
@@ -875,9 +886,11 @@ export interface SourceFreshnessParams {
 
 export interface RunOperationParams {
   /** The macro, as `name` or `package.name`. */
-  macro: string;
+  macro?: string | null;
   /** Its keyword arguments. */
   args?: Record<string, unknown> | null;
+  /** In place of `macro`: Jinja SQL, as plain text. */
+  sql?: string | null;
   /** How many nodes run at once. The default is the server's. */
   threads?: number | null;
   /** A folder with an earlier run's artifacts, for `state:`, `result:`, `source_status:` and `defer`. Relative to the project. */
@@ -1155,7 +1168,7 @@ export interface SpecifyParams {
   fail_fast?: boolean | null;
   /** Treat warnings, those of tests included, as failures. */
   warn_error?: boolean | null;
-  /** Read no rows through `ref` and `source`, so that relations get their columns alone. */
+  /** Read no rows through `ref` and `source`, and load none from seeds, so that relations get their columns alone. An incremental model or a snapshot keeps the rows that it has. */
   empty?: boolean | null;
   /** Where the batches of microbatch models begin, as ISO 8601 text. */
   event_time_start?: string | null;
