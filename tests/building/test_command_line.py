@@ -32,7 +32,7 @@ def test_a_line_becomes_a_method_and_its_params(line, method, params):
         ("clone", "'clone' is not supported"),
         ("run orders", "'run orders'"),
         ("run --selct a", "--selct is not supported. Did you mean '--select'?"),
-        ("run --sample='3 days'", "--sample is not supported"),
+        ("run --bogus='3 days'", "--bogus is not supported"),
         ("run --help", "--help is not supported"),
         ("run --threads many", "--threads"),
         ("run --select", "--select"),
