@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from os.path import commonprefix
 
 from rpc_server.adapters.sqltext import place
 from rpc_server.compiler import Compiled, Compiler
@@ -19,7 +18,7 @@ _SENT_LINE = re.compile(r"\nLINE \d+: .*\n *\^")
 
 
 def blame(error: DatabaseError, compiled: Compiled, compiler: Compiler) -> tuple[DatabaseError, str] | None:
-    """Return the error as placed in the model's file, and the SQL around it. None if it lies outside the model's SQL."""
+    """Return the error as placed in the model's file, and the SQL around it. None if it lies elsewhere."""
     if error.found_in is None:
         return None
     script, offset = error.found_in
@@ -44,13 +43,13 @@ def _offset_in(part: str, whole: str, offset: int) -> int | None:
 
 def _origin(compiled: Compiled, offset: int, compiler: Compiler) -> tuple[Compiled, int]:
     """Return the model, perhaps an ephemeral one, that wrote this place of the SQL, and the offset in its own SQL."""
-    if not compiled.ctes or offset <= len(commonprefix([compiled.sql, compiled.own_sql])):
+    if not compiled.ctes or compiled.own_sql.startswith(compiled.sql[:offset]):
         return compiled, offset
     for unique_id, text in compiled.ctes:
         inner = compiler.ephemerals[unique_id]
-        if (at := _offset_in(text, compiled.sql, offset)) is not None:
-            if (own := _offset_in(inner.own_sql, text, at)) is not None:
-                return inner, own
+        at = _offset_in(text, compiled.sql, offset)
+        if at is not None and (own := _offset_in(inner.own_sql, text, at)) is not None:
+            return inner, own
     return compiled, max(0, offset - len(compiled.sql) + len(compiled.own_sql))
 
 

@@ -55,7 +55,7 @@ class Runner:
         self._log = log
         self._task_scope = compiler.invocation.scope
         # The nodes have a scope of their own, so that fail-fast can stop them and still leave on-run-end its turn.
-        self._node_scope = Scope()
+        self._node_scope = Scope(part_of=self._task_scope)
         self.results: list[NodeResult] = []
 
     def run(self, plan: Plan, selected: Collection[str]) -> None:

@@ -90,7 +90,7 @@ def test_cli_args_runs_each_kind_of_command(server):
 @pytest.mark.parametrize(
     ("line", "named"),
     [
-        ("seed --empty", "--empty"),
+        ("test --empty", "--empty"),
         ("run --target prod", "--target"),
         ("run --threads 0", "threads"),
         ("show", "'show' is not supported. Call `run_sql`"),
