@@ -49,7 +49,7 @@ class ListTask(RemoteCallableTask):
             case "selector":
                 output = [_selector(node) for node in nodes]
             case _ if keys := request.words("output_keys"):
-                output = [_pick(manifest.describe(node), keys) for node in nodes]
+                output = [_pick({"line": node.line, **manifest.describe(node)}, keys) for node in nodes]
             case _:
                 output = [outline(node, manifest.parents[node.unique_id]) for node in nodes]
         return {"output": output, "generated_at": wire.timestamp(time.time())}

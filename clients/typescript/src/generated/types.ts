@@ -922,7 +922,7 @@ export interface ListParams {
   models?: string | Array<string> | null;
   /** An object for each node (`json`, the default), or a string. */
   output?: "json" | "name" | "path" | "selector" | null;
-  /** The members of each object. Dots reach inside, as in `config.materialized`. */
+  /** The members of each object. Dots reach inside, as in `config.materialized`. `line` is the line of its file on which `raw_code` begins. */
   output_keys?: string | Array<string> | null;
   /** The nodes to include, in dbt's selection syntax. */
   select?: string | Array<string> | null;
