@@ -1,0 +1,56 @@
+import { useMemo } from "preact/hooks";
+import { figure } from "../../shared/format";
+import { Value } from "./grid";
+import { summarize } from "./statistics";
+import type { Table } from "./table";
+
+/** A line of statistics for each column. */
+export function Summary({ table }: { table: Table }) {
+  const summaries = useMemo(() => summarize(table), [table]);
+  return (
+    <div class="scroll">
+      <table class="summary" aria-label="Column summary">
+        <thead>
+          <tr>
+            {["Column", "Type", "NULLs", "Distinct", "Min", "Max", "Mean", "Values"].map((heading) => (
+              <th>{heading}</th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {summaries.map(({ column, nulls, distinct, min, max, mean, histogram, commonest }) => (
+            <tr>
+              <th>{column.name}</th>
+              <td class="muted">{column.type}</td>
+              <td class={nulls ? "warning" : "muted"}>{figure(nulls)}</td>
+              <td>{figure(distinct)}</td>
+              <td>
+                <Value cell={min} />
+              </td>
+              <td>
+                <Value cell={max} />
+              </td>
+              <td>{mean?.toLocaleString("en", { maximumSignificantDigits: 6, useGrouping: false })}</td>
+              <td>
+                {histogram.length > 0 && <Histogram bins={histogram} />}
+                {commonest.map(([value, times]) => `${value.slice(0, 24)} (${figure(times)})`).join(", ")}
+              </td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+function Histogram({ bins }: { bins: number[] }) {
+  const tallest = Math.max(...bins);
+  const heights = bins.map((size) => Math.ceil((18 * size) / tallest));
+  return (
+    <svg width={bins.length * 7} height={18} role="img" aria-label={`Histogram: ${bins.join(", ")}`}>
+      {heights.map((height, index) => (
+        <rect x={index * 7} y={18 - height} width={6} height={height} />
+      ))}
+    </svg>
+  );
+}
