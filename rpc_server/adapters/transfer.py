@@ -35,6 +35,8 @@ class Field(Struct, frozen=True):
     type: str
     #: The engine's own type, for a column that stays within one kind of engine and travels in that engine's text.
     native: str | None = None
+    #: For text that its source compares by another rule: "caseless", "padded", or an enum's labels in their order.
+    compares_as: str | tuple[str, ...] | None = None
 
     @property
     def kind(self) -> str:

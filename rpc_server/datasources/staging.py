@@ -54,7 +54,7 @@ class Staging:
         with self._working():
             sql = self._rewritten(sql)
             for name, table in self._tables_in(sql):
-                self._stage(name, table, sql, limit)
+                sql = self._stage(name, table, sql, limit)
         return sql
 
     def reveal(self, identifier: str) -> bool:
@@ -107,16 +107,19 @@ class Staging:
             if _is_used(name, sql, self._session.adapter.dialect)
         ]
 
-    def _stage(self, name: str, table: OutsideTable, sql: str, limit: int | None) -> None:
+    def _stage(self, name: str, table: OutsideTable, given: str, limit: int | None) -> str:
+        """Make the table readable for the `given` SQL, and return the SQL to run."""
         fields, held = self._staged.get(name, ([], None))
+        sql = self._compared(given, name, fields)
         suffices = held is None or held.covers(self._need(sql, name, fields, None))
         if name in self._staged and suffices and self._transfer.is_staged(name):
-            return
+            return sql
         with self.access.open(table) as opened:
             if query := self._in_place(opened):
                 self._session.execute(f"create or replace temporary view {name} as {query}")
                 self._staged[name] = [], None
-                return
+                return given
+            sql = self._compared(given, name, opened.fields)
             if held is None or held.limit is not None:
                 need = self._need(sql, name, opened.fields, limit)
             else:  # Never less than before, since a temporary view may stand on those rows.
@@ -126,6 +129,14 @@ class Staging:
                 first_rows = need.limit and Feed(feed.fields, islice(feed.rows, need.limit))
                 self._transfer.stage(name, opened.fields, first_rows or feed)
             self._staged[name] = opened.fields, need
+        return sql
+
+    def _compared(self, sql: str, name: str, fields: Sequence[Field]) -> str:
+        if not any(field.compares_as for field in fields):
+            return sql
+        from rpc_server.datasources.comparisons import with_source_comparisons
+
+        return with_source_comparisons(sql, name, fields, self._session.adapter.dialect)
 
     def _need(self, sql: str, name: str, fields: Sequence[Field], limit: int | None) -> ScanRequest:
         # Not before it is needed: every request of the project passes through this module, and sqlglot is slow to load.
@@ -146,6 +157,7 @@ class Staging:
             step = self.access.step(table, opened.table.connector)
             if query := self._in_place(opened):
                 return {"kind": "read", **step, "query": query}
+            sql = self._compared(sql, name, opened.fields)
             need, adapter = self._need(sql, name, opened.fields, None), self._session.adapter
             filters = sorted(each.sql(adapter.quote(each.column), adapter.literal) for each in need.filters)
             columns = [field.name for field in need.fields]

@@ -33,7 +33,7 @@ _MARKS = {
 }
 _UNIT = re.compile(f"[%{s.CURRENCY_SIGNS}]")
 #: No program prints a double with 18 digits, and a double holds every integer of 15.
-_LONG = r"\d{16}|[0.]*+(?:\d\.?){18}"
+_LONG = r"\d{16}|[1-9][\d.]{18}|0\.0*+\d{18}"
 
 
 class Reading:

@@ -197,6 +197,9 @@ def test_no_name_or_hint_leaves_the_folder(tmp_path):
             shop.table("lake", name)
     with pytest.raises(Error, match="leads out of the source's folder"):
         shop.table("lake", "x", hints={"file": "../private.csv"})
+    for name in ("profiles.yml", ".env", ".git/config"):
+        with pytest.raises(Error, match="a hidden file or a file of settings"):
+            shop.table("lake", "x", hints={"file": name})
     with pytest.raises(DatabaseError, match="no such table"):
         shop.table("lake", "x", hints={"file": "t.csv'); select 1; --"})
     assert shop.table("lake", "x", hints={"file": "t.csv"})[1] == [(2,)]

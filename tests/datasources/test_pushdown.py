@@ -158,3 +158,28 @@ def test_a_rollback_does_not_bring_back_fewer_rows(target, postgres, tmp_path):
         assert session.execute(f"select count(cost) from {table}").rows[0][0] == 6
         assert sorted(name for (name,) in session.execute("select * from ones").rows) == ["B", "a"]
     shop.loader.close()
+
+
+@pytest.mark.parametrize("target", ["duckdb", "postgres"])
+def test_citext_enums_and_padded_text_compare_as_in_their_source(target, postgres, tmp_path):
+    remote = OutsidePostgres(
+        postgres,
+        """create extension citext; create type level as enum ('low', 'mid', 'high'); create domain email as citext;
+        create table t (id int, e citext, l level, c char(4), d email, note text);
+        insert into t values (1, 'Ada', 'low', 'ab', 'ADA', 'ada'), (2, 'ada', 'high', 'ab ', 'bo', 'ada'),
+            (3, 'cy', 'mid', null, null, 'ADA')""",
+    )
+    shop = Shop(tmp_path, {**profile(target, postgres), "databases/d.yml": database("b", remote.url)})
+    conditions = ["e = 'ADA'", "'ada' <> t.e", "e in ('ADA', null)", "e not like 'A%'", "e = d", "e = note", "d = 'BO'"]
+    conditions += ["l > 'low'", "l between 'low' and 'mid'", "l = 'mid'", "c = 'ab  '", "note = 'ada' and (e) = 'ADA'"]
+    queries = [f"select id from @ t where {condition} order by id" for condition in conditions] + [
+        "select id from @ t order by l desc",
+        "with s as (select * from @), r as (select id, l as k from s) select id from r where k < 'high' order by 1",
+        "with s as (select id, note as e from @) select id from s where e = 'ADA'",
+        "select a.id, b.id from @ a join @ b on a.e = b.d order by 1, 2",
+    ]
+    for query in queries:
+        assert shop.rows(query.replace("@", "{{ source('b', 't') }}")) == remote.run(query.replace("@", "t")), query
+    with pytest.raises(DatabaseError, match="'top' is not a value of the enum 'l'"):
+        shop.rows("select id from {{ source('b', 't') }} where l < 'top'")
+    shop.loader.close()

@@ -37,6 +37,7 @@ _EXACT = {
     "jsonb": "JSON",
 }
 _NEAR = {"character varying": "VARCHAR", "json": "JSON", "oid": "BIGINT", "money": "DECIMAL(38,4)"}
+_COMPARED_AS = {"citext": "caseless", "bpchar": "padded"}
 #: An array of these is a list. Any other is JSON, where it keeps its digits.
 _ELEMENTS = frozenset({"BOOLEAN", "SMALLINT", "INTEGER", "BIGINT", "FLOAT", "DOUBLE", "VARCHAR", "UUID", "DATE"})
 _SIZES = re.compile(r"\((\d+)(?:,(-?\d+))?\)")
@@ -49,7 +50,8 @@ _COLUMNS = """
         select number, name, t.typbasetype, t.typtypmod from typed join pg_catalog.pg_type t on t.oid = type
         where t.typtype = 'd'
     )
-    select name, format_type(type, nullif(modifier, -1)), type < 16384 as built_in
+    select name, format_type(type, nullif(modifier, -1)), type < 16384 as built_in, t.typname,
+        array(select enumlabel::text from pg_catalog.pg_enum where enumtypid = type order by enumsortorder)
     from typed join pg_catalog.pg_type t on t.oid = type where t.typtype <> 'd' order by number"""
 #: So that text has every digit, in the spelling that other engines read.
 _FORMATS = "set datestyle = 'ISO'; set intervalstyle = 'postgres'; set extra_float_digits = 3; set bytea_output = 'hex'"
@@ -100,8 +102,10 @@ class PostgresTransfer(Transfer):
         self.session.execute(_FORMATS)
         columns = self.session.execute(_COLUMNS.format(relation=self.session.adapter.literal(relation))).rows
         return [
-            _native(name, type_) if native and built_in else Field(name, self._portable(relation, name, type_))
-            for name, type_, built_in in columns
+            _native(name, type_)
+            if native and built_in
+            else Field(name, self._portable(relation, name, type_), None, tuple(labels) or _COMPARED_AS.get(base))
+            for name, type_, built_in, base, labels in columns
         ]
 
     def location(self, relation: str) -> str | None:

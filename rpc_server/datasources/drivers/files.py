@@ -98,6 +98,9 @@ class FileDriver(EngineDriver):
         folder = (self._root.parent if self._root.is_file() else self._root).resolve()
         if not (path := (folder / relative).resolve()).is_relative_to(folder):
             raise ConfigError(f"the path '{relative}' leads out of the source's folder.")
+        # A request's hints can set the path, and a source's folder may be the project's.
+        if path.suffix.lower() in (".yml", ".yaml") or any(part[0] == "." for part in path.relative_to(folder).parts):
+            raise ConfigError(f"the path '{relative}' is a hidden file or a file of settings, and not data.")
         return path
 
     def _format(self, table: Table) -> str | None:

@@ -75,17 +75,16 @@ class _Place:
                 fitting = (t for t in self.string_types if re.fullmatch(rf"(?a)(?:(?:{_STRINGS[t]})\n)*+", text))
                 self.string_types = list(fitting) if text.count("\n") == len(found) else []
             elif kind in (int, _Fraction):
-                self._measure(kind, list(map(str, dict.fromkeys(found))))
+                self._measure(kind, set(map(str, found)))
 
-    def _measure(self, kind: type, numbers: Sequence[str]) -> None:
-        self.largest = max(self.largest, *(Decimal(number).copy_abs() for number in numbers))
-        for number in numbers:
-            # A short number with no exponent is exact as a double.
-            is_usual = len(number) <= 15 and "e" not in number.lower()
-            if not is_usual and Decimal(repr(float(number))) != Decimal(number):
-                self.long.setdefault(kind, number)
-            if (scale := len(number.partition(".")[2]) if is_usual else _scale(number)) > self.scale:
+    def _measure(self, kind: type, numbers: set[str]) -> None:
+        ends = (pick(numbers, key=int if kind is int else float) for pick in (min, max))
+        self.largest = max(self.largest, *(Decimal(end).copy_abs() for end in ends))
+        for number in numbers if kind is _Fraction or self.largest > 2**53 else ():
+            if (scale := _scale(number)) > self.scale:
                 self.scale, self.finest = scale, number
+            if (printed := repr(float(number))) != number and Decimal(printed) != Decimal(number):
+                self.long.setdefault(kind, number)
 
     def types(self) -> tuple[str, str]:
         """Return the type, and a looser one that would show a later value which the first would round."""
