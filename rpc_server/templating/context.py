@@ -13,6 +13,7 @@ from rpc_server.cancellation import Scope
 from rpc_server.errors import CompilationError
 
 MISSING: Any = missing
+STRAY_RETURN = "return() can only be used inside a macro."
 
 
 class Context:

@@ -15,7 +15,7 @@ from rpc_server.templating.context import Context, Origin, Return
 from rpc_server.templating.lexer import Lexer, Piece
 from rpc_server.templating.limits import enter, is_rendering
 from rpc_server.templating.native import NativeOutput, keeping_values
-from rpc_server.templating.places import located
+from rpc_server.templating.places import located, unplace
 from rpc_server.templating.runtime import Body, Frame, MacroDefinition, invoke, run
 from rpc_server.templating.sandbox import Sandbox
 from rpc_server.templating.source_map import Mapped, Span, with_marks
@@ -89,6 +89,7 @@ class Engine:
         sandbox = self._sandboxes[bool(context.lenient), rewrite is keeping_values]
         key = (origin.source, rewrite)
         activity = enter(context.scope)
+        outer_depth, activity.template_depth = activity.template_depth, len(activity.scopes)
         try:
             body = self._templates.get(key) or self._templates.put(key, self._compile(origin, rewrite))
             run(body.steps, Frame(body.hidden.copy(), out, context, sandbox, origin))
@@ -99,9 +100,10 @@ class Engine:
             error = located(raised, origin).at(*origin.place(0))
             if error.file is origin.file is None and len(activity.scopes) > 1:
                 # A place in text that no file holds, such as a var's value, is of less use than its user's place.
-                error.line = error.column = error.__traceback__ = None
+                unplace(error)
             raise error from None
         finally:
+            activity.template_depth = outer_depth
             activity.leave()
 
 

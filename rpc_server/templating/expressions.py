@@ -1,7 +1,6 @@
 """Turns Jinja's expression nodes into closures, which is far quicker than generating and compiling Python.
 
-A closure takes the frame and its tag's literals. One that can fail has a third parameter, `at`, whose default is the
-position of its token: nothing passes it, and `places` reads it from the traceback.
+A closure takes the frame and its tag's literals. One that can fail notes the position of its token on the exception.
 """
 
 from __future__ import annotations
@@ -18,6 +17,7 @@ from jinja2.utils import Namespace
 from rpc_server.templating import guards
 from rpc_server.templating.context import MISSING
 from rpc_server.templating.limits import checked
+from rpc_server.templating.places import note_token
 from rpc_server.templating.runtime import CALLER, CAPTURED, Assign, Evaluate, Frame
 from rpc_server.templating.sandbox import GLOBALS, WATCHED_ATTRIBUTES
 from rpc_server.templating.tokens import Literals, slots
@@ -123,7 +123,7 @@ class Expressions:
 
     def _unary(self, node: nodes.UnaryExpr) -> Evaluate:
         apply, operand = _UNARY[node.operator], self.compile(node.node)
-        return lambda frame, literals, at=node.lineno: apply(operand(frame, literals))
+        return _placed(node.lineno, lambda frame, literals: apply(operand(frame, literals)))
 
     def _binary(self, node: nodes.BinExpr) -> Evaluate:
         left, right = self.compile(node.left), self.compile(node.right)
@@ -139,14 +139,14 @@ class Expressions:
         if len(links) == 1:
             return _apply(links[0][0], first, links[0][1], _start(node))
 
-        def chain(frame: Frame, literals: Literals, at: int = _start(node)) -> Any:
+        def chain(frame: Frame, literals: Literals) -> Any:
             left = first(frame, literals)
             for compare, operand in links:
                 if not (result := compare(left, left := operand(frame, literals))):
                     break
             return result
 
-        return chain
+        return _placed(_start(node), chain)
 
     def _choice(self, node: nodes.CondExpr) -> Evaluate:
         self._conditional += 1
@@ -158,25 +158,31 @@ class Expressions:
     def _getattr(self, node: nodes.Getattr) -> Evaluate:
         subject, name, start = self.compile(node.node), node.attr, _start(node)
         if name.startswith("_") or name in WATCHED_ATTRIBUTES:
-            return lambda frame, literals, at=start: frame.sandbox.getattr(subject(frame, literals), name)
+            return _placed(start, lambda frame, literals: frame.sandbox.getattr(subject(frame, literals), name))
         is_key = not hasattr(dict, name)
 
-        def attribute(frame: Frame, literals: Literals, at: int = start) -> Any:
-            owner = subject(frame, literals)
-            if (is_key and type(owner) is dict) or (value := getattr(owner, name, MISSING)) is MISSING:
-                try:
-                    return owner[name]
-                except (TypeError, LookupError):
-                    return frame.sandbox.undefined(obj=owner, name=name)
-            return value
+        def attribute(frame: Frame, literals: Literals) -> Any:
+            try:
+                owner = subject(frame, literals)
+                if (is_key and type(owner) is dict) or (value := getattr(owner, name, MISSING)) is MISSING:
+                    try:
+                        return owner[name]
+                    except (TypeError, LookupError):
+                        return frame.sandbox.undefined(obj=owner, name=name)
+                return value
+            except Exception as raised:
+                note_token(raised, start)
+                raise
 
         return attribute
 
     def _getitem(self, node: nodes.Getitem) -> Evaluate:
         subject, key, start = self.compile(node.node), self.compile(node.arg), _start(node)
         if isinstance(node.arg, nodes.Slice):
-            return lambda frame, literals, at=start: checked(subject(frame, literals)[key(frame, literals)])
-        return lambda frame, literals, at=start: frame.sandbox.getitem(subject(frame, literals), key(frame, literals))
+            return _apply(lambda items, part: checked(items[part]), subject, key, start)
+        return _placed(
+            start, lambda frame, literals: frame.sandbox.getitem(subject(frame, literals), key(frame, literals))
+        )
 
     def _arguments(self, node: nodes.Call | nodes.Filter | nodes.Test) -> tuple[Evaluate, Evaluate | None]:
         """Closures for the positional arguments and, if there are any, the keyword arguments."""
@@ -200,31 +206,42 @@ class Expressions:
         self.constant = False
         if with_caller:
             node.kwargs.append(nodes.Keyword("caller", nodes.Name(CALLER, "load"), lineno=start))
-        if not node.kwargs and node.dyn_args is node.dyn_kwargs is None and len(node.args) < 2:
-            if not node.args:
-                return lambda frame, literals, at=start: checked(callee(frame, literals)())
-            only = self.compile(node.args[0])
-            return lambda frame, literals, at=start: callee(frame, literals)(only(frame, literals))
-        args, kwargs = self._arguments(node)
-        if kwargs is None:
-            return lambda frame, literals, at=start: callee(frame, literals)(*args(frame, literals))
-        return lambda frame, literals, at=start: callee(frame, literals)(
-            *args(frame, literals), **kwargs(frame, literals)
-        )
+        few = not node.kwargs and node.dyn_args is node.dyn_kwargs is None and len(node.args) < 2
+        only = self.compile(node.args[0]) if few and node.args else None
+        args, kwargs = (_no_values, None) if few else self._arguments(node)
+
+        def call(frame: Frame, literals: Literals) -> Any:
+            try:
+                function = callee(frame, literals)
+                if few:
+                    return checked(function()) if only is None else function(only(frame, literals))
+                if kwargs is None:
+                    return function(*args(frame, literals))
+                return function(*args(frame, literals), **kwargs(frame, literals))
+            except Exception as raised:
+                note_token(raised, start)
+                raise
+
+        return call
 
     def _filter_or_test(self, node: nodes.Filter | nodes.Test) -> Evaluate:
         kind, name = "filter" if isinstance(node, nodes.Filter) else "test", node.name
+        position = node.lineno
         subject = self.compile(node.node or nodes.Name(CAPTURED, "load"))
         args, kwargs = self._arguments(node)
         self.constant &= name not in _NEVER_FOLDED
         if name not in self._known[kind]:
-            return self._unknown(f"No {kind} named {name!r}.", node.lineno)
+            return self._unknown(f"No {kind} named {name!r}.", position)
 
-        def apply(frame: Frame, literals: Literals, at: int = node.lineno) -> Any:
+        def apply(frame: Frame, literals: Literals) -> Any:
             function = frame.sandbox.ready[kind][name]
-            if kwargs is None:
-                return checked(function(subject(frame, literals), *args(frame, literals)))
-            return checked(function(subject(frame, literals), *args(frame, literals), **kwargs(frame, literals)))
+            try:
+                if kwargs is None:
+                    return checked(function(subject(frame, literals), *args(frame, literals)))
+                return checked(function(subject(frame, literals), *args(frame, literals), **kwargs(frame, literals)))
+            except Exception as raised:
+                note_token(raised, position)
+                raise
 
         return apply
 
@@ -233,8 +250,8 @@ class Expressions:
         if not self._conditional:
             self.unknown = (message, position)
 
-        def fail(frame: Frame, literals: Literals, at: int = position) -> None:
-            raise TemplateRuntimeError(message)
+        def fail(frame: Frame, literals: Literals) -> None:
+            raise note_token(TemplateRuntimeError(message), position)
 
         return fail
 
@@ -269,7 +286,27 @@ def _start(node: Any) -> int:
 
 
 def _apply(function: Callable[[Any, Any], Any], left: Evaluate, right: Evaluate, start: int) -> Evaluate:
-    return lambda frame, literals, at=start: function(left(frame, literals), right(frame, literals))
+    def apply(frame: Frame, literals: Literals) -> Any:
+        try:
+            return function(left(frame, literals), right(frame, literals))
+        except Exception as raised:
+            note_token(raised, start)
+            raise
+
+    return apply
+
+
+def _placed(start: int, evaluate: Evaluate) -> Evaluate:
+    """Return `evaluate` with its token noted on failure. The commonest closures do that themselves, to save a call."""
+
+    def placed(frame: Frame, literals: Literals) -> Any:
+        try:
+            return evaluate(frame, literals)
+        except Exception as raised:
+            note_token(raised, start)
+            raise
+
+    return placed
 
 
 def _no_else(frame: Frame, literals: Literals) -> Undefined:

@@ -20,6 +20,8 @@ MAX_HELD_BYTES = 128_000_000
 MAX_CALL_DEPTH = 100
 
 _LARGE = 1024
+#: The process's memory is looked at each time that a template has made this many more bytes.
+_MEMORY_STEP = 16_000_000
 TEXTS = (str, bytes)
 SEQUENCES = (str, bytes, list, tuple)
 _VIEWS: tuple[type[Any], ...] = (type({}.keys()), type({}.values()), type({}.items()))
@@ -31,29 +33,29 @@ T = TypeVar("T")
 class Activity:
     """The renderings and macro calls under way on one thread. Filters and `modules` find their deadline here."""
 
-    __slots__ = ("held", "held_bytes", "scopes")
+    __slots__ = ("made_bytes", "memory_before", "scopes", "template_depth")
 
     def __init__(self) -> None:
         self.scopes: list[Scope] = []
-        self.held: list[Any] = []
-        self.held_bytes = 0
+        #: How many scopes there were when the innermost template began. Any more are its macro calls.
+        self.template_depth = 0
+        self.made_bytes = self.memory_before = 0
 
     def leave(self) -> None:
         self.scopes.pop()
-        if not self.scopes and self.held:
-            self.held, self.held_bytes = [], 0
+        if not self.scopes:
+            self.made_bytes = self.memory_before = 0
 
-    def hold(self, value: object) -> None:
-        """Count a large value, for as long as the template keeps it, so that many of them cannot add up unseen."""
-        self.held.append(value)
-        self.held_bytes += sys.getsizeof(value)
-        if self.held_bytes > MAX_HELD_BYTES:
-            distinct, self.held = {id(item): item for item in self.held}, []
-            # Two references are ours: the dictionary's and the argument's.
-            self.held = [distinct[key] for key in distinct if sys.getrefcount(distinct[key]) > 2]
-            self.held_bytes = sum(map(sys.getsizeof, self.held))
-            if self.held_bytes > MAX_HELD_BYTES * 3 // 4:
-                raise LimitExceeded(f"The template's values near the limit of {MAX_HELD_BYTES:,} bytes of memory.")
+    def count(self, value: object) -> None:
+        """Count a large value. Most are soon dropped, so a template is refused only if the process has grown too."""
+        before, self.made_bytes = self.made_bytes, self.made_bytes + sys.getsizeof(value)
+        if before // _MEMORY_STEP != self.made_bytes // _MEMORY_STEP:
+            import psutil
+
+            memory = psutil.Process().memory_info().rss
+            self.memory_before = self.memory_before or memory
+            if min(self.made_bytes, memory - self.memory_before) > MAX_HELD_BYTES:
+                raise LimitExceeded(f"The template's values pass the limit of {MAX_HELD_BYTES:,} bytes of memory.")
 
 
 class _Thread(threading.local):
@@ -76,6 +78,11 @@ def enter(scope: Scope) -> Activity:
 
 def is_rendering() -> bool:
     return bool(_THREAD.activity.scopes)
+
+
+def is_outside_macros() -> bool:
+    activity = _THREAD.activity
+    return len(activity.scopes) == activity.template_depth
 
 
 def current_scope() -> Scope:
@@ -104,7 +111,7 @@ def checked(value: T) -> T:
         (check_text if isinstance(value, TEXTS) else check_items)(len(value))
         if (activity := _THREAD.activity).scopes:
             activity.scopes[-1].check()
-            activity.hold(value)
+            activity.count(value)
     return value
 
 

@@ -1,50 +1,62 @@
-"""Turns whatever a template raised into an `Error` with a place, by reading the traceback."""
+"""Turns whatever a template raised into an `Error` with a place, from the notes that it gathered on its way out."""
 
 from __future__ import annotations
 
 import re
-from types import TracebackType
 
-import msgspec
 from jinja2 import TemplateError, UndefinedError
 
 from rpc_server.errors import Cancelled, CompilationError, Error, LimitExceeded
-from rpc_server.templating import expressions, runtime
-from rpc_server.templating.context import Origin, Return
+from rpc_server.templating.context import STRAY_RETURN, Origin, Return
 from rpc_server.templating.tokens import token_offset
 
 _UNKNOWN_NAME = re.compile(r"'\w+' is undefined")
 _UNKNOWN_MEMBER = re.compile(r"'rpc_server[\w.]+ object' has no attribute ('.+')")
 
+#: A tag that was being run: its template, its offset, and the token of the innermost expression under way in it.
+_Tag = tuple[Origin, int, int | None]
 
-class _Visit(msgspec.Struct):
-    """A tag that was being run, and the position of the innermost expression under way in it."""
 
-    origin: Origin
-    offset: int
-    token: int | None = None
+def note_token(raised: Exception, token: int) -> Exception:
+    """Note the expression that an exception is leaving, unless one inside it is noted. Return the exception."""
+    vars(raised).setdefault("template_token", token)
+    return raised
 
-    def place(self) -> tuple[str | None, int, int]:
-        if self.token is None:
-            return self.origin.place(self.offset)
-        return self.origin.place(token_offset(self.origin.source, self.offset, self.token))
+
+def take_token(raised: BaseException) -> int | None:
+    return vars(raised).pop("template_token", None)
+
+
+def note_tag(raised: BaseException, origin: Origin, offset: int) -> None:
+    """Note the tag that an exception is leaving."""
+    vars(raised).setdefault("template_tags", []).append((origin, offset, take_token(raised)))
 
 
 def located(raised: BaseException, origin: Origin) -> Error:
-    """The error for something that came out of the template `origin`.
+    """Return the error for something that came out of the template `origin`.
 
     It gets the innermost template's place, unless it has one. If that is not in `origin`, `call_site` is.
     """
     error = _as_error(raised)
-    visits = [] if isinstance(error, Cancelled) else _visits(raised.__traceback__)
-    if visits:
-        error.at(*visits[-1].place())
-        own = next((visit.place() for visit in reversed(visits) if visit.origin is origin), None)
+    tags: list[_Tag] = vars(error).setdefault("template_tags", vars(raised).get("template_tags", []))
+    if tags and not isinstance(error, Cancelled):
+        error.at(*_place(*tags[0]))
+        own = next((_place(*tag) for tag in tags if tag[0] is origin), None)
         if own is None or own == (error.file, error.line, error.column):
             error.data.pop("call_site", None)
         else:
             error.data["call_site"] = dict(zip(("file", "line", "column"), own, strict=True))
     return error.with_traceback(raised.__traceback__)
+
+
+def unplace(error: Error) -> None:
+    """Take away an error's place, so that the template that it passes through next gives it one."""
+    error.line = error.column = None
+    vars(error).pop("template_tags", None)
+
+
+def _place(origin: Origin, offset: int, token: int | None) -> tuple[str | None, int, int]:
+    return origin.place(offset if token is None else token_offset(origin.source, offset, token))
 
 
 def _as_error(raised: BaseException) -> Error:
@@ -53,24 +65,9 @@ def _as_error(raised: BaseException) -> Error:
     return raised if isinstance(raised, Error) else CompilationError(_describe(raised))
 
 
-def _visits(traceback: TracebackType | None) -> list[_Visit]:
-    visits: list[_Visit] = []
-    in_tag = False
-    while traceback is not None:
-        frame, traceback = traceback.tb_frame, traceback.tb_next
-        if frame.f_code is runtime.run.__code__ and "offset" in frame.f_locals:
-            visits.append(_Visit(frame.f_locals["frame"].origin, frame.f_locals["offset"]))
-            in_tag = True
-        elif frame.f_code is runtime.invoke.__code__:
-            in_tag = False
-        elif in_tag and frame.f_globals is vars(expressions):
-            visits[-1].token = frame.f_locals.get("at", visits[-1].token)
-    return visits
-
-
 def _describe(raised: BaseException) -> str:
     if isinstance(raised, Return):
-        return "return() can only be used inside a macro."
+        return STRAY_RETURN
     if isinstance(raised, RecursionError):
         return "The template nests too deeply and passed the recursion limit. Does a macro call itself?"
     if isinstance(raised, UndefinedError) and _UNKNOWN_NAME.fullmatch(str(raised)):

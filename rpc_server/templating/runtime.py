@@ -11,6 +11,7 @@ from jinja2.runtime import LoopContext
 
 from rpc_server.templating.context import MISSING, Context, Origin, Return
 from rpc_server.templating.limits import MAX_TEXT, check_text, checked, enter, to_text, uncounted
+from rpc_server.templating.places import note_tag, take_token
 from rpc_server.templating.sandbox import Sandbox
 from rpc_server.templating.tokens import Literals
 
@@ -51,23 +52,27 @@ class Body(msgspec.Struct):
 
 
 def run(steps: list[Step], frame: Frame) -> Signal:
-    """`places` reads `frame` and `offset` from the traceback, so errors cost nothing until there is one."""
+    """Write the steps' output to the frame. Return "break" or "continue" if one of them ended the steps early."""
     out = frame.out
-    for text, kind, function, data, offset in steps:
-        if text:
-            out.write(text)
-        if kind == OUTPUT:
-            value = function(frame, data)
-            if out.write(value if type(value) is str else to_text(value)) and out.tell() > MAX_TEXT:
-                check_text(out.tell())
-        elif kind == BRANCH:
-            for test, literals, branch, offset in data:  # noqa: B007
-                if test is None or test(frame, literals):
-                    if signal := run(branch, frame):
-                        return signal
-                    break
-        elif function is not None and (signal := function(frame, data)):
-            return signal
+    try:
+        for text, kind, function, data, offset in steps:
+            if text:
+                out.write(text)
+            if kind == OUTPUT:
+                value = function(frame, data)
+                if out.write(value if type(value) is str else to_text(value)) and out.tell() > MAX_TEXT:
+                    check_text(out.tell())
+            elif kind == BRANCH:
+                for test, literals, branch, offset in data:  # noqa: B007
+                    if test is None or test(frame, literals):
+                        if signal := run(branch, frame):
+                            return signal
+                        break
+            elif function is not None and (signal := function(frame, data)):
+                return signal
+    except Exception as raised:
+        note_tag(raised, frame.origin, offset)
+        raise
     return None
 
 
@@ -198,6 +203,9 @@ def invoke(macro: MacroDefinition, frame: Frame, args: tuple[Any, ...], kwargs: 
         if macro.signature.name is None:
             raise
         return result.args[0]
+    except Exception as raised:
+        take_token(raised)  # One in a parameter's default is no token of the caller's tag.
+        raise
     finally:
         activity.leave()
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import ctypes
+import ast
 import threading
 import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.duckdb.session import DuckDBSession
@@ -19,12 +18,9 @@ if TYPE_CHECKING:
     from rpc_server.cancellation import Scope
 
 _FRAME = "__dbt_python_model"
-#: How long a stopped model is waited for. One that is still inside C code then is left to end by itself.
+_CHECK = "__dbt_check_cancelled__"
+#: How long a stopped model is waited for. One that is still inside a library then is left to end by itself.
 _STOP_SECONDS = 0.25
-
-
-class _Stop(BaseException):
-    """Raised inside a model whose task has ended. Not an `Exception`, so that the model does not catch it."""
 
 
 def run_model(session: Session, program: PythonProgram, create: Callable[[str], str]) -> None:
@@ -35,13 +31,13 @@ def run_model(session: Session, program: PythonProgram, create: Callable[[str], 
         connection.execute("set session python_enable_replacements = true")
 
         def run() -> Any:
-            names: dict[str, Any] = {"__name__": "dbt_model"}
-            exec(compile(program.code, program.file, "exec"), names)
+            names: dict[str, Any] = {"__name__": "dbt_model", _CHECK: session.scope.check}
+            exec(compile(_with_checks(program), program.file, "exec"), names)
             return names["model"](names["dbtObj"](lambda name: connection.sql(f"from {name}")), connection)
 
         try:
             frame = _stoppable(run, session.scope)
-        except (Exception, SystemExit, _Stop) as error:
+        except (Exception, SystemExit) as error:
             session.scope.check()
             raise _failure(error, program, session) from None
         if frame is None:
@@ -52,28 +48,33 @@ def run_model(session: Session, program: PythonProgram, create: Callable[[str], 
         connection.execute("set session python_enable_replacements = false")
 
 
+def _with_checks(program: PythonProgram) -> ast.Module:
+    """Return the model's code with a look at the task's kill switch at the top of each loop."""
+    tree = ast.parse(program.code, program.file)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.For | ast.While):
+            node.body.insert(0, ast.Expr(ast.Call(ast.Name(_CHECK, ast.Load()), [], [])))
+    return ast.fix_missing_locations(tree)
+
+
 def _stoppable(function: Callable[[], Any], scope: Scope) -> Any:
     """Call it on a thread of its own, so that not even a long `sleep` or download holds up the end of the task."""
     outcome: Future[Any] = Future()
     over = threading.Event()
 
     def run() -> None:
-        with suppress(_Stop):
-            try:
-                outcome.set_result(function())
-            except BaseException as error:
-                outcome.set_exception(error)
-            over.set()
+        try:
+            outcome.set_result(function())
+        except BaseException as error:
+            outcome.set_exception(error)
+        over.set()
 
     thread = threading.Thread(target=run, name="python-model", daemon=True)
     with scope.on_cancel(over.set):
         thread.start()
         over.wait()
-    if not outcome.done():
-        # Python has no other way to end a thread's loop. A call into C code is stopped when it returns.
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(_Stop))
-        thread.join(_STOP_SECONDS)
-        raise _Stop
+    thread.join(_STOP_SECONDS)
+    scope.check()
     return outcome.result()
 
 
