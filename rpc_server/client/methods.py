@@ -92,6 +92,17 @@ class Methods(Caller):
         return (self.call if wait else self.start)("build", **params)
 
     @overload
+    def clone(self, *, wait: Literal[True] = True, **params: Unpack[types.CloneParams]) -> types.RunResult: ...
+    @overload
+    def clone(self, *, wait: Literal[False], **params: Unpack[types.CloneParams]) -> Task[types.RunResult]: ...
+    def clone(self, *, wait: bool = True, **params: Unpack[types.CloneParams]) -> Any:
+        """Give the selected models, seeds and snapshots the relations that the manifest under `state` names: zero-copy
+        clones where the warehouse has them, and views elsewhere. An existing relation stays, unless `full_refresh` is
+        set.
+        """
+        return (self.call if wait else self.start)("clone", **params)
+
+    @overload
     def source_freshness(
         self, *, wait: Literal[True] = True, **params: Unpack[types.SourceFreshnessParams]
     ) -> types.FreshnessResult: ...

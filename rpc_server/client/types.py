@@ -572,6 +572,28 @@ class BuildParams(TypedDict, total=False):
     hints: dict[str, str | float | bool] | None
 
 
+class CloneParams(TypedDict, total=False):
+    select: str | list[str] | None
+    models: str | list[str] | None
+    exclude: str | list[str] | None
+    selector: str | None
+    indirect_selection: Literal["eager", "cautious", "buildable", "empty"] | None
+    state: str | None
+    threads: int | None
+    defer: bool | None
+    defer_state: str | None
+    favor_state: bool | None
+    full_refresh: bool | None
+    fail_fast: bool | None
+    warn_error: bool | None
+    resource_types: str | list[str] | None
+    exclude_resource_types: str | list[str] | None
+    vars: dict[str, Any] | None
+    timeout_seconds: float | None
+    timeout: float | None
+    task_tags: dict[str, Any] | None
+
+
 class SourceFreshnessParams(TypedDict, total=False):
     select: str | list[str] | None
     models: str | list[str] | None

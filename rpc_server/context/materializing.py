@@ -95,6 +95,12 @@ class TemplateStatements:
         self.check_contract(sql)
         return self._script([statements.create_view_as(relation, sql, replace=statements.replaces_atomically)])
 
+    def clones_tables(self) -> bool:
+        return self._statements.clones_tables
+
+    def clone(self, source: Relation, target: Relation) -> str:
+        return ";\n".join(self._statements.clone(source, target))
+
     def check_contract(self, sql: str) -> None:
         if (statements := self._statements).model.has_contract and self._connected:
             with if_readable(self._context.session):

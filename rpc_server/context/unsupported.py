@@ -25,7 +25,7 @@ _REASONS = {
         "check_for_schema_changes sync_column_schemas diff_column_data_types get_insert_overwrite_merge_sql"
     ),
     _INSIDE.format("materializations"): (
-        "create_or_replace_view handle_existing_table create_or_replace_clone can_clone_table get_replace_sql "
+        "create_or_replace_view handle_existing_table get_replace_sql "
         "get_replace_table_sql get_replace_view_sql get_create_backup_sql get_drop_backup_sql "
         "get_create_intermediate_sql get_rename_intermediate_sql get_show_indexes_sql get_drop_index_sql"
     ),

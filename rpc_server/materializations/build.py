@@ -9,8 +9,19 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from rpc_server.adapters.recording import RecordingSession
+from rpc_server.adapters.statements.model import SELF_REFRESHING
 from rpc_server.errors import CompilationError, Error, suggest
-from rpc_server.materializations.lifecycles import custom, incremental, overrides, seed, snapshot, table, view
+from rpc_server.materializations.lifecycles import (
+    clone,
+    custom,
+    incremental,
+    overrides,
+    seed,
+    self_refreshing,
+    snapshot,
+    table,
+    view,
+)
 from rpc_server.materializations.lifecycles.job import Job, Outcome
 from rpc_server.materializations.lifecycles.recovery import recovering
 from rpc_server.materializations.lifecycles.replace import Query, replace_with_table, replace_with_view
@@ -27,9 +38,10 @@ LIFECYCLES: Mapping[str, Callable[[Job], None]] = {
     "seed": seed.build,
     "table": table.build,
     "view": view.build,
-    "materialized_view": view.build_materialized,
     "incremental": incremental.build,
     "snapshot": snapshot.build,
+    "clone": clone.build,
+    **dict.fromkeys(SELF_REFRESHING, self_refreshing.build),
 }
 # These add to what earlier builds left, so two builds at once would add the same rows twice.
 KEEPS_ROWS = ("incremental", "snapshot")
@@ -78,7 +90,7 @@ def _build(job: Job) -> None:
 
 def _build_built_in(job: Job, name: str) -> None:
     adapter, available = job.adapter, job.statements.materializations
-    if name not in available:
+    if name not in available and not (name == "clone" and job.compiler.invocation.which == "clone"):
         raise CompilationError(
             f"The materialization '{name}' is not supported on {adapter.type}, and the project does not define it."
             + suggest(name, available)

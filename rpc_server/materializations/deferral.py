@@ -9,16 +9,26 @@ from rpc_server.manifest.project import Project
 from rpc_server.manifest.selection import State
 
 
+def state_relations(project: Project, state: State) -> dict[str, Relation]:
+    """Return the state's relation for each node that has one both there and in the project."""
+    return {
+        unique_id: project.relation(node).replace_path(database=database, schema=schema, identifier=alias)
+        for unique_id, (database, schema, alias) in state.deferrable().items()
+        if (node := project.manifest.resources.get(unique_id)) and not node.is_ephemeral
+    }
+
+
 def deferred_relations(
     project: Project, state: State, session: Session, *, built: Collection[str], favored: Collection[str]
 ) -> dict[str, Relation]:
-    """The state's relation for each node that is `favored` or has none here, unless the run is about to build it."""
-    deferred = {}
-    for unique_id, (database, schema, alias) in state.deferrable().items():
-        node = project.manifest.resources.get(unique_id)
-        if node is None or node.is_ephemeral or unique_id in built:
-            continue
-        if unique_id in favored or session.get_relation(node.database, node.schema, node.alias) is None:
-            relation = project.relation(node)
-            deferred[unique_id] = relation.replace_path(database=database, schema=schema, identifier=alias)
-    return deferred
+    """Return the state's relation for each node that is `favored` or has none here, unless the run is to build it."""
+
+    def is_missing(unique_id: str) -> bool:
+        node = project.manifest.resources[unique_id]
+        return session.get_relation(node.database, node.schema, node.alias) is None
+
+    return {
+        unique_id: relation
+        for unique_id, relation in state_relations(project, state).items()
+        if unique_id not in built and (unique_id in favored or is_missing(unique_id))
+    }

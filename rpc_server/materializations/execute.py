@@ -9,10 +9,11 @@ from rpc_server.artifacts.results import NodeResult, Status, Verdict
 from rpc_server.compiler import Compiled, Compiler
 from rpc_server.errors import CompilationError
 from rpc_server.manifest.nodes import REFABLE, Node
-from rpc_server.materializations.build import Outcome
+from rpc_server.materializations.build import Outcome, materialize
 from rpc_server.materializations.data_test import run_data_test, stores_failures
 from rpc_server.materializations.delivery import deliver
 from rpc_server.materializations.freshness import check_freshness
+from rpc_server.materializations.lifecycles.clone import as_clone
 from rpc_server.materializations.unit_test import compile_unit_test, run_unit_test
 from rpc_server.materializations.unread_files import refuse_unconfigured
 
@@ -48,6 +49,19 @@ def execute_node(result: NodeResult, compiler: Compiler, session: Session) -> Ve
         case "source":
             return check_freshness(node, compiler, session)
     return Verdict(Status.NO_OP, "NO-OP", failures=0)
+
+
+def clone_node(result: NodeResult, compiler: Compiler, session: Session) -> Verdict:
+    """Give the node a clone of the relation that the state's manifest names."""
+    node = result.node
+    _refuse_broken(node, compiler)
+    result.enter("execute")
+    if (original := compiler.invocation.deferred.get(node.unique_id)) is None:
+        return Verdict(Status.SUCCESS, "No-op: the state's manifest has no relation for it")
+    if str(original).lower() == str(compiler.project.relation(node)).lower():
+        return Verdict(Status.SUCCESS, "No-op: the state's manifest names the same relation")
+    session.configure(node.config)
+    return _built(materialize(as_clone(node, original), compiler, session))
 
 
 def compile_node(result: NodeResult, compiler: Compiler, session: Session) -> Verdict:

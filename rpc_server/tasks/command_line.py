@@ -13,6 +13,7 @@ from rpc_server.yamlio import load_yaml
 
 COMMANDS = {
     "build": "build",
+    "clone": "clone",
     "compile": "compile",
     "deps": "deps",
     "docs generate": "docs.generate",

@@ -17,6 +17,7 @@ METHODS = {
     "seed": "project:SeedTask",
     "snapshot": "project:SnapshotTask",
     "build": "project:BuildTask",
+    "clone": "project:CloneTask",
     "source-freshness": "project:FreshnessTask",
     "snapshot-freshness": "project:FreshnessTask",
     "run-operation": "project_operation:RunOperationTask",

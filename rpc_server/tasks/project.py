@@ -13,7 +13,8 @@ from rpc_server.artifacts.results import SOURCES_SCHEMA, NodeResult, Status, wri
 from rpc_server.compiler import Compiler
 from rpc_server.context.invocation import Invocation
 from rpc_server.manifest.nodes import REFABLE, Node
-from rpc_server.materializations.execute import compile_node
+from rpc_server.materializations.deferral import state_relations
+from rpc_server.materializations.execute import clone_node, compile_node
 from rpc_server.materializations.freshness import has_thresholds
 from rpc_server.materializations.kept_files import kept_files
 from rpc_server.materializations.plan import Plan, plan_build, plan_run
@@ -47,15 +48,15 @@ class GraphTask(RemoteCallableTask):
         self.request = ProjectRequest(self)
         project = self.project = self.request.project
         selected = self.selected()
-        built = () if self.compiles_only else selected
-        invocation = self.request.invocation(self.which or self.METHOD_NAME, selected, built)
+        invocation = self.start(selected)
+        read = [project.manifest.resources[each] for each in selected] if invocation.which in ("seed", "build") else []
         compiler = Compiler(project, invocation, keeps_spans=not self.compiles_only)
         log = RunLog(self.log, self.progress, quiet=self.compiles_only)
         runner = Runner(compiler, self.settings(), self.services.locks, log)
         left_out = self._left_out()
         try:
             if selected:
-                with kept_files(project, map(project.manifest.resources.__getitem__, built)) as invocation.kept_files:
+                with kept_files(project, read) as invocation.kept_files:
                     runner.run(self.plan(selected), selected)
         finally:
             # A run that was killed is recorded too, so that `result:` can select what it left undone.
@@ -66,6 +67,9 @@ class GraphTask(RemoteCallableTask):
         results = reported(results)
         self.failed = not all(result.verdict.status.ok for result in results)
         return self.answer(results, invocation, elapsed)
+
+    def start(self, selected: Collection[str]) -> Invocation:
+        return self.request.invocation(self.which or self.METHOD_NAME, selected, () if self.compiles_only else selected)
 
     def wants(self, node: Node) -> bool:
         """Whether a selected node has anything to run. An ephemeral model has not, but a broken one must show."""
@@ -184,6 +188,23 @@ class BuildTask(GraphTask):
 
     def plan(self, selected: Collection[str]) -> Plan:
         return plan_build(self.project.manifest, selected)
+
+
+class CloneTask(GraphTask):
+    METHOD_NAME = "clone"
+    writes = True
+    resource_types = ("model", "snapshot", "seed")
+
+    def start(self, selected: Collection[str]) -> Invocation:
+        invocation = self.request.invocation(self.METHOD_NAME, selected, defer=False)
+        invocation.deferred = state_relations(self.project, self.request.deferred_state("`clone`"))
+        return invocation
+
+    def settings(self) -> RunSettings:
+        return RunSettings(self.request.threads, self.request.params["fail_fast"], step=clone_node, hooks=False)
+
+    def plan(self, selected: Collection[str]) -> Plan:
+        return {unique_id: set() for unique_id in selected}
 
 
 class FreshnessTask(GraphTask):

@@ -55,7 +55,9 @@ class ProjectRequest:
         )
         return select(self.project, selection, warn=partial(self.warn, "NoNodesForSelectionCriteria"))
 
-    def invocation(self, which: str, selected: Collection[str] = (), built: Collection[str] = ()) -> Invocation:
+    def invocation(
+        self, which: str, selected: Collection[str] = (), built: Collection[str] = (), *, defer: bool = True
+    ) -> Invocation:
         """`built` holds the nodes whose relations the task is about to write."""
         params = self.params
         args = {name: value for name, value in params.items() if name not in _TRANSPORT and name != "models"}
@@ -69,9 +71,17 @@ class ProjectRequest:
             sample=sample_window(params["sample"], datetime.now(UTC)) if "sample" in params else None,
             store_failures=params.get("store_failures", False),
             selected=selected,
-            deferred=self._deferred(selected, built) if params["defer"] else {},
+            deferred=self._deferred(selected, built) if defer and params["defer"] else {},
             args=args,
         )
+
+    def deferred_state(self, asker: str) -> State:
+        """Return the state that names another environment's relations."""
+        if (state := self._read_state("defer_state") or self._state) is None:
+            raise InvalidParams(
+                f"{asker} needs `state` or `defer_state`: a folder with a manifest.json.", param="state"
+            )
+        return state
 
     def warn(self, event: str, message: str) -> None:
         """`event` is dbt's name for the warning, by which `warn_error_options` can make it an error."""
@@ -110,9 +120,7 @@ class ProjectRequest:
 
     def _deferred(self, selected: Collection[str], built: Collection[str]) -> dict[str, Any]:
         project = self.project
-        state = self._read_state("defer_state") or self._state
-        if state is None:
-            raise InvalidParams("`defer` needs `state` or `defer_state`: a folder with a manifest.json.", param="state")
+        state = self.deferred_state("`defer`")
         favored = project.manifest.resources.keys() - selected if self.params["favor_state"] else ()
         with project.adapter.session(self._task.scope) as session:
             return deferred_relations(project, state, session, built=built, favored=favored)

@@ -29,7 +29,7 @@ def test_a_line_becomes_a_method_and_its_params(line, method, params):
     ("line", "named"),
     [
         ("", "The commands are"),
-        ("clone", "'clone' is not supported"),
+        ("bogus", "'bogus' is not supported"),
         ("run orders", "'run orders'"),
         ("run --selct a", "--selct is not supported. Did you mean '--select'?"),
         ("run --bogus='3 days'", "--bogus is not supported"),

@@ -99,7 +99,7 @@ def test_tests_do_not_pass_because_their_file_does_not_load(serve, tmp_path):
     assert data["state"] == "failed"
     assert "Invalid YAML" in by_name(data)["models/schema.yml"]["message"]
     assert server.task("build", select="apart")["state"] == "success"
-    assert only(server.task("test", select="singular"))["message"].endswith("(tests/singular.sql)")
+    assert "(tests/singular.sql, line 1, column 15)" in only(server.task("test", select="singular"))["message"]
     server.write({"models/schema.yml": "models:\n  - name: apart\n    config: {unique_key: id"})
     server.call("reload")
     assert statuses(server.task("run")) == {"apart": "error", "items": "success"}

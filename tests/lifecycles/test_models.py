@@ -339,3 +339,16 @@ def test_batches_cover_whole_periods(size, start, end, bounds):
 def test_too_many_batches_are_refused():
     with pytest.raises(LimitExceeded):
         windows("hour", at(1900, 1, 1), at(2024, 1, 1), 1)
+
+
+def test_a_materialized_view_follows_its_query_as_far_as_it_may(on_postgres):
+    def build(policy, n):
+        config = f"materialized='materialized_view', on_configuration_change='{policy}'"
+        on_postgres.model(f"{{{{ config({config}) }}}} select {n} as n")
+        return on_postgres.rows("select n, 'm'::regclass::oid from m")[0]
+
+    first = build("apply", 1)
+    assert build("fail", " 1 /* the same query */") == build("continue", 2) == first
+    with pytest.raises(CompilationError, match="`on_configuration_change` is `fail`"):
+        build("fail", 2)
+    assert build("apply", 2)[0] == 2

@@ -9,7 +9,15 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.duckdb.relation import catalog_condition
-from rpc_server.adapters.statements import ColumnDefinition, Increment, PythonProgram, Replace, Statements, as_list
+from rpc_server.adapters.statements import (
+    ColumnDefinition,
+    Increment,
+    PythonProgram,
+    Replace,
+    Signature,
+    Statements,
+    as_list,
+)
 from rpc_server.adapters.statements.base import DEST, SOURCE, all_of
 from rpc_server.adapters.statements.model import Index
 from rpc_server.errors import CompilationError
@@ -27,6 +35,7 @@ class DuckDBStatements(Statements):
     swaps_by_backup = False
     has_grants = False
     languages = ("sql", "python")
+    function_kinds = (("scalar", "sql"),)
     refused_configs = ("merge_clauses", "merge_returning_columns")
     idle_configs = ("partitioned_by", "partition_by", "sorted_by", "sort_by", "table_properties")
 
@@ -148,6 +157,18 @@ class DuckDBStatements(Statements):
         expressions = self.config.get("merge_update_set_expressions") or {}
         copied = [f"{c} = {SOURCE}.{c}" for c in self.updated(new) if c.strip('"') not in expressions]
         return [*(f"{column} = {expression}" for column, expression in expressions.items()), *copied]
+
+    def create_function(self, function: Relation, signatures: Sequence[Signature]) -> list[str]:
+        """A function is a macro, which has all of its overloads in one statement."""
+        overloads = []
+        for arguments, returns, body in signatures:
+            listed = ", ".join(
+                f"{each['name']} {each['data_type']}"
+                + ("" if each.get("default_value") is None else f" := {each['default_value']}")
+                for each in arguments
+            )
+            overloads.append(f"({listed}) as cast((\n{body}\n) as {returns})")
+        return [f"create or replace macro {function}{', '.join(overloads)}"]
 
     def run_python(self, session: Session, program: PythonProgram, relation: Relation, *, temporary: bool) -> None:
         from rpc_server.adapters.duckdb.python import run_model

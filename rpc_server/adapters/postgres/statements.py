@@ -4,10 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import count
 from typing import TYPE_CHECKING
 
 from rpc_server.adapters.postgres import views
-from rpc_server.adapters.statements import ColumnDefinition, Increment, Statements, ViewChange
+from rpc_server.adapters.statements import (
+    ColumnDefinition,
+    Increment,
+    Reconfiguration,
+    Signature,
+    Statements,
+    ViewChange,
+)
 from rpc_server.adapters.statements.base import SOURCE
 from rpc_server.adapters.statements.columns import fields_of
 from rpc_server.adapters.statements.model import Index, JoinSide
@@ -66,11 +74,14 @@ select acl.privilege_type, case acl.grantee when 0 then 'public' else pg_get_use
 from pg_class c, aclexplode(c.relacl) as acl
 where c.oid = to_regclass({}) and acl.grantee <> c.relowner and acl.grantor = c.relowner"""
 
+_VOLATILITIES = {"deterministic": "immutable", "stable": "stable", "non-deterministic": "volatile"}
+
 
 class PostgresStatements(Statements):
     refills_seeds = True
     inherits_grants = False
     materializations = (*Statements.materializations, "materialized_view")
+    function_kinds = (("scalar", "sql"),)
     max_decimal_digits = 1000
     snapshot_time = "{now}::timestamp without time zone"
 
@@ -186,17 +197,39 @@ class PostgresStatements(Statements):
         method = f" using {index.method}" if index.method else ""
         return f"create {'unique ' * index.unique}index on {relation}{method} ({', '.join(index.columns)})"
 
-    def config_changes(self, session: Session, relation: Relation) -> list[str]:
-        """Only a materialized view's indexes follow its config; a table keeps those that it was made with."""
-        if not relation.is_materialized_view:
-            return []
-        rows = session.execute(_INDEXES.format(self._name(relation))).rows
+    def reconfiguration(self, session: Session, existing: Relation, sql: str) -> Reconfiguration:
+        """Indexes can be altered, and a changed query needs a new materialized view."""
+        if self._query_differs(session, existing, sql):
+            return Reconfiguration(rebuilds=True)
+        rows = session.execute(_INDEXES.format(self._name(existing))).rows
         held = {_compared(Index(tuple(columns), unique, method)): name for name, unique, method, columns in rows}
         wanted = {_compared(index): index for index in Index.all_of(self.config)}
-        return [
-            *(f"drop index {name}" for index, name in held.items() if index not in wanted),
-            *(self._create_index(relation, index) for key, index in wanted.items() if key not in held),
-        ]
+        drops = [f"drop index {name}" for index, name in held.items() if index not in wanted]
+        creates = [self._create_index(existing, index) for key, index in wanted.items() if key not in held]
+        return Reconfiguration(drops + creates)
+
+    def _query_differs(self, session: Session, existing: Relation, sql: str) -> bool:
+        """PostgreSQL keeps a query only in its own words, so a temporary view puts the model's into the same."""
+        probe = "pg_temp.dbt_compared_query"
+        session.execute(f"create view {probe} as (\n{sql}\n)", fetch=False)
+        texts = f"pg_get_viewdef(to_regclass('{probe}')) <> pg_get_viewdef(to_regclass({self._name(existing)}))"
+        ((differs,),) = session.execute(f"select {texts}").rows
+        session.execute(f"drop view {probe}", fetch=False)
+        return bool(differs)
+
+    def create_function(self, function: Relation, signatures: Sequence[Signature]) -> list[str]:
+        volatility = _VOLATILITIES.get(self.config.get("volatility") or "", "")
+        statements = []
+        for arguments, returns, body in signatures:
+            listed = ", ".join(
+                f"{each['name']} {each['data_type']}"
+                + ("" if each.get("default_value") is None else f" default {each['default_value']}")
+                for each in arguments
+            )
+            tag = next(tag for tag in map("$body{}$".format, count()) if tag not in body)
+            head = f"create or replace function {function} ({listed})\nreturns {returns} language sql {volatility}"
+            statements.append(f"{head}\nas {tag}\n{body}\n{tag}")
+        return statements
 
     def current_grants(self, session: Session, relation: Relation) -> Iterable[tuple[str, str]]:
         return session.execute(_GRANTS.format(self._name(relation))).rows

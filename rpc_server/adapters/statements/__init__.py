@@ -6,9 +6,22 @@ from rpc_server.adapters.statements.model import (
     Increment,
     Model,
     PythonProgram,
+    Reconfiguration,
     Replace,
+    Signature,
     ViewChange,
     as_list,
 )
 
-__all__ = ["ColumnDefinition", "Increment", "Model", "PythonProgram", "Replace", "Statements", "ViewChange", "as_list"]
+__all__ = [
+    "ColumnDefinition",
+    "Increment",
+    "Model",
+    "PythonProgram",
+    "Reconfiguration",
+    "Replace",
+    "Signature",
+    "Statements",
+    "ViewChange",
+    "as_list",
+]

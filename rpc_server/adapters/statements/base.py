@@ -17,7 +17,9 @@ from rpc_server.adapters.statements.model import (
     JoinSide,
     Model,
     PythonProgram,
+    Reconfiguration,
     Replace,
+    Signature,
     ViewChange,
     as_list,
 )
@@ -44,6 +46,10 @@ class Statements:
     # Whether `create or replace` is one atomic step that keeps what is attached to a relation, such as its history
     # and masks. It is then used wherever `can_replace` allows, and by the macros create_table_as and create_view_as.
     replaces_atomically: ClassVar[bool] = False
+    # Whether `clone` copies a table without its data. If not, a clone is a view of the original.
+    clones_tables: ClassVar[bool] = False
+    # The user-defined functions that can be built: each a `type` and a language, such as ("scalar", "sql").
+    function_kinds: ClassVar[tuple[tuple[str, str], ...]] = ()
     has_grants: ClassVar[bool] = True
     # Whether a relation that replaces another may come with the old one's grants.
     inherits_grants: ClassVar[bool] = True
@@ -199,8 +205,7 @@ class Statements:
         return f"insert into {relation} ({columns})\nselect {columns} from {source}"
 
     def create_view_as(self, relation: Relation, sql: str, *, replace: bool = False) -> str:
-        kind = "materialized view" if relation.is_materialized_view else "view"
-        return f"{self._create(replace)} {kind} {relation} as (\n{sql}\n)"
+        return f"{self._create(replace)} view {relation} as (\n{sql}\n)"
 
     def view_change(self, session: Session, view: Relation, sql: str) -> ViewChange:
         """Asked under `update_via_alter`, when a view exists."""
@@ -209,8 +214,9 @@ class Statements:
     def alter_view(self, session: Session, view: Relation, sql: str) -> list[str]:
         return [self.create_view_as(view, sql, replace=True)]
 
-    def refresh(self, materialized_view: Relation) -> str:
-        return f"refresh materialized view {materialized_view}"
+    def clone(self, source: Relation, target: Relation) -> list[str]:
+        """Return what makes or replaces `target` as a zero-copy clone. Asked only under `clones_tables`."""
+        return [f"create or replace table {target} clone {source}"]
 
     def run_python(self, session: Session, program: PythonProgram, relation: Relation, *, temporary: bool) -> None:
         """Run a Python model, and create or replace `relation` from the data frame that it returns."""
@@ -218,6 +224,25 @@ class Statements:
 
     def _create(self, replace: bool) -> str:
         return "create or replace" if replace else "create"
+
+    # Relations that refresh themselves. An engine lists its kinds in `materializations`.
+
+    def create_self_refreshing(self, relation: Relation, sql: str, *, replace: bool = False) -> list[str]:
+        return [f"{self._create(replace)} {self.kind(relation)} {relation} as (\n{sql}\n)"]
+
+    def reconfiguration(self, session: Session, existing: Relation, sql: str) -> Reconfiguration:
+        """Compare the existing relation with the model's configs and its query."""
+        return Reconfiguration()
+
+    def refresh(self, relation: Relation) -> list[str]:
+        """Return what brings the rows up to date. That is nothing, where the warehouse keeps a schedule."""
+        return [f"refresh {self.kind(relation)} {relation}"]
+
+    # User-defined functions
+
+    def create_function(self, function: Relation, signatures: Sequence[Signature]) -> list[str]:
+        """Return what makes or replaces a function. Asked only for the kinds in `function_kinds`."""
+        raise NotImplementedError
 
     # Contracts
 

@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from rpc_server.adapters.relation import Relation
 
 
+# The materializations whose relation holds its query and is refreshed by the warehouse. Each is a relation type too.
+SELF_REFRESHING = ("materialized_view", "dynamic_table", "streaming_table")
+
+
 class Replace(Enum):
     """How a new relation takes the place of the old one, if there is an old one."""
 
@@ -31,6 +35,22 @@ class ViewChange(Enum):
     NONE = auto()
     ALTER = auto()
     REPLACE = auto()
+
+
+class Reconfiguration(NamedTuple):
+    """What brings a relation that refreshes itself in line with its model. With neither part, it is in line."""
+
+    statements: Sequence[str] = ()
+    # True if a difference cannot be altered, so that the relation has to be made anew.
+    rebuilds: bool = False
+
+
+class Signature(NamedTuple):
+    """One overload of a user-defined function. An argument has `name` and `data_type`, and may have `default_value`."""
+
+    arguments: Sequence[Mapping[str, Any]]
+    returns: str
+    body: str
 
 
 class ColumnDefinition(NamedTuple):

@@ -81,6 +81,18 @@
   {% if relation is not none %}{% do adapter.drop_relation(relation) %}{% endif %}
 {% endmacro %}
 
+{% macro can_clone_table() %}
+  {{ return(adapter.dispatch('can_clone_table', 'dbt')()) }}
+{% endmacro %}
+{% macro default__can_clone_table() %}{{ return(statements.clones_tables()) }}{% endmacro %}
+
+{% macro create_or_replace_clone(this_relation, defer_relation) %}
+  {{ return(adapter.dispatch('create_or_replace_clone', 'dbt')(this_relation, defer_relation)) }}
+{% endmacro %}
+{% macro default__create_or_replace_clone(this_relation, defer_relation) %}
+  {{ return(statements.clone(defer_relation, this_relation)) }}
+{% endmacro %}
+
 {# The built-in lifecycles, for a materialization that wraps one. #}
 {% macro materialization_table_default() %}{{ return(run_lifecycle('table')) }}{% endmacro %}
 {% macro materialization_table_duckdb() %}{{ return(run_lifecycle('table')) }}{% endmacro %}

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from rpc_server.adapters.statements.model import SELF_REFRESHING
 from rpc_server.context.queries import Response
 from rpc_server.errors import CompilationError
 
@@ -24,7 +25,7 @@ def build(job: Job, macro: Macro, built_in: Callable[[Job, str], None]) -> None:
 
     def run_lifecycle(name: str) -> dict[str, Any]:
         """What `materialization_table_default()` and its like call."""
-        job.target = job.target.incorporate(type=name if name.endswith("view") else "table")
+        job.target = job.target.incorporate(type=name if name in ("view", *SELF_REFRESHING) else "table")
         built_in(job, name)
         context.queries.store_raw_result("main", job.outcome.message, job.outcome.code, job.outcome.rows_affected)
         return {"relations": [job.target]}
@@ -42,6 +43,9 @@ def build(job: Job, macro: Macro, built_in: Callable[[Job, str], None]) -> None:
     finally:
         job.session.rollback()
     if (main := context.queries.load_result("main")) is None:
+        if job.node.materialized == "clone":
+            job.outcome.message = "No-op"
+            return
         raise CompilationError(f"The materialization '{job.node.materialized}' ran no statement named 'main'.")
     job.outcome.message = str(response := main["response"])
     if isinstance(response, Response):  # `store_result` takes plain text too.

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.recording import RecordingSession
+from rpc_server.adapters.statements.model import SELF_REFRESHING
 from rpc_server.context.materializing import statements_for
 from rpc_server.errors import DatabaseError
 from rpc_server.files import write_if_different
@@ -48,7 +49,7 @@ class Job:
         self.session = session
         self.adapter = session.adapter
         self.dry_run = isinstance(session, RecordingSession)
-        kind = kind or (node.materialized if node.materialized in ("view", "materialized_view") else "table")
+        kind = kind or (node.materialized if node.materialized in ("view", *SELF_REFRESHING) else "table")
         self.target: Relation = (relation or compiler.project.relation(node)).incorporate(type=kind)
         # What has the target's name when the build starts.
         self.existing: Relation | None = None

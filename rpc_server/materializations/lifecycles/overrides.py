@@ -25,7 +25,10 @@ INCREMENTAL_SQL = _names(
     "get_incremental_delete_insert_sql get_incremental_insert_overwrite_sql get_incremental_replace_where_sql "
     "get_merge_sql get_delete_insert_merge_sql get_insert_into_sql"
 )
-_STEPS = _names("run_hooks create_indexes get_create_index_sql apply_grants persist_docs optimize drop_relation")
+_STEPS = _names(
+    "refresh_materialized_view run_hooks create_indexes "
+    "get_create_index_sql apply_grants persist_docs optimize drop_relation"
+)
 
 _RELATIONS = _names("make_intermediate_relation make_backup_relation rename_relation get_drop_sql drop_table drop_view")
 _GRANTS = _names("get_grant_sql get_revoke_sql get_show_grant_sql get_dcl_statement_list call_dcl_statements")
@@ -38,8 +41,7 @@ _PYTHON = _names("py_write_table py_script_postfix py_script_comment resolve_mod
 _UNUSED = {
     "table": _RELATIONS,
     "view": _RELATIONS,
-    "materialized_view": _RELATIONS
-    | _names("get_create_materialized_view_as_sql get_alter_materialized_view_as_sql refresh_materialized_view"),
+    "materialized_view": _RELATIONS | _names("get_create_materialized_view_as_sql get_alter_materialized_view_as_sql"),
     "incremental": _RELATIONS
     | _names(
         "make_temp_relation process_schema_changes check_for_schema_changes sync_column_schemas alter_column_type "
@@ -51,7 +53,7 @@ _UNUSED = {
         "snapshot_merge_sql post_snapshot create_columns snapshot_check_all_get_existing_columns"
     ),
 }
-_WATCHED = _STEPS.union(
+_WATCHED = frozenset(_STEPS).union(
     CREATE_TABLE, CREATE_VIEW, INCREMENTAL_SQL, _GRANTS, _DOCS, _CONTRACTS, _PYTHON, *_UNUSED.values()
 )
 
@@ -76,7 +78,7 @@ def refuse_unused(job: Job, materialization: str) -> None:
         return
     model = job.statements.model
     applies = (
-        (_UNUSED[materialization] | job.statements.refused_overrides, True),
+        (_UNUSED.get(materialization, _RELATIONS) | job.statements.refused_overrides, True),
         (_GRANTS, job.config.get("grants") and "apply_grants" not in job.overridden),
         (_DOCS, (model.persists("relation") or model.persists("columns")) and "persist_docs" not in job.overridden),
         (_CONTRACTS, model.has_contract),

@@ -77,14 +77,17 @@ def replace_with_table(job: Job, rows: Rows) -> None:
 
 
 def replace_with_view(job: Job, sql: str) -> None:
+    """Put a view, or a relation that refreshes itself, in the target's place."""
     statements, job.replaced = job.statements, True
     own_macro = job.target.is_view and not overrides.CREATE_VIEW.isdisjoint(job.overridden)
 
     def create(relation: Relation, replace: bool) -> None:
         if own_macro:
             job.write_main(job.context.call_macro("get_create_view_as_sql", relation, sql))
-        else:
+        elif relation.is_view:
             job.write_main(statements.create_view_as(relation, sql, replace=replace))
+        else:
+            job.write_main(statements.create_self_refreshing(relation, sql, replace=replace))
 
     in_place = statements.replace_mode(job.existing, job.target) is Replace.IN_PLACE
     if in_place and not (own_macro and _is_in_macros_way(job)):

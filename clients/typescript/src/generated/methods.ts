@@ -45,6 +45,11 @@ export class Client extends Caller {
     return this.call("build", params, options);
   }
 
+  /** Give the selected models, seeds and snapshots the relations that the manifest under `state` names: zero-copy clones where the warehouse has them, and views elsewhere. An existing relation stays, unless `full_refresh` is set. */
+  clone(params: Params<"clone"> = {}, options?: CallOptions): Promise<Result<"clone">> {
+    return this.call("clone", params, options);
+  }
+
   /** Check how old the selected sources' newest rows are, and write target/sources.json. */
   sourceFreshness(params: Params<"source-freshness"> = {}, options?: CallOptions): Promise<Result<"source-freshness">> {
     return this.call("source-freshness", params, options);

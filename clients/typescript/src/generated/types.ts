@@ -845,6 +845,47 @@ export interface BuildParams {
   hints?: Record<string, string | number | boolean> | null;
 }
 
+export interface CloneParams {
+  /** The nodes to include, in dbt's selection syntax. */
+  select?: string | Array<string> | null;
+  /** An older name of `select`, which wins over it. */
+  models?: string | Array<string> | null;
+  /** The nodes to leave out, in dbt's selection syntax. */
+  exclude?: string | Array<string> | null;
+  /** The name of a selector in selectors.yml. */
+  selector?: string | null;
+  /** Which tests come along with the selected nodes. */
+  indirect_selection?: "eager" | "cautious" | "buildable" | "empty" | null;
+  /** A folder with an earlier run's artifacts, for `state:`, `result:`, `source_status:` and `defer`. Relative to the project. */
+  state?: string | null;
+  /** How many nodes run at once. The default is the server's. */
+  threads?: number | null;
+  /** Take a `ref` to a node that is not built here from the manifest in `state`. */
+  defer?: boolean | null;
+  /** The folder that `defer` reads, if it is not `state`. */
+  defer_state?: string | null;
+  /** With `defer`, take unselected nodes from the state even where they are built here. */
+  favor_state?: boolean | null;
+  /** Rebuild incremental models and seeds from nothing. */
+  full_refresh?: boolean | null;
+  /** At the first failure, stop the running nodes and skip the rest. */
+  fail_fast?: boolean | null;
+  /** Treat warnings, those of tests included, as failures. */
+  warn_error?: boolean | null;
+  /** Only nodes of these types. `default` and `all` name the usual ones and every one. */
+  resource_types?: string | Array<string> | null;
+  /** No nodes of these types. */
+  exclude_resource_types?: string | Array<string> | null;
+  /** Vars for this request only. They also reach configs and refs that depend on them. */
+  vars?: Record<string, unknown> | null;
+  /** Stop the task after this many seconds. Null: no limit. */
+  timeout_seconds?: number | null;
+  /** `timeout_seconds` under dbt-rpc's name. */
+  timeout?: number | null;
+  /** Any object. `ps` and `poll` give it back as `tags`. */
+  task_tags?: Record<string, unknown> | null;
+}
+
 export interface SourceFreshnessParams {
   /** The nodes to include, in dbt's selection syntax. */
   select?: string | Array<string> | null;
@@ -1230,6 +1271,7 @@ export interface Methods {
   "seed": { params: SeedParams; result: RunResult };
   "snapshot": { params: SnapshotParams; result: RunResult };
   "build": { params: BuildParams; result: RunResult };
+  "clone": { params: CloneParams; result: RunResult };
   "source-freshness": { params: SourceFreshnessParams; result: FreshnessResult };
   "snapshot-freshness": { params: SourceFreshnessParams; result: FreshnessResult };
   "run-operation": { params: RunOperationParams; result: OperationResult };
@@ -1269,6 +1311,7 @@ export type StartableMethod =
   | "seed"
   | "snapshot"
   | "build"
+  | "clone"
   | "source-freshness"
   | "snapshot-freshness"
   | "run-operation"
