@@ -48,6 +48,9 @@ class Listener:
             channel_timeout=IDLE_SECONDS,
             max_request_body_size=_MAX_READ_BYTES,
             recv_bytes=2**16,
+            # Waitress's own thread then sends a small answer, in one packet. While a worker sends, that thread spins,
+            # which doubled the processor time of a request on a busy machine.
+            send_bytes=2**16,
             # Spilling a body to disk would fail when the disk is full.
             inbuf_overflow=MAX_BODY_BYTES,
             # A connection keeps up to this much of what it has sent, for as long as it is open.

@@ -84,7 +84,9 @@ class Workspace(Methods):
         watch: bool = True,
     ) -> Self:
         """Open the project in this folder, or the one that dbt would find. The options are those of `serve`."""
-        options = Options(project_dir, profiles_dir, profile, target, vars or {}, threads, target_path)
+        options = Options(
+            project_dir, profiles_dir, profile, target, vars or {}, threads, target_path, confined=read_only
+        )
         options.require_project()
         return cls(options, Policy(read_only=read_only), watch=watch)
 
