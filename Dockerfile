@@ -1,7 +1,7 @@
 FROM python:3.13-slim
 
-# git is for the `deps` method.
-RUN apt-get update && apt-get install -y --no-install-recommends git && rm -rf /var/lib/apt/lists/*
+# git and ssh are for the `deps` method.
+RUN apt-get update && apt-get install -y --no-install-recommends git openssh-client && rm -rf /var/lib/apt/lists/*
 
 COPY pyproject.toml README.md /src/
 COPY rpc_server /src/rpc_server

@@ -8,6 +8,7 @@ from urllib.parse import quote
 MASK = "*****"
 SECRET_PREFIX = "DBT_ENV_SECRET"
 TOKEN_VARIABLE = "RPC_SERVER_TOKEN"
+PROVIDERS_VARIABLE = "DBT_ENV_PRIVATE_GIT_PROVIDER_INFO"
 
 # Variables that database clients read a credential from by themselves, with no mention in a profile.
 _AMBIENT = (TOKEN_VARIABLE, "PGPASSWORD", "DATABRICKS_TOKEN", "DATABRICKS_CLIENT_SECRET", "MOTHERDUCK_TOKEN")
@@ -18,7 +19,7 @@ class Secrets:
 
     def __init__(self) -> None:
         self._values: tuple[str, ...] = ()
-        self._variables = frozenset(_AMBIENT)
+        self._variables = frozenset((*_AMBIENT, PROVIDERS_VARIABLE))
         self._writing = threading.Lock()
 
     def add(self, value: object) -> None:

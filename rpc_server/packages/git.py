@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import re
-import signal
 import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from rpc_server.cancellation import Scope
 from rpc_server.errors import DependencyError
@@ -60,7 +60,7 @@ def _run(command: list[str], cwd: Path, environ: dict[str, str], scope: Scope, f
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             errors="replace",
-            # Its own group, so that a kill reaches ssh and git's helpers too.
+            # With no terminal, ssh cannot prompt.
             start_new_session=True,
         )
     except FileNotFoundError:
@@ -68,8 +68,11 @@ def _run(command: list[str], cwd: Path, environ: dict[str, str], scope: Scope, f
 
     def kill() -> None:
         if process.poll() is None:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+            with suppress(psutil.Error):
+                git = psutil.Process(process.pid)
+                for each in (git, *git.children(recursive=True)):  # Such as ssh, which would hold the pipes open.
+                    with suppress(psutil.Error):
+                        each.kill()
 
     with process:
         try:

@@ -34,7 +34,7 @@ class _HubPackage(msgspec.Struct):
 class Hub:
     def __init__(self, environ: Mapping[str, str], scope: Scope, *, check_version: bool) -> None:
         self._url = (environ.get("DBT_PACKAGE_HUB_URL") or DEFAULT_HUB).rstrip("/")
-        self._scope = scope
+        self._environ, self._scope = environ, scope
         self._check_version = check_version
         self._listings: dict[str, dict[str, Release]] = {}
 
@@ -71,7 +71,7 @@ class Hub:
     def _releases(self, name: str) -> dict[str, Release]:
         if name not in self._listings:
             try:
-                data = download(f"{self._url}/api/v1/{name}.json", self._scope)
+                data = download(f"{self._url}/api/v1/{name}.json", self._environ, self._scope)
                 self._listings[name] = msgspec.json.decode(data, type=_HubPackage).versions
             except (DependencyError, msgspec.DecodeError) as error:
                 raise DependencyError(f"Package {name} was not found in the package index. {error}") from None

@@ -12,12 +12,14 @@ from rpc_server.config.document import ConfigFile
 from rpc_server.config.rendering import ConfigRenderer
 from rpc_server.config.versions import parse_range
 from rpc_server.errors import DependencyError
+from rpc_server.packages.private import PROVIDERS
 from rpc_server.redaction import Secrets
 
 # For each kind of entry, its optional keys with their defaults.
 OPTIONAL_KEYS: dict[str, dict[str, Any]] = {
     "package": {"install_prerelease": False},
     "git": {"revision": None, "subdirectory": None, "warn-unpinned": None},
+    "private": {"provider": None, "revision": None, "subdirectory": None, "warn-unpinned": None},
     "tarball": {},
     "local": {},
 }
@@ -37,7 +39,7 @@ class Requirement:
     @property
     def key(self) -> tuple[str, ...]:
         """Equal for entries that name the same package."""
-        if self.kind == "git":
+        if self.kind in ("git", "private"):
             return self.kind, self.location.removesuffix(".git"), self.entry.get("subdirectory") or ""
         return self.kind, self.entry["name"] if self.kind == "tarball" else self.location
 
@@ -45,15 +47,19 @@ class Requirement:
 def parse_requirement(entry: Any, unrendered: Any) -> Requirement:
     """Raises ValueError."""
     keys = entry if isinstance(entry, dict) else {}
-    if "private" in keys:
-        raise ValueError("`private` packages need the dbt platform's git integration. Use `git` instead.")
     kinds = [kind for kind in OPTIONAL_KEYS if kind in keys]
     if len(kinds) != 1 or not isinstance(entry[kind := kinds[0]], str) or not entry[kind]:
-        raise ValueError("Each package needs exactly one of `package`, `git`, `tarball` and `local`, with a value.")
+        raise ValueError(
+            "Each package needs exactly one of `package`, `git`, `private`, `tarball` and `local`, with a value."
+        )
     if kind == "tarball" and not isinstance(entry.get("name"), str):
         raise ValueError("A `tarball` package needs a `name`.")
     if not isinstance(entry.get("subdirectory") or "", str):
         raise ValueError("`subdirectory` must be a path.")
+    if kind == "private" and not re.fullmatch(r"\w[\w.-]*(/[\w. %-]+)+", entry[kind]):
+        raise ValueError(f"'{entry[kind]}' is not a private package's name, such as my-org/my-repo.")
+    if kind == "private" and entry.get("provider") not in (None, *PROVIDERS):
+        raise ValueError(f"`provider` must be one of {', '.join(PROVIDERS)}.")
     if kind == "package":
         if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", entry[kind]):
             raise ValueError(f"'{entry[kind]}' is not a hub package's name, such as dbt-labs/dbt_utils.")

@@ -14,7 +14,7 @@ from rpc_server.config.document import ConfigReader
 from rpc_server.config.options import PROJECT_FILE
 from rpc_server.config.package import ProjectFile
 from rpc_server.errors import DependencyError, LimitExceeded
-from rpc_server.packages import git
+from rpc_server.packages import git, private
 from rpc_server.packages.archive import drop_outward_links, unpack
 from rpc_server.packages.download import download
 from rpc_server.packages.hub import Hub
@@ -77,13 +77,15 @@ class VersionResolver:
         requires = None
         if first.kind == "local":
             folder = (self.project.root / Path(first.location).expanduser()).resolve()
-        elif first.kind == "git":
+        elif first.kind in ("git", "private"):
             folder = self._checkout(first, version, folder, pin)
         elif first.kind == "tarball":
-            folder = unpack(download(first.location, self.scope), folder, first.entry["name"], self.scope)
+            folder = unpack(download(first.location, self.environ, self.scope), folder, first.entry["name"], self.scope)
         else:
             pin["version"], release = self.hub.choose(group)
-            folder = unpack(download(release.downloads.tarball, self.scope), folder, first.location, self.scope)
+            folder = unpack(
+                download(release.downloads.tarball, self.environ, self.scope), folder, first.location, self.scope
+            )
             requires = [_from_hub(entry, first.location) for entry in release.packages]
         if first.kind != "local":
             drop_outward_links(folder)
@@ -98,9 +100,13 @@ class VersionResolver:
     def _checkout(self, requirement: Requirement, revision: str, folder: Path, pin: dict[str, Any]) -> Path:
         if revision in ("HEAD", "main", "master") and requirement.entry.get("warn-unpinned") is not False:
             self.log(logging.WARNING, f"The git package {requirement.location} is not pinned to a tag or a commit.")
-        pin["revision"] = git.checkout(
-            requirement.location, revision, folder, self.project.root, self.environ, self.scope
-        )
+        address = requirement.location
+        if requirement.kind == "private":
+            address = private.git_address(
+                address, provider := requirement.entry.get("provider"), self.environ, self.secrets
+            )
+            pin |= {"private": requirement.location} | ({"provider": provider} if provider else {})
+        pin["revision"] = git.checkout(address, revision, folder, self.project.root, self.environ, self.scope)
         if not (subdirectory := requirement.entry.get("subdirectory")):
             return folder
         pin["subdirectory"] = subdirectory

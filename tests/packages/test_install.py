@@ -2,6 +2,7 @@ import base64
 import io
 import json
 import os
+import ssl
 import subprocess
 import tarfile
 import threading
@@ -12,8 +13,8 @@ import yaml
 
 from rpc_server.cancellation import Scope
 from rpc_server.config import Options
-from rpc_server.errors import Cancelled, DependencyError, LimitExceeded
-from rpc_server.packages import archive, install
+from rpc_server.errors import Cancelled, DependencyError, LimitExceeded, TimedOut
+from rpc_server.packages import archive, download, install
 from rpc_server.redaction import Secrets
 from tests.support.dbt import run_dbt
 
@@ -63,9 +64,11 @@ class Handler(BaseHTTPRequestHandler):
         self.server.logins.append(self.headers["Authorization"])
         page = self.server.pages.get(self.path)
         body = page() if callable(page) else page
+        if isinstance(body, int):
+            return self.send_error(body)
         self.send_response(404 if body is None else 200)
         self.end_headers()
-        self.wfile.write(body or b"")
+        return self.wfile.write(body or b"")
 
     def log_message(self, *args):
         pass
@@ -202,6 +205,62 @@ def test_our_lock_file_is_dbts(project, hub, repository):
     assert (project.lock(), project.versions()) == ours
 
 
+@pytest.mark.parametrize("listed", [False, True])
+def test_a_private_package_is_locked_as_dbt_1_12_locks_it(project, repository, listed):
+    address = "https://hunter2@git.invalid/org/team/kit.git" if listed else "git@gitlab.com:org/team/kit.git"
+    # Git takes the local repository for that address, and may use no other.
+    project.environ |= {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": f"url.{repository[0]}.insteadOf"}
+    project.environ |= {"GIT_CONFIG_VALUE_0": address, "GIT_SSH_COMMAND": "false"}
+    if listed:
+        entry = {"org": "org", "token": "hunter2", "provider": "gitlab"}
+        urls = ["https://{token}@git.invalid/org/{repo}.git", "https://{token}@git.invalid/org/{group}/{repo}.git"]
+        project.environ["DBT_ENV_PRIVATE_GIT_PROVIDER_INFO"] = json.dumps([entry | {"url": url} for url in urls])
+    package = {"private": "org/team/kit", "provider": "gitlab", "revision": "v1"}
+    assert project.install(package) == project.install(package) == ["kit"]
+    assert yaml.safe_load(project.lock()) == {
+        "packages": [package | {"name": "kit", "revision": repository[1]}],
+        "sha1_hash": "b5250d194e5d6dade74dd1495c4bc38a0a87366d",
+    }
+
+
+def test_a_download_is_tried_again_while_there_is_hope(project, hub, monkeypatch):
+    monkeypatch.setattr(download, "RETRY_SECONDS", (0, 0))
+    answers = [503, 429, tarball({"dbt_project.yml": "name: packed"}), 403, 500, 500, 502, 200]
+    hub.pages["/t.tgz"] = lambda: answers.pop(0)
+    package = {"tarball": f"{hub.url}/t.tgz", "name": "packed"}
+    assert project.install(package) == ["packed"]
+    for status in ("403", "502"):
+        with pytest.raises(DependencyError, match=f"HTTP Error {status}"):
+            project.install(package)
+
+
+def test_a_companys_certificate_and_netrc_are_used(project, tmp_path):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    subject = ["-subj", "/CN=hub", "-addext", "subjectAltName=IP:127.0.0.1"]
+    request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", certificate]
+    subprocess.run([*request, *subject], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    write(tmp_path, {".netrc": "machine 127.0.0.1 login me password hunter2"})
+    with Hub() as hub:
+        hub.socket = context.wrap_socket(hub.socket, server_side=True)
+        threading.Thread(target=hub.serve_forever, args=(0.01,), daemon=True).start()
+        hub.pages["/t.tgz"] = tarball({"dbt_project.yml": "name: packed"})
+        package = {"tarball": f"https://127.0.0.1:{hub.server_port}/t.tgz", "name": "packed"}
+        with pytest.raises(DependencyError, match="CERTIFICATE_VERIFY_FAILED"):
+            project.install(package)
+        project.environ |= {"REQUESTS_CA_BUNDLE": str(certificate), "HOME": str(tmp_path)}
+        assert project.install(package) == ["packed"]
+        hub.shutdown()
+    assert hub.logins == [f"Basic {base64.b64encode(b'me:hunter2').decode()}"]
+
+
+def test_a_kill_reaches_gits_helpers(project):
+    project.environ["GIT_SSH_COMMAND"] = "sleep 3600 #"
+    with pytest.raises(TimedOut):
+        project.install({"git": "git@git.invalid:org/kit.git"}, scope=Scope(0.5))
+
+
 def test_a_token_is_sent_but_never_shown(project, hub):
     project.environ["DBT_ENV_SECRET_T"] = "hunter2"
     hub.pages["/t.tgz"] = tarball({"dbt_project.yml": "name: packed"})
@@ -221,7 +280,9 @@ def test_a_token_is_sent_but_never_shown(project, hub):
         ([base("1.10.0"), UPPER], "matching compatible version"),
         ([{"package": "org/absent", "version": "1.0.0"}], "not found in the package index"),
         ([{"package": "org/base"}], "needs a `version`.*packages.yml, line 2"),
-        ([{"private": "org/kit"}], "Use `git`"),
+        ([{"private": "kit"}], "such as my-org/my-repo"),
+        ([{"private": "org/kit", "provider": "other"}], "one of github, gitlab"),
+        ([{"private": "org/kit", "provider": "ado"}], "org/project/repo"),
         ([{"local": "absent"}], "no dbt_project.yml"),
         ([{"local": "."}], "duplicate project"),
         ([{"local": "dbt_packages/base"}], "installing empties"),

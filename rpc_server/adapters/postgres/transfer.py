@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-import select
+import selectors
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -158,15 +158,15 @@ class PostgresTransfer(Transfer):
             pgconn = connection.pgconn
             result = pgconn.exec_(f"copy ({query}) to stdout (format csv)".encode())
             if result.status == ExecStatus.COPY_OUT:
-                yield from self._pieces(pgconn)
+                with selectors.DefaultSelector() as selector:
+                    yield from self._pieces(pgconn, selector)
                 result, *_ = iter(pgconn.get_result, None)
             if result.status != ExecStatus.COMMAND_OK:
                 self.session.scope.check()
                 raise DatabaseError(result.error_message.decode(errors="replace").strip())
 
-    def _pieces(self, pgconn: Any) -> Generator[bytes]:
-        poller = select.poll()
-        poller.register(pgconn.socket, select.POLLIN)
+    def _pieces(self, pgconn: Any, selector: selectors.BaseSelector) -> Generator[bytes]:
+        selector.register(pgconn.socket, selectors.EVENT_READ)
         piece = bytearray()
         for size, row in iter(partial(pgconn.get_copy_data, 1), None):
             if size > 0:
@@ -178,7 +178,7 @@ class PostgresTransfer(Transfer):
             if size < 0:
                 return
             self.session.scope.check()
-            poller.poll(_TICK_SECONDS * 1000)
+            selector.select(_TICK_SECONDS)
             pgconn.consume_input()
 
 
