@@ -6,7 +6,8 @@ RUN apt-get update && apt-get install -y --no-install-recommends git openssh-cli
 COPY pyproject.toml README.md /src/
 COPY rpc_server /src/rpc_server
 COPY schemas /src/schemas
-RUN pip install --no-cache-dir "/src[postgres,databricks]" && rm -rf /src
+COPY web /src/web
+RUN pip install --no-cache-dir "/src[postgres,databricks]" && rm -rf /src /root/.npm
 
 RUN useradd --create-home --uid 1000 rpc && install -d -o rpc /project
 USER rpc

@@ -4,24 +4,27 @@ BIN := .venv/bin
 NEW_VENV = $(PYTHON) -m venv $(@D) && $(@D)/bin/python -m pip install --quiet --upgrade "pip>=25.1"
 # An editable install has none, and where Python may not write it, every server that starts would compile its source.
 BYTECODE = $(BIN)/python -m compileall -q rpc_server
+NPM = PATH="$(CURDIR)/$(BIN):$$PATH" npm --prefix web
+# Installing the package bundles web/ into this file's folder.
+PAGES := rpc_server/static/index.html
 
 .PHONY: run test lint benchmark
 
-run: .venv/.installed
+run: .venv/.installed $(PAGES)
 	$(BIN)/rpc-server demo
 
-test: .venv/.installed-dev .venv-dbt/.installed
+test: .venv/.installed-dev .venv-dbt/.installed $(PAGES)
 	scripts/install-test-programs
 	$(BYTECODE)
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
-lint: .venv/.installed-dev
+lint: .venv/.installed-dev web/node_modules/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: .venv/.installed-dev .venv-dbt/.installed
+benchmark: .venv/.installed-dev .venv-dbt/.installed $(PAGES)
 	$(BYTECODE)
 	$(BIN)/python -m benchmarks $(ARGS)
 
@@ -32,6 +35,13 @@ benchmark: .venv/.installed-dev .venv-dbt/.installed
 
 .venv/.installed-dev: .venv/.installed
 	$(BIN)/pip install --quiet --editable ".[postgres,databricks]" --group dev
+	touch $@
+
+$(PAGES): $(shell find web/src web/*.js*) | .venv/.installed
+	$(BIN)/pip install --quiet --no-deps --editable .
+
+web/node_modules/.installed-dev: web/package-lock.json .venv/.installed-dev
+	$(NPM) ci
 	touch $@
 
 # Real dbt, for the tests that compare with it. It stays out of .venv, so that nothing can come to depend on it.
