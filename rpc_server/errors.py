@@ -82,6 +82,10 @@ class DatabaseError(Error):
     found_in: tuple[str, int] | None = None
 
 
+class WriteRefused(DatabaseError):
+    """A session that may not write was given a statement that could. Nothing has changed."""
+
+
 class CompilationError(Error):
     code = 10004
     title = "Compilation Error"

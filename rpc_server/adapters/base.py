@@ -61,8 +61,8 @@ class Adapter(ABC):
         """This warehouse's members of `target`, with their defaults. Never a credential."""
 
     @abstractmethod
-    def session(self, scope: Scope) -> Session:
-        """A new session. It connects on first use."""
+    def session(self, scope: Scope, *, writes: bool = False) -> Session:
+        """A new session, which changes nothing in the warehouse unless `writes`. It connects on first use."""
 
     @abstractmethod
     def close(self) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from rpc_server.adapters import sqltext
+from rpc_server.adapters.effects import Effect, EffectRules, Temporaries
 from rpc_server.adapters.sqltext import Statement
 
 # The kinds of quoted text, for `Dialect.quoted_text`. One that is never closed runs to the end of the SQL.
@@ -16,7 +17,7 @@ SINGLE_QUOTES = r"'[^']*'?"
 DOUBLE_QUOTES = r'"[^"]*"?'
 BACKTICKS = r"`[^`]*`?"
 #: `E'it\'s'`. List it before `SINGLE_QUOTES`.
-E_STRINGS = r"'(?<=[eE]')(?<![\w$]..)(?:[^'\\]+|\\.|'')*+'?"
+E_STRINGS = r"'(?<=[eE]')(?<![\w$]..)(?:[^'\\]+|\\.|'(?:[ \t]*[\n\r]\s*)?')*+'?"
 #: `r'\'`, in which a backslash escapes nothing. List it before the escaped kinds.
 RAW_STRINGS = r"""'(?<=[rR]')(?<!\w..)[^']*'?|"(?<=[rR]")(?<!\w..)[^"]*"?"""
 #: `$$text$$`
@@ -44,8 +45,8 @@ _FIRST_WORD = re.compile(r"[\s(]*+([A-Za-z]*)")
 _COMMENT_EDGE = re.compile(r"/\*|\*/")
 _STRUCTURE = re.compile(r"[;()]|\b(?:begin\s+atomic|case|end)\b")
 _QUERY_WORDS = frozenset({"select", "with", "values", "table", "from"})
-_WRITE_HINTS = ("into", "delete", "update")
-_WRITE = re.compile(r"\binto\b|\bdelete\s+from\b|[()]\s*update\s")
+_PART = re.compile(r"[\w$?]+")
+_QUOTED_CALL = re.compile(r"""["`](\w+)["`](?=\s*(?:\(|/\*|--))""")
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +75,9 @@ class Dialect:
     block_start: str | None = None
     #: Writes text as a string constant.
     literal: Callable[[str], str] = sqltext.literal
+
+    #: What tells a read from a write.
+    effects: EffectRules = field(default_factory=EffectRules)
 
     #: The column type for each kind of value that agate tells apart.
     value_types: Mapping[str, str] = field(default_factory=VALUE_TYPES.copy)
@@ -124,10 +128,27 @@ class Dialect:
             position = (self._comment_end(sql, word.end()) or len(sql)) if comment[0] == "/*" else comment.end()
         return word[1].lower() if word else ""
 
+    def effect(self, statement: str, temporaries: Temporaries | None = None) -> Effect:
+        """What one statement can change. `temporaries` are the session's own, and are brought up to date."""
+        code = self.code_only(statement)
+        if self.block_start and re.match(self.block_start, code.lstrip(), re.DOTALL):
+            return Effect.WRITE
+        # Quotes around a function's name must not hide it.
+        if (bare := _QUOTED_CALL.sub(r" \1 ", statement)) != statement and re.search(
+            self.effects.side_effects, self.code_only(bare)
+        ):
+            return Effect.WRITE
+
+        def name(start: int, end: int) -> tuple[str, ...]:
+            parts = (statement[part.start() : part.end()] for part in _PART.finditer(code, start, end))
+            mark = self.quote_character
+            return tuple(self.relation_key(self.stored(part.strip(mark), mark in part)) for part in parts)
+
+        return self.effects.of(code, name, {} if temporaries is None else temporaries)
+
     def mentions_write(self, sql: str) -> bool:
         """Whether a query holds a write, as a CTE or as `select into`."""
-        text = sql.lower()
-        return any(hint in text for hint in _WRITE_HINTS) and _WRITE.search(self.code_only(sql)) is not None
+        return re.search(self.effects.nested_writes, self.code_only(sql)) is not None
 
     def is_plain_query(self, sql: str) -> bool:
         """True only for a lone query with no sign of a write."""

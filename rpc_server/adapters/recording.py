@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 from rpc_server.adapters.column import Column
+from rpc_server.adapters.effects import Effect
 from rpc_server.adapters.relation import Relation
-from rpc_server.adapters.results import CatalogTable, RowStream
+from rpc_server.adapters.results import CatalogTable, QueryResult, RowStream
 from rpc_server.adapters.session import Session
 from rpc_server.errors import DatabaseError
 
-# A sequence moves on even when its transaction is rolled back.
-_SEQUENCE_CALL = re.compile(r"\b(?:nextval|setval)\s*\(")
+_STAGING_MARK = "__dbt_tmp"
 
 
 class RecordingSession(Session):
+    """Wraps a session that may not write, which is what keeps a dry run from changing anything."""
+
     def __init__(self, session: Session) -> None:
         super().__init__(session.adapter, session.scope)
         self.real = session
@@ -29,36 +30,31 @@ class RecordingSession(Session):
             raise AttributeError(name)
         return getattr(self.real, name)
 
-    @contextmanager
-    def _open(self, sql: str, limit: int | None, for_json: bool) -> Iterator[RowStream]:
-        code = self.adapter.dialect.code_only(sql)
-        is_lookup = self.adapter.dialect.first_word(sql) in ("show", "describe", "desc") and ";" not in code.rstrip(
-            "; \t\r\n"
-        )
-        if is_lookup or (self.adapter.dialect.is_plain_query(code) and not _SEQUENCE_CALL.search(code)):
-            with self._rolled_back(), self.real.stream(sql, limit, for_json=for_json) as stream:
-                yield stream
-        else:
+    def _open(self, sql: str, limit: int | None, for_json: bool) -> AbstractContextManager[RowStream]:
+        if all(self.adapter.dialect.effect(each.text) is Effect.READ for each in self.adapter.dialect.split(sql)):
+            return self.real.stream(sql, limit, for_json=for_json)
+        self.statements.append(sql.strip())
+        return nullcontext(RowStream())
+
+    def execute_for_template(self, sql: str, *, limit: int | None = None, fetch: bool = True) -> QueryResult:
+        """A template may need its own temporary objects. A materialization's would cost a run of the model's query."""
+        dialect = self.adapter.dialect
+        if _STAGING_MARK in sql:
+            return self.execute(sql, limit=limit, fetch=fetch)
+        count, result = len(self.real.left_out), self.real.execute_for_template(sql, limit=limit, fetch=fetch)
+        if len(self.real.left_out) > count or any(
+            dialect.effect(each.text) is not Effect.READ for each in dialect.split(sql)
+        ):
             self.statements.append(sql.strip())
-            yield RowStream()
+        return result
 
     def load_rows(self, relation: Relation, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
         count = sum(1 for _ in rows)
         self.statements.append(f"-- load {count} rows into {relation}")
         return count
 
-    @contextmanager
-    def _rolled_back(self) -> Iterator[None]:
-        """A query may call a function that writes."""
-        self.real.begin()
-        try:
-            yield
-        finally:
-            self.real.rollback()
-
     def describe(self, sql: str) -> list[Column]:
-        with self._rolled_back():
-            return self.real.describe(sql)
+        return self.real.describe(sql)
 
     def _end_transaction(self, commit: bool) -> None:
         """No transaction outlasts a read."""

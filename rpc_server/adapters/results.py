@@ -53,6 +53,8 @@ class QueryResult(Struct):
     truncated: bool = False
     rows_affected: int | None = None
     message: str = "OK"
+    #: The statement, if it was left out because it writes. The other fields then say nothing.
+    left_out: str | None = None
 
 
 class JsonTable(Struct):

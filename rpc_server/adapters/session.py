@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any, ClassVar, Final, NamedTuple, Self
 
 from rpc_server.adapters.column import Column
+from rpc_server.adapters.effects import Effect, Temporaries
 from rpc_server.adapters.encoding import encode_rows, gather_rows, join_rows
 from rpc_server.adapters.relation import Relation
 from rpc_server.adapters.results import Batch, CatalogTable, JsonTable, QueryResult, RowStream, unique_names
+from rpc_server.adapters.sqltext import Statement
+from rpc_server.errors import DatabaseError, WriteRefused
 
 if TYPE_CHECKING:
     from rpc_server.adapters.base import Adapter
@@ -31,26 +35,52 @@ class Comment(NamedTuple):
 
 NO_COMMENT = Comment()
 
+_CHAIN = re.compile(r"\band\s+chain\b")
+_CONTROLS = (Effect.BEGIN, Effect.END, Effect.WITHIN_TRANSACTION)
+_LEAVES_STATE = (Effect.SETTING, Effect.TEMPORARY_OBJECT)
+_CHANGING_ROWS = frozenset({"insert", "update", "delete", "merge", "copy", "with", "truncate", "from"})
+_LEFT_OPEN = (
+    "The SQL began a transaction and did not end it, so the transaction was rolled back. Each request has a "
+    "connection of its own: send `begin`, the statements, and `commit` or `rollback` in one request."
+)
+_NOTHING_TO_ROLL_BACK = (
+    "There is no transaction to roll back. Each request commits by itself, so what earlier ones changed is kept. "
+    "Send `begin`, the statements and `rollback` in one request, or pass `commit: false`."
+)
+
 
 class Session(ABC):
     """For one thread at a time. It connects on first use, and leaves nothing behind for the next session.
 
-    Outside `begin`, each statement commits by itself.
+    Unless it was made with `writes`, a session sends only statements that read or that concern its own settings and
+    temporary objects, and it never commits. With `writes`, each statement outside `begin` commits by itself.
     """
 
     #: False for a stand-in that runs no statements, and so can stage no outside table.
     connects: ClassVar[bool] = True
+    #: Whether `_send` has the engine refuse writes too, when `writes` is false.
+    enforces_read_only: ClassVar[bool] = False
 
-    def __init__(self, adapter: Adapter, scope: Scope) -> None:
+    def __init__(self, adapter: Adapter, scope: Scope, *, writes: bool = False) -> None:
         self.adapter = adapter
         self.scope = scope
+        self.writes: Final = writes
+        #: The statements of templates that were not run, because they write.
+        self.left_out: list[str] = []
         #: True from `begin` to `commit` or `rollback`. The database is told only when there is a statement to run.
         self.in_transaction = False
         #: Stages the outside tables that statements name.
         self.outside: Outside | None = None
+        #: Whether a statement has given the connection a setting or a temporary object.
+        self.has_state = False
+        #: The count of the last statement that changed rows.
+        self.rows_affected: int | None = None
         self._comment = NO_COMMENT
         self._make_comment: Callable[[], Comment] | None = None
+        self._temporaries: Temporaries = {}
         self.has_uncommitted_writes = False
+        #: Whether the SQL's own `begin` is still waiting for its `commit` or `rollback`.
+        self._begun_by_sql = False
         #: Whether the work is going to be committed, where `run` or `begin` has said.
         self._will_commit: bool | None = None
 
@@ -62,13 +92,26 @@ class Session(ABC):
 
     # What each warehouse supplies.
 
-    @abstractmethod
-    def _open(self, sql: str, limit: int | None, for_json: bool) -> AbstractContextManager[RowStream]:
-        """Run every statement of `sql`, in a transaction if `in_transaction`, and stream the last one's rows.
+    def _send(self, statement: Statement, limit: int | None, for_json: bool) -> AbstractContextManager[RowStream]:
+        """Run one statement, in a transaction if `in_transaction`, and stream its rows.
 
         The scope cancels it, and driver errors become `DatabaseError`. The caller reads at most `limit` rows and one
         more, and may leave early, which must not cut a write short. With `for_json`, batches go to `_encode`.
         """
+        raise NotImplementedError
+
+    @contextmanager
+    def _send_script(self, statements: list[Statement], limit: int | None, for_json: bool) -> Iterator[RowStream]:
+        """Run one or more statements that are allowed, and stream the last one's rows.
+
+        A warehouse that takes a script whole overrides this in place of `_send`.
+        """
+        for statement in statements[:-1]:
+            with self._send(statement, None, False) as stream:
+                deque(stream.batches, maxlen=0)
+            self._count(statement, stream)
+        with self._send(statements[-1], limit, for_json) as stream:
+            yield stream
 
     def _encode(self, stream: RowStream, batch: Batch) -> bytes:
         """A batch as JSON arrays joined by commas. This is right for any values; knowing the types is quicker."""
@@ -132,19 +175,37 @@ class Session(ABC):
         names = unique_names(stream.column_names)
         return QueryResult(names, stream.column_types, rows, stream.truncated, stream.rows_affected, stream.message)
 
+    def execute_for_template(self, sql: str, *, limit: int | None = None, fetch: bool = True) -> QueryResult:
+        """As `execute`, but a statement that the session may not send is added to `left_out`, and the rest go on."""
+        if self.writes:
+            return self.execute(sql, limit=limit, fetch=fetch)
+        result = QueryResult([], [], [])
+        for statement in self.adapter.dialect.split(sql):
+            last = statement.is_last
+            try:
+                result = self.execute(statement.text, limit=limit if last else None, fetch=fetch and last)
+            except WriteRefused:
+                self.left_out.append(statement.text.strip())
+                result = QueryResult([], [], [], message="Left out", left_out=self.left_out[-1])
+        return result
+
     def run(self, sql: str, *, limit: int | None = None, commit: bool = True) -> JsonTable:
         """Run `sql` as a SQL console does, and end the transaction, along with any earlier work in it."""
+        if commit and not self._begun_by_sql and self._only_rolls_back(sql):
+            raise DatabaseError(_NOTHING_TO_ROLL_BACK)
         self.begin()
-        self._will_commit = commit
+        self._will_commit, self.rows_affected = commit, None
         try:
             with self.stream(sql, limit, for_json=True) as stream:
                 rows = join_rows(self._encode(stream, batch) for batch in stream.up_to(limit))
+            if commit and self._begun_by_sql:
+                raise DatabaseError(_LEFT_OPEN)
         except BaseException:
             self.rollback()
             raise
         finally:
             self._will_commit = None
-        if commit:
+        if commit and self.writes:
             self.commit()
         else:
             self.rollback()
@@ -156,12 +217,56 @@ class Session(ABC):
         self.scope.check()
         if self.outside is not None:
             sql = self.outside.prepare(sql, limit)
+        with self._open(sql, limit, for_json) as stream:
+            yield stream
+
+    @contextmanager
+    def _open(self, sql: str, limit: int | None, for_json: bool) -> Iterator[RowStream]:
+        """The one way to the warehouse for SQL text. A script is judged whole before any of it is sent."""
+        if "\0" in sql:  # Drivers take it for the end of the text, and would run what stands before it.
+            raise DatabaseError("The SQL holds a NUL character. Was it saved as UTF-16?")
+        dialect, temporaries = self.adapter.dialect, dict(self._temporaries)
+        script = [each._replace(effect=dialect.effect(each.text, temporaries)) for each in dialect.split(sql)]
+        self._refuse_writes(script)
+        for statement in script:
+            self.has_state |= statement.effect in _LEAVES_STATE
+            if statement.effect in (Effect.BEGIN, Effect.END):
+                chained = _CHAIN.search(dialect.code_only(statement.text))
+                self._begun_by_sql = statement.effect is Effect.BEGIN or bool(chained)
+        if not self.writes:  # There is nothing to commit, and the read-only transaction must stay as it is.
+            script = [statement for statement in script if statement.effect not in _CONTROLS]
+        # After a failure, only the objects that were there before and after the script are sure to be.
+        self._temporaries = dict(self._temporaries.items() & temporaries.items())
         try:
-            with self._open(sql, limit, for_json) as stream:
+            with self._send_script(script, limit, for_json) if script else nullcontext(RowStream()) as stream:
                 yield stream
+            self._temporaries = temporaries
+            if script:
+                self._count(script[-1], stream)
         finally:
-            if not self.adapter.dialect.is_plain_query(sql):
+            if any(statement.effect is not Effect.READ for statement in script):
                 self._wrote()
+
+    def _refuse_writes(self, script: list[Statement]) -> None:
+        cannot_undo = self._will_commit is False and not self.adapter.supports_transactions
+        for statement in script if cannot_undo or not self.writes else ():
+            if statement.effect is Effect.WRITE and not self.writes:
+                raise statement.refusal()
+            if statement.effect is Effect.WRITE:
+                raise statement.refusal("The warehouse could not roll it back. Send it with `commit: true`.")
+            if statement.effect is Effect.UNKNOWN and not self.enforces_read_only:
+                start = len(statement.text) - len(self.adapter.dialect.code_only(statement.text).lstrip())
+                raise statement.error("This is not the start of a statement that only reads, so it was not run.", start)
+
+    def _count(self, statement: Statement, stream: RowStream) -> None:
+        if statement.effect in (Effect.WRITE, Effect.TEMPORARY_ROWS) and stream.rows_affected is not None:
+            changes = self.adapter.dialect.first_word(statement.text) in _CHANGING_ROWS
+            if changes and not stream.message.startswith(("SELECT", "FETCH")):
+                self.rows_affected = stream.rows_affected
+
+    def _only_rolls_back(self, sql: str) -> bool:
+        dialect = self.adapter.dialect
+        return dialect.first_word(sql) in ("rollback", "abort") and len(dialect.split(sql)) == 1
 
     def describe(self, sql: str) -> list[Column]:
         """The columns that a query would give, without computing its rows."""
@@ -183,15 +288,26 @@ class Session(ABC):
 
     def commit(self) -> None:
         self.scope.check()
-        self._finish(commit=True)
+        if self.writes:
+            self._finish(commit=True)
 
     def rollback(self) -> None:
+        self._temporaries = {}
         self._finish(commit=False)
+
+    def reset(self) -> None:
+        """Roll back, and drop settings and temporary objects, so that the next template starts as the first did."""
+        if self.has_state:
+            self.close()
+        self.rollback()
+        self.left_out = []
 
     def close(self) -> None:
         self.in_transaction = self.has_uncommitted_writes = False
         self._will_commit = None
         self._release()
+        self.has_state = self._begun_by_sql = False
+        self._temporaries = {}
         outside, self.outside = self.outside, None
         if outside is not None:
             outside.close()
@@ -201,13 +317,17 @@ class Session(ABC):
         try:
             self._end_transaction(commit)
         finally:
-            if self.has_uncommitted_writes:
+            self._begun_by_sql = False
+            if self.has_uncommitted_writes and self.writes:
                 self._wrote()
+            self.has_uncommitted_writes = False
             if self._will_commit is False:  # A template's own commit covers only what came before it.
                 self.begin()
 
     def _wrote(self) -> None:
-        self.has_uncommitted_writes = self.in_transaction
+        self.has_uncommitted_writes = self.in_transaction or not self.writes
+        if not self.writes:
+            return
         self.adapter.changes += 1
         self.adapter.memory(self.scope).forget_relations()
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from rpc_server.errors import DatabaseError
+from rpc_server.adapters.effects import Effect
+from rpc_server.errors import DatabaseError, WriteRefused
 
 _EXCERPT_RADIUS = 60
 
@@ -16,6 +18,12 @@ class Statement(NamedTuple):
     script: str
     offset: int
     is_last: bool
+    #: Filled in by the session that is about to send it.
+    effect: Effect = Effect.UNKNOWN
+
+    def refusal(self, reason: str = "") -> WriteRefused:
+        """The error for a session that may not send this statement."""
+        return WriteRefused(f"This statement can write, so it was not run: {excerpt(self.text)}\n{reason}".strip())
 
     def error(self, message: str, offset: int | None = None, **data: object) -> DatabaseError:
         """An error at a character of this statement, shown and placed in terms of the whole script."""
@@ -29,6 +37,18 @@ class Statement(NamedTuple):
             shown = self.script.split("\n")[position["line"] - 1][start : position["column"] + _EXCERPT_RADIUS]
             error.message += f"\n{label}{shown.expandtabs(1)}\n{' ' * (len(label) + position['column'] - 1 - start)}^"
         return error
+
+
+def excerpt(sql: str) -> str:
+    """The start of a statement, on one line, to name it in a message."""
+    text = " ".join(sql[: 20 * _EXCERPT_RADIUS].split())
+    return text if len(text) <= 3 * _EXCERPT_RADIUS else f"{text[: 3 * _EXCERPT_RADIUS]}..."
+
+
+def with_left_out(message: str, left_out: Sequence[str]) -> str:
+    """An error's message, followed by the statements that were left out before it, as they may be its cause."""
+    unnamed = [text for text in map(excerpt, dict.fromkeys(left_out)) if text not in message]
+    return "\n  ".join([f"{message}\nThese statements write, so they were left out:", *unnamed]) if unnamed else message
 
 
 def literal(value: object) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from rpc_server.adapters import Adapter, Session
+from rpc_server.adapters.sqltext import excerpt
 from rpc_server.context.invocation import Invocation
 from rpc_server.context.table_output import Output
 from rpc_server.context.tables import AgateTable
@@ -39,6 +40,42 @@ class Response:
         return self.message or ""
 
 
+def _no_result(statement: str) -> CompilationError:
+    return CompilationError(
+        f"The template needs the result of a statement that was left out, because it writes: {excerpt(statement)}\n"
+        "Only a build, `run-operation` and scratch SQL may write. Move the statement to a hook, or run it under "
+        "`{% if flags.WHICH in ('run', 'build') %}`."
+    )
+
+
+class LeftOutResponse(Response):
+    """The response to a statement that was not run."""
+
+    def __init__(self, statement: str) -> None:
+        self.message, self.code, self.query_id, self._statement = "Left out", None, None, statement
+
+    def __getattr__(self, name: str) -> Any:
+        raise _no_result(self._statement) if name == "rows_affected" else AttributeError(name)
+
+
+class LeftOutTable(AgateTable):
+    """The result of a statement that was not run. A template may pass it around, but cannot read it."""
+
+    def __init__(self, statement: str) -> None:
+        self.column_names, self.row_names, self._statement = (), None, statement
+
+    def __getattr__(self, name: str) -> Any:
+        raise _no_result(self._statement) if name in ("rows", "_output") else AttributeError(name)
+
+    @property
+    def columns(self) -> Any:
+        raise _no_result(self._statement)
+
+    def rename(self, *args: Any, **kwargs: Any) -> AgateTable:
+        """Packages wrap `run_query` to put every result's column names in lower case."""
+        return self
+
+
 class Queries:
     def __init__(self, host: Rendering) -> None:
         self._host = host
@@ -59,7 +96,9 @@ class Queries:
         session = self.session
         if auto_begin:
             session.begin()
-        result = session.execute(str(sql), limit=limit if limit and limit > 0 else None, fetch=fetch)
+        result = session.execute_for_template(str(sql), limit=limit if limit and limit > 0 else None, fetch=fetch)
+        if result.left_out:
+            return LeftOutResponse(result.left_out), LeftOutTable(result.left_out) if fetch else AgateTable()
         code = " ".join(word for word in result.message.split() if not word.isdigit())
         response = Response(result.message, None if code == "OK" else code, result.rows_affected)
         return response, AgateTable.from_result(result, self._output()) if fetch else AgateTable()
@@ -95,7 +134,8 @@ class Queries:
 
     def store_result(self, name: str, response: Any, agate_table: AgateTable | None = None) -> str:
         table = AgateTable() if agate_table is None else agate_table
-        self._results[name] = {"response": response, "data": [row.values() for row in table.rows], "table": table}
+        data = table if isinstance(table, LeftOutTable) else [row.values() for row in table.rows]
+        self._results[name] = {"response": response, "data": data, "table": table}
         return ""
 
     def store_raw_result(

@@ -7,8 +7,9 @@ import logging
 import time
 from typing import TYPE_CHECKING, Any
 
+from rpc_server.adapters.sqltext import with_left_out
 from rpc_server.compiler import Compiler
-from rpc_server.errors import Error, InvalidParams
+from rpc_server.errors import Error, InvalidParams, WriteRefused
 from rpc_server.tasks import dbt_rpc, wire
 from rpc_server.tasks.base import Lane, RemoteCallableTask
 
@@ -45,18 +46,24 @@ class CompileSQLTask(RemoteCallableTask):
 
     def run(self) -> dict[str, Any]:
         self._timing: list[dict[str, str]] = []
+        self._left_out: list[str] = []
         self._step_started = wire.timestamp(time.time())
         try:
             self.project = self.project_with(self.params.get("vars"))
-            with self.project.adapter.session(self.scope) as session:
+            with self.project.adapter.session(self.scope, writes=self.templates_write()) as session:
+                self._left_out = session.left_out
                 # What a template writes while compiling is committed with the query, or not at all.
-                session.begin(discard=not self.commits())
+                session.begin(discard=session.writes and not self.commits())
                 return self.answer(self._compile(session), session)
         except Error as error:
             raise self._with_sql(error) from None
 
     def answer(self, compiled: Compiled, session: Session) -> dict[str, Any]:
-        return {"raw_sql": compiled.node.raw_code, "compiled_sql": compiled.sql, "timing": self._timing}
+        data = {"raw_sql": compiled.node.raw_code, "compiled_sql": compiled.sql, "timing": self._timing}
+        return {**data, "left_out": self._left_out} if self._left_out else data
+
+    def templates_write(self) -> bool:
+        return False
 
     def commits(self) -> bool:
         return False
@@ -89,8 +96,13 @@ class CompileSQLTask(RemoteCallableTask):
 
     def _with_sql(self, error: Error) -> Error:
         """A copy that names this request's SQL. The original may be shared, as a broken model's error is."""
-        sql = {"raw_code": self._text, "compiled_code": self.compiled and self.compiled.sql}
-        return type(error)(error.message, **{**error.place, **self._typed_place(error), **sql, **error.data})
+        sql: dict[str, Any] = {"raw_code": self._text, "compiled_code": self.compiled and self.compiled.sql}
+        if self._left_out:
+            sql["left_out"] = self._left_out
+        return type(error)(
+            with_left_out(error.message, self._left_out),
+            **{**error.place, **self._typed_place(error), **sql, **error.data},
+        )
 
     def _typed_place(self, error: Error) -> dict[str, int]:
         """The database's position is in the compiled SQL. It holds for the text as typed if that line is unchanged."""
@@ -113,9 +125,38 @@ class RunSQLTask(CompileSQLTask):
         super().prepare()
 
     def answer(self, compiled: Compiled, session: Session) -> dict[str, Any]:
-        table = self._execute(compiled, session)
+        if not session.writes and not self._why_read_only():
+            session.close()  # A preview with `read_only: false`. Its SQL may write, though its templates could not.
+            with self.project.adapter.session(self.scope, writes=True) as writer:
+                self._compiler.context(self._node, writer)
+                return self.answer(compiled, writer)
+        try:
+            data: dict[str, Any] = {"table": self._execute(compiled, session)}
+        except WriteRefused as error:
+            raise WriteRefused(f"{error.message}\n{self._why_read_only()}") from None
         self.end_step("execute")
-        return {**super().answer(compiled, session), "table": table}
+        if session.rows_affected is not None:
+            data["rows_affected"] = session.rows_affected
+        return super().answer(compiled, session) | data
+
+    def templates_write(self) -> bool:
+        return not self._is_preview() and not self._why_read_only()
+
+    def _is_preview(self) -> bool:
+        return self.params.get("model") is not None or self.params.get("cte") is not None
+
+    def _why_read_only(self) -> str | None:
+        """The reason that the request's SQL may not write, or None if it may."""
+        asked = self.params.get("read_only")
+        if self.services.policy.read_only:
+            return "The server is read-only: it runs with `--read-only`."
+        if asked:
+            return "The request is read-only: it has `read_only: true`."
+        if asked is None and self._is_preview():
+            return "A request with `model` or `cte` is read-only, unless it has `read_only: false`."
+        if not self.commits() and not self.project.adapter.supports_transactions:
+            return "The warehouse has no transactions to undo a write with. Send it with `commit: true`."
+        return None
 
     def commits(self) -> bool:
         commit = self.params.get("commit")

@@ -9,8 +9,9 @@ from types import SimpleNamespace
 import pytest
 
 from rpc_server.adapters.databricks import connection
-from rpc_server.adapters.databricks.dialect import commands
+from rpc_server.adapters.databricks.dialect import DATABRICKS
 from rpc_server.adapters.databricks.profile import DatabricksProfile
+from rpc_server.adapters.effects import Effect
 from rpc_server.cancellation import Scope
 from rpc_server.errors import Cancelled, ConfigError, DatabaseError
 from tests.adapters.bed import run, value
@@ -248,4 +249,4 @@ def test_without_commit_a_write_is_refused_before_anything_runs(adapter):
     ],
 )
 def test_scripts_are_split_and_their_writes_told_apart(script, writes):
-    assert [command.writes for command in commands(script)] == writes
+    assert [DATABRICKS.effect(each.text) is Effect.WRITE for each in DATABRICKS.split(script)] == writes

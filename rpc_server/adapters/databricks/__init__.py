@@ -49,8 +49,8 @@ class DatabricksAdapter(Adapter):
     def target_fields(self) -> dict[str, Any]:
         return self._profile.target_fields()
 
-    def session(self, scope: Scope) -> DatabricksSession:
-        return DatabricksSession(self, scope, self._workspace)
+    def session(self, scope: Scope, *, writes: bool = False) -> DatabricksSession:
+        return DatabricksSession(self, scope, self._workspace, writes=writes)
 
     def close(self) -> None:
         self._workspace.close()

@@ -1,4 +1,4 @@
-"""Databricks SQL as text: writing literals, and telling what a statement may change before it is sent."""
+"""Databricks SQL as text."""
 
 from __future__ import annotations
 
@@ -7,13 +7,12 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from rpc_server.adapters.dialect import BACKTICKS, DOLLAR_QUOTES, RAW_STRINGS, VALUE_TYPES, Dialect, escaped
+from rpc_server.adapters.effects import Effect, EffectRules
+from rpc_server.adapters.sqltext import Statement
 
 _ESCAPES = str.maketrans({"\\": "\\\\", "'": "\\'", "\0": "\\u0000"})
-_QUERY = re.compile(r"(?:select|with|values|table|from|show|desc|describe|explain|list)\b")
-_CHANGES_ROWS = re.compile(r"\b(?:insert\s+(?:into|overwrite)|merge\s+(?:into|with)|delete\s+from)\b|\)\s*update\s")
-_SESSION_ONLY = re.compile(
-    r"(?:use|reset|declare|set(?!\s+tag\b)|create\s+(?:or\s+replace\s+)?temp(?:orary)?\s+(?:view|function))\b"
-)
+
+
 _CATALOG_ONLY = re.compile(
     r"(?:insert|merge|update|delete|with|from|truncate|copy|alter|drop|comment|grant|revoke|optimize|vacuum|analyze"
     r"|create\s+(?:or\s+replace\s+)?(?:table|view|schema|database))\b"
@@ -21,24 +20,18 @@ _CATALOG_ONLY = re.compile(
 
 
 class StatementEffect(NamedTuple):
-    """One statement. What is not known to be harmless counts as a write, and as a change to the session."""
+    """What a connection needs to know of a statement: whether it may be sent twice, and whether it leaves state."""
 
     text: str
     writes: bool
     changes_session: bool
 
-
-def commands(script: str) -> list[StatementEffect]:
-    """The warehouse takes one statement at a time. A `begin ... end` block is one, whatever it holds."""
-    return [
-        _command(each.text, DATABRICKS.code_only(each.text).lstrip("( \t\r\n")) for each in DATABRICKS.split(script)
-    ]
-
-
-def _command(text: str, code: str) -> StatementEffect:
-    if _QUERY.match(code) and not _CHANGES_ROWS.search(code):
-        return StatementEffect(text, writes=False, changes_session=False)
-    return StatementEffect(text, writes=not _SESSION_ONLY.match(code), changes_session=not _CATALOG_ONLY.match(code))
+    @classmethod
+    def of(cls, statement: Statement) -> StatementEffect:
+        if statement.effect is Effect.READ:
+            return cls(statement.text, writes=False, changes_session=False)
+        writes = statement.effect not in (Effect.SETTING, Effect.TEMPORARY_OBJECT)
+        return cls(statement.text, writes, not _CATALOG_ONLY.match(DATABRICKS.code_only(statement.text).lstrip()))
 
 
 def literal(text: str) -> str:
@@ -54,6 +47,12 @@ DATABRICKS = Dialect(
     quoted_text=(RAW_STRINGS, escaped("'"), escaped('"'), BACKTICKS, DOLLAR_QUOTES),
     block_start=r"(?:\w+\s*:\s*)?begin\b(?!\s*(?:transaction\b|$))",
     literal=literal,
+    effects=EffectRules(
+        reads=r"(?:select|with|values|table|from|show|desc|describe|list)\b",
+        settings=r"(?:use|reset|declare|set(?!\s+tag\b))\b",
+        # Spark puts a setting's text in the place of `${name}` before it reads the statement.
+        side_effects=r"\b(?:http_request|(?:try_)?reflect|java_method)\s*\(|\$\{",
+    ),
     value_types={**VALUE_TYPES, "text": "string", "integer": "bigint", "number": "double", "datetime": "timestamp"},
 )
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.databricks import inserts
 from rpc_server.adapters.databricks.connection import DatabricksConnection, SessionExpired
-from rpc_server.adapters.databricks.dialect import StatementEffect, commands
+from rpc_server.adapters.databricks.dialect import StatementEffect
 from rpc_server.adapters.databricks.metadata import Metadata
 from rpc_server.adapters.databricks.profile import read_query_tags
 from rpc_server.adapters.databricks.relation import DatabricksRelation, fold
@@ -17,7 +17,7 @@ from rpc_server.adapters.databricks.runtime import LATEST, VERSION_QUERY, Versio
 from rpc_server.adapters.encoding import encode_rows
 from rpc_server.adapters.results import Batch, CatalogTable, RowStream
 from rpc_server.adapters.session import Session
-from rpc_server.errors import DatabaseError
+from rpc_server.adapters.sqltext import Statement
 
 if TYPE_CHECKING:
     from rpc_server.adapters.base import Adapter
@@ -32,8 +32,8 @@ _FIELD_NAME_OR_WORD = re.compile(r"(`[^`]*`|\w+):|\w+")
 class DatabricksSession(Session):
     """A connection that was given any state of its own, such as a setting or a temporary view, is not used again."""
 
-    def __init__(self, adapter: Adapter, scope: Scope, workspace: Workspace) -> None:
-        super().__init__(adapter, scope)
+    def __init__(self, adapter: Adapter, scope: Scope, workspace: Workspace, *, writes: bool = False) -> None:
+        super().__init__(adapter, scope, writes=writes)
         self.workspace = workspace
         self._compute: str | None = None
         self._tags: Mapping[str, str] = {}
@@ -73,26 +73,15 @@ class DatabricksSession(Session):
     # Statements.
 
     @contextmanager
-    def _open(self, sql: str, limit: int | None, for_json: bool) -> Iterator[RowStream]:
-        script = commands(sql)
-        if self._will_commit is False and any(command.writes for command in script):
-            raise DatabaseError(
-                "This request is not to commit, and Databricks has no transactions to undo a write with, so the "
-                "statement was not run. Send it with `run_sql` and `commit: true`."
-            )
-        if not script:
-            yield RowStream()
-            return
-        for command in script[:-1]:
-            link, cursor = self._send(command, 1)
-            link.finish(cursor)
-        link, cursor = self._send(script[-1], None if limit is None else limit + 1)
+    def _send(self, statement: Statement, limit: int | None, for_json: bool) -> Iterator[RowStream]:
+        command = StatementEffect.of(statement)
+        link, cursor = self._run(command, None if limit is None else limit + 1)
         try:
-            yield self._stream(link, cursor, script[-1], for_json)
+            yield self._stream(link, cursor, command, for_json)
         finally:
             link.finish(cursor)
 
-    def _send(self, command: StatementEffect, limit: int | None) -> tuple[DatabricksConnection, Any]:
+    def _run(self, command: StatementEffect, limit: int | None) -> tuple[DatabricksConnection, Any]:
         """A connection that has expired is replaced, unless statements may depend on what it held."""
         commented = command._replace(text=self.comment.around(command.text))
         retries = self.workspace.retries.start(self.scope)

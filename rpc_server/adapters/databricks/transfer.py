@@ -71,7 +71,7 @@ class DatabricksTransfer(Transfer):
         table = adapter.Relation.create(adapter.database, adapter.schema, f"{name}__{os.urandom(6).hex()}").render()
         columns = ", ".join(f"c{index} {type_}" for index, type_ in enumerate(types))
         self._tables.append(table)
-        with adapter.session(self.session.scope) as writer:
+        with adapter.session(self.session.scope, writes=True) as writer:
             writer.execute(f"create table {table} ({columns})")
             for chunk in chunks:
                 writer.execute(f"insert into {table} values\n" + ",\n".join(chunk), fetch=False)
@@ -80,7 +80,7 @@ class DatabricksTransfer(Transfer):
     def close(self) -> None:
         for table in self._tables:
             try:
-                with self.session.adapter.session(Scope(CLEAN_UP_SECONDS)) as cleaner:
+                with self.session.adapter.session(Scope(CLEAN_UP_SECONDS), writes=True) as cleaner:
                     cleaner.execute(f"drop table if exists {table}")
             except Error as error:
                 message = self.session.adapter.mask(error.message)

@@ -46,8 +46,8 @@ class DuckDBAdapter(Adapter):
     def target_fields(self) -> dict[str, Any]:
         return self._profile.target_fields()
 
-    def session(self, scope: Scope) -> DuckDBSession:
-        return DuckDBSession(self, scope, self._database)
+    def session(self, scope: Scope, *, writes: bool = False) -> DuckDBSession:
+        return DuckDBSession(self, scope, self._database, writes=writes)
 
     def browsing_session(self, scope: Scope) -> DuckDBSession:
         # On Windows, any open handle keeps a writer out.

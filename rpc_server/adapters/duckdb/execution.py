@@ -120,6 +120,7 @@ def _json_rows(connection: Connection, sql: str, limit: int | None, is_query: bo
         connection.execute(f"select {row} from {source}")
         stream.batches = _batches(connection, _json_width)
     else:
+        stream.rows_affected = len(relation) if DUCKDB.first_word(sql) != "with" else None
         pages = _pages(min(count, len(relation)))
         stream.batches = (relation.limit(size, offset).project(row).fetchall() for offset, size in pages)
     return stream

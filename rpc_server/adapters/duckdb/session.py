@@ -13,8 +13,10 @@ from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.column import Column
 from rpc_server.adapters.duckdb.database import DuckDBDatabase
+from rpc_server.adapters.duckdb.dialect import DUCKDB
 from rpc_server.adapters.duckdb.execution import JsonRows, database_error, execute
 from rpc_server.adapters.duckdb.relation import DuckDBColumn, DuckDBRelation, catalog_condition
+from rpc_server.adapters.effects import Effect
 from rpc_server.adapters.relation import Relation
 from rpc_server.adapters.results import Batch, CatalogTable, RowStream
 from rpc_server.adapters.script import ScriptSession, interruptible
@@ -32,6 +34,7 @@ _READS_FILES = "select current_setting('enable_external_access') and current_set
 _STRICT_CSV = "format csv, auto_detect false, header false, quote '\"', escape '\"', parallel false"
 #: DuckDB's memory grows with the file that one `copy` reads, so it gets many small ones.
 _LOAD_FILE_BYTES = 2**21
+_READ_ONLY = "transaction is launched in read-only mode"
 _MISSING = re.compile(r"(Catalog|Binder) Error: .* does not exist")
 _NOT_A_TABLE = re.compile(r"Catalog Error: .* is not an? table$", re.MULTILINE)
 _RELATIONS = """
@@ -45,8 +48,8 @@ _RELATIONS = """
 class DuckDBSession(ScriptSession):
     standalone = re.compile(r"(?:force\s+)?checkpoint\b|detach\b|(?:import|copy\s+from)\s+database\b")
 
-    def __init__(self, adapter: Adapter, scope: Scope, database: DuckDBDatabase) -> None:
-        super().__init__(adapter, scope)
+    def __init__(self, adapter: Adapter, scope: Scope, database: DuckDBDatabase, *, writes: bool = False) -> None:
+        super().__init__(adapter, scope, writes=writes)
         self._database = database
         self._connection: Connection | None = None
         self._begun = False
@@ -55,7 +58,7 @@ class DuckDBSession(ScriptSession):
     def driver(self) -> Iterator[Connection]:
         """DuckDB's own connection, in this session's transaction, with cancellation and our errors."""
         with self._guard() as connection:
-            if self.in_transaction and not self._begun:
+            if (self.in_transaction or not self.writes) and not self._begun:
                 self._start_transaction(connection)
             try:
                 yield connection
@@ -79,8 +82,11 @@ class DuckDBSession(ScriptSession):
             raise database_error(str(error), statement, self._comment.before.count("\n") if commented else 0) from None
 
     @contextmanager
-    def _send(self, statement: Statement, begin: bool, limit: int | None, for_json: bool) -> Iterator[RowStream]:
-        with self._guard(statement) as connection:
+    def _execute(self, statement: Statement, begin: bool, limit: int | None, for_json: bool) -> Iterator[RowStream]:
+        with (
+            self._guard(statement) as connection,
+            nullcontext() if self.writes else self._read_only(statement, connection),
+        ):
             if begin:
                 self._start_transaction(connection)
             with (
@@ -100,8 +106,32 @@ class DuckDBSession(ScriptSession):
         return self._begun
 
     def _start_transaction(self, connection: Connection) -> None:
-        connection.begin()
+        if self.writes:
+            connection.begin()
+        else:
+            connection.execute("begin transaction read only")
         self._begun = True
+
+    @contextmanager
+    def _read_only(self, statement: Statement, connection: Connection) -> Iterator[None]:
+        """Have DuckDB judge a statement too. Its read-only transactions allow temporary objects, but also files."""
+        import duckdb
+
+        if statement.effect is Effect.UNKNOWN or ";" in statement.text:
+            kinds = [each.type.name for each in connection.extract_statements(statement.text)]
+            if statement.effect is Effect.UNKNOWN and kinds != ["SELECT"]:
+                raise statement.refusal()
+            if len(kinds) > 1 and not {"CREATE", "SELECT"}.issuperset(kinds):  # A pivot is those two.
+                raise statement.refusal()
+        try:
+            yield
+        except duckdb.Error as error:
+            self._end_transaction(commit=False)
+            if _READ_ONLY in str(error):
+                raise statement.refusal() from None
+            raise
+        if statement.effect is not Effect.READ:  # So that a later refusal takes no temporary object with it.
+            self._end_transaction(commit=True)
 
     def _control(self, statement: Statement, opens: bool) -> AbstractContextManager[RowStream]:
         with self._guard(statement) as connection:
@@ -199,6 +229,10 @@ class DuckDBSession(ScriptSession):
         return found
 
     def get_columns(self, relation: Relation) -> list[Column]:
+        if not DUCKDB.is_plain_query(f"from {relation.render()}"):
+            raise DatabaseError(f"{relation.render()} is not the name of a relation.")
+        if not self.writes and not self.has_state:
+            self._end_transaction(commit=False)  # It holds nothing, and outside one the look-up is quicker.
         # `describe` fails on a missing relation, and a failure aborts a transaction.
         if self._begun and not getattr(relation, "external", None) and not self._exists(relation):
             return []

@@ -48,8 +48,8 @@ class PostgresAdapter(Adapter):
     def target_fields(self) -> dict[str, Any]:
         return self._profile.target_fields()
 
-    def session(self, scope: Scope) -> PostgresSession:
-        return PostgresSession(self, scope, self._pool)
+    def session(self, scope: Scope, *, writes: bool = False) -> PostgresSession:
+        return PostgresSession(self, scope, self._pool, writes=writes)
 
     def close(self) -> None:
         self._pool.close()

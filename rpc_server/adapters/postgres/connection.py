@@ -104,6 +104,14 @@ class PostgresConnection:
             self.pgconn.set_chunked_rows_mode(_CHUNK_ROWS)
         elif chunked:
             self.pgconn.set_single_row_mode()
+        self._flush(scope)
+
+    def parse(self, sql: str, scope: Scope) -> None:
+        """Send a statement to be parsed and not run."""
+        self.pgconn.send_prepare(b"", sql.encode())
+        self._flush(scope)
+
+    def _flush(self, scope: Scope) -> None:
         while self.pgconn.flush():
             self._selector.modify(self.pgconn.socket, selectors.EVENT_READ | selectors.EVENT_WRITE)
             self._receive(scope)

@@ -92,6 +92,16 @@ class Exchange:
         return error
 
 
+def refuse_several(link: PostgresConnection, scope: Scope, statement: Statement) -> None:
+    """Have PostgreSQL confirm that it reads the text as one statement, whatever its settings for quotes are."""
+    link.parse(statement.text, scope)
+    for result in list(link.results(scope)):
+        if result.status == FATAL_ERROR:
+            position = _field(result, "P")
+            offset = int(position) - 1 if position else None
+            raise statement.error(_text(result, "M"), offset, sqlstate=_text(result, "C") or None)
+
+
 def _field(result: PGresult, code: str) -> bytes | None:
     """A field of an error, by its letter in the protocol."""
     return result.error_field(ord(code))

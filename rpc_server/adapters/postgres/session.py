@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.column import Column
+from rpc_server.adapters.effects import Effect
 from rpc_server.adapters.encoding import encode_rows
 from rpc_server.adapters.pool import Pool
-from rpc_server.adapters.postgres import catalog, confinement
+from rpc_server.adapters.postgres import catalog, confinement, read_only
 from rpc_server.adapters.postgres.connection import (
     ACTIVE,
     BROKEN,
@@ -21,7 +22,7 @@ from rpc_server.adapters.postgres.connection import (
     PostgresConnection,
 )
 from rpc_server.adapters.postgres.dialect import POSTGRES
-from rpc_server.adapters.postgres.exchange import Exchange, NeverStarted
+from rpc_server.adapters.postgres.exchange import Exchange, NeverStarted, refuse_several
 from rpc_server.adapters.postgres.relation import PostgresColumn, PostgresRelation
 from rpc_server.adapters.relation import Relation
 from rpc_server.adapters.results import (
@@ -58,8 +59,8 @@ class PostgresSession(ScriptSession):
         re.DOTALL | re.VERBOSE,
     )
 
-    def __init__(self, adapter: Adapter, scope: Scope, pool: Pool[PostgresConnection]) -> None:
-        super().__init__(adapter, scope)
+    def __init__(self, adapter: Adapter, scope: Scope, pool: Pool[PostgresConnection], *, writes: bool = False) -> None:
+        super().__init__(adapter, scope, writes=writes)
         self._pool = pool
         self._link: PostgresConnection | None = None
         #: The connection went, and this session's transaction with it. Carrying on would commit half of the work.
@@ -81,7 +82,7 @@ class PostgresSession(ScriptSession):
             yield link
         except BaseException as error:
             if link is self._link and link.status in (ACTIVE, BROKEN):
-                self._link, self._transaction_lost = None, was_open and self.in_transaction
+                self._link, self._transaction_lost = None, was_open and self.in_transaction and self.writes
                 link.abandon()
                 self._pool.release(link, reuse=False)
             if not isinstance(error, psycopg.Error):
@@ -89,17 +90,54 @@ class PostgresSession(ScriptSession):
             self.scope.check()
             raise DatabaseError(str(error).strip()) from None
 
-    @contextmanager
-    def _send(self, statement: Statement, begin: bool, limit: int | None, for_json: bool) -> Iterator[RowStream]:
+    def _execute(
+        self, statement: Statement, begin: bool, limit: int | None, for_json: bool
+    ) -> AbstractContextManager[RowStream]:
         if self.adapter.confined:
             self._confine(statement.text)
+        if not self.writes:
+            return self._read_only(statement, begin, limit, for_json)
+        return self._exchange(statement, ["begin"] if begin else [], limit, for_json)
+
+    @contextmanager
+    def _read_only(self, statement: Statement, begin: bool, limit: int | None, for_json: bool) -> Iterator[RowStream]:
+        """Run a statement under `read_only.GUARD`, and go back to that savepoint if it fails."""
+        start = ["begin"] if begin else [read_only.RELEASE]
+        try:
+            if ";" in statement.text:
+                self._ask(";".join([*start, *read_only.GUARD]))
+                with self._guard() as link:
+                    refuse_several(link, self.scope, statement)
+                start = [read_only.RELEASE]
+            if statement.effect is not Effect.TEMPORARY_OBJECT:
+                with self._exchange(statement, [*start, *read_only.GUARD], limit, for_json) as stream:
+                    yield stream
+                return
+            definition, filling = read_only.definition_and_rows(statement, self._temporaries)
+            with self._exchange(definition, [*start, read_only.SAVEPOINT], None, False) as stream:
+                if filling is None:
+                    yield stream
+                    return
+            with self._exchange(filling, [read_only.ON], None, False) as stream:
+                yield stream
+        except DatabaseError as error:
+            if self._link is not None and self._link.status == IN_FAILED_TRANSACTION:
+                self._ask(read_only.UNDO)
+            if error.data.get("sqlstate") == read_only.REFUSED:
+                raise statement.refusal() from None
+            raise
+
+    @contextmanager
+    def _exchange(
+        self, statement: Statement, before: list[str], limit: int | None, for_json: bool
+    ) -> Iterator[RowStream]:
         # Of a query, a cursor computes only the rows that are fetched. Anything else runs to its end.
         through_cursor = limit is not None and POSTGRES.is_plain_query(statement.text)
         around = ("", "")
         if limit is not None and through_cursor:
             count = min(limit, MAX_RESULT_ROWS) + 1
             around = (f"declare {_CURSOR} no scroll cursor for ", f"\n;fetch {count} from {_CURSOR}")
-        exchange = self._start(statement, begin, around)
+        exchange = self._start(statement, before, around)
         with self._guard() as link:
             from rpc_server.adapters.postgres.values import encoder
 
@@ -120,15 +158,13 @@ class PostgresSession(ScriptSession):
         if error is not None and self._ask(confinement.REACHES_FILES)[0][0]:
             raise error
 
-    def _start(self, statement: Statement, begin: bool, around: tuple[str, str]) -> Exchange:
+    def _start(self, statement: Statement, before: list[str], around: tuple[str, str]) -> Exchange:
         comment = self.comment
 
         def attempt() -> Exchange:
             with self._guard() as link:
-                before = ["begin"] if begin else []
-                if POSTGRES.first_word(statement.text) in _WITH_VALUES:
-                    before += _format_commands(link)
-                return Exchange(link, self.scope, statement, before, around, comment)
+                formats = _format_commands(link) if POSTGRES.first_word(statement.text) in _WITH_VALUES else []
+                return Exchange(link, self.scope, statement, before + formats, around, comment)
 
         if self._link is None:  # With no state of ours on the connection yet, another one is as good.
             with suppress(NeverStarted):
@@ -137,7 +173,7 @@ class PostgresSession(ScriptSession):
 
     def _close_cursor(self, truncated: bool, ending: bool) -> None:
         """A query can write through a function. If this transaction has written, the rest of the rows are computed."""
-        if truncated and self._ask("select pg_catalog.txid_current_if_assigned()")[0][0] is not None:
+        if truncated and self.writes and self._ask("select pg_catalog.txid_current_if_assigned()")[0][0] is not None:
             self._ask(f"move all in {_CURSOR}")
         if not ending:
             self._ask(f"close {_CURSOR}")
@@ -214,7 +250,9 @@ class PostgresSession(ScriptSession):
     @contextmanager
     def driver(self) -> Iterator[Connection[Any]]:
         """psycopg's own connection, in this session's transaction, with cancellation and our errors."""
-        if self.in_transaction and not self._transaction_open:
+        if not self.writes:
+            self._ask(";".join([read_only.RELEASE if self._transaction_open else "begin", *read_only.GUARD]))
+        elif self.in_transaction and not self._transaction_open:
             self._ask("begin")
         with self._guard() as link, interruptible(self.scope, link.connection.cancel_safe):
             yield link.connection

@@ -1,0 +1,147 @@
+"""Tells from a statement's text what it can change. Whatever is not known to be harmless counts as a write.
+
+Every pattern here is matched against `Dialect.code_only`'s spelling: lower case, with `?` for quoted text.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+
+
+class Effect(Enum):
+    #: Reads rows or the catalog.
+    READ = auto()
+    #: Changes only the connection, as `set` and `use` do.
+    SETTING = auto()
+    #: Creates, alters or drops a temporary object of the session's own.
+    TEMPORARY_OBJECT = auto()
+    #: Changes the rows of such an object.
+    TEMPORARY_ROWS = auto()
+    BEGIN = auto()
+    #: `commit` or `rollback`.
+    END = auto()
+    #: Acts on the open transaction and leaves it open, as `savepoint` does.
+    WITHIN_TRANSACTION = auto()
+    WRITE = auto()
+    #: Starts with no keyword that we know. It is most likely a typing mistake.
+    UNKNOWN = auto()
+
+
+#: A write inside a query, as a CTE or after one.
+NESTED_WRITES = (
+    r"\b(?:insert\s+(?:or\s+\w+\s+)?(?:into|overwrite)|merge\s+(?:into|with)|delete\s+from)\b"
+    r"|[()][\s?]*update\b(?!\s+(?:as|from)\b)\s*[\w?]"
+)
+NAME = r"[\w$?]+(?:\s*\.\s*[\w$?]+)*"
+CREATE = re.compile(
+    r"create\s+(?:or\s+replace\s+)?(?:local\s+)?(?P<temporary>temp(?:orary)?\s+)?(?:recursive\s+)?"
+    r"(?P<kind>table|view|function|macro|sequence|type)\b\s*(?P<if_missing>if\s+not\s+exists\b\s*)?"
+    rf"(?P<name>{NAME})"
+)
+SELECT_INTO_TEMPORARY = re.compile(rf"\binto\s+(?:local\s+)?temp(?:orary)?\s+(?:table\s+)?(?P<name>{NAME})")
+
+_ROWS_OF = re.compile(
+    r"(?:\binsert\s+(?:or\s+\w+\s+|overwrite\s+)?into|\bmerge\s+into|\bdelete\s+from|(?:^|[()])\s*update)"
+    rf"\b\s*(?P<name>{NAME})"
+)
+_OBJECT = re.compile(
+    r"(?:(?P<drop>drop)\s+(?P<kind>table|view|function|macro|sequence|type)|truncate(?:\s+table)?|analyze"
+    r"|comment\s+on\s+(?:table|view)|(?P<alter>alter)\s+table|(?P<index>create)\s+(?:unique\s+)?index\b[^(]*?\bon)"
+    rf"\b\s*(?:if\s+exists\b\s*)?(?P<name>{NAME})"
+)
+_NOTHING_MORE = re.compile(r"\s*(?:cascade|restrict|is\s+e?\?+)?\s*\Z")
+_OWN_COLUMNS = re.compile(r"\s+(?:add|drop|alter|rename)\s+column\b")
+_EXPLAIN = re.compile(r"explain\b(?:\s*\((?!\s*(?:select|with|from)\b)[^()]*\)|\s+(?:analy[sz]e|verbose)\b)*[\s(]*")
+_RUNS_IT = re.compile(r"analy[sz]e|\?")
+_BEGIN = re.compile(r"begin\b|start\s+transaction\b")
+_WITHIN = re.compile(r"savepoint\b|release\b|rollback\b.*\bto\b|set\s+transaction\b(?!.*\bwrite\b)", re.DOTALL)
+_END = re.compile(r"(?:commit|end|rollback|abort)\b(?!\s+prepared\b)")
+_VERBS = re.compile(
+    r"(?:alter|analy[sz]e|attach|cache|call|checkpoint|cluster|comment|commit|connect|copy|create|declare|delete|deny"
+    r"|detach|discard|do|drop|exec|execute|export|force|fsck|get|grant|import|insert|install|listen|load|lock|merge"
+    r"|msck|notify|optimize|pragma|prepare|put|reassign|refresh|reindex|remove|reorg|repair|replace|reset|restore"
+    r"|revoke|rm|rollback|security|set|truncate|undrop|unlisten|unset|update|use|vacuum)\b"
+)
+
+#: The kind of each of a session's temporary objects, by the parts of its name as the warehouse compares them.
+Temporaries = dict[tuple[str, ...], str]
+#: Gives those parts for the name that stands between two offsets of the statement.
+Names = Callable[[int, int], tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class EffectRules:
+    """The statements that one warehouse has for reading and for setting up a connection."""
+
+    #: The start of a statement that only reads, unless it holds one of the writes below.
+    reads: str = r"(?:select|with|values|table|from|show|desc|describe)\b"
+    #: The start of a statement that changes only the connection.
+    settings: str = r"(?:set|reset|use)\b"
+    nested_writes: str = NESTED_WRITES
+    #: Anything else that makes a write of a statement wherever it stands, such as the call of a function.
+    side_effects: str = r"(?!)"
+    #: A schema that holds only the session's own temporary objects.
+    temporary_schema: str | None = None
+
+    def of(self, code: str, names: Names, temporaries: Temporaries) -> Effect:
+        """The effect of one statement. `temporaries` gains and loses the objects that it creates and drops."""
+        start = len(code) - len(code.lstrip("( \t\r\n\f"))
+        if explain := _EXPLAIN.match(code, start):
+            if not _RUNS_IT.search(explain[0]) and ";" not in code:
+                return Effect.READ
+            explained = self.of(" " * explain.end() + code[explain.end() :], names, {})
+            return Effect.READ if explained is Effect.READ else Effect.WRITE
+        if ";" in code or re.search(self.side_effects, code):
+            return Effect.WRITE
+        for pattern, effect in ((_BEGIN, Effect.BEGIN), (_WITHIN, Effect.WITHIN_TRANSACTION), (_END, Effect.END)):
+            if pattern.match(code, start):
+                return effect
+        if re.compile(self.settings, re.DOTALL).match(code, start):
+            if code.startswith("use", start) or "search_path" in code:  # A short name may now mean another object.
+                for name in [name for name in temporaries if len(name) < 3]:
+                    del temporaries[name]
+            return Effect.SETTING
+        reads = re.compile(self.reads, re.DOTALL).match(code, start)
+        if reads and not re.search(self.nested_writes, code):
+            return Effect.READ
+        if temporary := self._on_temporary(code, start, bool(reads), names, temporaries):
+            return temporary
+        return Effect.WRITE if reads or _VERBS.match(code, start) else Effect.UNKNOWN
+
+    def _on_temporary(self, code: str, start: int, reads: bool, names: Names, known: Temporaries) -> Effect | None:
+        def name_of(match: re.Match[str]) -> tuple[str, ...]:
+            name = names(*match.span("name"))
+            if len(name) > 1 and name[0] == self.temporary_schema:
+                known.setdefault(name[-1:], "table")
+                return name[-1:]
+            return name
+
+        def is_all(match: re.Match[str]) -> bool:
+            return not re.search(self.nested_writes, code[: match.start()] + code[match.end() :])
+
+        if (created := CREATE.match(code, start)) and is_all(created):
+            if not created["temporary"] and names(*created.span("name"))[:-1] != (self.temporary_schema,):
+                return None
+            # Without a schema of their own, `if not exists` may find a lasting table and leave it to have the name.
+            if created["name"] != "identifier" and (self.temporary_schema or not created["if_missing"]):
+                known[name_of(created)] = created["kind"]
+            return Effect.TEMPORARY_OBJECT
+        if reads and self.temporary_schema and (created := SELECT_INTO_TEMPORARY.search(code)) and is_all(created):
+            known[name_of(created)] = "table"
+            return Effect.TEMPORARY_OBJECT
+        if (changed := _OBJECT.match(code, start)) and (kind := known.get(name := name_of(changed))):
+            rest = _OWN_COLUMNS if changed["alter"] else _NOTHING_MORE
+            fits = kind == (changed["kind"] or "table") or code.startswith("comment", start)
+            if not fits or not (changed["index"] or rest.match(code, changed.end())):
+                return None
+            if changed["drop"]:
+                del known[name]
+            return Effect.TEMPORARY_OBJECT
+        # Only a table will do: a write to a temporary view can reach the table under it.
+        rest_of = _ROWS_OF.sub(lambda match: "?" if known.get(name_of(match)) == "table" else match[0], code)
+        if rest_of != code and (reads or rest_of.lstrip()[0] == "?") and not re.search(self.nested_writes, rest_of):
+            return Effect.TEMPORARY_ROWS
+        return None
