@@ -220,8 +220,7 @@ class Session(ABC):
         with self._open(sql, limit, for_json) as stream:
             yield stream
 
-    @contextmanager
-    def _open(self, sql: str, limit: int | None, for_json: bool) -> Iterator[RowStream]:
+    def _open(self, sql: str, limit: int | None, for_json: bool) -> AbstractContextManager[RowStream]:
         """The one way to the warehouse for SQL text. A script is judged whole before any of it is sent."""
         if "\0" in sql:  # Drivers take it for the end of the text, and would run what stands before it.
             raise DatabaseError("The SQL holds a NUL character. Was it saved as UTF-16?")
@@ -237,6 +236,12 @@ class Session(ABC):
             script = [statement for statement in script if statement.effect not in _CONTROLS]
         # After a failure, only the objects that were there before and after the script are sure to be.
         self._temporaries = dict(self._temporaries.items() & temporaries.items())
+        return self._sending(script, temporaries, limit, for_json)
+
+    @contextmanager
+    def _sending(
+        self, script: list[Statement], temporaries: Temporaries, limit: int | None, for_json: bool
+    ) -> Iterator[RowStream]:
         try:
             with self._send_script(script, limit, for_json) if script else nullcontext(RowStream()) as stream:
                 yield stream

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
+from rpc_server.adapters.sqltext import excerpt, with_left_out
 from rpc_server.artifacts import compile_cache
 from rpc_server.artifacts.manifest_json import compiled_path, manifest_chunks
 from rpc_server.compiler import Compiled, Compiler
@@ -24,6 +28,8 @@ if TYPE_CHECKING:
 
 # SQL that read any of these may differ from one compile to the next, though no file has changed.
 _VOLATILE = frozenset({WAREHOUSE, "graph", "model", "modules", "run_started_at", "invocation_id", "selected_resources"})
+
+logger = logging.getLogger(__name__)
 
 Progress = Callable[[int, int], None]
 
@@ -142,16 +148,23 @@ class TargetWriter:
 
 def _compile(compiler: Compiler, node: Node, session: Session) -> Compiled | Diagnostic | None:
     """None for a node that only fails because another is broken, which has been reported already."""
-    # Nobody asked for this compile, so it must leave nothing in the warehouse.
-    session.begin(discard=True)
     try:
         return compiler.compile(node, session)
     except Cancelled:
         raise
     except Error as error:
-        return None if "broken" in error.data else problem_of(error, node)
+        if "broken" in error.data:
+            return None
+        problem = problem_of(error, node)
+        return replace(problem, message=with_left_out(problem.message, session.left_out))
     finally:
-        session.rollback()
+        for statement in session.left_out:
+            logger.info(
+                "Left out of the compile of %s, because it writes: %s",
+                node.unique_id,
+                compiler.project.secrets.mask(excerpt(statement)),
+            )
+        session.reset()
 
 
 def _sql_of(compiled: dict[str, Compiled]) -> dict[str, str]:

@@ -16,6 +16,7 @@ class CompileSqlResult(TypedDict):
     raw_sql: str
     compiled_sql: str
     timing: list[Timing]
+    left_out: NotRequired[list[str]]
 
 
 class Table(TypedDict):
@@ -30,6 +31,8 @@ class RunSqlResult(TypedDict):
     compiled_sql: str
     timing: list[Timing]
     table: Table
+    rows_affected: NotRequired[int]
+    left_out: NotRequired[list[str]]
 
 
 class Progress(TypedDict):
@@ -420,6 +423,7 @@ class RunSqlParams(TypedDict, total=False):
     limit: int | None
     cte: str | None
     commit: bool | None
+    read_only: bool | None
     timeout_seconds: float | None
     timeout: float | None
     task_tags: dict[str, Any] | None

@@ -18,7 +18,7 @@ def adapter_for(output, project_dir, secrets=None, confined=False):
 
 def run(adapter, sql, scope=None, **options):
     """One request, as `run_sql` makes it. The rows are strict JSON, read without rounding."""
-    with adapter.session(scope or Scope()) as session:
+    with adapter.session(scope or Scope(), writes=True) as session:
         session.begin()
         table = session.run(sql, **options)
     rows = json.loads(bytes(table.rows), parse_float=Decimal, parse_constant=_refuse)

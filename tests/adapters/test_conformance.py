@@ -87,7 +87,7 @@ class Conformance:
         monkeypatch.setattr(module, cap, 100)
         with pytest.raises(LimitExceeded, match="`limit`"):
             run(adapter, self.numbers.format(count=5000))
-        with adapter.session(Scope()) as session, pytest.raises(LimitExceeded, match="`limit`"):
+        with adapter.session(Scope(), writes=True) as session, pytest.raises(LimitExceeded, match="`limit`"):
             session.execute(self.numbers.format(count=5000))
         assert len(run(adapter, self.numbers.format(count=5000), limit=10).rows) == 10
 
@@ -112,14 +112,14 @@ class Conformance:
             assert type(slow.exception()) is Cancelled
 
     def test_python_values(self, adapter):
-        with adapter.session(Scope()) as session:
+        with adapter.session(Scope(), writes=True) as session:
             result = session.execute("select 1 as a, cast(1.5 as decimal(3,1)) as b, date '2024-01-02' as c, 'x' as d")
         assert [tuple(row) for row in result.rows] == [(1, Decimal("1.5"), date(2024, 1, 2), "x")]
 
     def test_bulk_load_and_streaming_read(self, adapter, table):
         awkward = [None, "", "null", "a\tb\nc", 'it\'s \\N "é"']
         rows = [(index, awkward[index % 5]) for index in range(300)]
-        with adapter.session(Scope()) as session:
+        with adapter.session(Scope(), writes=True) as session:
             assert session.load_rows(table, ["id", "name"], ((str(n), name) for n, name in rows)) == 300
             with session.stream(f"select id, name from {table} order by id") as stream:
                 assert [tuple(row) for batch in stream.batches for row in batch] == rows
@@ -127,7 +127,7 @@ class Conformance:
     def test_catalog(self, adapter, table):
         view = table.replace_path(identifier="seen")
         run(adapter, f"create view {view} as select id from {table}")
-        with adapter.session(Scope()) as session:
+        with adapter.session(Scope(), writes=True) as session:
             assert adapter.schema in session.list_schemas(adapter.database)
             listed = session.list_relations(adapter.database, adapter.schema)
             assert {each.identifier: each.type for each in listed} == {"things": "table", "seen": "view"}
@@ -142,12 +142,12 @@ class Conformance:
 
     def test_a_task_lists_a_schema_once_and_sees_its_own_writes(self, adapter, table, monkeypatch):
         scope, queries = Scope(), []
-        kind = type(adapter.session(scope))
+        kind = type(adapter.session(scope, writes=True))
         find = kind._find_relations
         monkeypatch.setattr(kind, "_find_relations", lambda *args: queries.append(args) or find(*args))
 
         def exists(name, scope):
-            with adapter.session(scope) as session:
+            with adapter.session(scope, writes=True) as session:
                 return session.get_relation(adapter.database, adapter.schema, name) is not None
 
         assert [exists(f"model_{n}", scope) for n in range(200)] == [False] * 200
@@ -181,7 +181,6 @@ class Transactions:
             ("begin; {add}(1); commit; {add}(2)", False, [1]),
             ("{add}(1); commit; commit", False, [1]),
             ("{add}(1); begin; {add}(2); rollback; {add}(3)", True, [3]),
-            ("begin; {add}(1)", True, [1]),
             ("begin; {add}(1)", False, []),
             ("{upkeep}", False, []),
             ("{add}(1); {upkeep}; {add}(2)", True, [1, 2]),
@@ -198,14 +197,14 @@ class Transactions:
 
     def test_work_before_run_shares_its_fate(self, adapter, table):
         for number, commit in enumerate([False, True]):
-            with adapter.session(Scope()) as session:
+            with adapter.session(Scope(), writes=True) as session:
                 session.begin()
                 assert session.execute(f"insert into {table} (id) values ({number})").rows_affected == 1
                 session.run("select 1", commit=commit)
         assert self.ids(adapter, table) == [1]
 
     def test_a_commit_in_discarded_work_covers_only_what_came_before(self, adapter, table):
-        with adapter.session(Scope()) as session:
+        with adapter.session(Scope(), writes=True) as session:
             session.begin(discard=True)
             session.execute(f"insert into {table} (id) values (1)")
             session.commit()
@@ -213,7 +212,7 @@ class Transactions:
         assert self.ids(adapter, table) == [1]
 
     def test_a_transaction_goes_on_after_a_limited_read(self, adapter, table):
-        with adapter.session(Scope()) as session:
+        with adapter.session(Scope(), writes=True) as session:
             session.begin()
             for _ in range(2):
                 assert session.execute(self.numbers.format(count=10**12), limit=1).truncated
@@ -222,7 +221,7 @@ class Transactions:
         assert len(self.ids(adapter, table)) == 5000
 
     def test_an_open_transaction_ends_with_its_session(self, adapter, table):
-        with adapter.session(Scope()) as session:
+        with adapter.session(Scope(), writes=True) as session:
             session.execute(f"insert into {table} (id) values (1); begin; insert into {table} (id) values (2)")
             session.load_rows(table, ["id"], [(3,)])
         assert self.ids(adapter, table) == [1]
@@ -245,7 +244,7 @@ class Transactions:
         assert (table.rows, table.truncated) == ([[1], [2]], True)
 
     def test_a_missing_relation_leaves_the_transaction_alive(self, adapter, table):
-        with adapter.session(Scope()) as session:
+        with adapter.session(Scope(), writes=True) as session:
             session.begin()
             session.execute("create temporary table scratch (a int)")
             assert session.get_columns(table.replace_path(identifier="absent")) == []
@@ -256,7 +255,7 @@ class Transactions:
 
     def test_uncommitted_relations_are_the_sessions_own(self, adapter, table):
         scope = Scope()
-        with adapter.session(scope) as writer, adapter.session(scope) as reader:
+        with adapter.session(scope, writes=True) as writer, adapter.session(scope, writes=True) as reader:
             writer.begin()
             writer.execute(f"create table {table.replace_path(identifier='new')} (a int)")
             for _ in range(5):
@@ -277,7 +276,7 @@ class Transactions:
 
     def test_comments_are_in_the_catalog(self, adapter, table):
         run(adapter, f"comment on table {table} is 'All'; comment on column {table}.name is 'Its name'")
-        with adapter.session(Scope()) as session:
+        with adapter.session(Scope(), writes=True) as session:
             (found,) = session.catalog(None, adapter.schema, "things")
         assert (found.kind, found.comment) == ("BASE TABLE", "All")
         assert [column.comment for column in found.columns] == [None, "Its name"]

@@ -43,7 +43,7 @@ def test_an_unused_session_neither_opens_the_file_nor_imports_the_driver(tmp_pat
     script = (
         "import sys, pathlib; from tests.adapters.bed import *\n"
         "with adapter_for({'type': 'duckdb', 'path': 'a.duckdb'}, pathlib.Path(sys.argv[1])) as adapter:\n"
-        "    with adapter.session(Scope()) as session: session.begin(); session.commit()\n"
+        "    with adapter.session(Scope(), writes=True) as session: session.begin(); session.commit()\n"
         "assert 'duckdb' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", f"import sys; sys.path[:0] = {sys.path!r}\n{script}", tmp_path], check=True)
@@ -71,7 +71,7 @@ def test_the_quick_encoding_equals_the_general_one(adapter):
         adapter,
         f"create table t as select *, {odd} from (select * exclude (empty_struct, tuple) from test_all_types())",
     )
-    with adapter.session(Scope()) as session, session.driver() as connection:
+    with adapter.session(Scope(), writes=True) as session, session.driver() as connection:
         table = connection.table("t")
         flat = [f'"{name}"' for name, dtype in zip(table.columns, table.types, strict=True) if flat_expression([dtype])]
     assert len(flat) > 35
@@ -90,7 +90,7 @@ def test_statements_with_rows_of_their_own(adapter, statement):
 
 def test_order_and_collations_survive_the_encoding(adapter):
     query = "select i, 'a' collate nocase, 'b' collate noaccent from range(300000) t(i) order by hash(i)"
-    with adapter.session(Scope()) as session:
+    with adapter.session(Scope(), writes=True) as session:
         expected = [list(row) for row in session.execute(query).rows]
     unordered = "set preserve_insertion_order = false; "
     assert run(adapter, unordered + query).rows == expected
@@ -189,7 +189,7 @@ def test_refusals_name_the_cause(tmp_path, output, message):
     ],
 )
 def test_state_does_not_pass_on(adapter, change, probe):
-    with adapter.session(Scope()) as bystander:
+    with adapter.session(Scope(), writes=True) as bystander:
         bystander.execute("select 1")  # Keeps the database open.
         before = value(adapter, probe)
         assert run(adapter, f"{change}; select {probe}").rows != [[before]]
@@ -197,14 +197,14 @@ def test_state_does_not_pass_on(adapter, change, probe):
 
 
 def test_a_requests_setting_is_not_seen_beside_it(adapter):
-    with adapter.session(Scope()) as session:
+    with adapter.session(Scope(), writes=True) as session:
         session.run("set default_order = 'desc'; set global integer_division = true")
         assert run(adapter, "select current_setting('default_order') = 'DESC', 7 / 2").rows == [[False, 3.5]]
 
 
 def test_a_hooks_changes_last_for_its_task(adapter):
     scope, probe = Scope(), "select current_setting('default_order'), count(*) from extra.t"
-    with adapter.session(scope) as hooks:
+    with adapter.session(scope, writes=True) as hooks:
         hooks.execute("set default_order = 'desc'; attach ':memory:' as extra; create table extra.t (a int)")
         assert run(adapter, probe, scope).rows == run(adapter, probe, scope).rows == [["DESC", 0]]
     with pytest.raises(DatabaseError, match="extra"):

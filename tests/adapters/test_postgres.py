@@ -38,7 +38,7 @@ def test_one_connection_serves_requests_in_turn(adapter):
 
 def test_a_full_pool_makes_others_wait(adapter):
     adapter._pool._size = 1
-    with adapter.session(Scope()) as holder:
+    with adapter.session(Scope(), writes=True) as holder:
         holder.execute("select 1")
         with pytest.raises(TimedOut):
             run(adapter, "select 1", Scope(0.1))
@@ -117,7 +117,7 @@ def test_a_statement_whose_connection_dies_is_not_sent_again(adapter, outside):
 
 def test_half_a_transaction_is_never_committed(adapter, outside):
     run(adapter, "create table t (a int)")
-    with adapter.session(Scope()) as session:
+    with adapter.session(Scope(), writes=True) as session:
         session.begin()
         session.execute("insert into t values (1)")
         outside(f"select count(pg_terminate_backend(pid)) {OURS}")
@@ -139,7 +139,7 @@ def test_a_kill_reaches_the_database(adapter, outside):
 
 def test_a_bulk_load_that_waits_for_a_lock_can_be_stopped(adapter):
     run(adapter, "create table t (a int)")
-    with adapter.session(Scope()) as holder, adapter.session(Scope(0.3)) as loader:
+    with adapter.session(Scope(), writes=True) as holder, adapter.session(Scope(0.3), writes=True) as loader:
         holder.execute("begin; lock table t")
         with pytest.raises(TimedOut):
             loader.load_rows(adapter.Relation.create(identifier="t"), ["a"], [(1,)])
@@ -199,6 +199,6 @@ def test_values_do_not_depend_on_the_sessions_formats(adapter):
 
 
 def test_described_types_are_whole(adapter):
-    with adapter.session(Scope()) as session:
+    with adapter.session(Scope(), writes=True) as session:
         columns = session.describe("select 'a'::varchar(10) a, 1::numeric(12,2) b, array[1] c -- note")
     assert [column.dtype for column in columns] == ["character varying(10)", "numeric(12,2)", "integer[]"]

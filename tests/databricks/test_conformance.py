@@ -41,7 +41,7 @@ class TestDatabricks(shared.Conformance):
         query = "select 1L as a, 1.50 as b, array('x') as c, named_struct('myField', 1, 'a b', current_date()) as d"
         nested = "STRUCT<myField:INT,`a b`:DATE>"
         assert run(adapter, query).types == ["BIGINT", "DECIMAL(3,2)", "ARRAY<STRING>", nested]
-        with adapter.session(Scope()) as session:
+        with adapter.session(Scope(), writes=True) as session:
             assert session.describe(query)[-1].dtype == "struct<myField:int,`a b`:date>"
 
     def test_a_value_that_python_cannot_hold_is_a_database_error(self, adapter):

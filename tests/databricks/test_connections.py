@@ -139,7 +139,7 @@ def test_an_expired_connection_is_replaced_unless_it_held_state(bed, adapter):
     run(adapter, "create table t (a int)")
     bed.service.sessions.clear()
     assert run(adapter, "insert into t values (1); select a from t").rows == [[1]]
-    with adapter.session(Scope()) as session:
+    with adapter.session(Scope(), writes=True) as session:
         session.execute("use catalog other")
         bed.service.sessions.clear()
         with pytest.raises(DatabaseError, match="expired"):

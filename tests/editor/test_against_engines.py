@@ -34,7 +34,7 @@ def postgresql(tmp_path_factory, postgres):
 
 
 def runs(desk, sql):
-    with desk.project.adapter.session(Scope()) as session:
+    with desk.project.adapter.session(Scope(), writes=True) as session:
         try:
             session.run(sql, commit=False)
         except DatabaseError:

@@ -75,7 +75,7 @@ class Desk:
         self.project = self._loader.load()
 
     def execute(self, sql):
-        with self.project.adapter.session(Scope()) as session:
+        with self.project.adapter.session(Scope(), writes=True) as session:
             return session.execute(sql).rows
 
     def check(self, text, model=None):

@@ -57,7 +57,7 @@ class Shop(Loaded):
     def run(self, text, scope=None, limit=None, hints=None):
         invocation = Invocation(scope or Scope(), args={"hints": hints})
         compiler = Compiler(self.project, invocation)
-        with self.project.adapter.session(invocation.scope) as session:
+        with self.project.adapter.session(invocation.scope, writes=True) as session:
             return session.execute(compiler.compile(compiler.request_node(text), session).sql, limit=limit)
 
     def rows(self, text, **options):

@@ -45,7 +45,7 @@ class Warehouse:
         project = self._loader.with_vars(self._loader.load(), vars)
         assert not project.manifest.diagnostics
         if self._held is None:  # Keeps DuckDB's file open between builds, as a run does.
-            self._held = project.adapter.session(Scope())
+            self._held = project.adapter.session(Scope(), writes=True)
             self._held.execute("select 1")
         return project
 
@@ -58,11 +58,11 @@ class Warehouse:
         nodes = [
             n for n in nodes if n.resource_type in REFABLE and not n.is_ephemeral and n.name in (names or [n.name])
         ]
-        with project.adapter.session(scope) as session:
+        with project.adapter.session(scope, writes=True) as session:
             ensure_schemas(map(project.relation, nodes), compiler, session, dry_run=dry_run)
         outcomes = {}
         for node in nodes:
-            with project.adapter.session(scope) as session:
+            with project.adapter.session(scope, writes=True) as session:
                 if tamper:
                     tamper(session)
                 outcomes[node.name] = materialize(node, compiler, session, dry_run=dry_run)
@@ -73,13 +73,13 @@ class Warehouse:
         return self.build(name, **options)[name]
 
     def rows(self, sql):
-        with self.load().adapter.session(Scope()) as session:
+        with self.load().adapter.session(Scope(), writes=True) as session:
             return [tuple(row) for row in session.execute(sql).rows]
 
     def contents(self):
         """Each relation's kind, comment, columns (name, type, comment) and sorted rows."""
         adapter = self.load().adapter
-        with adapter.session(Scope()) as session:
+        with adapter.session(Scope(), writes=True) as session:
             return {
                 table.relation.identifier: {
                     "kind": table.relation.type,

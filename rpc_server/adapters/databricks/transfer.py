@@ -12,10 +12,12 @@ from rpc_server.adapters.databricks import inserts
 from rpc_server.adapters.session import Session
 from rpc_server.adapters.transfer import Feed, Field, Transfer
 from rpc_server.cancellation import Scope
-from rpc_server.errors import Error
+from rpc_server.errors import Error, LimitExceeded
 
 #: Time to drop a staging table, which has to happen even when the task has run out of its own.
 CLEAN_UP_SECONDS = 60
+#: The warehouse holds the rows of these views in its plan, so there cannot be many.
+MAX_STAGED_VIEWS = 20
 
 _EXACT = {
     "boolean": "BOOLEAN",
@@ -57,6 +59,8 @@ class DatabricksTransfer(Transfer):
             places, source = {}, "(select 1) as nothing where false"
         elif (second := next(chunks, None)) is None:
             source = f"(values {', '.join(first)}) as staged({', '.join(places.values())})"
+        elif not self.session.writes:
+            source = self._views(name, list(places.values()), chain([first, second], chunks))
         else:
             source = self._table(name, types, chain([first, second], chunks))
         columns = ", ".join(
@@ -65,16 +69,28 @@ class DatabricksTransfer(Transfer):
         )
         self.session.execute(f"create or replace temporary view {self.quote(name)} as select {columns} from {source}")
 
+    def _views(self, name: str, columns: Sequence[str], chunks: Iterable[list[str]]) -> str:
+        """For a session that may create no table: a temporary view of each chunk."""
+        views: list[str] = []
+        for chunk in chunks:
+            if len(views) == MAX_STAGED_VIEWS:
+                raise LimitExceeded(
+                    "The outside table has too many rows to stage without a table, which a read-only request may not "
+                    "create. Filter it, pass `limit`, or pass `read_only: false`."
+                )
+            views.append(self.quote(f"{name}__{len(views)}"))
+            rows = f"(values {', '.join(chunk)}) as staged({', '.join(columns)})"
+            self.session.execute(f"create or replace temporary view {views[-1]} as select * from {rows}")
+        return f"({' union all '.join(f'select * from {view}' for view in views)}) as staged"
+
     def _table(self, name: str, types: Sequence[str], chunks: Iterable[list[str]]) -> str:
-        """Filled by another session, since the request's own may have promised to write nothing."""
         adapter = self.session.adapter
         table = adapter.Relation.create(adapter.database, adapter.schema, f"{name}__{os.urandom(6).hex()}").render()
         columns = ", ".join(f"c{index} {type_}" for index, type_ in enumerate(types))
         self._tables.append(table)
-        with adapter.session(self.session.scope, writes=True) as writer:
-            writer.execute(f"create table {table} ({columns})")
-            for chunk in chunks:
-                writer.execute(f"insert into {table} values\n" + ",\n".join(chunk), fetch=False)
+        self.session.execute(f"create table {table} ({columns})")
+        for chunk in chunks:
+            self.session.execute(f"insert into {table} values\n" + ",\n".join(chunk), fetch=False)
         return table
 
     def close(self) -> None:

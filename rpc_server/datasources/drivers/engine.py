@@ -32,7 +32,7 @@ class EngineDriver(Driver):
         profile = Profile("outside", "outside", adapter_class.type, 1, settings)
         adapter = adapter_class(profile, self.source.folder, Secrets())
         self.resources.callback(adapter.close)
-        return self.resources.enter_context(adapter.session(self.source.scope))
+        return self.resources.enter_context(adapter.session(self.source.scope, writes=True))
 
     @cached_property
     def session(self) -> Session:

@@ -74,6 +74,6 @@ def databricks_output(request):
 
 def _execute(output, sql):
     adapter = adapter_for(output)
-    with adapter.session(Scope()) as session:
+    with adapter.session(Scope(), writes=True) as session:
         session.execute(sql)
     adapter.close()

@@ -45,11 +45,11 @@ class Lake:
         project = self._loader.with_vars(self._loader.load(), vars)
         (node,) = (node for node in project.manifest.nodes.values() if node.name == name)
         invocation = Invocation(scope or Scope(), "run", log=lambda _, text: self.warnings.append(text), **options)
-        with project.adapter.session(invocation.scope) as session:
+        with project.adapter.session(invocation.scope, writes=True) as session:
             return materialize(node, Compiler(project, invocation), session)
 
     def session(self):
-        return self._loader.load().adapter.session(Scope())
+        return self._loader.load().adapter.session(Scope(), writes=True)
 
     def query(self, sql):
         with self.session() as session:
@@ -60,7 +60,7 @@ class Lake:
 
     def relations(self):
         adapter = self._loader.load().adapter
-        with adapter.session(Scope()) as session:
+        with adapter.session(Scope(), writes=True) as session:
             return {each.identifier: each.type for each in session.list_relations(adapter.database, self.schema)}
 
     def writes(self, bed):

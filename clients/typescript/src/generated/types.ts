@@ -12,6 +12,8 @@ export interface CompileSqlResult {
   raw_sql: string;
   compiled_sql: string;
   timing: Array<Timing>;
+  /** The statements of templates that were not run, because they write. Absent if there are none. */
+  left_out?: Array<string>;
 }
 
 export interface Table {
@@ -29,6 +31,10 @@ export interface RunSqlResult {
   compiled_sql: string;
   timing: Array<Timing>;
   table: Table;
+  /** The count of the last statement that changed rows. Absent if none did. */
+  rows_affected?: number;
+  /** The statements of templates that were not run, because they write. Absent if there are none. */
+  left_out?: Array<string>;
 }
 
 export interface Progress {
@@ -561,6 +567,8 @@ export interface RunSqlParams {
   cte?: string | null;
   /** Commit on success. True unless the server runs with `--dbt-rpc`. */
   commit?: boolean | null;
+  /** Refuse any write. True by default with `model` or `cte`. On a `--read-only` server it cannot be turned off. */
+  read_only?: boolean | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
   /** `timeout_seconds` under dbt-rpc's name. */
