@@ -83,6 +83,8 @@ class NodeResult(msgspec.Struct):
     verdict: Verdict = Verdict(Status.SKIPPED)
     compiled: Compiled | None = None
     timing: list[Timing] = []
+    #: The statements of its templates that were not run, because they write.
+    left_out: list[str] = []
 
     def enter(self, phase: str) -> None:
         """End the phase that is being timed, and begin this one, unless they are the same."""

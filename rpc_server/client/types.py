@@ -67,6 +67,7 @@ class NodeResult(TypedDict):
     column: NotRequired[int]
     failures: int | None
     adapter_response: dict[str, Any]
+    left_out: NotRequired[list[str]]
     batch_results: dict[str, Any] | None
     timing: list[NodeResultTiming]
     thread_id: str

@@ -143,6 +143,6 @@ def run_hook(sql: str, session: Session) -> Outcome:
     with suppress(msgspec.DecodeError):  # `before_begin` and `after_commit` render to JSON.
         sql = msgspec.json.decode(sql, type=_Hook).sql
     if sql.strip():
-        outcome.take(session.execute(sql, fetch=False))
+        outcome.take(session.execute_for_template(sql, fetch=False))
     session.commit()
     return outcome

@@ -27,7 +27,10 @@ def stores_failures(node: Node, invocation: Invocation) -> bool:
 def run_data_test(compiled: Compiled, compiler: Compiler, session: Session) -> Verdict:
     node = compiled.node
 
-    def store_failing_rows(sql: str) -> Relation:
+    def store_failing_rows(sql: str) -> Relation | str:
+        if not session.writes:  # The test still runs, on a server that is read-only.
+            session.left_out.append(f"create table {compiler.project.relation(node)} as {sql.strip()}")
+            return f"(\n{sql}\n) as failing_rows"
         return _store(node, sql, compiler, session)
 
     context = compiler.context(node, session, names={"store_failing_rows": store_failing_rows}, compiled=compiled)

@@ -109,7 +109,7 @@ def export_tested(results: Sequence[NodeResult], compiler: Compiler, locks: Writ
             continue
         reading = locks.hold(reading=[(node.database, node.schema, node.alias)], scope=invocation.scope)
         try:
-            with reading, project.adapter.session(invocation.scope) as session:
+            with reading, project.adapter.session(invocation.scope, writes=True) as session:
                 session.configure(node.config)
                 _Deployments(node, compiler, session, project.staging(session, invocation).access).deploy(sink, [])
         except Error as error:

@@ -65,10 +65,9 @@ def clone_node(result: NodeResult, compiler: Compiler, session: Session) -> Verd
 
 
 def compile_node(result: NodeResult, compiler: Compiler, session: Session) -> Verdict:
-    """Compile the node. What its macros write meanwhile is rolled back, where the warehouse has transactions."""
+    """Compile the node, and run nothing but its templates' own queries."""
     _refuse_broken(result.node, compiler)
     if result.node.resource_type != "seed":
-        session.begin()
         result.compiled = compiler.compile(result.node, session)
     result.enter("execute")
     return Verdict(Status.SUCCESS)

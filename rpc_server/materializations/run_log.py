@@ -7,6 +7,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from rpc_server.adapters.sqltext import excerpt
 from rpc_server.artifacts.results import NodeResult, Status
 from rpc_server.manifest.nodes import REFABLE, Node
 
@@ -38,6 +39,8 @@ class RunLog:
     def finished(self, result: NodeResult) -> None:
         node, status, message = result.node, result.verdict.status, result.verdict.message
         level = logging.ERROR if status.is_failure else logging.WARNING if status is Status.WARN else logging.INFO
+        for statement in result.left_out:
+            self._line(logging.WARNING, node, f"Left out of {_describe(node)}, because it writes: {excerpt(statement)}")
         text = f"{status.upper()} {_describe(node)} in {result.execution_time:.2f}s"
         self._line(level, node, f"{text}: {message}" if message else text)
         with self._lock:

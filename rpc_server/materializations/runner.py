@@ -13,6 +13,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from rpc_server.adapters import Session
+from rpc_server.adapters.sqltext import with_left_out
 from rpc_server.artifacts.results import NodeResult, Status, Verdict
 from rpc_server.cancellation import Scope
 from rpc_server.compiler import Compiler
@@ -36,8 +37,10 @@ class RunSettings:
     fail_fast: bool = False
     # What is done with each node.
     step: Step = execute_node
-    # False if `step` changes nothing in the warehouse, and so needs no schemas and no locks.
+    # Whether the run's sessions may write. One that may not needs no schemas and no locks.
     writes: bool = True
+    # False if the only nodes that may write are those that have a relation to fill, as a test with stored failures has.
+    every_node_writes: bool = True
     # Whether on-run-start and on-run-end run.
     hooks: bool = True
     # What is done with each of those hooks, given the names that it sees.
@@ -64,7 +67,7 @@ class Runner:
         start, end = (project_hooks(project, f"on-run-{at}") if self._settings.hooks else [] for at in ("start", "end"))
         self._log.begin(len(start) + len(selected) + len(end), self._settings.threads, project.config.target["name"])
         # One session spans the run, so that an embedded database stays open, with whatever on-run-start attached.
-        with project.adapter.session(self._task_scope) as session:
+        with project.adapter.session(self._task_scope, writes=self._settings.writes) as session:
             self._create_schemas((project.manifest.resources[unique_id] for unique_id in selected), session)
             strict = self._settings.fail_fast or project.config.flags.get("skip_nodes_if_on_run_start_fails")
             if not self._run_hooks(start, {}, session) and strict:
@@ -110,7 +113,8 @@ class Runner:
         result = NodeResult(self._project.manifest.resources[unique_id], threading.current_thread().name)
         try:
             self._node_scope.check()
-            with self._lock(result.node), self._project.adapter.session(self._node_scope) as session:
+            writes = self._settings.writes and (self._settings.every_node_writes or self._writes(result.node))
+            with self._lock(result.node), self._project.adapter.session(self._node_scope, writes=writes) as session:
                 self._attempt(result, self._settings.step, session)
         except Cancelled as reason:
             result.verdict = Verdict(Status.SKIPPED, reason.message)
@@ -137,6 +141,9 @@ class Runner:
             if isinstance(error, DatabaseError) and result.compiled:
                 blamed = blame(error, result.compiled, self._compiler)
             result.verdict = _failure(result.node, *(blamed or (self._outside_built_ins(error), "")))
+            message = with_left_out(str(result.verdict.message), session.left_out)
+            result.verdict = replace(result.verdict, message=message)
+        result.left_out, session.left_out = list(map(self._project.secrets.mask, session.left_out)), []
         result.leave()
 
     def _outside_built_ins(self, error: Exception) -> Exception:

@@ -29,8 +29,9 @@ def node(manifest_node: dict[str, Any]) -> dict[str, Any]:
 
 def node_result(result: NodeResult, manifest_node: dict[str, Any]) -> dict[str, Any]:
     """One entry of `results`."""
+    left_out = {"left_out": result.left_out} if result.left_out else {}
     own = result.freshness_fields() or {"agate_table": None}
-    return {**result.fields(), **own, **result.verdict.place, "node": node(manifest_node)}
+    return {**result.fields(), **left_out, **own, **result.verdict.place, "node": node(manifest_node)}
 
 
 def run_fields(results: list[dict[str, Any]], elapsed: float) -> dict[str, Any]:

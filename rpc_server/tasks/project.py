@@ -79,7 +79,7 @@ class GraphTask(RemoteCallableTask):
         threads, fail_fast = self.request.threads, self.request.params["fail_fast"]
         if self.compiles_only:
             return RunSettings(threads, fail_fast, step=compile_node, writes=False, hooks=False)
-        return RunSettings(threads, fail_fast)
+        return RunSettings(threads, fail_fast, writes=not self.services.policy.read_only, every_node_writes=self.writes)
 
     def plan(self, selected: Collection[str]) -> Plan:
         if self.compiles_only:

@@ -39,7 +39,7 @@ class RunOperationTask(RemoteCallableTask):
         compiler = Compiler(project, request.invocation(self.METHOD_NAME))
         message = None
         try:
-            with project.adapter.session(self.scope) as session:
+            with project.adapter.session(self.scope, writes=True) as session:
                 if self._sql is None:
                     macro = find_operation(project, request.params["macro"])
                     run_operation(macro, request.params.get("args", {}), compiler, session)

@@ -79,7 +79,7 @@ def test_a_profile_can_open_its_file_read_only(adapter, tmp_path):
 
 
 def test_profiles_that_differ_in_schema_use_the_file_at_once(adapter, tmp_path):
-    with adapter.session(Scope()) as busy, duckdb_for(tmp_path, schema="other") as other:
+    with adapter.session(Scope(), writes=True) as busy, duckdb_for(tmp_path, schema="other") as other:
         busy.execute("select 1")
         assert value(other, "1") == 1
 
@@ -89,7 +89,7 @@ def test_an_editor_takes_no_lock_and_sees_changes(adapter, tmp_path):
         return [column.name for column in session.get_columns(adapter.Relation.create("shop", "main", "t"))]
 
     run(adapter, "create table t (a int)")
-    with adapter.session(Scope()) as building:
+    with adapter.session(Scope(), writes=True) as building:
         building.execute("select 1")
         with adapter.browsing_session(Scope()) as typing:
             assert names(typing) == ["a"]
@@ -106,7 +106,7 @@ def test_an_editor_takes_no_lock_and_sees_changes(adapter, tmp_path):
 @pytest.fixture
 def attached(adapter):
     """Another client's request, which has attached `mine` and is still going on."""
-    with adapter.session(Scope()) as session:
+    with adapter.session(Scope(), writes=True) as session:
         session.execute("attach ':memory:' as mine; create table mine.t as select 1 as a")
         yield session
         assert session.execute("select a, (select count(*) from (show databases)) from mine.t").rows == [(1, 2)]
@@ -159,7 +159,7 @@ def test_a_setting_of_the_engine_reaches_no_other_request(adapter, monkeypatch):
     monkeypatch.setattr(containment, "ALONE_WAIT_SECONDS", 0)
     limit = "current_setting('memory_limit')"
     before = value(adapter, limit)
-    with adapter.session(Scope()) as first:
+    with adapter.session(Scope(), writes=True) as first:
         assert first.execute(f"set memory_limit = '128MiB'; select {limit}").rows == [("128.0 MiB",)]
         assert value(adapter, limit) == before
         with pytest.raises(DatabaseError, match="`threads` is one setting for all"):
@@ -168,7 +168,7 @@ def test_a_setting_of_the_engine_reaches_no_other_request(adapter, monkeypatch):
 
 def test_a_hooks_setting_holds_for_its_run_alone(adapter):
     probe = "select 7 / 2, current_setting('timezone') = 'Asia/Tokyo'"
-    with adapter.session(task := Scope()) as hooks:
+    with adapter.session(task := Scope(), writes=True) as hooks:
         hooks.execute("set integer_division = true; set timezone = 'Asia/Tokyo'")
         assert run(adapter, probe, Scope(part_of=task)).rows == [[3, False]]
         assert run(adapter, probe).rows == [[3.5, False]]

@@ -91,7 +91,7 @@ class Job:
         if self.dry_run or self._has_guard or not (lock := self.statements.lock(self.target)):
             yield
             return
-        with self.adapter.session(self.session.scope) as guard:
+        with self.adapter.session(self.session.scope, writes=True) as guard:
             guard.begin()
             for sql in lock:
                 guard.execute(sql, fetch=False)

@@ -38,7 +38,7 @@ def recovering(job: Job) -> Iterator[None]:
 
 def _undo(job: Job) -> None:
     try:
-        with job.adapter.session(Scope(UNDO_SECONDS, part_of=job.session.scope)) as session:
+        with job.adapter.session(Scope(UNDO_SECONDS, part_of=job.session.scope), writes=job.session.writes) as session:
             job.statements.prepare(session)
             if job.unfinished:
                 session.execute(job.statements.drop(job.target))

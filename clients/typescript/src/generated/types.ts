@@ -75,6 +75,8 @@ export interface NodeResult {
   failures: number | null;
   /** `_message`, and for a relation that was built `code` and `rows_affected`. */
   adapter_response: Record<string, unknown>;
+  /** The statements of templates that were not run, because they write. Absent if there are none. */
+  left_out?: Array<string>;
   /** A microbatch model's `successful` and `failed` batches, each a start and an end. */
   batch_results: Record<string, unknown> | null;
   timing: Array<NodeResultTiming>;
