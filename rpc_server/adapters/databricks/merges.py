@@ -86,18 +86,6 @@ def replace_by_merge(new: Increment, keys: Sequence[str], conditions: Sequence[s
     )
 
 
-def snapshot_merge(new: Increment, scd_id: str, valid_to: str, is_open: str) -> str:
-    closes = f"{is_open} and {SOURCE}.dbt_change_type in ('update', 'delete')"
-    return "\n".join(
-        [
-            f"merge into {new.target} as {DEST}\nusing {new.source} as {SOURCE}",
-            f"on {SOURCE}.{scd_id} = {DEST}.{scd_id}",
-            _when("matched", closes, f"update set {valid_to} = {SOURCE}.{valid_to}"),
-            _when("not matched", f"{SOURCE}.dbt_change_type = 'insert'", f"insert {_values(new.columns, SOURCE)}"),
-        ]
-    )
-
-
 def _same(keys: Sequence[str]) -> str:
     return " and ".join(f"t.{key} <=> s.{key}" for key in keys)
 

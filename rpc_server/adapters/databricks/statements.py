@@ -271,11 +271,6 @@ class DatabricksStatements(Statements):
         window = f"{moment} >= '{new.batch[0]}' and {moment} < '{new.batch[1]}'"
         return [merges.replace_where(new, [*new.predicates, window], only=window)]
 
-    def snapshot_merge(
-        self, target: Relation, changes: Relation, columns: Sequence[str], scd_id: str, valid_to: str, is_open: str
-    ) -> list[str]:
-        return [merges.snapshot_merge(Increment(target, changes, columns, columns), scd_id, valid_to, is_open)]
-
     # After the rows are in place
 
     def apply_metadata(self, relation: Relation) -> list[str]:

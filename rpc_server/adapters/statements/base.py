@@ -50,6 +50,10 @@ class Statements:
     clones_tables: ClassVar[bool] = False
     # The user-defined functions that can be built: each a `type` and a language, such as ("scalar", "sql").
     function_kinds: ClassVar[tuple[tuple[str, str], ...]] = ()
+    # Whether `sql_header` is sent with each statement that holds the model's query, since nothing outlasts one.
+    header_in_each_statement: ClassVar[bool] = False
+    # Whether a view may take the place of a table without a full refresh.
+    views_replace_tables: ClassVar[bool] = True
     has_grants: ClassVar[bool] = True
     # Whether a relation that replaces another may come with the old one's grants.
     inherits_grants: ClassVar[bool] = True
@@ -75,6 +79,8 @@ class Statements:
         "timestamp": "timestamp without time zone",
         "text": "text",
     }
+    # The type of whole numbers that `bigint` cannot hold. `{}` stands for their digits.
+    wide_integer_type: ClassVar[str] = "decimal({},0)"
     max_decimal_digits: ClassVar[int] = 38
     # `{now}` stands for the macro current_timestamp.
     snapshot_time: ClassVar[str] = "{now}::timestamp"
@@ -224,6 +230,10 @@ class Statements:
 
     def _create(self, replace: bool) -> str:
         return "create or replace" if replace else "create"
+
+    def can_clone_over(self, existing: Relation) -> bool:
+        """Whether `clone` can replace this. If not, it is moved out of the way first."""
+        return existing.is_table
 
     # Relations that refresh themselves. An engine lists its kinds in `materializations`.
 
@@ -389,6 +399,14 @@ class Statements:
 
         Its `dbt_change_type` is 'insert', 'update' or 'delete'. `is_open` is true of DEST's current versions.
         """
+        if not self.adapter.supports_transactions:  # It takes one statement, then, to change all or nothing.
+            return [
+                f"merge into {target} as {DEST}\nusing {changes} as {SOURCE}\non {SOURCE}.{scd_id} = {DEST}.{scd_id}\n"
+                f"when matched and {is_open} and {SOURCE}.dbt_change_type <> 'insert' "
+                f"then update set {valid_to} = {SOURCE}.{valid_to}\n"
+                f"when not matched and {SOURCE}.dbt_change_type = 'insert' "
+                f"then insert ({self.names(columns)}) values ({self.names(columns, f'{SOURCE}.')})"
+            ]
         return [
             f"update {target} as {DEST} set {valid_to} = {SOURCE}.{valid_to}\nfrom {changes} as {SOURCE}\n"
             f"where {SOURCE}.{scd_id} = {DEST}.{scd_id} and {SOURCE}.dbt_change_type <> 'insert' and {is_open}",
@@ -417,6 +435,10 @@ class Statements:
     def comment_on_columns(self, relation: Relation, texts: Mapping[str, str]) -> list[str]:
         quote = self.adapter.quote
         return [f"comment on column {relation}.{quote(name)} is {self.literal(text)}" for name, text in texts.items()]
+
+    def privilege(self, name: str) -> str:
+        """Return the one spelling of a privilege."""
+        return name.lower()
 
     def current_grants(self, session: Session, relation: Relation) -> Iterable[tuple[str, str]]:
         """Each privilege that was granted on the relation, with its grantee."""

@@ -23,10 +23,10 @@ def grant_changes(
     if not statements.has_grants:
         statements.model.warn(f"{statements.adapter.type} has no grants, so the config `grants` has no effect.")
         return []
-    wanted = {privilege.lower(): as_list(grantees) for privilege, grantees in grants.items()}
+    wanted = {statements.privilege(privilege): as_list(grantees) for privilege, grantees in grants.items()}
     held: defaultdict[str, list[str]] = defaultdict(list)
     for privilege, grantee in statements.current_grants(session, relation) if revoke else ():
-        held[privilege.lower()].append(grantee)
+        held[statements.privilege(privilege)].append(grantee)
     changes = []
     for privilege, grantees in held.items():
         if extra := _without(grantees, wanted.get(privilege, [])):

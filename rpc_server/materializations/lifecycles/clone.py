@@ -8,7 +8,7 @@ from rpc_server.adapters import Relation
 from rpc_server.manifest.nodes import Node
 from rpc_server.materializations.lifecycles import steps
 from rpc_server.materializations.lifecycles.job import Job
-from rpc_server.materializations.lifecycles.replace import replace_with_view
+from rpc_server.materializations.lifecycles.replace import replace_with_view, set_aside
 
 
 def as_clone(node: Node, original: Relation) -> Node:
@@ -31,10 +31,12 @@ def build(job: Job) -> None:
     can_clone = job.context.call_macro("can_clone_table")
     found = job.session.get_relation(original.database, original.schema, original.identifier) if can_clone else None
     if found and found.is_table:
-        if job.existing and not job.existing.is_table:
-            job.drop(job.existing)
         job.replaced = True
-        job.write_main(job.context.call_macro("create_or_replace_clone", job.target, original))
+        statements = job.context.call_macro("create_or_replace_clone", job.target, original)
+        if job.existing and not job.statements.can_clone_over(job.existing):
+            set_aside(job, lambda: job.write_main(statements))
+        else:
+            job.write_main(statements)
     else:
         job.target = job.target.incorporate(type="view")
         replace_with_view(job, job.compile())

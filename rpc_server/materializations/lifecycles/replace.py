@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from rpc_server.adapters.recording import if_readable
@@ -92,6 +94,8 @@ def replace_with_view(job: Job, sql: str) -> None:
     in_place = statements.replace_mode(job.existing, job.target) is Replace.IN_PLACE
     if in_place and not (own_macro and _is_in_macros_way(job)):
         create(job.target, _make_way(job))
+    elif not job.transactional and not job.target.can_be_renamed:
+        set_aside(job, partial(create, job.target, False))
     else:
         create(staging := statements.suffixed(job.target, statements.staging_suffix), False)
         _swap(job, staging)
@@ -148,15 +152,20 @@ def _make_way(job: Job) -> bool:
 
 
 def _swap(job: Job, staging: Relation) -> None:
+    set_aside(job, lambda: job.write(job.statements.rename(staging, job.target)))
+
+
+def set_aside(job: Job, put_in_place: Callable[[], None]) -> None:
+    """Keep the old relation as a backup until the new one has its name."""
     statements, existing = job.statements, job.existing
     backup = None
-    if existing and statements.swaps_by_backup:
+    if existing and statements.swaps_by_backup and (job.transactional or statements.can_set_aside(existing)):
         backup = statements.suffixed(existing, BACKUP_SUFFIX)
         job.write(statements.rename(existing, backup))
     elif existing:
         job.write(statements.release(job.session, existing))
         job.drop(existing)
-    job.write(statements.rename(staging, job.target))
+    put_in_place()
     job.backup = backup
     if not job.transactional:
         job.commit()

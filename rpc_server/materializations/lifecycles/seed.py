@@ -149,7 +149,7 @@ class SeedRows(Rows):
                 f"Column '{column.name}' has a number of {column.digits} digits, and {self._job.adapter.type} keeps "
                 f"{statements.max_decimal_digits} exactly. Give it a text or floating-point type in `column_types`."
             )
-        return f"decimal({max(column.digits, 38)},0)"
+        return statements.wide_integer_type.format(max(column.digits, 38))
 
 
 def _castable(declared: str) -> str:

@@ -34,7 +34,7 @@ def begin_undoably(job: Job) -> None:
 
 
 def send_header(job: Job) -> None:
-    if (header := job.config.get("sql_header")) and header.strip():
+    if (header := job.config.get("sql_header")) and header.strip() and not job.statements.header_in_each_statement:
         job.write(header)
 
 
