@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any, ClassVar, Self
 
 from msgspec import Struct, structs
@@ -84,7 +85,7 @@ class Relation(Struct, frozen=True, dict=True):
     #: Whether a subquery in `from` needs a name.
     require_alias: ClassVar[bool] = True
     #: The warehouse's own words for the parts of a name, such as `dataset`, which dbt takes in configs and sources.
-    part_aliases: ClassVar[Mapping[str, str]] = {}
+    part_aliases: ClassVar[Mapping[str, str]] = MappingProxyType({})
     #: How a microbatch's filter reads the column that `event_time` names.
     event_time_column: ClassVar[str] = "{}"
     renameable_relations: ClassVar[frozenset[str]] = frozenset()

@@ -22,7 +22,9 @@ class DatabricksRelation(Relation, frozen=True, dict=True):
     temporary: bool = False
 
     quote_character: ClassVar[str] = "`"
-    part_aliases: ClassVar[Mapping[str, str]] = {"catalog": "database", "target_catalog": "target_database"}
+    part_aliases: ClassVar[Mapping[str, str]] = MappingProxyType(
+        {"catalog": "database", "target_catalog": "target_database"}
+    )
     require_alias: ClassVar[bool] = False
     renameable_relations: ClassVar[frozenset[str]] = frozenset({"table", "view"})
     StreamingTable: ClassVar[str] = "streaming_table"

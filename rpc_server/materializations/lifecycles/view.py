@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from rpc_server.adapters.recording import if_readable
 from rpc_server.adapters.statements import ViewChange
+from rpc_server.errors import CompilationError
 from rpc_server.materializations.lifecycles import steps
 from rpc_server.materializations.lifecycles.job import Job
 from rpc_server.materializations.lifecycles.replace import replace_with_view
