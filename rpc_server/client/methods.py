@@ -151,7 +151,9 @@ class Methods(Caller):
         self, *, wait: Literal[False], **params: Unpack[types.DocsGenerateParams]
     ) -> Task[types.CatalogResult]: ...
     def docs_generate(self, *, wait: bool = True, **params: Unpack[types.DocsGenerateParams]) -> Any:
-        """Compile the project, read its relations from the warehouse, and write target/catalog.json."""
+        """Compile the project, read its relations from the warehouse, and write target/catalog.json and the docs site,
+        target/index.html.
+        """
         return (self.call if wait else self.start)("docs.generate", **params)
 
     @overload

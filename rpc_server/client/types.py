@@ -659,6 +659,7 @@ class ListParams(TypedDict, total=False):
 class DocsGenerateParams(TypedDict, total=False):
     compile: bool | None
     empty_catalog: bool | None
+    static: bool | None
     select: str | list[str] | None
     models: str | list[str] | None
     exclude: str | list[str] | None

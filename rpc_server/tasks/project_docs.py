@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import logging
 import time
 from typing import Any
 
 import msgspec
 
+from rpc_server.artifacts import docs_site
 from rpc_server.artifacts.catalog import Catalog
 from rpc_server.artifacts.results import NodeResult, Status
+from rpc_server.bundle import NOT_BUILT
 from rpc_server.context.invocation import Invocation
+from rpc_server.errors import Error
+from rpc_server.files import write_atomic
 from rpc_server.manifest.nodes import REFABLE, Node
 from rpc_server.tasks import wire
 from rpc_server.tasks.project import COMPILED_TYPES, GraphTask
 
 
 class DocsTask(GraphTask):
-    """Compiles the selection, then reads its relations. What does not compile is an error, and stops nothing."""
+    """Compiles the selection, reads its relations, and writes the docs site. What does not compile stops nothing."""
 
     METHOD_NAME = "docs.generate"
     resource_types = COMPILED_TYPES
@@ -37,8 +42,22 @@ class DocsTask(GraphTask):
                 catalog.read(self._described(), session)
         with self.writing_artifacts():
             catalog.write(self.project, invocation)
+            self._write_site(results, catalog)
         self.failed = bool(catalog.errors)
         return {**catalog.fields(), "results": self.entries(results), "generated_at": wire.timestamp(time.time())}
+
+    def _write_site(self, results: list[NodeResult], catalog: Catalog) -> None:
+        static = self.request.params.get("static")
+        if not docs_site.TEMPLATE.exists():
+            if static:
+                raise Error(NOT_BUILT)
+            self.log(logging.WARNING, f"The docs site was not written. {NOT_BUILT}")
+            return
+        compiled = [result.compiled for result in results if result.compiled]
+        manifest = self.services.projects.writer.manifest_json(self.project, compiled)
+        page = docs_site.site_page(manifest, catalog, {})
+        for name in ("index.html", "static_index.html") if static else ("index.html",):
+            write_atomic(self.project.config.target_path / name, page)
 
     def _described(self) -> list[Node]:
         resources = self.project.manifest.resources

@@ -70,7 +70,7 @@ export class Client extends Caller {
     return this.call("list", params, options);
   }
 
-  /** Compile the project, read its relations from the warehouse, and write target/catalog.json. */
+  /** Compile the project, read its relations from the warehouse, and write target/catalog.json and the docs site, target/index.html. */
   docsGenerate(params: Params<"docs.generate"> = {}, options?: CallOptions): Promise<Result<"docs.generate">> {
     return this.call("docs.generate", params, options);
   }

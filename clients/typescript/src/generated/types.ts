@@ -1006,6 +1006,8 @@ export interface DocsGenerateParams {
   compile?: boolean | null;
   /** Do not read the warehouse's catalog. */
   empty_catalog?: boolean | null;
+  /** Write the docs site as target/static_index.html too. */
+  static?: boolean | null;
   /** The nodes to include, in dbt's selection syntax. */
   select?: string | Array<string> | null;
   /** An older name of `select`, which wins over it. */
