@@ -13,6 +13,10 @@ import msgspec
 
 from rpc_server.adapters.results import MAX_RESULT_BYTES, Batch, too_many_bytes
 
+#: How an adapter writes the null of a JSON value. It reads as any null does, but `json_nulls` can tell it from NULL.
+JSON_NULL = "null\t"
+
+_read_cells = msgspec.json.Decoder(list[list[msgspec.Raw]]).decode
 _encode = msgspec.json.Encoder(decimal_format="number", enc_hook=str).encode
 
 
@@ -57,6 +61,21 @@ def join_rows(chunks: Iterable[bytes]) -> msgspec.Raw:
         text += chunk
     text += b"]"
     return msgspec.Raw(text)
+
+
+def json_nulls(rows: msgspec.Raw, column_types: Iterable[str]) -> list[tuple[int, int]]:
+    """The row and column of each cell that was written as `JSON_NULL`."""
+    columns = [index for index, name in enumerate(column_types) if name.lower() in ("json", "jsonb", "variant")]
+    if not columns or JSON_NULL.encode() not in (text := bytes(rows)):
+        return []
+    # Decoding drops the tab. So the marked cells are those that are no longer null once the mark is replaced.
+    null, replaced = msgspec.Raw(b"null"), _read_cells(text.replace(JSON_NULL.encode(), b"0"))
+    return [
+        (number, column)
+        for number, row in enumerate(_read_cells(text))
+        for column in columns
+        if row[column] == null and replaced[number][column] != null
+    ]
 
 
 def gather_rows(batches: Iterable[Batch]) -> list[Any]:

@@ -57,13 +57,15 @@ class QueryResult(Struct):
     left_out: str | None = None
 
 
-class JsonTable(Struct):
+class JsonTable(Struct, omit_defaults=True):
     """The `table` of an answer. `rows` is JSON text already."""
 
     column_names: list[str]
     column_types: list[str]
     rows: Raw
     truncated: bool
+    #: The row and column of each null in `rows` that is a JSON value, and not NULL.
+    json_nulls: list[tuple[int, int]] = []
 
 
 class CatalogTable(Struct):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Final, NamedTuple, Self
 
 from rpc_server.adapters.column import Column
 from rpc_server.adapters.effects import Effect, Temporaries
-from rpc_server.adapters.encoding import encode_rows, gather_rows, join_rows
+from rpc_server.adapters.encoding import encode_rows, gather_rows, join_rows, json_nulls
 from rpc_server.adapters.relation import Relation
 from rpc_server.adapters.results import Batch, CatalogTable, JsonTable, QueryResult, RowStream, unique_names
 from rpc_server.adapters.sqltext import Statement
@@ -209,7 +209,8 @@ class Session(ABC):
             self.commit()
         else:
             self.rollback()
-        return JsonTable(unique_names(stream.column_names), stream.column_types, rows, stream.truncated)
+        names, types = unique_names(stream.column_names), stream.column_types
+        return JsonTable(names, types, rows, stream.truncated, json_nulls(rows, types))
 
     @contextmanager
     def stream(self, sql: str, limit: int | None = None, *, for_json: bool = False) -> Iterator[RowStream]:

@@ -24,6 +24,7 @@ class Table(TypedDict):
     column_types: list[str]
     rows: list[list[Any]]
     truncated: bool
+    json_nulls: NotRequired[list[list[int]]]
 
 
 class RunSqlResult(TypedDict):

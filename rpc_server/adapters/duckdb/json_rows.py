@@ -14,6 +14,7 @@ from typing import Any
 import msgspec
 
 from rpc_server.adapters import iso8601
+from rpc_server.adapters.encoding import JSON_NULL
 from rpc_server.adapters.results import MAX_RESULT_BYTES, too_many_bytes
 from rpc_server.adapters.sqltext import literal
 
@@ -91,7 +92,9 @@ def _scalar(sql: str, dtype: Any) -> str:
     if kind == "variant" or str(dtype) == "JSON":
         # DuckDB's JSON may hold NaN and trailing commas.
         text = f"{sql}::json::varchar"
-        return rf"case when regexp_matches({text}, '(?i)nan|inf|,\s*[\]}}]') then {_marked('j', text)} else {text} end"
+        odd = rf"when regexp_matches({text}, '(?i)nan|inf|,\s*[\]}}]') then {_marked('j', text)}"
+        null = rf"when regexp_matches({text}, '^\s*null') and {sql} is not null then '{JSON_NULL}'"
+        return f"case {null} {odd} else {text} end"
     return f"to_json({text})::varchar"
 
 

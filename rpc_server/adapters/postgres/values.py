@@ -15,7 +15,7 @@ from psycopg.pq.abc import PGresult
 from psycopg.types.hstore import HstoreLoader
 
 from rpc_server.adapters import iso8601
-from rpc_server.adapters.encoding import encode_rows
+from rpc_server.adapters.encoding import JSON_NULL, encode_rows
 from rpc_server.adapters.results import Batch
 
 #: Types from this OID up belong to one database, and only its catalog can say what they are.
@@ -121,7 +121,7 @@ def _adapters(for_json: bool, moments_as_text: bool) -> AdaptersMap:
     assert text is not None
     loaders: dict[str, Any] = dict.fromkeys(("uuid", "inet", "cidr", *_RANGES), text)
     if for_json:
-        loaders |= {"json": _loader(Raw), "jsonb": _loader(Raw), "interval": _loader(iso8601.duration)}
+        loaders |= {"json": _loader(_json), "jsonb": _loader(_json), "interval": _loader(iso8601.duration)}
     if for_json or moments_as_text:
         loaders |= {"time": text, "timetz": _loader(iso8601.time_of_day)}
     if moments_as_text:
@@ -129,6 +129,10 @@ def _adapters(for_json: bool, moments_as_text: bool) -> AdaptersMap:
     for name, loader in loaders.items():
         adapters.register_loader(name, loader)
     return adapters
+
+
+def _json(text: str) -> Raw:
+    return Raw(JSON_NULL if text.strip() == "null" else text)
 
 
 def _loader(convert: Callable[[str], Any]) -> type[Loader]:

@@ -24,6 +24,8 @@ export interface Table {
   rows: Array<Array<unknown>>;
   /** Whether `limit` cut rows off. */
   truncated: boolean;
+  /** The row and column, from 0, of each null in `rows` that is a JSON value and not NULL. Absent if there are none. */
+  json_nulls?: Array<Array<number>>;
 }
 
 export interface RunSqlResult {

@@ -70,7 +70,7 @@ function FailingRows({ sql }: { sql: string }) {
   const rows = useSignal<Table | string>("Fetching the failing rows…");
   useEffect(() => {
     const controller = new AbortController();
-    fetchRows({ sql: asTemplate(sql), limit: MAX_ROWS, commit: false }, controller.signal).then(
+    fetchRows({ sql: asTemplate(sql), limit: MAX_ROWS, read_only: true }, controller.signal).then(
       ({ table }) => {
         rows.value = table.length ? table : "The test's query finds no rows now.";
       },

@@ -12,7 +12,7 @@ import type { Tab } from "../tabs/tab";
 import { current, tabs } from "../tabs/tabs";
 import { parseWithTable, type Table } from "./table";
 
-export type Rows = Omit<RunSqlResult, "table"> & { table: Table; rows_affected?: number };
+export type Rows = Omit<RunSqlResult, "table"> & { table: Table };
 
 export type Run =
   | { state: "running"; started: number; controller: AbortController; before?: Table; pressedAgain?: boolean }

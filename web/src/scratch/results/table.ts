@@ -52,7 +52,7 @@ export class Table {
   private jsonNulls: Set<string>;
 
   constructor(
-    wire: WireTable & { json_nulls?: number[][] },
+    wire: WireTable,
     private text: string,
     private starts: number[],
     longest: number[],
@@ -71,7 +71,7 @@ export class Table {
     const cells: Cell[] = [];
     eachItem(this.text, this.starts[index], (from, to, column) => {
       const json = this.text.slice(from, to).trim();
-      if (json === "null") cells.push(this.isJson[column] && this.jsonNulls.has(`${index},${column}`) ? json : null);
+      if (json === "null") cells.push(this.jsonNulls.has(`${index},${column}`) ? json : null);
       else cells.push(json[0] === '"' && !this.isJson[column] ? JSON.parse(json) : json);
     });
     return cells;
