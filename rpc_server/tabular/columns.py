@@ -25,7 +25,7 @@ _MARKS = {
     name: re.compile(rf"^ *(?:{pattern}) *$", re.MULTILINE | re.IGNORECASE)
     for name, pattern in {
         "padded": r"[-+]?0\d.*",
-        "code": rf"[+(].*|.*\d(?:-|[ _'’\u00a0\u202f]\d.*)|\d+e\d+|{_OCTET}(?:\.{_OCTET}){{3}}",
+        "code": rf"[+(].*|.*\d(?:-|[ _]\d.*)|\d+e\d+|{_OCTET}(?:\.{_OCTET}){{3}}",
         "negative": r"[-−].*",
         "comma": r".*,.*",
         "inexact": r".*\de[-+]?\d+|-?(?:nan|inf|infinity)",

@@ -163,12 +163,8 @@ class CsvTable:
             if not self._like_dbt and (survey.code(reading) or "%" in survey.units or not reading.digits):
                 return None
             if self._like_dbt and (changed := survey.code(reading) or next(iter(survey.units.values()), None)):
-                loss = "loses its leading zeros" if changed == survey.marks.get("padded") else "changes"
-                self._doubt(
-                    survey,
-                    changed,
-                    f"{loss}: the column is a number, as in dbt, so it loads as {_read(reading, changed)}",
-                )
+                loss = "loses its leading zeros and " if changed == survey.marks.get("padded") else ""
+                self._doubt(survey, changed, f"{loss}loads as the number {_read(reading, changed)}, as in dbt")
             if is_float and reading.long:
                 self._doubt(survey, reading.long, "would lose digits as a double. Give the column a decimal type")
         kind = "float" if is_float else "decimal" if scale else reading.whole_kind

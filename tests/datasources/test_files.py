@@ -172,6 +172,10 @@ def test_a_json_object_with_many_keys_keeps_its_shape(lake, count, value):
     assert types["o"].startswith("STRUCT") and rows == [(wide,)]
 
 
+def test_json_numbers_may_be_infinite(lake):
+    assert lake('{"n": Infinity}\n{"n": 1.5}', "t.json") == ({"n": "DOUBLE"}, [(float("inf"),), (1.5,)])
+
+
 def test_json_keys_that_cannot_be_names_lose_nothing(lake):
     ids = {f"id{index}": index for index in range(3000)}
     ((many, alike),) = lake(json.dumps({"many": ids, "alike": {"a": 1, "A": 2}}), "t.json")[1]

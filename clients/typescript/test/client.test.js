@@ -9,11 +9,11 @@ const url = process.env.RPC_SERVER_URL;
 const client = new Client(url, { token: process.env.RPC_SERVER_TOKEN });
 const ENDLESS = "select sum(hash(i)) from range(1000000000000) t(i)";
 
-async function standIn(context, handler) {
+async function standIn(context, handler, validate = true) {
   const server = createServer(handler).listen(0, "127.0.0.1");
   context.after(() => server.close());
   await once(server, "listening");
-  return new Client(`http://127.0.0.1:${server.address().port}`);
+  return new Client(`http://127.0.0.1:${server.address().port}`, { validate });
 }
 
 async function untilRunning(count) {
@@ -39,6 +39,18 @@ test("keeps every digit, in both directions", async () => {
   assert.deepEqual(table.rows, [[7, 2n ** 100n, decimal, 0.1, [9007199254740993n], "007", null]]);
   const polled = await (await client.start("run_sql", { sql: "select 1.10" })).result();
   assert.deepEqual([typeof polled.elapsed, String(polled.results[0].table.rows[0][0])], ["number", "1.10"]);
+});
+
+test("gives all the numbers of a column one type", async (context) => {
+  const sql = "from (values (1::bigint, [1::bigint], 'nan'::double, 5::decimal(9, 0)), (9007199254740993, [9007199254740993], 1, null))";
+  const [five, past] = [new LosslessNumber("5"), 2n ** 53n + 1n];
+  assert.deepEqual((await client.runSql({ sql })).table.rows, [
+    [1n, [1n], NaN, five],
+    [past, [past], 1, null],
+  ]);
+  const table = '{"column_names":["n"],"column_types":["numeric"],"rows":[[5],[2.50]]}';
+  const postgres = await standIn(context, (_, response) => response.end(`{"jsonrpc":"2.0","id":1,"result":${table}}`), false);
+  assert.deepEqual((await postgres.runSql({ sql })).rows, [[five], [new LosslessNumber("2.50")]]);
 });
 
 test("throws errors with their code and place", async () => {

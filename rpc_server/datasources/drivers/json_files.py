@@ -167,7 +167,11 @@ def _survey(reader: FileReader) -> _Place:
         ) as stream:
             for batch in stream.batches:
                 reader.driver.source.scope.check()
-                records.add(decode(strict_json(f"[{','.join(text or 'null' for (text,) in batch)}]")))
+                text = f"[{','.join(record or 'null' for (record,) in batch)}]"
+                try:
+                    records.add(decode(text))
+                except json.JSONDecodeError:  # DuckDB takes more, such as trailing commas.
+                    records.add(decode(strict_json(text)))
     except RecursionError:
         raise DatabaseError(f"its values are nested more than {MAX_DEPTH} deep.") from None
     return records
