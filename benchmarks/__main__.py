@@ -7,12 +7,12 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks import building, interactive, methods, outside_join
+from benchmarks import building, frames, interactive, methods, outside_join
 from benchmarks.report import HEADER
 from benchmarks.servers import CoreInterface, DbtRpc
 from tests.support.postgres import Cluster
 
-PARTS = ("small", "large", "huge", "build", "seed", "join", "methods")
+PARTS = ("small", "large", "huge", "build", "seed", "join", "frames", "methods")
 MODELS = {"small": 20, "large": 2_000, "huge": 20_000}
 
 
@@ -40,6 +40,8 @@ def _run(part: str, folder: Path, cluster: Cluster, no_peers: bool) -> None:
         interactive.beside_peers(project, MODELS[part], () if no_peers or part == "huge" else (CoreInterface, DbtRpc))
     elif part == "join":
         outside_join.report(folder, cluster)
+    elif part == "frames":
+        frames.report(folder, cluster)
     elif part == "methods":
         methods.report(folder / "DuckDB", "DuckDB", building.duckdb_output, peer=None)
         methods.report(folder / "PostgreSQL", "PostgreSQL", cluster.create_database, None if no_peers else DbtRpc)

@@ -5,13 +5,18 @@ from __future__ import annotations
 import time
 from abc import ABC, abstractmethod
 from functools import cache
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Self
 
 from rpc_server import schema
+from rpc_server.client import frames
 from rpc_server.client.task import POLL_SECONDS, Task
 from rpc_server.errors import InvalidParams, MethodNotFound, ProjectLoadError, suggest
 
 if TYPE_CHECKING:
+    import pandas
+    import pyarrow
+
     from rpc_server.client.types import StatusResult
 
 _ALIASES = {"snapshot-freshness": "source-freshness"}
@@ -43,6 +48,19 @@ class Caller(ABC):
             raise InvalidParams(f"`{method}` answers at once, so there is no task to follow.", param="wait")
         return Task(self, result["request_token"])
 
+    def read_arrow(self, sql: str, **params: Any) -> pyarrow.Table:
+        """Run SQL as `run_sql` does, and return its rows as an Arrow table. They travel as Arrow where they can."""
+        return frames.to_arrow(*self._read(sql, params))
+
+    def read_pandas(self, sql: str, *, exact: bool = False, **params: Any) -> pandas.DataFrame:
+        """As `read_arrow`, for a data frame. `exact` is that of `to_pandas`."""
+        return frames.to_pandas(*self._read(sql, params), exact=exact)
+
+    def _read(self, sql: str, params: dict[str, Any]) -> tuple[Any, pyarrow.Table | None]:
+        arrow: list[Any] = []
+        result = self._request("run_sql", {**params, "sql": sql, "wait": True}, arrow if find_spec("pyarrow") else None)
+        return result["data"], next(iter(arrow), None)
+
     def wait_until_ready(self) -> StatusResult:
         """The status, once the project is compiled. SQL may be sent without waiting for this."""
         while (status := self.call("status"))["state"] == "compiling":
@@ -52,8 +70,8 @@ class Caller(ABC):
         return status
 
     @abstractmethod
-    def _request(self, method: str, params: dict[str, Any]) -> Any:
-        """Send one call, and return its JSON-RPC `result` or raise its error."""
+    def _request(self, method: str, params: dict[str, Any], arrow: list[Any] | None = None) -> Any:
+        """Send one call, and return its JSON-RPC `result` or raise its error. Rows may come in `arrow`, if given."""
 
 
 @cache

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import io
 from decimal import Decimal
 from typing import Any
 
@@ -10,6 +11,9 @@ import msgspec
 
 from rpc_server.errors import InvalidParams
 
+ARROW = "application/vnd.apache.arrow.stream"
+
+_RESPONSE_KEY = b"jsonrpc"
 _BASE64_PARAMS = ("sql", "macros")
 _FLOAT_TYPES = frozenset({"double", "double precision", "float", "float4", "float8", "real"})
 
@@ -38,6 +42,24 @@ def decode(body: bytes) -> Any:
     return _restore_floats(_decode_exactly(body))
 
 
+def write_arrow(table: Any, response: bytes) -> bytes:
+    """Return the table in Arrow's streaming format, with the JSON-RPC response in its schema's metadata."""
+    import pyarrow
+
+    body = io.BytesIO()
+    with pyarrow.ipc.new_stream(body, table.schema.with_metadata({_RESPONSE_KEY: response})) as writer:
+        writer.write_table(table)
+    return body.getvalue()
+
+
+def read_arrow(body: bytes) -> tuple[Any, bytes]:
+    """Return the table and the response that `write_arrow` was given."""
+    import pyarrow
+
+    table = pyarrow.ipc.open_stream(body).read_all()
+    return table, table.schema.metadata[_RESPONSE_KEY]
+
+
 def holds_floats(column_type: str) -> bool:
     return column_type.lower() in _FLOAT_TYPES
 
@@ -50,14 +72,15 @@ def _restore_floats(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     if isinstance(value.get("column_types"), list) and isinstance(value.get("rows"), list):
-        return _with_float_columns(value)
+        return _with_column_types(value)
     return {key: _restore_floats(item) for key, item in value.items()}
 
 
-def _with_float_columns(table: dict[str, Any]) -> dict[str, Any]:
+def _with_column_types(table: dict[str, Any]) -> dict[str, Any]:
     for index, column_type in enumerate(table["column_types"]):
-        if holds_floats(column_type):
+        if holds_floats(column_type) or column_type == "numeric":  # Which may have both 5 and 2.5.
+            number = Decimal if column_type == "numeric" else float
             for row in table["rows"]:
                 if (value := row[index]) is not None and not isinstance(value, str):
-                    row[index] = float(value)
+                    row[index] = number(value)
     return table

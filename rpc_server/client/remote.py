@@ -13,6 +13,7 @@ from rpc_server.client.methods import Methods
 from rpc_server.errors import InvalidParams
 
 DEFAULT_URL = "http://127.0.0.1:8580"
+_JSON = "application/json"
 
 
 class Client(Methods):
@@ -33,13 +34,17 @@ class Client(Methods):
         """Close the idle connections. A later call opens a new one."""
         self._transport.close()
 
-    def _request(self, method: str, params: dict[str, Any]) -> Any:
+    def _request(self, method: str, params: dict[str, Any], arrow: list[Any] | None = None) -> Any:
         request_id = next(self._ids)
         params = codec.plain_params(params)
         body = codec.encode({"jsonrpc": "2.0", "id": request_id, "method": method, "params": params})
         if self._validate and (problem := validator(method, "params").problem(params)):
             raise InvalidParams(problem[1], param=problem[0])
-        result = self._result(request_id, *self._transport.post(body))
+        status, kind, answer = self._transport.post(body, _JSON if arrow is None else f"{codec.ARROW}, {_JSON}")
+        if arrow is not None and kind == codec.ARROW:
+            table, answer = codec.read_arrow(answer)
+            arrow.append(table)
+        result = self._result(request_id, status, answer)
         if self._validate and (problem := validator(method, "result").problem(result)):
             raise errors.InvalidResponse(f"The answer to `{method}` does not match its schema. {problem[1]}")
         return result

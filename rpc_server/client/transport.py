@@ -35,11 +35,11 @@ class Transport:
         self._timeout = timeout
         self._idle: deque[tuple[http.client.HTTPConnection, float]] = deque()
 
-    def post(self, body: bytes) -> tuple[int, bytes]:
-        """The HTTP status and the answer."""
+    def post(self, body: bytes, accept: str) -> tuple[int, str | None, bytes]:
+        """Return the HTTP status, the answer's content type, and the answer."""
         connection = self._reusable() or self._connect()
         try:
-            connection.request("POST", self._path, body, self._headers)
+            connection.request("POST", self._path, body, {**self._headers, "Accept": accept})
             response = connection.getresponse()
             answer = response.read()
         except BaseException as error:
@@ -50,7 +50,7 @@ class Transport:
             message = f"No answer from {self.url}: {error}. The request may have been carried out."
             raise ConnectionFailed(message, sent=True) from error
         self._idle.append((connection, time.monotonic()))
-        return response.status, answer
+        return response.status, response.getheader("Content-Type"), answer
 
     def close(self) -> None:
         while connection := self._reusable():

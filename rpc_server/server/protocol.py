@@ -50,24 +50,24 @@ class Dispatcher:
         self._workspace = workspace
         self._report = report
 
-    def respond(self, body: bytes, source: str, hung_up: HungUp = None) -> bytes | None:
+    def respond(self, body: bytes, source: str, hung_up: HungUp = None, arrow: list[Any] | None = None) -> bytes | None:
         """Return the response to a request or a batch, or None if there were only notifications.
 
         A lone request is a batch of one. Members go to jsonrpcserver one at a time, since it would refuse a whole
-        batch for one that is malformed.
+        batch for one that is malformed. Only a lone request is given `arrow`, which is that of `Call`.
         """
         try:
             message = _decode(body)
         except Error as error:
             return self.refuse(error, source)
         responses: list[bytes] = []
-        size = 0
+        size, arrow = 0, None if isinstance(message, list) else arrow
         for member in message if isinstance(message, list) else [message]:
             if problem := self._problem(member):
                 responses.append(self.refuse(problem, source, _id_of(member)))
             elif hung_up and "id" in member and hung_up():
                 break
-            elif response := self._dispatch(member, source, hung_up if "id" in member else None, size):
+            elif response := self._dispatch(member, source, hung_up if "id" in member else None, size, arrow):
                 responses.append(response)
                 size += len(response)
         if not responses:
@@ -78,13 +78,15 @@ class Dispatcher:
         """Return the response to a request that reaches no method."""
         return wire.encode({"jsonrpc": "2.0", "error": self._refusal(error, source, request_id), "id": request_id})
 
-    def _dispatch(self, member: dict[str, Any], source: str, hung_up: HungUp, answered_bytes: int) -> bytes | None:
+    def _dispatch(
+        self, member: dict[str, Any], source: str, hung_up: HungUp, answered_bytes: int, arrow: list[Any] | None
+    ) -> bytes | None:
         def method(*_args: Any, **_kwargs: Any) -> Any:
             if answered_bytes > MAX_BATCH_RESPONSE_BYTES:
                 message = f"Not run: the batch's answers are past the limit of {MAX_BATCH_RESPONSE_BYTES:,} bytes."
                 answer: bytes | wire.Failure = self._refusal(LimitExceeded(message), source, member.get("id"))
             else:
-                answer = self._call(member, source, hung_up)
+                answer = self._call(member, source, hung_up, arrow)
             if isinstance(answer, bytes):
                 return jsonrpcserver.Success(msgspec.Raw(answer))
             return jsonrpcserver.Error(answer.code, answer.message, answer.data)
@@ -94,9 +96,11 @@ class Dispatcher:
         )
         return None if response is None else wire.encode(response)
 
-    def _call(self, request: dict[str, Any], source: str, hung_up: HungUp) -> bytes | wire.Failure:
+    def _call(
+        self, request: dict[str, Any], source: str, hung_up: HungUp, arrow: list[Any] | None
+    ) -> bytes | wire.Failure:
         started = time.perf_counter()
-        call = Call(request["method"], request.get("params"), request.get("id"), source, hung_up)
+        call = Call(request["method"], request.get("params"), request.get("id"), source, hung_up, arrow=arrow)
         answer = self._workspace.handle(call)
         # An unknown method is the caller's text, which would give the metrics a label for each.
         method = call.method if call.method in METHODS else "-"

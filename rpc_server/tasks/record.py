@@ -35,6 +35,8 @@ class Call:
     command_line: str | None = None
     # Set once the call is listed as a task.
     task_id: str | None = None
+    # If the caller takes Arrow: where `run_sql` may put its rows, as a `pyarrow.Table`, in place of the answer's.
+    arrow: list[Any] | None = None
 
 
 class LogEntry(NamedTuple):

@@ -112,8 +112,8 @@ class Workspace(Methods):
         store.stop(self.tasks.active(), "The project was closed.", GRACE_SECONDS)
         self._reloader.close(GRACE_SECONDS)
 
-    def _request(self, method: str, params: dict[str, Any]) -> Any:
-        call = Call(method, codec.plain_params(params))
+    def _request(self, method: str, params: dict[str, Any], arrow: list[Any] | None = None) -> Any:
+        call = Call(method, codec.plain_params(params), arrow=arrow)
         on_main_thread = threading.current_thread() is threading.main_thread()
         answer = self._interruptibly(call) if on_main_thread else self.handle(call)
         if isinstance(answer, wire.Failure):

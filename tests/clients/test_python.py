@@ -122,10 +122,17 @@ def test_to_arrow(client):
 
 
 def test_to_pandas(client):
-    frame = sdk.to_pandas(client.run_sql(FRAME)["table"])
+    frame = sdk.to_pandas(client.run_sql(FRAME)["table"], exact=True)
     assert [frame[name][0] for name in frame.columns[:-1]] == FIRST_ROW
     assert frame.iloc[1].isna().all()
     assert [str(frame[name].dtype) for name in ("big", "ratio", "flag")] == ["Int64", "float64", "boolean"]
+
+
+def test_decimals_are_floats_in_pandas_unless_that_would_change_one(client):
+    sql = "from (values (1.10, 12345678901234567890.12, [0.5]), (null, 1, null)) t(money, long, items)"
+    frame = sdk.to_pandas(client.run_sql(sql))
+    assert (str(frame.money.dtype), frame.money.mean() * 2.0, frame["items"][0]) == ("float64", 2.2, [0.5])
+    assert str(frame.long.dtype).startswith("decimal") and frame.long.sum() == Decimal("12345678901234567891.12")
 
 
 def test_frames_know_the_types_of_postgres(serve, tmp_path, postgres_output):
