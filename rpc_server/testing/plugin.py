@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from rpc_server.testing.bundle import TemplateBundle
     from rpc_server.testing.projects import ProjectCache
 
+pytest.register_assert_rewrite("rpc_server.testing.conformance")
+
 _SETTINGS = {
     "macro_project_dir": "the dbt project whose macros are tested (default: the nearest one above the test)",
     "macro_adapter": "the warehouse to render macros for (default: that of the project's profile, or databricks)",

@@ -41,7 +41,7 @@ def test_the_file_is_shared_with_other_processes_in_turn(adapter, tmp_path, monk
 
 def test_an_unused_session_neither_opens_the_file_nor_imports_the_driver(tmp_path):
     script = (
-        "import sys, pathlib; from tests.adapters.bed import *\n"
+        "import sys, pathlib; from tests.adapters.bed import *; from rpc_server.cancellation import Scope\n"
         "with adapter_for({'type': 'duckdb', 'path': 'a.duckdb'}, pathlib.Path(sys.argv[1])) as adapter:\n"
         "    with adapter.session(Scope(), writes=True) as session: session.begin(); session.commit()\n"
         "assert 'duckdb' not in sys.modules"

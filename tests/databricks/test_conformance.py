@@ -8,18 +8,17 @@ import pytest
 from rpc_server.adapters.databricks import arrow
 from rpc_server.cancellation import Scope
 from rpc_server.errors import DatabaseError
-from tests.adapters import test_conformance as shared
-from tests.adapters.bed import run
+from rpc_server.testing.conformance import Conformance, run
 from tests.support.databricks.fixtures import ENDLESS
 
 
-class TestDatabricks(shared.Conformance):
+class TestDatabricks(Conformance):
     text = "string"
     numbers = "select id as n from range(1, {count} + 1)"
     endless = ENDLESS
     zoned = "timestamp '2024-01-02 03:04:05.5+05:30'"
     values = (
-        *shared.Conformance.values,
+        *Conformance.values,
         ("cast(0.1 as float)", Decimal("0.1")),
         ("timestamp_ntz '2024-01-02 03:04:05'", "2024-01-02T03:04:05"),
         ("X'6869'", "aGk="),

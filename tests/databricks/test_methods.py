@@ -51,7 +51,8 @@ def test_every_method(serve, databricks_output, tmp_path):
     assert server.rows("with a as (select 1 as x), b as (select 2) select * from b", cte="a") == [[1]]
     assert server.rows("select count(*) from {{ ref('history') }}", commit=False) == [[5]]
     assert server.error("run_sql", sql=b64("delete from merged"), commit=False).code == 10003
-    assert server.error("compile_sql", sql=b64("{% do run_query('delete from merged') %}")).code == 10003
+    compiled = server.call("compile_sql", sql=b64("{% do run_query('delete from merged') %}"))
+    assert compiled["data"]["left_out"] == ["delete from merged"]
     assert server.error("run_sql", sql=b64(ENDLESS), timeout_seconds=0.2).code == 10008
     token = server.call("run_sql", sql=b64(ENDLESS), wait=False)["request_token"]
     until(lambda: server.call("poll", request_token=token)["state"] == "running")

@@ -149,7 +149,7 @@ def test_a_rollback_does_not_bring_back_fewer_rows(target, postgres, tmp_path):
     sqlite_file(tmp_path / "s.db", TABLE.format(""))
     shop = Shop(tmp_path, {**profile(target, postgres), "databases/d.yml": database("a", "sqlite:s.db")})
     table = shop.sql("{{ source('a', 't') }}")
-    with shop.project.adapter.session(Scope()) as session:
+    with shop.project.adapter.session(Scope(), writes=True) as session:
         shop.project.serve_outside_tables(session, Invocation(session.scope))
         session.execute(f"create temporary view ones as select name from {table} where id = 1")
         session.begin()

@@ -29,9 +29,10 @@ PATIENCE_SECONDS = 3
 _TICK_SECONDS = 0.02
 #: libpq holds this many rows at once, however wide. Smaller chunks cost time, at about 10 µs each.
 _CHUNK_ROWS = 128
+RESET_SETTINGS = "set session authorization default; reset role; reset all;"
 #: `discard all` in pieces, since it cannot share a message with the `rollback` before it or the settings after it.
-_RESET = (
-    "close all; set session authorization default; reset all; deallocate all; unlisten *;"
+RESET = (
+    f"close all; {RESET_SETTINGS} deallocate all; unlisten *;"
     "select pg_catalog.pg_advisory_unlock_all(); discard temp; discard sequences;"
 )
 #: Without it, a query would run on and keep its locks after this process was killed.
@@ -51,7 +52,10 @@ class PostgresConnection:
         self.pgconn = connection.pgconn
         #: The names of built-in types, by OID and modifier.
         self.type_names: dict[tuple[int, int], str] = {}
-        self._setup = ""
+        #: Whether a pooler, such as PgBouncer, may run each transaction on a connection that other clients share.
+        self.pooled = False
+        #: What gives a session the profile's role. Behind a pooler, each transaction starts with it.
+        self.setup: list[str] = []
         self._chunked = capabilities.has_stream_chunked()
         self._selector = _Selector()
         self._selector.register(self.pgconn.socket, selectors.EVENT_READ)
@@ -80,19 +84,25 @@ class PostgresConnection:
             pause(scope, attempt**2)
             attempt += 1
         link = cls(connection)
-        with suppress(psycopg.Error):  # Older servers, and some platforms, do not have it.
-            link._set_for_every_session(_WATCH_CLIENT)
-        if profile.role:
-            try:
-                link._set_for_every_session(f"set role {profile.role}")
-            except psycopg.Error as error:
-                link.close()
-                raise DatabaseError(f"Could not take the profile's role: {error}") from None
+        try:
+            link._set_up(profile.role)
+        except psycopg.Error as error:
+            link.close()
+            raise DatabaseError(f"Could not take the profile's role: {error}") from None
         return link
 
-    def _set_for_every_session(self, command: str) -> None:
-        self.connection.execute(command.encode())
-        self._setup += f"{command};"
+    def _set_up(self, role: str | None) -> None:
+        import psycopg
+
+        with suppress(psycopg.Error):  # A pooler makes up the process id that it announces.
+            self.pooled = self.connection.execute(b"select pg_backend_pid()").fetchone() != (self.pgconn.backend_pid,)
+        if not self.pooled:
+            with suppress(psycopg.Error):  # Older servers, and some platforms, do not have it.
+                self.connection.execute(_WATCH_CLIENT.encode())
+                self.setup.append(_WATCH_CLIENT)
+        if role:
+            self.setup.append(f"set local role {role}" if self.pooled else f"set role {role}")
+            self.connection.execute(f"begin; {self.setup[-1]}; commit".encode())
 
     @property
     def status(self) -> int:
@@ -134,7 +144,7 @@ class PostgresConnection:
         if self.status not in (ACTIVE, BROKEN):
             with suppress(psycopg.Error, Error):
                 rollback = "" if self.status == IDLE else "rollback;"
-                self.send(rollback + _RESET + self._setup, Scope(PATIENCE_SECONDS))
+                self.send(rollback + RESET + ";".join(() if self.pooled else self.setup), Scope(PATIENCE_SECONDS))
                 return True
         return False
 

@@ -19,6 +19,8 @@ from rpc_server.adapters.postgres.connection import (
     IDLE,
     IN_FAILED_TRANSACTION,
     PATIENCE_SECONDS,
+    RESET,
+    RESET_SETTINGS,
     PostgresConnection,
 )
 from rpc_server.adapters.postgres.dialect import POSTGRES
@@ -30,6 +32,7 @@ from rpc_server.adapters.results import (
     MAX_RESULT_ROWS,
     Batch,
     CatalogTable,
+    JsonTable,
     RowStream,
     too_many_bytes,
 )
@@ -48,6 +51,8 @@ _CURSOR = "rpc_server_rows"
 _FORMATS = ((b"DateStyle", b"ISO"), (b"IntervalStyle", b"postgres"), (b"client_encoding", b"UTF8"))
 _WITH_VALUES = frozenset({"select", "with", "values", "table", "insert", "update", "delete", "execute", "fetch"})
 _MAX_TYPE_NAMES = 1000
+_LASTING_SETTING = re.compile(r"(?:set|reset)\b(?!\s+(?:local|transaction|constraints)\b)")
+_CHAIN = re.compile(r"\band\s+chain\b")
 
 
 class PostgresSession(ScriptSession):
@@ -63,8 +68,14 @@ class PostgresSession(ScriptSession):
         super().__init__(adapter, scope, writes=writes)
         self._pool = pool
         self._link: PostgresConnection | None = None
+        self._link_is_unused = False
         #: The connection went, and this session's transaction with it. Carrying on would commit half of the work.
         self._transaction_lost = False
+        #: Behind a pooler: the `set` statements that each transaction repeats, and those of the open transaction.
+        self._settings: list[str] = []
+        self._new_settings: list[str] = []
+        #: Whether the session runs a caller's SQL, whose temporary tables must go with its transaction there.
+        self._is_request = False
         self._encoder: Callable[[Batch], bytes] = encode_rows
 
     @contextmanager
@@ -74,6 +85,7 @@ class PostgresSession(ScriptSession):
             raise DatabaseError("The connection to PostgreSQL was lost, and the open transaction with it.")
         if self._link is None:
             self._link = self.adapter.memory(self.scope).connect(lambda: self._pool.acquire(self.scope))
+            self._link_is_unused = True
         import psycopg
 
         link = self._link
@@ -97,7 +109,47 @@ class PostgresSession(ScriptSession):
             self._confine(statement.text)
         if not self.writes:
             return self._read_only(statement, begin, limit, for_json)
+        with self._guard() as link:
+            if link.pooled:
+                return self._behind_pooler(statement, begin, limit, for_json)
         return self._exchange(statement, ["begin"] if begin else [], limit, for_json)
+
+    @contextmanager
+    def _behind_pooler(
+        self, statement: Statement, begin: bool, limit: int | None, for_json: bool
+    ) -> Iterator[RowStream]:
+        """Only a transaction holds on to a server's connection, so each one sets the role up and clears it away."""
+        code = POSTGRES.code_only(statement.text).lstrip()
+        if statement.effect is Effect.END and self._transaction_open:
+            self._end_transaction(commit=code.startswith(("commit", "end")))
+        if statement.effect in (Effect.BEGIN, Effect.END):
+            opens = statement.effect is Effect.BEGIN or _CHAIN.search(code)
+            if opens and not self._transaction_open:
+                self._run_commands([statement.text + "\n" if statement.effect is Effect.BEGIN else "begin"], opens=True)
+            yield RowStream()
+            return
+        by_itself = not (begin or self._transaction_open or self.standalone.match(code))
+        try:
+            with self._exchange(statement, ["begin"] if begin or by_itself else [], limit, for_json) as stream:
+                yield stream
+        except BaseException:
+            if by_itself:
+                self._end_transaction(commit=False)
+            raise
+        if _LASTING_SETTING.match(code):
+            self._new_settings.append(statement.text + "\n")
+        if by_itself:
+            self._end_transaction(commit=True)
+
+    def _opening(self, link: PostgresConnection) -> list[str]:
+        """What follows `begin`."""
+        return [*link.setup, *self._settings] if link.pooled else []
+
+    def _run_commands(self, commands: list[str], opens: bool) -> None:
+        """Send commands that give no rows. With `opens`, the first begins a transaction."""
+        with self._guard() as link:
+            commands = [commands[0], *self._opening(link), *commands[1:]] if opens else commands
+        self._ask(";".join(commands), as_is=True)
 
     @contextmanager
     def _read_only(self, statement: Statement, begin: bool, limit: int | None, for_json: bool) -> Iterator[RowStream]:
@@ -105,7 +157,7 @@ class PostgresSession(ScriptSession):
         start = ["begin"] if begin else [read_only.RELEASE]
         try:
             if ";" in statement.text:
-                self._ask(";".join([*start, *read_only.GUARD]))
+                self._run_commands([*start, *read_only.GUARD], opens=begin)
                 with self._guard() as link:
                     refuse_several(link, self.scope, statement)
                 start = [read_only.RELEASE]
@@ -164,12 +216,18 @@ class PostgresSession(ScriptSession):
         def attempt() -> Exchange:
             with self._guard() as link:
                 formats = _format_commands(link) if POSTGRES.first_word(statement.text) in _WITH_VALUES else []
-                return Exchange(link, self.scope, statement, before + formats, around, comment)
+                opening = self._opening(link) if before[:1] == ["begin"] else []
+                return Exchange(
+                    link, self.scope, statement, before[:1] + opening + before[1:] + formats, around, comment
+                )
 
-        if self._link is None:  # With no state of ours on the connection yet, another one is as good.
-            with suppress(NeverStarted):
-                return attempt()
-        return attempt()
+        try:
+            if self._link is None or self._link_is_unused:  # It has no state of ours, so another one is as good.
+                with suppress(NeverStarted):
+                    return attempt()
+            return attempt()
+        finally:
+            self._link_is_unused = False
 
     def _close_cursor(self, truncated: bool, ending: bool) -> None:
         """A query can write through a function. If this transaction has written, the rest of the rows are computed."""
@@ -178,10 +236,12 @@ class PostgresSession(ScriptSession):
         if not ending:
             self._ask(f"close {_CURSOR}")
 
-    def _ask(self, sql: str, scope: Scope | None = None) -> list[Any]:
+    def _ask(self, sql: str, scope: Scope | None = None, *, as_is: bool = False) -> list[Any]:
         """The rows of a small query of our own. It starts no transaction."""
         with self._guard() as link:
-            exchange = Exchange(link, scope or self.scope, Statement(sql, sql, 0, True), [])
+            self._link_is_unused = False
+            before = link.setup if link.pooled and link.status == IDLE and not as_is else []
+            exchange = Exchange(link, scope or self.scope, Statement(sql, sql, 0, True), before)
             return [row for batch in exchange.read(for_json=False) for row in batch]
 
     # Types and values.
@@ -214,6 +274,10 @@ class PostgresSession(ScriptSession):
         for batch in held:
             yield [[convert(v, columns[i]) if i in columns else v for i, v in enumerate(row)] for row in batch]
 
+    def run(self, sql: str, *, limit: int | None = None, commit: bool = True) -> JsonTable:
+        self._is_request = True
+        return super().run(sql, limit=limit, commit=commit)
+
     def _encode(self, stream: RowStream, batch: Batch) -> bytes:
         return self._encoder(batch)
 
@@ -232,17 +296,23 @@ class PostgresSession(ScriptSession):
         if commit and self._link is not None and self._link.status == IN_FAILED_TRANSACTION:
             self._end_transaction(commit=False)
             raise DatabaseError("The transaction was rolled back, because one of its statements failed.")
+        # Behind a pooler, only the message that ends the transaction is sure to reach the same server's connection.
+        pooled = self._link is not None and self._link.pooled
+        clean_up = (RESET if self._is_request else RESET_SETTINGS) if pooled else ""
+        new_settings, self._new_settings = self._new_settings, []
         try:
             if commit and (self._transaction_open or self._transaction_lost):
-                self._ask("commit")
+                self._ask(f"commit;{clean_up}")
+                self._settings += new_settings
             elif self._transaction_open:
                 with suppress(Error):  # Failing that, the connection is closed, which rolls back too.
-                    self._ask("rollback", Scope(PATIENCE_SECONDS))
+                    self._ask(f"rollback;{clean_up}", Scope(PATIENCE_SECONDS))
         finally:
             self._transaction_lost = False
 
     def _release(self) -> None:
         link, self._link, self._transaction_lost = self._link, None, False
+        self._settings, self._new_settings = [], []
         if link is not None:
             # After a cancellation, a cancel request may still be on its way to this connection.
             self._pool.release(link, reuse=not self.scope.cancelled and link.start_reset())
@@ -250,12 +320,17 @@ class PostgresSession(ScriptSession):
     @contextmanager
     def driver(self) -> Iterator[Connection[Any]]:
         """psycopg's own connection, in this session's transaction, with cancellation and our errors."""
+        with self._guard() as link:
+            opens, self._link_is_unused = not self._transaction_open, False
+            by_itself = link.pooled and opens and self.writes and not self.in_transaction
         if not self.writes:
-            self._ask(";".join([read_only.RELEASE if self._transaction_open else "begin", *read_only.GUARD]))
-        elif self.in_transaction and not self._transaction_open:
-            self._ask("begin")
+            self._run_commands(["begin" if opens else read_only.RELEASE, *read_only.GUARD], opens)
+        elif opens and (self.in_transaction or by_itself):
+            self._run_commands(["begin"], opens)
         with self._guard() as link, interruptible(self.scope, link.connection.cancel_safe):
             yield link.connection
+        if by_itself:
+            self._end_transaction(commit=True)
 
     def load_rows(self, relation: Relation, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
         command = f"copy {relation.render()} ({', '.join(map(self.adapter.quote, columns))}) from stdin"
