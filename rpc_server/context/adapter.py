@@ -20,9 +20,16 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 # Members of dbt's adapter that we lack. Any other unknown name is undefined, as in dbt.
 _UNSUPPORTED = frozenset(
     {"connections", "get_partitions_metadata", "get_catalog_integration", "submit_python_job", "parse_index"}
-    | {"render_raw_columns_constraints", "render_raw_model_constraints", "get_hard_deletes_behavior"}
-    | {"valid_snapshot_target", "assert_valid_snapshot_target_given_strategy", "store_relation", "location_exists"}
+    | {"store_relation", "location_exists"}
 )
+# Members that only materializations call, with the name in templates that has them.
+_FOR_MATERIALIZATIONS = {
+    "render_raw_columns_constraints": "statements",
+    "render_raw_model_constraints": "statements",
+    "get_hard_deletes_behavior": "snapshot_statements",
+    "valid_snapshot_target": "snapshot_statements",
+    "assert_valid_snapshot_target_given_strategy": "snapshot_statements",
+}
 _COMMON_FLAGS = {"enable_truthy_nulls_equals_macro": False}
 
 
@@ -80,6 +87,8 @@ class TemplateAdapter:
         members = {} if name.startswith("_") else self._adapter.template_members(lambda: self._host.session)
         if name in members:
             return members[name]
+        if name in _FOR_MATERIALIZATIONS:
+            return getattr(self._host.builtin(_FOR_MATERIALIZATIONS[name]), name)
         if name in _UNSUPPORTED:
             raise CompilationError(f"adapter.{name} is not supported.")
         raise AttributeError(name)
@@ -169,7 +178,7 @@ class TemplateAdapter:
     ) -> tuple[None, None]:
         """dbt gives the driver's connection and cursor. Those lead to credentials, so templates get neither."""
         if bindings and self._execute:
-            raise CompilationError("adapter.add_query with `bindings` is not supported. Put the values in the SQL.")
+            sql = self._host.builtin("statements").with_values(str(sql), bindings)
         self.execute(sql, auto_begin)
         return None, None
 

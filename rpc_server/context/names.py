@@ -126,6 +126,12 @@ def _statements(context: NodeContext) -> Any:
     return TemplateStatements(context)
 
 
+def _snapshot_statements(context: NodeContext) -> Any:
+    from rpc_server.context.snapshotting import TemplateSnapshots
+
+    return TemplateSnapshots(context)
+
+
 def _run_started_at(context: NodeContext) -> Any:
     import pytz
 
@@ -164,6 +170,7 @@ _NAMES: Mapping[str, Callable[[NodeContext], Any]] = {
     "store_result": lambda context: context.queries.store_result,
     "store_raw_result": lambda context: context.queries.store_raw_result,
     "statements": _statements,
+    "snapshot_statements": _snapshot_statements,
     "sql_now": lambda context: "now()",
     # The task
     "flags": flags,

@@ -104,7 +104,13 @@ class NodeContext(Context):
             return Namespace(self.builtin, lambda: [*self._factories, *BASE_NAMES])
         if name == "context":
             return Namespace(self.resolve, self.visible_names, self.names)
-        return BASE_NAMES.get(name) or UNSUPPORTED.get(name, MISSING)
+        return BASE_NAMES.get(name) or UNSUPPORTED.get(name) or self._adapters_variant(name)
+
+    def _adapters_variant(self, name: str) -> Any:
+        """Projects call macros of dbt's adapters, such as `postgres__create_table_as`. Our default one serves them."""
+        prefix, _, bare = name.partition("__")
+        macro = bare and self.environment.macros.packages[BUILT_IN].get(f"default__{bare}")
+        return BoundMacro(self, macro) if macro and prefix in self.adapter.dispatch_prefixes else MISSING
 
     def visible_names(self) -> list[str]:
         packages = self.environment.macros.packages
@@ -119,7 +125,7 @@ class NodeContext(Context):
             return BoundMacro(self, macro)
         if package == BUILT_IN and (name in _PYTHON_MACROS or name in UNSUPPORTED):
             return self.builtin(name)
-        return MISSING
+        return self._adapters_variant(name) if package == BUILT_IN else MISSING
 
     def find_macro(self, name: str) -> Macro | None:
         self.reads.add(name.rpartition(".")[2])

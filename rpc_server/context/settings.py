@@ -16,6 +16,7 @@ Validator = Callable[[Any], object] | None
 
 # The other way to write each of these configs, and the way that it is stored.
 HOOK_SPELLINGS = {"pre_hook": "pre-hook", "post_hook": "post-hook"}
+SNAPSHOT_META_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to", "dbt_is_deleted")
 
 
 def var_key(name: str) -> str:
@@ -118,6 +119,10 @@ class Config(_OfModel):
     def get(self, name: str, default: Any = None, validator: Validator = None) -> Any:
         values = self._load()
         key = HOOK_SPELLINGS.get(name, name)
+        if name == "snapshot_table_column_names" and "snapshot_meta_column_names" in values:
+            # A property of dbt's config object, which copies of its snapshot macros read.
+            renamed = values["snapshot_meta_column_names"] or {}
+            return {column: renamed.get(column) or column for column in SNAPSHOT_META_COLUMNS}
         if key in values and key not in self._copies:
             self._copies[key] = template_value(values, key)
         return _checked(name, self._copies.get(key, default), validator if default is not None else None)

@@ -10,12 +10,12 @@ import msgspec
 
 from rpc_server.adapters.recording import RecordingSession
 from rpc_server.adapters.statements.model import SELF_REFRESHING
+from rpc_server.context.overrides import refuse_unused
 from rpc_server.errors import CompilationError, Error, suggest
 from rpc_server.materializations.lifecycles import (
     clone,
     custom,
     incremental,
-    overrides,
     seed,
     self_refreshing,
     snapshot,
@@ -102,7 +102,7 @@ def _build_built_in(job: Job, name: str) -> None:
         raise CompilationError(
             f"The name '{job.node.alias}' is longer than the {limit} bytes that {adapter.type} keeps."
         )
-    overrides.refuse_unused(job, name)
+    refuse_unused(job.context, name, language)
     job.statements.prepare(job.session)
     with job.guarded() if name in KEEPS_ROWS else nullcontext(), recovering(job):
         LIFECYCLES[name](job)

@@ -11,6 +11,7 @@ from rpc_server.materializations.periods import windows
 
 PROJECT = Path(__file__).parents[1] / "projects" / "warehouse"
 TABLE = "{{ config(materialized='table') }}"
+CHECK = "strategy='check', unique_key='id', check_cols='all'"
 WINDOW = {"event_time_start": "2024-01-01", "event_time_end": "2024-01-05"}
 
 
@@ -156,8 +157,9 @@ def test_overridden_macros_are_called_or_refused(warehouse):
     table = warehouse.contents()["m"]
     assert (table["rows"], table["comment"]) == ([(-1, "own"), (1, "own")], "m")
 
-    warehouse.write({"macros/more.sql": "\n{% macro default__process_schema_changes(a, b, c) %}{% endmacro %}"})
-    with pytest.raises(CompilationError, match="default__process_schema_changes") as caught:
+    warehouse.write({"macros/more.sql": "\n{% macro get_dbt_valid_to_current(a, b) %}{% endmacro %}"})
+    warehouse.write({"snapshots/s.sql": "{% snapshot s %}{{ config(" + CHECK + ") }} select 1 as id {% endsnapshot %}"})
+    with pytest.raises(CompilationError, match="get_dbt_valid_to_current") as caught:
         warehouse.build()
     assert (caught.value.file, caught.value.line) == ("macros/more.sql", 2)
 

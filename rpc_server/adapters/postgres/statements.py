@@ -70,7 +70,7 @@ where attrelid = to_regclass({}) and not attnotnull and attacl is null and col_d
     = ('pg_class'::regclass, attrelid, attnum) and classid <> 'pg_rewrite'::regclass)"""
 
 _GRANTS = """
-select acl.privilege_type, case acl.grantee when 0 then 'public' else pg_get_userbyid(acl.grantee)::text end
+select acl.privilege_type, case acl.grantee when 0 then 'public' else pg_get_userbyid(acl.grantee)::text end as grantee
 from pg_class c, aclexplode(c.relacl) as acl
 where c.oid = to_regclass({}) and acl.grantee <> c.relowner and acl.grantor = c.relowner"""
 
@@ -232,7 +232,10 @@ class PostgresStatements(Statements):
         return statements
 
     def current_grants(self, session: Session, relation: Relation) -> Iterable[tuple[str, str]]:
-        return session.execute(_GRANTS.format(self._name(relation))).rows
+        return session.execute(self.show_grants(relation)).rows
+
+    def show_grants(self, relation: Relation) -> str:
+        return _GRANTS.format(self._name(relation))
 
     def _name(self, relation: Relation) -> str:
         return self.literal(relation.include(database=False).render())

@@ -261,9 +261,13 @@ class Statements:
         if not self.model.has_contract:
             return [self.create_table_as(relation, sql, replace=replace)]
         columns, source = self.model.columns.values(), f"(\n{sql}\n) as model_subq"
+        if own_query := self.model.own_macro("get_select_subquery", sql):
+            source = f"(\n{own_query}\n) as model_subq"
         if self.inline_constraints:
+            bracketed = self.model.own_macro("get_table_columns_and_constraints")
+            definitions = [str(bracketed).strip()[1:-1]] if bracketed else self.contract_definitions()
             insert = self.insert_select(relation, ", ".join(map(self.column_name, columns)), source)
-            return [self.create_table(relation, self.contract_definitions(), replace=replace), insert]
+            return [self.create_table(relation, definitions, replace=replace), insert]
         typed = (f"cast({self.column_name(c)} as {self.data_type(c)}) as {self.column_name(c)}" for c in columns)
         return [self.create_table_as(relation, f"select {', '.join(typed)} from {source}", replace=replace)]
 
@@ -360,6 +364,9 @@ class Statements:
     def merge(self, new: Increment) -> list[str]:
         sides = JoinSide(new.source, SOURCE), JoinSide(new.target, DEST)
         keys = self.keys_match(new.unique_key, *sides, new.nullable_keys) if new.unique_key else ["false"]
+        if len(new.unique_key) == 1:
+            columns = (f"{side.alias}.{new.unique_key[0]}" for side in sides)
+            keys = as_list(self.model.own_macro("get_merge_unique_key_match", *columns)) or keys
         lines = [f"merge into {new.target} as {DEST}", f"using {new.source} as {SOURCE}"]
         lines.append(f"on {all_of([*new.predicates, *keys])}")
         to_update, to_insert = ("".join(f" and ({each})" for each in side) for side in self.merge_conditions())
@@ -378,9 +385,12 @@ class Statements:
 
     def updated(self, new: Increment) -> list[str]:
         """The columns that a merge updates, ready to put in SQL."""
-        only = as_list(self.config.get("merge_update_columns"))
-        excluded = {name.lower() for name in as_list(self.config.get("merge_exclude_columns"))}
-        return only or [self.adapter.quote(name) for name in new.columns if name.lower() not in excluded]
+        only, excluded = self.config.get("merge_update_columns"), self.config.get("merge_exclude_columns")
+        columns = [self.adapter.Column(name, "") for name in new.columns]
+        if (chosen := self.model.own_macro("get_merge_update_columns", only, excluded, columns)) is not None:
+            return list(chosen)
+        left_out = {name.lower() for name in as_list(excluded)}
+        return as_list(only) or [self.adapter.quote(name) for name in new.columns if name.lower() not in left_out]
 
     def microbatch(self, new: Increment) -> list[str]:
         window = self.batch_window(new)
@@ -443,6 +453,10 @@ class Statements:
     def current_grants(self, session: Session, relation: Relation) -> Iterable[tuple[str, str]]:
         """Each privilege that was granted on the relation, with its grantee."""
         raise NotImplementedError
+
+    def show_grants(self, relation: Relation) -> str:
+        """Return a query of the relation's grants, for a project's macros to run."""
+        return f"show grants on {relation}"
 
     def grant(self, relation: Relation, privilege: str, grantees: Sequence[str]) -> list[str]:
         return [f"grant {privilege} on {relation} to {', '.join(grantees)}"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from rpc_server.adapters.statements.model import ColumnDefinition
 from rpc_server.errors import CompilationError
@@ -56,10 +56,7 @@ class SchemaChange:
     def apply(self, session: Session, table: Relation, policy: str) -> list[str]:
         """What `on_schema_change` asks for. Text columns are widened whatever it says, unless a contract fixes them."""
         if policy == "fail" and (self.added or self.removed or self.retyped):
-            raise CompilationError(
-                f"The source and target schemas on this incremental model are out of sync: {self}. "
-                "Run it with full_refresh, or set `on_schema_change` to append_new_columns or sync_all_columns."
-            )
+            self.refuse()
         sync = policy == "sync_all_columns"
         add = self.added if sync or policy == "append_new_columns" else []
         widen = [] if self._statements.model.has_contract else self.widened
@@ -70,6 +67,12 @@ class SchemaChange:
             *(alter(session, table, [], [], widen) if widen else ()),
             *(alter(session, table, add, drop, retype) if add or drop or retype else ()),
         ]
+
+    def refuse(self) -> NoReturn:
+        raise CompilationError(
+            f"The source and target schemas on this incremental model are out of sync: {self}. "
+            "Run it with full_refresh, or set `on_schema_change` to append_new_columns or sync_all_columns."
+        )
 
     def __str__(self) -> str:
         groups = (("new", self.added), ("missing", self.removed), ("of another type", self.retyped))

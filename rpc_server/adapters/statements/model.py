@@ -75,6 +75,10 @@ class Model:
     flags: Mapping[str, Any] = field(default_factory=dict)
     var: Callable[[str, Any], Any] = lambda name, default: default
     warn: Callable[[str], None] = lambda message: None
+    # The steps of dbt's materializations that the project overrides, by their macros' names.
+    overridden: frozenset[str] = frozenset()
+    # Calls the macro of such a step, given its name and arguments. Gives None if the step is not overridden.
+    own_macro: Callable[..., Any] = lambda name, *args: None
 
     @property
     def materialized(self) -> str:

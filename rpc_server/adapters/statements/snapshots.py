@@ -40,24 +40,20 @@ class Snapshot:
         if not (updated_at := self._config.get("updated_at")):
             raise CompilationError("A snapshot with the timestamp strategy needs the config `updated_at`.")
         began, at = f"{old}.{self.valid_from}", f"{new}.{updated_at}"
-        if self._hard_deletes() == "ignore":
+        if self.hard_deletes() == "ignore":
             return self._strategy(updated_at, f"({began} < {at})")
         # The version of a restored row begins later than the row's own time, which `dbt_updated_at` keeps.
         return self._strategy(updated_at, f"({began} < {at} or ({old}.{self.updated_at} < {at} and {at} < {began}))")
 
-    def check_strategy(self, old: str, new: str, checked: Sequence[str], existing: Sequence[str]) -> Strategy:
-        """Every row counts as changed when a checked column is new."""
-        fold = str if self._statements.adapter.dialect.case_sensitive_columns else str.lower
-        differs = "true"
-        if checked and set(map(fold, checked)) <= set(map(fold, existing)):
-            names = map(self._statements.adapter.quote, checked)
-            differs = " or ".join(f"({old}.{name} is distinct from {new}.{name})" for name in names)
+    def check_strategy(self, old: str, new: str, checked: Sequence[str]) -> Strategy:
+        """`checked` holds quoted names. With none, as when a checked column is new, every row counts as changed."""
+        differs = " or ".join(f"({old}.{name} is distinct from {new}.{name})" for name in checked) or "true"
         return self._strategy(self._config.get("updated_at") or self._now, f"({differs})")
 
     def _strategy(self, updated_at: str, row_changed: str) -> Strategy:
         if not (key := self._config.get("unique_key")):
             raise CompilationError("A snapshot needs the config `unique_key`.")
-        hard_deletes = self._hard_deletes()
+        hard_deletes = self.hard_deletes()
         return {
             "unique_key": key,
             "updated_at": updated_at,
@@ -67,7 +63,7 @@ class Snapshot:
             "invalidate_hard_deletes": hard_deletes == "invalidate",
         }
 
-    def _hard_deletes(self) -> str:
+    def hard_deletes(self) -> str:
         mode, invalidate = self._config.get("hard_deletes"), self._config.get("invalidate_hard_deletes")
         if mode is not None and invalidate is not None:
             raise CompilationError("Set either `hard_deletes` or `invalidate_hard_deletes`, not both.")
@@ -80,6 +76,15 @@ class Snapshot:
     def meta_columns(self, strategy: Strategy) -> list[str]:
         names = list(self.column_names.values())
         return names if _deletes(strategy) == "new_record" else names[:-1]
+
+    def check_table(self, table: object, history: Sequence[ColumnDefinition], strategy: Strategy) -> None:
+        """Raise unless the table has the columns that a snapshot with these configs keeps."""
+        stored = {name.lower() for name, _ in history}
+        if missing := [name for name in self.meta_columns(strategy) if name.strip('"`').lower() not in stored]:
+            raise CompilationError(
+                f"{table} is not a snapshot table with these configs: it lacks the columns {', '.join(missing)}. "
+                "Add or rename them, or correct `snapshot_meta_column_names` and `hard_deletes`."
+            )
 
     def is_open(self, table: str) -> str:
         """True of the versions that are current."""
@@ -95,10 +100,11 @@ class Snapshot:
     ) -> str:
         """Return a query with a row for each version to add ('insert') or to close ('update', 'delete').
 
-        `table` has all of `columns`, and `history` gives the types of its own.
+        `columns` are those of the query `sql`, and `history` holds those of `table`.
         """
-        keys = {f"dbt_unique_key_{n}": key for n, key in enumerate(as_list(strategy["unique_key"]), 1)}
-        key_columns = ", ".join(f"{key} as {name}" for name, key in keys.items())
+        unique_key, own_macro = strategy["unique_key"], self._statements.model.own_macro
+        keys = key_columns(unique_key)
+        key_fields = own_macro("unique_key_fields", unique_key) or ", ".join(f"{k} as {n}" for n, k in keys.items())
         deletes, is_open = _deletes(strategy), self.is_open("history")
         was_deleted = "false"
         if deletes == "new_record":
@@ -107,16 +113,22 @@ class Snapshot:
         same_key = self._same_key(strategy, list(keys), OLD)
         ctes = {
             "snapshot_query": f"\n{sql}\n",
-            OLD: f"select *, {key_columns}, {self._rank(strategy)} as dbt_rank from {table} as history where {is_open}",
-            NEW: f"select *, {key_columns}, {strategy['updated_at']} as dbt_version_time, "
+            OLD: f"select *, {key_fields}, {self._rank(strategy)} as dbt_rank from {table} as history where {is_open}",
+            NEW: f"select *, {key_fields}, {strategy['updated_at']} as dbt_version_time, "
             f"{strategy['scd_id']} as dbt_version_id from snapshot_query",
         }
 
+        dialect = self._statements.adapter.dialect
+        fold = dialect.column_key
+        stored = {fold(name) for name, _ in history}
+
         def is_absent(side: str) -> str:
-            return " and ".join(f"{side}.{name} is null" for name in keys)
+            all_null = " and ".join(f"{side}.{name} is null" for name in keys)
+            return f"({own_macro('unique_key_is_null', unique_key, side) or all_null})"
 
         def select(change: str, side: str, meta: Sequence[str], source: str) -> str:
-            values = self._statements.names(columns, f"{side}.")
+            # A column that the table has yet to gain is null, as is all of NEW where OLD is asked for.
+            values = ", ".join(f"{side if fold(name) in stored else NEW}.{dialect.quote(name)}" for name in columns)
             return f"select '{change}' as dbt_change_type, {values}, {self._named(strategy, meta)}\nfrom {source}"
 
         updated_at, scd_id = f"{NEW}.dbt_version_time", f"{NEW}.dbt_version_id"
@@ -128,7 +140,7 @@ class Snapshot:
             now, began = f"cast({self._now} as {time_type})", f"{OLD}.{self.valid_from}"
             ctes[_CLOSED] = (
                 f"select {', '.join(keys)}, max({self.valid_to}) as dbt_last_end, count(*) as dbt_versions\n"
-                f"from (select {self.valid_to}, {key_columns} from {table} as history where not ({is_open})) as closed "
+                f"from (select {self.valid_to}, {key_fields} from {table} as history where not ({is_open})) as closed "
                 f"group by {', '.join(keys)}"
             )
             earlier = f"\nleft join {_CLOSED} on {self._same_key(strategy, list(keys), _CLOSED)}"
@@ -161,6 +173,8 @@ class Snapshot:
         return f"with {definitions}\n" + "\nunion all\n".join(parts)
 
     def _same_key(self, strategy: Strategy, names: Sequence[str], stored: str) -> str:
+        if own := self._statements.model.own_macro("unique_key_join_on", strategy["unique_key"], stored, NEW):
+            return str(own)
         if not isinstance(strategy["unique_key"], list):
             return f"{stored}.{names[0]} = {NEW}.{names[0]}"
         return all_of(self._statements.keys_match(names, JoinSide(stored, stored), JoinSide(NEW, NEW)))
@@ -188,6 +202,13 @@ class Snapshot:
 
     def _named(self, strategy: Strategy, values: Sequence[str]) -> str:
         return ", ".join(f"{v} as {name}" for v, name in zip(values, self.meta_columns(strategy), strict=False))
+
+
+def key_columns(unique_key: Any) -> dict[str, str]:
+    """Return the parts of a key, by the names that dbt gives them in the query of changes."""
+    if not isinstance(unique_key, list):
+        return {"dbt_unique_key": unique_key}
+    return {f"dbt_unique_key_{number}": key for number, key in enumerate(unique_key, 1)}
 
 
 def _deletes(strategy: Strategy) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.statements.model import as_list
@@ -14,27 +14,44 @@ if TYPE_CHECKING:
     from rpc_server.adapters.statements.base import Statements
 
 
+# The grantees of each privilege.
+Grants = dict[str, list[str]]
+
+
 def grant_changes(
     statements: Statements, session: Session, relation: Relation, grants: Mapping[str, Any] | None, *, revoke: bool
 ) -> list[str]:
-    """With `revoke`, the relation may have grants already, and loses those that the config does not list."""
+    extra, missing = grant_differences(statements, session, relation, grants, revoke=revoke)
+    return [
+        *(sql for privilege, grantees in extra.items() for sql in statements.revoke(relation, privilege, grantees)),
+        *(sql for privilege, grantees in missing.items() for sql in statements.grant(relation, privilege, grantees)),
+    ]
+
+
+def grant_differences(
+    statements: Statements, session: Session, relation: Relation, grants: Mapping[str, Any] | None, *, revoke: bool
+) -> tuple[Grants, Grants]:
+    """Return what to revoke and what to grant. With `revoke`, the relation may have grants already."""
     if not grants:
-        return []
+        return {}, {}
     if not statements.has_grants:
         statements.model.warn(f"{statements.adapter.type} has no grants, so the config `grants` has no effect.")
-        return []
+        return {}, {}
     wanted = {statements.privilege(privilege): as_list(grantees) for privilege, grantees in grants.items()}
     held: defaultdict[str, list[str]] = defaultdict(list)
-    for privilege, grantee in statements.current_grants(session, relation) if revoke else ():
+    for privilege, grantee in _held(statements, session, relation) if revoke else ():
         held[statements.privilege(privilege)].append(grantee)
-    changes = []
-    for privilege, grantees in held.items():
-        if extra := _without(grantees, wanted.get(privilege, [])):
-            changes += statements.revoke(relation, privilege, extra)
-    for privilege, grantees in wanted.items():
-        if missing := _without(grantees, held.get(privilege, [])):
-            changes += statements.grant(relation, privilege, missing)
-    return changes
+    extra = {privilege: _without(grantees, wanted.get(privilege, [])) for privilege, grantees in held.items()}
+    missing = {privilege: _without(grantees, held.get(privilege, [])) for privilege, grantees in wanted.items()}
+    return {key: each for key, each in extra.items() if each}, {key: each for key, each in missing.items() if each}
+
+
+def _held(statements: Statements, session: Session, relation: Relation) -> Iterable[tuple[str, str]]:
+    if (query := statements.model.own_macro("get_show_grant_sql", relation)) is None:
+        return statements.current_grants(session, relation)
+    result = session.execute(str(query))
+    rows = (dict(zip(map(str.lower, result.column_names), row, strict=True)) for row in result.rows)
+    return [(row["privilege_type"], row["grantee"]) for row in rows]
 
 
 def _without(names: Sequence[str], others: Sequence[str]) -> list[str]:
@@ -49,16 +66,24 @@ def relation_comment(statements: Statements, relation: Relation) -> list[str]:
 
 
 def column_comments(statements: Statements, relation: Relation, names: Sequence[str]) -> list[str]:
-    """For the documented columns among `names`. One that is not quoted matches in any letter case."""
+    documented = documented_columns(statements, relation, statements.model.columns, names)
+    texts = {name: column.get("description") or "" for name, column in documented.items()}
+    return statements.comment_on_columns(relation, texts) if texts else []
+
+
+def documented_columns(
+    statements: Statements, relation: Relation, columns: Mapping[str, Any], names: Sequence[str]
+) -> dict[str, Any]:
+    """Return the `columns` that are among `names`, by those names. One that is not quoted matches in any case."""
     folded = {name.lower(): name for name in names}
-    texts, absent = {}, []
-    for column in statements.model.columns.values():
+    found, absent = {}, []
+    for column in columns.values():
         name = column["name"]
         stored = name if name in names or column.get("quote") else folded.get(name.lower(), name)
         if stored in names:
-            texts[stored] = column.get("description") or ""
+            found[stored] = column
         else:
             absent.append(name)
     if absent:
         statements.model.warn(f"These documented columns are not in {relation}: {', '.join(absent)}.")
-    return statements.comment_on_columns(relation, texts) if texts else []
+    return found

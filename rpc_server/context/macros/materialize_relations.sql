@@ -38,14 +38,8 @@
   {{ return(adapter.dispatch('get_create_sql', 'dbt')(relation, sql)) }}
 {% endmacro %}
 {% macro default__get_create_sql(relation, sql) %}
+  {% if relation.is_materialized_view %}{{ return(get_create_materialized_view_as_sql(relation, sql)) }}{% endif %}
   {{ return(get_create_table_as_sql(false, relation, sql) if relation.is_table else get_create_view_as_sql(relation, sql)) }}
-{% endmacro %}
-
-{% macro get_assert_columns_equivalent(sql) %}
-  {{ return(adapter.dispatch('get_assert_columns_equivalent', 'dbt')(sql)) }}
-{% endmacro %}
-{% macro default__get_assert_columns_equivalent(sql) %}
-  {% do statements.check_contract(sql) %}
 {% endmacro %}
 
 {% macro make_intermediate_relation(base_relation, suffix='__dbt_tmp') %}

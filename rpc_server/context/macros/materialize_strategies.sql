@@ -1,4 +1,4 @@
-{# Incremental and snapshot strategies. A project adds its own by defining a macro with a name of the same form. #}
+{# Incremental strategies. A project adds its own by defining a macro with a name of the same form. #}
 
 {% macro get_quoted_csv(column_names) %}
   {% set quoted = [] %}
@@ -7,7 +7,19 @@
 {% endmacro %}
 
 {% macro get_merge_update_columns(merge_update_columns, merge_exclude_columns, dest_columns) %}
+  {{ return(adapter.dispatch('get_merge_update_columns', 'dbt')(
+    merge_update_columns, merge_exclude_columns, dest_columns
+  )) }}
+{% endmacro %}
+{% macro default__get_merge_update_columns(merge_update_columns, merge_exclude_columns, dest_columns) %}
   {{ return(statements.updated(merge_update_columns, merge_exclude_columns, dest_columns)) }}
+{% endmacro %}
+
+{% macro get_merge_unique_key_match(source_unique_key, target_unique_key) %}
+  {{ return(adapter.dispatch('get_merge_unique_key_match', 'dbt')(source_unique_key, target_unique_key)) }}
+{% endmacro %}
+{% macro default__get_merge_unique_key_match(source_unique_key, target_unique_key) %}
+  {{ return(equals(source_unique_key, target_unique_key) | trim) }}
 {% endmacro %}
 
 {% macro get_insert_into_sql(target_relation, temp_relation, dest_columns) %}
@@ -92,59 +104,15 @@
   )) }}
 {% endmacro %}
 
-{% macro incremental_validate_on_schema_change(on_schema_change, default='ignore') %}
-  {{ return(on_schema_change if on_schema_change in ['ignore', 'fail', 'append_new_columns', 'sync_all_columns'] else default) }}
+{% macro get_insert_overwrite_merge_sql(target, source, dest_columns, predicates, include_sql_header=false) %}
+  {{ return(adapter.dispatch('get_insert_overwrite_merge_sql', 'dbt')(
+    target, source, dest_columns, predicates, include_sql_header
+  )) }}
 {% endmacro %}
-
-{% macro process_schema_changes(on_schema_change, source_relation, target_relation) %}
-  {{ return(adapter.dispatch('process_schema_changes', 'dbt')(on_schema_change, source_relation, target_relation)) }}
-{% endmacro %}
-{% macro default__process_schema_changes(on_schema_change, source_relation, target_relation) %}
-  {% if on_schema_change == 'ignore' %}{{ return({}) }}{% endif %}
-  {% do run_statements(statements.schema_changes(on_schema_change, source_relation, target_relation)) %}
-  {{ return(adapter.get_columns_in_relation(source_relation)) }}
-{% endmacro %}
-
-{% macro alter_relation_add_remove_columns(relation, add_columns=none, remove_columns=none) %}
-  {{ return(adapter.dispatch('alter_relation_add_remove_columns', 'dbt')(relation, add_columns, remove_columns)) }}
-{% endmacro %}
-{% macro default__alter_relation_add_remove_columns(relation, add_columns=none, remove_columns=none) %}
-  {{ return(run_statements(statements.add_and_remove_columns(relation, add_columns, remove_columns))) }}
-{% endmacro %}
-
-{% macro snapshot_get_time() %}
-  {{ return(adapter.dispatch('snapshot_get_time', 'dbt')()) }}
-{% endmacro %}
-{% macro default__snapshot_get_time() %}
-  {{ return(statements.snapshot_time(current_timestamp())) }}
-{% endmacro %}
-
-{% macro snapshot_hash_arguments(args) %}
-  {{ return(adapter.dispatch('snapshot_hash_arguments', 'dbt')(args)) }}
-{% endmacro %}
-{% macro default__snapshot_hash_arguments(args) %}
-  {{ return(statements.snapshot_hash(args)) }}
-{% endmacro %}
-
-{% macro get_snapshot_table_column_names() %}
-  {{ return(statements.snapshot_columns()) }}
-{% endmacro %}
-
-{% macro snapshot_timestamp_strategy(node, snapshotted_rel, current_rel, model_config, target_exists) %}
-  {{ return(statements.timestamp_strategy(snapshotted_rel, current_rel)) }}
-{% endmacro %}
-
-{% macro snapshot_check_strategy(node, snapshotted_rel, current_rel, model_config, target_exists) %}
-  {{ return(statements.check_strategy(snapshotted_rel, current_rel, target_exists)) }}
-{% endmacro %}
-
-{% macro snapshot_string_as_time(timestamp) %}
-  {{ return(adapter.dispatch('snapshot_string_as_time', 'dbt')(timestamp)) }}
-{% endmacro %}
-{% macro default__snapshot_string_as_time(timestamp) %}{{ return("'" ~ timestamp ~ "'::timestamp") }}{% endmacro %}
-
-{% macro get_true_sql() %}{{ return('TRUE') }}{% endmacro %}
-
-{% macro diff_columns(source_columns, target_columns) %}
-  {{ return(source_columns | rejectattr('name', 'in', target_columns | map(attribute='name') | list) | list) }}
+{% macro default__get_insert_overwrite_merge_sql(target, source, dest_columns, predicates, include_sql_header=false) %}
+  {% set names = get_quoted_csv(dest_columns | map(attribute='name')) %}
+  {{ config.get('sql_header') or '' if include_sql_header }}
+  merge into {{ target }} as DBT_INTERNAL_DEST using {{ source }} as DBT_INTERNAL_SOURCE on false
+  when not matched by source{% for predicate in predicates or [] %} and ({{ predicate }}){% endfor %} then delete
+  when not matched then insert ({{ names }}) values ({{ names }})
 {% endmacro %}

@@ -20,7 +20,12 @@
     {{ return(adapter.dispatch('get_drop_sql', 'dbt')(relation)) }}
 {% endmacro %}
 
-{% macro default__get_drop_sql(relation) -%}
+{% macro default__get_drop_sql(relation) %}
+    {% set by_type = {'table': drop_table, 'view': drop_view, 'materialized_view': drop_materialized_view} %}
+    {{ return(by_type.get(relation.type, dbt._drop_sql)(relation)) }}
+{% endmacro %}
+
+{% macro _drop_sql(relation) -%}
     drop {{ relation.type | replace('_', ' ') }} if exists {{ relation.render() }} cascade
 {%- endmacro %}
 
@@ -56,9 +61,7 @@
 {% endmacro %}
 
 {% macro default__alter_column_type(relation, column_name, new_column_type) -%}
-    {% call statement('alter_column_type') -%}
-        alter table {{ relation.render() }} alter column {{ adapter.quote(column_name) }} type {{ new_column_type }}
-    {%- endcall %}
+    {% do run_statements(statements.retype(relation, column_name, new_column_type)) %}
 {%- endmacro %}
 
 {% macro drop_schema_named(schema_name) %}
@@ -66,10 +69,25 @@
 {% endmacro %}
 
 {# Despite their names, these give the statement and do not run it. #}
-{% macro drop_table(relation) %}{{ return(dbt.default__get_drop_sql(relation.incorporate(type='table'))) }}{% endmacro %}
-{% macro drop_view(relation) %}{{ return(dbt.default__get_drop_sql(relation.incorporate(type='view'))) }}{% endmacro %}
+{% macro drop_table(relation) %}
+    {{ return(adapter.dispatch('drop_table', 'dbt')(relation)) }}
+{% endmacro %}
+{% macro default__drop_table(relation) %}
+    {{ return(dbt._drop_sql(relation.incorporate(type='table'))) }}
+{% endmacro %}
+
+{% macro drop_view(relation) %}
+    {{ return(adapter.dispatch('drop_view', 'dbt')(relation)) }}
+{% endmacro %}
+{% macro default__drop_view(relation) %}
+    {{ return(dbt._drop_sql(relation.incorporate(type='view'))) }}
+{% endmacro %}
+
 {% macro drop_materialized_view(relation) %}
-    {{ return(dbt.default__get_drop_sql(relation.incorporate(type='materialized_view'))) }}
+    {{ return(adapter.dispatch('drop_materialized_view', 'dbt')(relation)) }}
+{% endmacro %}
+{% macro default__drop_materialized_view(relation) %}
+    {{ return(dbt._drop_sql(relation.incorporate(type='materialized_view'))) }}
 {% endmacro %}
 
 {% macro get_rename_sql(relation, new_name) -%}
@@ -80,4 +98,7 @@
 {% endmacro %}
 {% macro get_rename_view_sql(relation, new_name) %}
     {{ return(dbt.get_rename_sql(relation.incorporate(type='view'), new_name)) }}
+{% endmacro %}
+{% macro get_rename_materialized_view_sql(relation, new_name) %}
+    {{ return(dbt.get_rename_sql(relation.incorporate(type='materialized_view'), new_name)) }}
 {% endmacro %}

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from rpc_server.adapters.statements.model import SELF_REFRESHING
 from rpc_server.context.queries import Response
 from rpc_server.errors import CompilationError
+from rpc_server.materializations.lifecycles.seed import SeedRows
 
 if TYPE_CHECKING:
     from rpc_server.manifest.nodes import Macro
@@ -38,6 +39,8 @@ def build(job: Job, macro: Macro, built_in: Callable[[Job, str], None]) -> None:
             job.session.commit()  # The macro decides where its transaction starts.
     context = job.context
     context.names["run_lifecycle"] = run_lifecycle
+    if job.node.resource_type == "seed":
+        context.names["load_agate_table"] = lambda: SeedRows(job).agate_table()
     try:
         context.bind(macro)()
     finally:

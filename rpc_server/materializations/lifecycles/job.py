@@ -15,13 +15,14 @@ from rpc_server.adapters.statements.model import SELF_REFRESHING
 from rpc_server.context.materializing import statements_for
 from rpc_server.errors import DatabaseError
 from rpc_server.files import write_if_different
-from rpc_server.materializations.lifecycles.overrides import overridden_macros
 
 if TYPE_CHECKING:
     from rpc_server.adapters import QueryResult, Relation, Session
     from rpc_server.compiler import Compiled, Compiler
     from rpc_server.context.node import NodeContext
     from rpc_server.manifest.nodes import Node
+
+BACKUP_SUFFIX = "__dbt_backup"
 
 
 @dataclass
@@ -64,7 +65,7 @@ class Job:
         self.on_compiled: Callable[[Compiled], object] | None = None
         self.context: NodeContext = compiler.context(node, session)
         self.statements = statements_for(self.context, self.target)
-        self.overridden = overridden_macros(self.context)
+        self.overridden = self.statements.model.overridden
         self._main: list[str] = []
         self._has_guard = False
 
@@ -118,6 +119,33 @@ class Job:
         for sql in [statements] if isinstance(statements, str) else statements:
             self._main.append(sql)
             self.outcome.take(self.session.execute(sql, fetch=False))
+
+    # Steps that a project's macro can take over.
+
+    @property
+    def staging(self) -> Relation:
+        """Where a new relation is built before it takes the target's place."""
+        own = self.own_macro("make_intermediate_relation", self.target)
+        return own or self.statements.suffixed(self.target, self.statements.staging_suffix)
+
+    @cached_property
+    def intermediate(self) -> Relation:
+        """Where new rows wait before they are merged."""
+        return self.own_macro("make_temp_relation", self.target) or self.statements.intermediate(self.target)
+
+    def backup_of(self, relation: Relation) -> Relation:
+        own = self.own_macro("make_backup_relation", relation, relation.type)
+        return own or self.statements.suffixed(relation, BACKUP_SUFFIX)
+
+    def own_macro(self, name: str, *args: Any) -> Any:
+        """Call a step's macro if the project overrides that step. Return None if it does not."""
+        return self.context.call_macro(name, *args) if name in self.overridden else None
+
+    def rename(self, relation: Relation, to: Relation) -> None:
+        if "rename_relation" in self.overridden:
+            self.context.call_macro("rename_relation", relation, to)
+        else:
+            self.write(self.statements.rename(relation, to))
 
     def drop(self, relation: Relation, statement: str | None = None) -> None:
         if "drop_relation" in self.overridden:

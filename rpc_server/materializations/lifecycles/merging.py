@@ -11,7 +11,7 @@ from rpc_server.adapters.recording import if_readable
 from rpc_server.adapters.statements import ColumnDefinition, Increment, as_list
 from rpc_server.adapters.statements.columns import ON_SCHEMA_CHANGE, SchemaChange, fields_of
 from rpc_server.errors import CompilationError, suggest
-from rpc_server.materializations.lifecycles import overrides
+from rpc_server.materializations.lifecycles import steps
 
 if TYPE_CHECKING:
     from rpc_server.adapters import Relation
@@ -33,7 +33,7 @@ class Merger:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._intermediate = job.statements.intermediate(job.target)
+        self._intermediate = job.intermediate
         self._columns: _Columns | None = None
         self.on_schema_change = job.config.get("on_schema_change") or "ignore"
         if self.on_schema_change not in ON_SCHEMA_CHANGE:
@@ -43,7 +43,7 @@ class Merger:
         self.strategy = job.statements.default_strategy() if named == "default" else named
         self._macro = f"get_incremental_{named.replace('+', '_')}_sql"
         built_in = self.strategy in job.statements.strategies
-        self._uses_macro = not built_in or not overrides.INCREMENTAL_SQL.isdisjoint(job.overridden)
+        self._uses_macro = not built_in or "get_incremental_default_sql" in job.overridden
         if not built_in and ((macro := job.context.find_macro(self._macro)) is None or macro.package_name == "dbt"):
             raise CompilationError(
                 f"The incremental strategy '{named}' is not supported on {job.adapter.type}, and the project has no "
@@ -91,6 +91,8 @@ class Merger:
             new = fields_of(job.session, sql if job.dry_run and sql else self._intermediate)
         old = old or new
         change = SchemaChange(job.statements, old, new)
+        if "process_schema_changes" in job.overridden and not job.dry_run:
+            return self._change_schema_by_macros(table, change, new)
         doomed: list[ColumnDefinition] = []
         if self.on_schema_change == "sync_all_columns" and not job.transactional:
             doomed, change.removed = change.removed, []
@@ -99,6 +101,15 @@ class Merger:
             return _Columns(old, new, [field.name for field in old])
         gone = change.removed if self.on_schema_change == "sync_all_columns" else []
         return _Columns(new, new, [field.name for field in old + change.added if field not in gone], doomed)
+
+    def _change_schema_by_macros(self, table: Relation, change: SchemaChange, new: list[ColumnDefinition]) -> _Columns:
+        job = self._job
+        steps.widen(job, table, change)
+        chosen = job.context.call_macro("process_schema_changes", self.on_schema_change, self._intermediate, table)
+        stored = fields_of(job.session, table)
+        columns = [] if isinstance(chosen, str) else chosen or []
+        written = [ColumnDefinition(column.name, column.data_type) for column in columns]
+        return _Columns(written or stored, new, [field.name for field in stored])
 
     def _project_sql(self, table: Relation, columns: list[ColumnDefinition], predicates: list[str]) -> str:
         job = self._job

@@ -33,7 +33,7 @@ class PythonRows(Rows):
         if not job.statements.model.has_contract:
             self._run(relation, temporary=False)
             return
-        intermediate = job.statements.intermediate(job.target)
+        intermediate = job.intermediate
         self._run(intermediate, temporary=True)
         Query(job, f"select * from {intermediate}").create(relation, replace=replace)
         job.write(job.statements.drop(intermediate))

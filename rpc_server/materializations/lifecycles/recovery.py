@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from rpc_server.adapters import Relation, Session
     from rpc_server.materializations.lifecycles.job import Job
 
-BACKUP_SUFFIX = "__dbt_backup"
 # How long the clean-up after a failure may take. It has its own deadline, since the task's may be what ended it.
 UNDO_SECONDS = 60
 
@@ -51,8 +50,8 @@ def _undo(job: Job) -> None:
 def _recover(job: Job, session: Session) -> Relation | None:
     """A backup with no target beside it holds the only copy of the rows, so it gets its name back."""
     statements, target = job.statements, job.target
-    suffixes = dict.fromkeys((BACKUP_SUFFIX, statements.staging_suffix, "__dbt_tmp"))
-    existing, backup, *leftovers = _find(session, [target, *(statements.suffixed(target, s) for s in suffixes)])
+    staged = {each.identifier: each for each in (job.staging, statements.suffixed(target, "__dbt_tmp"))}
+    existing, backup, *leftovers = _find(session, [target, job.backup_of(target), *staged.values()])
     for leftover in filter(None, (backup, *leftovers)):
         _refuse_if_declared(job, leftover)
         if session is job.session and (existing or leftover is not backup):

@@ -27,7 +27,7 @@ def is_needed(job: Job) -> bool:
 def rehearse(job: Job, rows: Query | PythonRows, on_schema_change: str) -> None:
     """Check that the query runs, and undo that. Then add its new columns, which the models downstream may read."""
     statements, session = job.statements, job.session
-    intermediate, change = statements.intermediate(job.target), None
+    intermediate, change = job.intermediate, None
     steps.begin_undoably(job)
     rows.create_temporary(intermediate)
     with if_readable(session):

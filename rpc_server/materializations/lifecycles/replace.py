@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 from rpc_server.adapters.recording import if_readable
 from rpc_server.adapters.statements import Replace
 from rpc_server.adapters.statements.columns import fields_of
-from rpc_server.materializations.lifecycles import overrides
-from rpc_server.materializations.lifecycles.recovery import BACKUP_SUFFIX
 from rpc_server.materializations.lifecycles.steps import verify_contract
 
 if TYPE_CHECKING:
     from rpc_server.adapters import Relation
     from rpc_server.materializations.lifecycles.job import Job
+
+_CREATING_MACROS = {"view": "get_create_view_as_sql", "materialized_view": "get_create_materialized_view_as_sql"}
 
 
 class Rows(ABC):
@@ -35,7 +35,7 @@ class Query(Rows):
     def __init__(self, job: Job, sql: str) -> None:
         self._job = job
         self.sql = sql
-        self.replaces = overrides.CREATE_TABLE.isdisjoint(job.overridden)
+        self.replaces = "get_create_table_as_sql" not in job.overridden
 
     def create(self, relation: Relation, *, replace: bool = False) -> None:
         job = self._job
@@ -65,7 +65,7 @@ def replace_with_table(job: Job, rows: Rows) -> None:
     if mode is Replace.IN_PLACE:
         rows.create(job.target, replace=_make_way(job))
         return
-    staging = statements.suffixed(job.target, statements.staging_suffix)
+    staging = job.staging
     declares = statements.declares_before_loading and job.node.materialized == "incremental"
     if mode is Replace.SWAP and declares and isinstance(rows, Query) and rows.replaces:
         _declare_and_load(job, staging, rows)
@@ -81,11 +81,11 @@ def replace_with_table(job: Job, rows: Rows) -> None:
 def replace_with_view(job: Job, sql: str) -> None:
     """Put a view, or a relation that refreshes itself, in the target's place."""
     statements, job.replaced = job.statements, True
-    own_macro = job.target.is_view and not overrides.CREATE_VIEW.isdisjoint(job.overridden)
+    own_macro = (macro := _CREATING_MACROS.get(str(job.target.type), "")) in job.overridden
 
     def create(relation: Relation, replace: bool) -> None:
         if own_macro:
-            job.write_main(job.context.call_macro("get_create_view_as_sql", relation, sql))
+            job.write_main(job.context.call_macro(macro, relation, sql))
         elif relation.is_view:
             job.write_main(statements.create_view_as(relation, sql, replace=replace))
         else:
@@ -97,7 +97,7 @@ def replace_with_view(job: Job, sql: str) -> None:
     elif not job.transactional and not job.target.can_be_renamed:
         set_aside(job, partial(create, job.target, False))
     else:
-        create(staging := statements.suffixed(job.target, statements.staging_suffix), False)
+        create(staging := job.staging, False)
         _swap(job, staging)
 
 
@@ -109,7 +109,7 @@ def _is_in_macros_way(job: Job) -> bool:
 def _declare_and_load(job: Job, staging: Relation, rows: Query) -> None:
     """Constraints, tags and properties are in force before the first row goes in."""
     statements = job.statements
-    intermediate = statements.intermediate(job.target)
+    intermediate = job.intermediate
     rows.create_temporary(intermediate)
     fields = []
     with if_readable(job.session):
@@ -131,10 +131,10 @@ def _copy(job: Job, staging: Relation) -> None:
     if job.transactional or existing is None or statements.can_replace(existing, job.target):
         replace = _make_way(job)
     elif statements.can_set_aside(existing):
-        leftovers.append(backup := statements.suffixed(existing, BACKUP_SUFFIX))
-        job.write(statements.rename(existing, backup))
+        leftovers.append(backup := job.backup_of(existing))
+        job.rename(existing, backup)
     else:
-        leftovers = [backup := statements.suffixed(staging.incorporate(path=job.target.path), BACKUP_SUFFIX)]
+        leftovers = [backup := job.backup_of(job.target)]
         job.write([statements.rename(staging, backup), statements.drop(existing)])
     job.write(statements.create_model_table(job.target, f"select * from {leftovers[0]}", replace=replace))
     job.write(map(statements.drop, leftovers))
@@ -152,7 +152,7 @@ def _make_way(job: Job) -> bool:
 
 
 def _swap(job: Job, staging: Relation) -> None:
-    set_aside(job, lambda: job.write(job.statements.rename(staging, job.target)))
+    set_aside(job, lambda: job.rename(staging, job.target))
 
 
 def set_aside(job: Job, put_in_place: Callable[[], None]) -> None:
@@ -160,8 +160,8 @@ def set_aside(job: Job, put_in_place: Callable[[], None]) -> None:
     statements, existing = job.statements, job.existing
     backup = None
     if existing and statements.swaps_by_backup and (job.transactional or statements.can_set_aside(existing)):
-        backup = statements.suffixed(existing, BACKUP_SUFFIX)
-        job.write(statements.rename(existing, backup))
+        backup = job.backup_of(existing)
+        job.rename(existing, backup)
     elif existing:
         job.write(statements.release(job.session, existing))
         job.drop(existing)

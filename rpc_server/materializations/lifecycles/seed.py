@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from datetime import date, datetime
+from decimal import Decimal
 from functools import partial
 from typing import TYPE_CHECKING
 
 from rpc_server.adapters.statements import ColumnDefinition
 from rpc_server.adapters.statements.columns import SchemaChange, fields_of
+from rpc_server.context.tables import AgateTable
 from rpc_server.errors import CompilationError
 from rpc_server.materializations.lifecycles import steps
 from rpc_server.materializations.lifecycles.replace import Rows, replace_with_table
@@ -26,14 +29,28 @@ _WIDER_KINDS = {"integer": ("bigint", "float"), "date": ("timestamp",)}
 _CLAUSE = re.compile(r"(?is)\s+(?:not|null|primary|unique|default|check|references|collate|constraint|generated)\b.*")
 _SERIAL_TYPES = {"smallserial": "int2", "serial": "int4", "bigserial": "int8"}
 _SERIAL_TYPES |= {f"serial{size}": f"int{size}" for size in (2, 4, 8)}
+# How a value's plain form becomes what agate holds, for the kinds of column that are not numbers.
+_READERS: Mapping[str, Callable[[str], object]] = {
+    "text": str,
+    "boolean": lambda text: text.lower() == "true",
+    "date": date.fromisoformat,
+    "timestamp": datetime.fromisoformat,
+    "timestamptz": datetime.fromisoformat,
+}
 
 
 def build(job: Job) -> None:
     steps.refuse_unless_table(job, "seed")
     rows = SeedRows(job)
     steps.begin(job)
-    if (changes := _refill_changes(job, rows)) is not None:
-        job.write_main([job.statements.truncate(job.target), *changes])
+    if "load_csv_rows" in job.overridden:
+        _load_by_macros(job, rows)
+    elif (changes := _refill_changes(job, rows)) is not None:
+        if "truncate_relation" in job.overridden:
+            job.context.call_macro("truncate_relation", job.target)
+        else:
+            job.write_main(job.statements.truncate(job.target))
+        job.write_main(changes)
         rows.load(job.target)
     elif job.existing is None and not job.transactional:
         # There are no earlier rows to keep, and the next run loads it whole, so it needs no staging table.
@@ -48,6 +65,26 @@ def build(job: Job) -> None:
     steps.apply_metadata(job)
     steps.persist_docs(job)
     steps.end(job)
+
+
+def _load_by_macros(job: Job, rows: SeedRows) -> None:
+    """Take dbt's steps, one of which the project overrides."""
+    call, model, table = job.context.call_macro, job.context.resolve("model"), rows.agate_table()
+    job.replaced = job.existing is None or job.full_refresh
+    if job.existing:
+        call("reset_csv_table", model, job.full_refresh, job.existing, table)
+    else:
+        call("create_csv_table", model, table)
+    if len(table):
+        call("load_csv_rows", model, table)
+    if job.replaced:
+        steps.create_indexes(job)
+    _report(job, len(table))
+
+
+def _report(job: Job, count: int) -> None:
+    code = "CREATE" if job.full_refresh else "INSERT"
+    job.outcome.message, job.outcome.code, job.outcome.rows_affected = f"{code} {count}", code, count
 
 
 def _refill_changes(job: Job, rows: SeedRows) -> list[str] | None:
@@ -135,8 +172,17 @@ class SeedRows(Rows):
             names = [each.name for each in (fields_of(job.session, relation) if unquoted else table.columns)]
             if count < DIRECT_LOAD_ROWS or not job.session.load_csv(relation, names, table.csv_text(), table.separator):
                 job.session.load_rows(relation, names, table.rows())
-        code = "CREATE" if job.full_refresh else "INSERT"
-        job.outcome.message, job.outcome.code, job.outcome.rows_affected = f"{code} {count}", code, count
+        _report(job, count)
+
+    def agate_table(self) -> AgateTable:
+        """Return the whole file in memory, as dbt hands it to macros. A column with a declared type is text."""
+        columns = self._table.columns
+        readers = [str if each.name in self._declared else _READERS.get(each.kind, Decimal) for each in columns]
+        rows = () if self._job.compiler.invocation.empty else self._table.rows()
+        typed = (
+            [None if text is None else read(text) for read, text in zip(readers, row, strict=True)] for row in rows
+        )
+        return AgateTable((column.name for column in columns), typed)
 
     def _type(self, column: CsvColumn) -> str:
         statements = self._job.statements

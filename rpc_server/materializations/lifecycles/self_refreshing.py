@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from rpc_server.adapters.recording import if_readable
 from rpc_server.adapters.statements import Reconfiguration
 from rpc_server.errors import CompilationError
@@ -17,12 +15,17 @@ def build(job: Job) -> None:
     steps.begin(job)
     stays = job.existing is not None and job.existing.type == job.target.type and not job.full_refresh
     changes = _allowed_changes(job, sql) if stays else Reconfiguration(rebuilds=True)
-    if changes.rebuilds:
-        replace_with_view(job, sql)
-        steps.create_indexes(job)
-        steps.apply_metadata(job)
+    if not changes.rebuilds:
+        own = job.own_macro("refresh_materialized_view", job.target) if job.target.is_materialized_view else None
+        job.write_main([*changes.statements, *(job.statements.refresh(job.target) if own is None else [own])])
+    elif job.existing and "get_replace_sql" in job.overridden:
+        job.replaced = True
+        job.write_main(job.context.call_macro("get_replace_sql", job.existing, job.target, sql))
     else:
-        job.write_main([*changes.statements, *_refresh(job)])
+        replace_with_view(job, sql)
+        if "get_create_materialized_view_as_sql" not in job.overridden:  # As in dbt, that macro makes the indexes.
+            steps.create_indexes(job)
+        steps.apply_metadata(job)
     steps.apply_grants(job)
     steps.persist_docs(job)
     steps.end(job)
@@ -32,7 +35,7 @@ def _allowed_changes(job: Job, sql: str) -> Reconfiguration:
     """Return what the existing relation needs, as far as `on_configuration_change` allows it."""
     changes = Reconfiguration()
     with if_readable(job.session):
-        changes = job.statements.reconfiguration(job.session, job.target, sql)
+        changes = _changes(job, sql)
     policy = job.config.get("on_configuration_change") or "apply"
     if policy == "apply" or not (changes.statements or changes.rebuilds):
         return changes
@@ -43,7 +46,11 @@ def _allowed_changes(job: Job, sql: str) -> Reconfiguration:
     return Reconfiguration()
 
 
-def _refresh(job: Job) -> Sequence[str]:
-    if "refresh_materialized_view" in job.overridden and job.target.is_materialized_view:
-        return [job.context.call_macro("refresh_materialized_view", job.target)]
-    return job.statements.refresh(job.target)
+def _changes(job: Job, sql: str) -> Reconfiguration:
+    target, call = job.target, job.context.call_macro
+    if "get_alter_materialized_view_as_sql" not in job.overridden or not target.is_materialized_view:
+        return job.statements.reconfiguration(job.session, target, sql)
+    if not (found := call("get_materialized_view_configuration_changes", target, job.context.resolve("config"))):
+        return Reconfiguration()
+    alter = call("get_alter_materialized_view_as_sql", target, found, sql, target, job.backup_of(target), job.staging)
+    return Reconfiguration([alter])

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 from rpc_server.adapters.recording import if_readable
 from rpc_server.adapters.statements.base import DEST
 from rpc_server.adapters.statements.columns import SchemaChange, fields_of
 from rpc_server.adapters.statements.snapshots import NEW, OLD, Snapshot, Strategy
-from rpc_server.context.materializing import snapshot_for
-from rpc_server.errors import CompilationError
+from rpc_server.context.snapshotting import snapshot_for
 from rpc_server.materializations.lifecycles import rehearsal, steps
 from rpc_server.materializations.lifecycles.replace import Query, replace_with_table
 
 if TYPE_CHECKING:
+    from rpc_server.adapters import Relation
     from rpc_server.materializations.lifecycles.job import Job
+
+_WORKING_COLUMN = re.compile(r"(?i)dbt_change_type|dbt_unique_key(?:_\d+)?")
 
 
 def build(job: Job) -> None:
@@ -27,7 +30,9 @@ def build(job: Job) -> None:
     steps.begin(job)
     snapshot = snapshot_for(job.context)
     if job.existing is None:
-        replace_with_table(job, Query(job, snapshot.first_rows(_strategy(job), sql)))
+        strategy = _strategy(job)
+        first_rows = job.own_macro("build_snapshot_table", strategy, sql) or snapshot.first_rows(strategy, sql)
+        replace_with_table(job, Query(job, first_rows))
         steps.create_indexes(job)
         steps.apply_metadata(job)
         steps.add_constraints(job)
@@ -40,39 +45,53 @@ def build(job: Job) -> None:
 
 
 def _strategy(job: Job) -> Strategy:
-    """Strategies are macros, as in dbt, so that a project can add its own and build on ours."""
-    package, dot, name = str(job.config.get("strategy")).rpartition(".")
-    macro = f"{package}{dot}snapshot_{name}_strategy"
-    if job.context.find_macro(macro) is None:
-        raise CompilationError(
-            f"The snapshot strategy '{job.config.get('strategy')}' is not timestamp or check, "
-            f"and the project has no macro '{macro}'."
-        )
-    model = job.context.resolve("model")
-    return job.context.call_macro(macro, model, OLD, NEW, model["config"], job.existing is not None)
+    macro, model = job.context.call_macro("strategy_dispatch", job.config.get("strategy")), job.context.resolve("model")
+    return macro(model, OLD, NEW, model["config"], job.existing is not None)
 
 
 def _continue_history(job: Job, snapshot: Snapshot, sql: str) -> None:
     statements, target = job.statements, job.target
     strategy = _strategy(job)
-    meta = snapshot.meta_columns(strategy)
-    history = fields_of(job.session, target)
-    if missing := [name for name in meta if name.strip('"`').lower() not in {f.name.lower() for f in history}]:
-        raise CompilationError(
-            f"{target} is not a snapshot table with these configs: it lacks the columns {', '.join(missing)}. "
-            "Add or rename them, or correct `snapshot_meta_column_names` and `hard_deletes`."
-        )
+    if job.compiler.invocation.sample:  # A row outside the sample is missing, but not deleted.
+        strategy = {**strategy, "sees_all_rows": False}
+    meta, history = snapshot.meta_columns(strategy), fields_of(job.session, target)
+    snapshot.check_table(target, history, strategy)
     fields = [field for field in history if field.name.lower() not in map(str.lower, meta)]
     with if_readable(job.session):
         fields = fields_of(job.session, sql)
-    job.write(SchemaChange(statements, history, fields).apply(job.session, target, "append_new_columns"))
+    _add_columns(job, SchemaChange(statements, history, fields))
 
-    if job.compiler.invocation.sample:  # A row outside the sample is missing, but not deleted.
-        strategy = {**strategy, "sees_all_rows": False}
-    changes, names = statements.intermediate(target), [field.name for field in fields]
-    Query(job, snapshot.changes(strategy, sql, target, names, history)).create_temporary(changes)
+    names = [field.name for field in fields]
     stored = {field.name.lower(): field.name for field in history}
     columns = [*names, *(stored[name.strip('"`').lower()] for name in meta)]
-    is_open = snapshot.is_open(DEST)
-    job.write_main(statements.snapshot_merge(target, changes, columns, snapshot.scd_id, snapshot.valid_to, is_open))
-    job.write(statements.discard(changes))
+    if (changes := job.own_macro("build_snapshot_staging_table", strategy, sql, target)) is None:
+        changes = job.intermediate
+        Query(job, snapshot.changes(strategy, sql, target, names, history)).create_temporary(changes)
+    elif not job.dry_run:
+        columns = _own_columns(job, changes)
+    job.write_main(
+        job.own_macro("snapshot_merge_sql", target, changes, list(map(job.adapter.quote, columns)))
+        or statements.snapshot_merge(
+            target, changes, columns, snapshot.scd_id, snapshot.valid_to, snapshot.is_open(DEST)
+        )
+    )
+    if "post_snapshot" in job.overridden:
+        job.context.call_macro("post_snapshot", changes)
+    else:
+        job.write(statements.discard(changes))
+
+
+def _add_columns(job: Job, change: SchemaChange) -> None:
+    if job.overridden.isdisjoint(("create_columns", "alter_column_type")):
+        job.write(change.apply(job.session, job.target, "append_new_columns"))
+    else:
+        steps.widen(job, job.target, change)
+        added = [job.adapter.Column.from_description(*field) for field in change.added]
+        job.context.call_macro("create_columns", job.target, added)
+
+
+def _own_columns(job: Job, changes: Relation) -> list[str]:
+    """Return the columns to copy from a project's own table of changes, and add those that the snapshot lacks."""
+    fields = [field for field in fields_of(job.session, changes) if not _WORKING_COLUMN.fullmatch(field.name)]
+    _add_columns(job, SchemaChange(job.statements, fields_of(job.session, job.target), fields))
+    return [field.name for field in fields]

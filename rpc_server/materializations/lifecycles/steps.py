@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 from rpc_server.adapters.recording import if_readable
 from rpc_server.adapters.statements import upkeep
-from rpc_server.adapters.statements.columns import check_contract, fields_of
+from rpc_server.adapters.statements.columns import SchemaChange, check_contract, fields_of
 from rpc_server.errors import CompilationError, Error
 
 if TYPE_CHECKING:
+    from rpc_server.adapters import Relation
     from rpc_server.materializations.lifecycles.job import Job
 
 
@@ -82,11 +83,23 @@ def refuse_unless_table(job: Job, what: str) -> None:
 def verify_contract(job: Job, sql: str) -> None:
     if job.statements.model.has_contract:
         with if_readable(job.session):
-            check_contract(job.statements, job.session, sql)
+            if "get_assert_columns_equivalent" in job.overridden:
+                job.context.call_macro("get_assert_columns_equivalent", sql)
+            else:
+                check_contract(job.statements, job.session, sql)
+
+
+def widen(job: Job, table: Relation, change: SchemaChange) -> None:
+    """Widen the text columns that the new rows need wider, ahead of a project's own macros for other changes."""
+    if "alter_column_type" not in job.overridden:
+        job.write(change.apply(job.session, table, "ignore"))
+    elif not job.statements.model.has_contract:
+        for name, type_ in change.widened:
+            job.context.call_macro("alter_column_type", table, name, type_)
 
 
 def create_indexes(job: Job) -> None:
-    if "create_indexes" in job.overridden or "get_create_index_sql" in job.overridden:
+    if "create_indexes" in job.overridden:
         job.context.call_macro("create_indexes", job.target)
     else:
         job.write(job.statements.create_indexes(job.target))
@@ -96,6 +109,8 @@ def apply_grants(job: Job) -> None:
     """As in dbt, a relation that is new keeps what the warehouse's default privileges gave it."""
     grants = job.config.get("grants")
     revoke = job.existing is not None and (job.statements.inherits_grants or not job.replaced)
+    if "should_revoke" in job.overridden:
+        revoke = bool(job.context.call_macro("should_revoke", job.existing, job.replaced))
     if "apply_grants" in job.overridden:
         job.context.call_macro("apply_grants", job.target, grants, should_revoke=revoke)
     else:
