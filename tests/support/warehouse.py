@@ -58,11 +58,11 @@ class Warehouse:
         nodes = [
             n for n in nodes if n.resource_type in REFABLE and not n.is_ephemeral and n.name in (names or [n.name])
         ]
-        with project.adapter.session(scope, writes=True) as session:
+        with project.adapter.session(scope, writes=not dry_run) as session:
             ensure_schemas(map(project.relation, nodes), compiler, session, dry_run=dry_run)
         outcomes = {}
         for node in nodes:
-            with project.adapter.session(scope, writes=True) as session:
+            with project.adapter.session(scope, writes=not dry_run) as session:
                 if tamper:
                     tamper(session)
                 outcomes[node.name] = materialize(node, compiler, session, dry_run=dry_run)
