@@ -59,12 +59,6 @@ class Listings:
         known = self.known(scope, schema, names)
         if known is not None and all(str(each.identifier).lower() == names[0] for each in known):
             return known
-        return self.renewed(scope, schema, names, query)
-
-    def renewed(
-        self, scope: Scope, schema: str, names: Collection[str], query: Callable[[], list[Relation]]
-    ) -> list[Relation]:
-        """As `known`, from a new listing."""
         with self._lock:
             listing = self._by_task.setdefault(scope, {})[schema] = _Listing()
         listing.relations = query()

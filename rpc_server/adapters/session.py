@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, ClassVar, Final, NamedTuple, Self
 
 from rpc_server.adapters.column import Column
@@ -28,6 +29,8 @@ class Comment(NamedTuple):
 
     before: str = ""
     after: str = ""
+    #: The bare comment, if it is also to label the warehouse's jobs.
+    label: str = ""
 
     def around(self, statement: str) -> str:
         return f"{self.before}{statement}{self.after}"
@@ -75,6 +78,8 @@ class Session(ABC):
         self.has_state = False
         #: The count of the last statement that changed rows.
         self.rows_affected: int | None = None
+        #: What this session's queries have read in all, on a warehouse that bills by it.
+        self.bytes_processed: int | None = None
         self._comment = NO_COMMENT
         self._make_comment: Callable[[], Comment] | None = None
         self._temporaries: Temporaries = {}
@@ -150,6 +155,10 @@ class Session(ABC):
         False, with nothing read, if the warehouse has no quicker way with CSV than with rows.
         """
         return False
+
+    def last_modified(self, relation: Relation) -> datetime | None:
+        """Return when a table last changed, from the warehouse's metadata, or None if that does not say."""
+        return None
 
     def configure(self, config: Mapping[str, Any]) -> None:  # noqa: B027
         """Take a node's config, before its first statement, where that can choose the compute or tag the queries."""

@@ -33,6 +33,7 @@ class RunSqlResult(TypedDict):
     timing: list[Timing]
     table: Table
     rows_affected: NotRequired[int]
+    bytes_processed: NotRequired[int]
     left_out: NotRequired[list[str]]
 
 

@@ -34,4 +34,5 @@ def render_comment(context: NodeContext, node: dict[str, Any] | None) -> Comment
         return NO_COMMENT
     # Comments nest, so a second opening would swallow the statement.
     comment = f"/* {text.replace('/*', '/ *')} */"
-    return Comment(after=f"\n{comment}") if setting.append else Comment(before=f"{comment}\n")
+    label = text if setting.job_label else ""
+    return Comment("", f"\n{comment}", label) if setting.append else Comment(f"{comment}\n", "", label)

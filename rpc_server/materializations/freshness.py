@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import UTC, datetime
 from typing import Any
 
-from rpc_server.adapters import Session
+from rpc_server.adapters import Relation, Session
 from rpc_server.artifacts.results import Freshness, Status, Verdict
 from rpc_server.compiler import Compiler
 from rpc_server.errors import CompilationError
@@ -21,13 +21,16 @@ def has_thresholds(source: Node) -> bool:
 
 
 def check_freshness(source: Node, compiler: Compiler, session: Session) -> Verdict:
-    result = _collect(source, compiler, session)
-    # An override of `collect_freshness` may return the table alone, as dbt once had it.
-    table = result if hasattr(result, "rows") else result["table"]
-    if len(table.rows) != 1 or len(table.column_names) != 2:
-        raise CompilationError("`collect_freshness` must give one row of max_loaded_at and snapshotted_at.")
-    loaded, now = table.rows[0]
-    found = Freshness(_NEVER if loaded is None else _utc(loaded), _utc(now))
+    relation = compiler.project.read_in_place(source)
+    if source.config.get("loaded_at_query") or source.config.get("loaded_at_field"):
+        found = _from_rows(_collect(source, relation, compiler, session))
+    elif modified := session.last_modified(relation):
+        found = Freshness(_utc(modified), datetime.now(UTC))
+    else:
+        raise CompilationError(
+            f"Freshness from the warehouse's metadata is not supported for {relation}. "
+            "Give `loaded_at_field` or `loaded_at_query`."
+        )
     for status, key in ((Status.ERROR, "error_after"), (Status.WARN, "warn_after")):
         if (seconds := _threshold(source, key)) is not None and found.age > seconds:
             limit = source.config["freshness"][key]
@@ -36,16 +39,21 @@ def check_freshness(source: Node, compiler: Compiler, session: Session) -> Verdi
     return Verdict(Status.PASS, freshness=found)
 
 
-def _collect(source: Node, compiler: Compiler, session: Session) -> Any:
-    relation = compiler.project.read_in_place(source)
+def _collect(source: Node, relation: Relation, compiler: Compiler, session: Session) -> Any:
     context = compiler.context(source, session, names={"this": relation})
     if query := source.config.get("loaded_at_query"):
         return context.call_macro("collect_freshness_custom_sql", relation, context.render(query))
-    if field := source.config.get("loaded_at_field"):
-        return context.call_macro("collect_freshness", relation, field, source.config["freshness"].get("filter"))
-    raise CompilationError(
-        "Freshness from the warehouse's metadata is not supported. Give `loaded_at_field` or `loaded_at_query`."
-    )
+    field, condition = source.config["loaded_at_field"], source.config["freshness"].get("filter")
+    return context.call_macro("collect_freshness", relation, field, condition)
+
+
+def _from_rows(result: Any) -> Freshness:
+    # An override of `collect_freshness` may return the table alone, as dbt once had it.
+    table = result if hasattr(result, "rows") else result["table"]
+    if len(table.rows) != 1 or len(table.column_names) != 2:
+        raise CompilationError("`collect_freshness` must give one row of max_loaded_at and snapshotted_at.")
+    loaded, now = table.rows[0]
+    return Freshness(_NEVER if loaded is None else _utc(loaded), _utc(now))
 
 
 def _threshold(source: Node, key: str) -> float | None:

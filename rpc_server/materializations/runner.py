@@ -144,6 +144,9 @@ class Runner:
             message = with_left_out(str(result.verdict.message), session.left_out)
             result.verdict = replace(result.verdict, message=message)
         result.left_out, session.left_out = list(map(self._project.secrets.mask, session.left_out)), []
+        if session.bytes_processed is not None:
+            response = {**result.verdict.adapter_response, "bytes_processed": session.bytes_processed}
+            result.verdict, session.bytes_processed = replace(result.verdict, adapter_response=response), None
         result.leave()
 
     def _outside_built_ins(self, error: Exception) -> Exception:

@@ -137,6 +137,8 @@ class RunSQLTask(CompileSQLTask):
         self.end_step("execute")
         if session.rows_affected is not None:
             data["rows_affected"] = session.rows_affected
+        if session.bytes_processed is not None:
+            data["bytes_processed"] = session.bytes_processed
         return super().answer(compiled, session) | data
 
     def templates_write(self) -> bool:

@@ -161,13 +161,9 @@ class DatabricksSession(Session):
         return [*self.metadata.relations(self._named(database, schema, identifier))] if known is None else known
 
     def find_relations(self, database: str | None, schema: str, identifiers: Collection[str]) -> list[Relation]:
-        """The names after the first are of what a crash may have left, and no recovery rests on an old listing."""
-        listings, where = self.workspace.listings, str(self._named(database, schema, None))
-        names = [identifier.lower() for identifier in identifiers]
-        known = listings.known(self.scope, where, names)
-        if known is None or any(str(each.identifier).lower() != names[0] for each in known):
-            known = listings.renewed(self.scope, where, names, lambda: self.list_relations(database, schema))
-        return [relation for listed in known for relation in self.metadata.with_format(listed)]
+        listing = str(self._named(database, schema, None)), [identifier.lower() for identifier in identifiers]
+        found = self.workspace.listings.find(self.scope, *listing, lambda: self.list_relations(database, schema))
+        return [relation for listed in found for relation in self.metadata.with_format(listed)]
 
     def list_schemas(self, database: str | None = None) -> list[str]:
         return self.metadata.schemas(database or self.workspace.profile.database)

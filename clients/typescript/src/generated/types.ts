@@ -35,6 +35,8 @@ export interface RunSqlResult {
   table: Table;
   /** The count of the last statement that changed rows. Absent if none did. */
   rows_affected?: number;
+  /** What the request's queries read in all, on a warehouse that bills by it. */
+  bytes_processed?: number;
   /** The statements of templates that were not run, because they write. Absent if there are none. */
   left_out?: Array<string>;
 }
