@@ -2,7 +2,7 @@
 
 import pytest
 
-from rpc_server.errors import CompilationError
+from rpc_server.errors import CompilationError, DatabaseError
 from tests.support.databricks.lake import rows_sql, starts
 
 CLUSTER_PATH = "/sql/protocolv1/o/1/0101-standin"
@@ -104,6 +104,15 @@ def test_a_shallow_clone_is_added_to_but_not_replaced_in_place(bed, lake):
     assert (names(lake), "shallow clone" in lake.warnings[-1]) == ("BCNabn", True)
     build(lake, NEW, full_refresh=True)
     assert (names(lake), bed.entry(lake.schema, "m").is_clone) == ("BCN", False)
+
+
+def test_a_struct_gains_its_new_fields(bed, lake):
+    build(lake, "select named_struct('a', 1, 'b', array(named_struct('c', 1))) as s")
+    bed.fail("add columns")
+    with pytest.raises(DatabaseError, match="INJECTED"):
+        wider = "named_struct('a', 1, 'b', array(named_struct('c', 1, 'd', 'x')), 'E', 2L)"
+        build(lake, f"select {wider} as s", on_schema_change="append_new_columns")
+    assert lake.writes(bed)[-1] == "alter table m add columns (s.b.element.d STRING, s.E BIGINT)"
 
 
 def strategy(name, **config):

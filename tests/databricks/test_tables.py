@@ -106,6 +106,18 @@ class TestTable:
         with pytest.raises(DatabaseError, match=r"(?i)violat"):
             lake.query("insert into m values (5, 'x')")
 
+    @pytest.mark.parametrize("kind", ["table", "incremental", "materialized_view", "streaming_table"])
+    def test_a_row_filter_is_set_and_changed(self, bed, lake, kind):
+        lake.model(ONE, materialized=kind, row_filter={"function": "Mine", "columns": "ID"})
+        assert bed.entry(lake.schema, "m").row_filter == (f"main.{lake.schema}.mine", "id")
+        lake.model(ONE, materialized=kind, row_filter={"function": "a.b.c", "columns": ["id", "name"]})
+        assert bed.entry(lake.schema, "m").row_filter == ("a.b.c", "id, name")
+
+    def test_rows_are_not_copied_through_a_row_filter(self, bed, lake):
+        contract(lake, constraints=[{"type": "not_null"}])
+        lake.model(ONE, materialized="table", row_filter={"function": "mine", "columns": "id"})
+        assert [sql.split()[4] for sql in lake.writes(bed) if "with row filter" in sql] == ["m"]
+
     def test_persist_constraints_reads_meta(self, bed, lake):
         columns = [{"name": "id", "meta": {"constraint": "not_null"}}]
         describe(lake, meta={"constraints": [{"name": "small", "condition": "id < 2"}]}, columns=columns)
@@ -156,9 +168,11 @@ class TestTable:
     @pytest.mark.parametrize(
         ("config", "problem"),
         [
-            ({"materialized": "materialized_view"}, "'materialized_view' is not supported"),
-            ({"materialized": "streaming_table"}, "'streaming_table' is not supported"),
-            ({"row_filter": {"function": "f"}}, "`row_filter` is not supported"),
+            ({"materialized": "metric_view"}, "'metric_view' is not supported"),
+            ({"materialized": "materialized_view", "schedule": {"every": "day"}}, "a number and a unit"),
+            ({"row_filter": {"function": "f"}}, "needs a `function` and its `columns`"),
+            ({"row_filter": {"function": "s.f", "columns": "id"}}, "bare name"),
+            ({"row_filter": {"function": "f", "columns": "id"}, "materialized": "view"}, "view cannot have"),
             ({"file_format": "deltas"}, "Did you mean 'delta'"),
             ({"partition_by": "id", "liquid_clustering": "name"}, "cannot have both"),
             ({"databricks_tags": ["a"]}, "must be a dictionary"),

@@ -1,4 +1,4 @@
-"""The `alter` statements for tags, properties and clustering. As in dbt-databricks, no tag or property is removed."""
+"""The `alter` statements for tags, properties, clustering and row filters. No tag, property or filter is removed."""
 
 from __future__ import annotations
 
@@ -8,35 +8,48 @@ from collections.abc import Mapping
 from rpc_server.adapters.databricks.dialect import pairs
 from rpc_server.adapters.databricks.layout import TableLayout
 from rpc_server.adapters.databricks.metadata import Metadata
-from rpc_server.adapters.databricks.relation import DatabricksRelation, fold
+from rpc_server.adapters.databricks.relation import DatabricksRelation, RowFilter, fold, kind_of
 from rpc_server.adapters.relation import Relation
 
 
 def set_pairs(relation: Relation, what: str, values: Mapping[str, str]) -> list[str]:
-    return [f"alter {'view' if relation.is_view else 'table'} {relation} set {what} {pairs(values)}"] if values else []
+    return [f"alter {kind_of(relation)} {relation} set {what} {pairs(values)}"] if values else []
 
 
 def set_column_tags(relation: Relation, tags: Mapping[str, Mapping[str, str]]) -> list[str]:
-    """`alter table` is the only form, for views too."""
-    quote = DatabricksRelation.quoted
-    return [f"alter table {relation} alter column {quote(n)} set tags {pairs(own)}" for n, own in tags.items() if own]
+    """A view has no `alter` of its own for this."""
+    alter = f"alter {'table' if relation.is_view else kind_of(relation)} {relation} alter column"
+    return [f"{alter} {DatabricksRelation.quoted(name)} set tags {pairs(own)}" for name, own in tags.items() if own]
+
+
+def set_row_filter(relation: Relation, row_filter: RowFilter | None) -> list[str]:
+    return [f"alter {kind_of(relation)} {relation} set row filter {row_filter}"] if row_filter else []
 
 
 def outstanding(layout: TableLayout, metadata: Metadata, relation: Relation, *, cluster: bool = True) -> list[str]:
-    """What the relation lacks of `layout`. Tags are read only if some are wanted."""
+    """What the relation lacks of `layout`."""
     held = metadata.properties(relation)
-    tags = _lacking(layout.tags, metadata.tags(relation)) if layout.tags else {}
-    held_by_column = metadata.column_tags(relation) if layout.column_tags else {}
-    column_tags = {name: _lacking(own, held_by_column.get(fold(name), {})) for name, own in layout.column_tags.items()}
     return [
-        *(_clustering(layout, held, relation) if cluster else []),
-        *set_pairs(relation, "tags", tags),
-        *set_column_tags(relation, column_tags),
+        *(clustering(layout, held, relation) if cluster else []),
+        *governance(layout, metadata, relation),
         *set_pairs(relation, "tblproperties", _lacking(layout.properties, held)),
     ]
 
 
-def _clustering(layout: TableLayout, held: Mapping[str, str], table: Relation) -> list[str]:
+def governance(layout: TableLayout, metadata: Metadata, relation: Relation) -> list[str]:
+    """The tags and the row filter that the relation lacks. Each is read only if some are wanted."""
+    tags = _lacking(layout.tags, metadata.tags(relation)) if layout.tags else {}
+    held_by_column = metadata.column_tags(relation) if layout.column_tags else {}
+    column_tags = {name: _lacking(own, held_by_column.get(fold(name), {})) for name, own in layout.column_tags.items()}
+    has_filter = not layout.row_filter or layout.row_filter == metadata.row_filter(relation)
+    return [
+        *set_pairs(relation, "tags", tags),
+        *set_column_tags(relation, column_tags),
+        *set_row_filter(relation, None if has_filter else layout.row_filter),
+    ]
+
+
+def clustering(layout: TableLayout, held: Mapping[str, str], table: Relation) -> list[str]:
     """Under `auto` the warehouse lists the columns that it chose, and those are no difference."""
     is_auto = held.get("clusterByAuto") == "true"
     columns = [".".join(path).lower() for path in json.loads(held.get("clusteringColumns") or "[]")]
@@ -44,8 +57,8 @@ def _clustering(layout: TableLayout, held: Mapping[str, str], table: Relation) -
     keys = layout.cluster_by or (layout.partition_by if layout.file_format == "iceberg" else [])
     wanted = [name.replace("`", "").lower() for name in keys]
     same = is_auto == layout.auto_cluster and (is_auto or columns == wanted)
-    clustering = f"({', '.join(keys)})" if keys else layout.clustering or "none"
-    return [] if same else [f"alter table {table} cluster by {clustering}"]
+    by = f"({', '.join(keys)})" if keys else layout.clustering or "none"
+    return [] if same else [f"alter table {table} cluster by {by}"]
 
 
 def _lacking(wanted: Mapping[str, str], held: Mapping[str, str]) -> dict[str, str]:

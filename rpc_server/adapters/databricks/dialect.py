@@ -62,6 +62,12 @@ def pairs(values: Mapping[str, str]) -> str:
     return "(" + ", ".join(f"{literal(key)} = {literal(value)}" for key, value in values.items()) + ")"
 
 
+def is_same_query(stored: str, query: str) -> bool:
+    """Whether the catalog's text of a view is `query`, with or without brackets around it."""
+    stored = stored.strip()
+    return trimmed(query).strip() in (stored, stored.removeprefix("(").removesuffix(")").strip())
+
+
 def trimmed(query: str) -> str:
     """dbt-databricks lets a model end in a semicolon."""
     return query.strip().removesuffix(";")

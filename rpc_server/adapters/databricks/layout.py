@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from rpc_server.adapters.databricks.dialect import literal, pairs
+from rpc_server.adapters.databricks.relation import RowFilter, fold
+from rpc_server.adapters.databricks.schedule import Schedule
 from rpc_server.adapters.statements import Model, as_list
 from rpc_server.errors import CompilationError, suggest
 
@@ -32,6 +34,26 @@ class TableLayout:
         self.tags = _texts(config, "databricks_tags")
         uniform = _UNIFORM if self._wants_iceberg and not managed_iceberg else {}
         self.properties = _texts(config, "tblproperties") | uniform
+
+    @property
+    def comment(self) -> str:
+        return self._model.description if self._model.persists("relation") else ""
+
+    @property
+    def schedule(self) -> Schedule:
+        return Schedule.of(self._config.get("schedule"))
+
+    @property
+    def row_filter(self) -> RowFilter | None:
+        if not (config := self._config.get("row_filter")) or (relation := self._model.relation) is None:
+            return None
+        if not isinstance(config, Mapping) or not config.get("function") or not config.get("columns"):
+            raise CompilationError("`row_filter` needs a `function` and its `columns`.")
+        name = str(config["function"]).split(".")
+        if len(name) not in (1, 3):
+            raise CompilationError("The `function` of `row_filter` is a bare name, or catalog.schema.name.")
+        whole = [relation.database, relation.schema, *name][-3:]
+        return RowFilter(tuple(map(fold, whole)), tuple(map(fold, as_list(config["columns"]))))
 
     def check(self) -> None:
         """Refuse, before anything is touched, what the warehouse would refuse half-way."""
@@ -79,15 +101,20 @@ class TableLayout:
 
     def clauses(self) -> list[str]:
         """What follows the name in `create table`."""
+        options = [f"options {pairs(self.options)}"] if self.options else []
+        location = [f"location {literal(self.location)}"] if self.location else []
+        return [f"using {self.file_format}", *options, *self.arrangement(), *location, *self.properties_clause()]
+
+    def arrangement(self) -> list[str]:
         clauses = [
-            f"using {self.file_format}",
-            self.options and f"options {pairs(self.options)}",
             self.partition_by and f"partitioned by ({', '.join(self.partition_by)})",
             self.clustering and f"cluster by {self.clustering}",
             self.bucket_by and f"clustered by ({', '.join(self.bucket_by)}) into {self._config['buckets']} buckets",
-            self.location and f"location {literal(self.location)}",
         ]
-        return [clause for clause in clauses if isinstance(clause, str)] + self.properties_clause()
+        return [clause for clause in clauses if isinstance(clause, str)]
+
+    def row_filter_clause(self) -> list[str]:
+        return [f"with row filter {self.row_filter}"] if self.row_filter else []
 
     def properties_clause(self) -> list[str]:
         return [f"tblproperties {pairs(self.properties)}"] if self.properties else []

@@ -6,13 +6,14 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from itertools import takewhile
+from datetime import datetime
+from itertools import dropwhile, takewhile
 from typing import Any
 
 from rpc_server.adapters.column import Column
 from rpc_server.adapters.databricks.connection import StatementFailed
 from rpc_server.adapters.databricks.dialect import literal
-from rpc_server.adapters.databricks.relation import DatabricksColumn, DatabricksRelation, field_name, fold
+from rpc_server.adapters.databricks.relation import DatabricksColumn, DatabricksRelation, RowFilter, field_name, fold
 from rpc_server.adapters.relation import Relation
 from rpc_server.adapters.results import CatalogTable
 from rpc_server.adapters.session import Session
@@ -121,11 +122,21 @@ class Metadata:
     def has_masks(self, table: Relation) -> bool:
         return bool(self._information("column_masks", "column_name", table))
 
-    def row_filter(self, table: Relation) -> tuple[str, list[str]] | None:
-        """The function's full name and the columns that it takes, in lower case."""
+    def row_filter(self, table: Relation) -> RowFilter | None:
         for row in self._information("row_filters", "filter_name, target_columns", table):
-            return fold(row["filter_name"]), [fold(name.strip()) for name in row["target_columns"].split(",")]
+            columns = (name.strip() for name in (row["target_columns"] or "").split(","))
+            return RowFilter(tuple(map(fold, row["filter_name"].split("."))), tuple(map(fold, columns)))
         return None
+
+    def partition_columns(self, relation: Relation) -> list[str]:
+        labels = (row["col_name"] for row in self._read(f"describe table {relation.render()}"))
+        section = takewhile(bool, dropwhile(lambda label: label != "# Partition Information", labels))
+        return [fold(label) for label in section if not label.startswith("# ")]
+
+    def last_modified(self, table: Relation) -> datetime | None:
+        """From Delta's log, since the catalog notes only changes to a table's definition."""
+        result = self._session.execute(f"describe history {table.render()} limit 1")
+        return result.rows[0][result.column_names.index("timestamp")] if result.rows else None
 
     def _hive_table(self, relation: DatabricksRelation) -> CatalogTable:
         """One that cannot be described, for want of its files or of permission, is listed without columns."""

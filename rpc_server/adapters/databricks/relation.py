@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from rpc_server.adapters.column import Column
 from rpc_server.adapters.databricks.profile import HIVE_METASTORE
@@ -85,9 +85,25 @@ class DatabricksColumn(Column, frozen=True):
         return f"cast({value} as {self.dtype})"
 
 
+class RowFilter(NamedTuple):
+    """The three parts of a function's name, and the columns that it takes, as the catalog stores them."""
+
+    function: tuple[str, ...]
+    columns: tuple[str, ...]
+
+    def __str__(self) -> str:
+        quote = DatabricksRelation.quoted
+        return f"{'.'.join(map(quote, self.function))} on ({', '.join(map(quote, self.columns))})"
+
+
 def fold(name: object) -> str:
     """A part of a name as the catalog stores it."""
     return str(name).strip("`").lower()
+
+
+def kind_of(relation: Relation) -> str:
+    """Return the words for a relation in `create` and `alter`."""
+    return str(relation.type or "table").replace("_", " ")
 
 
 def field_name(name: str) -> str:

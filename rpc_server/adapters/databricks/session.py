@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.databricks import inserts
@@ -164,6 +165,9 @@ class DatabricksSession(Session):
         listing = str(self._named(database, schema, None)), [identifier.lower() for identifier in identifiers]
         found = self.workspace.listings.find(self.scope, *listing, lambda: self.list_relations(database, schema))
         return [relation for listed in found for relation in self.metadata.with_format(listed)]
+
+    def last_modified(self, relation: Relation) -> datetime | None:
+        return self.metadata.last_modified(relation)
 
     def list_schemas(self, database: str | None = None) -> list[str]:
         return self.metadata.schemas(database or self.workspace.profile.database)

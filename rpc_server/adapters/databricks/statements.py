@@ -6,19 +6,23 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, cast
 
-from rpc_server.adapters.databricks import changes, constraints, merges
-from rpc_server.adapters.databricks.dialect import trimmed
+from rpc_server.adapters.databricks import changes, constraints, merges, self_refreshing
+from rpc_server.adapters.databricks.dialect import is_same_query, trimmed
 from rpc_server.adapters.databricks.layout import REPLACEABLE_FORMATS, TableLayout, is_on
 from rpc_server.adapters.databricks.relation import DatabricksRelation
+from rpc_server.adapters.databricks.structs import new_fields
+from rpc_server.adapters.recording import if_readable
 from rpc_server.adapters.statements import (
     ColumnDefinition,
     Increment,
     PythonProgram,
+    Reconfiguration,
     Replace,
     Statements,
     ViewChange,
     as_list,
 )
+from rpc_server.adapters.statements.columns import fields_of
 from rpc_server.errors import CompilationError
 
 if TYPE_CHECKING:
@@ -35,8 +39,10 @@ class DatabricksStatements(Statements):
     replaces_atomically = True
     has_optimize = True
     languages = ("sql", "python")
+    materializations = (*Statements.materializations, "materialized_view", "streaming_table")
+    clones_tables = True
     strategies = ("merge", "append", "insert_overwrite", "replace_where", "microbatch", "delete+insert")
-    refused_configs = ("row_filter", "catalog_name")
+    refused_configs = ("catalog_name",)
     refused_overrides = frozenset(
         {"file_format_clause", "options_clause", "location_clause", "comment_clause", "tblproperties_clause"}
         | {"partition_cols", "clustered_cols", "liquid_clustered_cols", "get_optimize_sql", "persist_constraints"}
@@ -56,6 +62,8 @@ class DatabricksStatements(Statements):
 
     #: Set for a build. A macro's statements have none, and use the syntax of a SQL warehouse.
     _session: DatabricksSession | None = None
+    #: Whether a statement of this build refreshes the relation as it redefines it.
+    _is_refreshed = False
 
     @cached_property
     def layout(self) -> TableLayout:
@@ -68,8 +76,11 @@ class DatabricksStatements(Statements):
             layout.check()
         if layout.masked_columns:
             raise CompilationError(f"`column_mask` is not supported, and '{layout.masked_columns[0]}' has one.")
-        if (layout.tags or layout.column_tags) and _own(self.model.relation).is_hive_metastore():
-            raise CompilationError("`databricks_tags` needs Unity Catalog, and this is in the Hive metastore.")
+        governed = {"databricks_tags": layout.tags or layout.column_tags, "row_filter": layout.row_filter}
+        for name in filter(governed.get, governed) if _own(self.model.relation).is_hive_metastore() else ():
+            raise CompilationError(f"`{name}` needs Unity Catalog, and this is in the Hive metastore.")
+        if layout.row_filter and self.model.materialized == "view":
+            raise CompilationError("A view cannot have a `row_filter`. Put the condition in its query.")
         if self.model.materialized == "snapshot":
             self._require_format("A snapshot", merges.FORMATS["merge"])
         session.configure(self.config)
@@ -92,8 +103,8 @@ class DatabricksStatements(Statements):
         return DatabricksRelation.create(identifier=name.identifier, type="view", temporary=True)
 
     def can_replace(self, existing: Relation, target: Relation) -> bool:
-        if target.is_view:
-            return existing.is_view
+        if not target.is_table:
+            return existing.type == target.type
         return existing.is_table and existing.can_be_replaced and self.layout.file_format in REPLACEABLE_FORMATS
 
     def can_set_aside(self, existing: Relation) -> bool:
@@ -103,22 +114,23 @@ class DatabricksStatements(Statements):
     def replace_mode(self, existing: Relation | None, target: Relation) -> Replace:
         """`create or replace` keeps a table's masks, row filter, grants and history, and a swap keeps none."""
         replaceable = existing is not None and self.can_replace(existing, target)
-        if existing and not replaceable:
-            self._refuse_to_unprotect(existing)
+        if existing and not (replaceable and existing.is_table):
+            self._refuse_to_unprotect(existing, target)
+        if not target.is_table:
+            return super().replace_mode(existing, target)
         swappable = not replaceable and (existing is None or existing.can_be_renamed)
-        if target.is_view:
-            return Replace.SWAP if existing and swappable else Replace.IN_PLACE
         if swappable and not self.layout.location and (existing or self.model.materialized == "incremental"):
             return Replace.SWAP
         # Constraints can be added only once the rows are in, so those are tried on a copy first.
         in_place = (replaceable or existing is None) and not constraints.enforced(self.model, target)
         return Replace.IN_PLACE if in_place else Replace.COPY
 
-    def _refuse_to_unprotect(self, existing: Relation) -> None:
+    def _refuse_to_unprotect(self, existing: Relation, target: Relation) -> None:
         if existing.is_view or _own(existing).is_hive_metastore() or self._session is None:
             return
         metadata = self._session.metadata
-        if metadata.has_masks(existing) or metadata.row_filter(existing):
+        has_own_filter = self.layout.row_filter and not target.is_table  # It is part of the `create`.
+        if metadata.has_masks(existing) or (not has_own_filter and metadata.row_filter(existing)):
             raise CompilationError(
                 f"{existing} has a row filter or a column mask. This build cannot replace it in place, and a new "
                 "relation would show what they hide. Drop it yourself, then build again and restore them."
@@ -153,7 +165,9 @@ class DatabricksStatements(Statements):
     def _clauses(self, relation: Relation) -> list[str]:
         if self._is_way_station(relation):
             return ["using delta", *(self.layout.properties_clause() if self.layout.file_format == "delta" else ())]
-        return self.layout.clauses()
+        # A staging table may be copied, and a filter on it would leave out the rows that the builder may not see.
+        is_target = str(relation) == str(self.model.relation)
+        return [*self.layout.clauses(), *(self.layout.row_filter_clause() if is_target else ())]
 
     def _is_way_station(self, relation: Relation) -> bool:
         """Two tables cannot share a location, so what is staged for an external table is a plain managed one."""
@@ -163,13 +177,9 @@ class DatabricksStatements(Statements):
         return f"insert into {relation} by name\nselect {columns} from {source}"
 
     def create_view_as(self, relation: Relation, sql: str, *, replace: bool = False) -> str:
-        comment = [f"comment {self.literal(self._view_comment)}"] if self._view_comment else []
+        comment = [f"comment {self.literal(self.layout.comment)}"] if self.layout.comment else []
         clauses = [*comment, *self.layout.properties_clause()]
         return "\n".join([f"create or replace view {relation}", *clauses, f"as {_bracketed(sql)}"])
-
-    @property
-    def _view_comment(self) -> str:
-        return self.model.description if self.model.persists("relation") else ""
 
     def view_change(self, session: Session, view: Relation, sql: str) -> ViewChange:
         if _own(view).is_hive_metastore():
@@ -178,14 +188,13 @@ class DatabricksStatements(Statements):
             )
         if self.model.persists("relation"):
             details, _ = _connected(session).metadata.details(view)
-            if details.get("Comment", "") != self._view_comment:
+            if details.get("Comment", "") != self.layout.comment:
                 return ViewChange.REPLACE
         return ViewChange.ALTER if self.alter_view(session, view, sql) else ViewChange.NONE
 
     def alter_view(self, session: Session, view: Relation, sql: str) -> list[str]:
         metadata = _connected(session).metadata
-        stored = metadata.view_definition(view).strip()
-        same = trimmed(sql) in (stored, stored.removeprefix("(").removesuffix(")").strip())
+        same = is_same_query(metadata.view_definition(view), sql)
         query = [] if same else [f"alter view {view} as {_bracketed(sql)}"]
         return query + changes.outstanding(self.layout, metadata, view, cluster=False)
 
@@ -197,6 +206,54 @@ class DatabricksStatements(Statements):
             jobs.run(_connected(session), self.model, notebook.source(program, relation, layout, self.config))
         finally:
             _connected(session).workspace.listings.forget()
+
+    def clone(self, source: Relation, target: Relation) -> list[str]:
+        location = f" location {self.literal(self.layout.location)}" if self.layout.location else ""
+        return [f"create or replace table {target} shallow clone {source}{location}"]
+
+    def can_clone_over(self, existing: Relation) -> bool:
+        """Unity Catalog does not turn a table of another type into a clone."""
+        return existing.is_table and (_own(existing).is_shallow_clone or _own(existing).is_hive_metastore())
+
+    # Materialized views and streaming tables
+
+    def create_self_refreshing(self, relation: Relation, sql: str, *, replace: bool = False) -> list[str]:
+        verb = "create or replace" if relation.is_materialized_view else "create"
+        create = self_refreshing.definition(verb, relation, self.layout, sql)
+        if not replace or self._session is None:
+            return [create]
+        if relation.is_materialized_view and not self._difference(self._session, relation, sql).repartitions:
+            return [create]
+        with if_readable(self._session):
+            self.check_query(self._session, sql)
+        return [self.drop(relation), create]
+
+    def check_query(self, session: Session, sql: str) -> None:
+        super().check_query(session, self_refreshing.as_batch(sql))
+
+    def reconfiguration(self, session: Session, existing: Relation, sql: str) -> Reconfiguration:
+        differs = self._difference(session, existing, sql)
+        applies = (self.config.get("on_configuration_change") or "apply") == "apply"
+        if differs.repartitions and applies and not existing.is_materialized_view:
+            raise CompilationError(
+                f"Another `partition_by` needs a full refresh of {existing}, which drops its rows and reads its "
+                "sources from the start."
+            )
+        if differs.repartitions or (differs.redefines and existing.is_materialized_view):
+            return Reconfiguration(rebuilds=True)
+        if not differs.redefines:
+            return Reconfiguration([*differs.schedule, *differs.governance])
+        if applies:
+            self._refuse_to_unprotect(existing, existing)
+            self._is_refreshed = True
+        redefine = self_refreshing.definition("create or refresh", existing, self.layout, sql)
+        return Reconfiguration([redefine, *differs.governance])
+
+    def _difference(self, session: Session, relation: Relation, sql: str) -> self_refreshing.Difference:
+        return self_refreshing.Difference(relation, self.layout, _connected(session).metadata, sql)
+
+    def refresh(self, relation: Relation) -> list[str]:
+        return [] if self._is_refreshed or self.layout.schedule.keeps_fresh else super().refresh(relation)
 
     # Constraints and columns
 
@@ -212,6 +269,10 @@ class DatabricksStatements(Statements):
             )
         return []
 
+    def with_new_fields(self, stored: str, new: str) -> str:
+        """`alter_columns` adds the fields one by one, so it needs no type that holds both."""
+        return new if new_fields("", stored, new) else stored
+
     def alter_columns(
         self,
         session: Session,
@@ -221,9 +282,15 @@ class DatabricksStatements(Statements):
         retype: Sequence[ColumnDefinition],
     ) -> list[str]:
         quote = self.adapter.quote
-        statements = [f"alter table {table} alter column {quote(name)} type {type_}" for name, type_ in retype]
-        if add:
-            statements.append(f"alter table {table} add columns ({', '.join(f'{quote(n)} {t}' for n, t in add)})")
+        statements, added = [], [f"{quote(name)} {type_}" for name, type_ in add]
+        stored = dict(fields_of(session, table)) if retype else {}
+        for name, type_ in retype:
+            if fields := new_fields(name, stored.get(name, type_), type_):
+                added += fields
+            else:
+                statements.append(f"alter table {table} alter column {quote(name)} type {type_}")
+        if added:
+            statements.append(f"alter table {table} add columns ({', '.join(added)})")
         if drop:
             statements.append(f"alter table {table} drop columns ({self.names(name for name, _ in drop)})")
         return statements
@@ -280,6 +347,7 @@ class DatabricksStatements(Statements):
             *changes.set_pairs(relation, "tblproperties", properties),
             *changes.set_pairs(relation, "tags", self.layout.tags),
             *changes.set_column_tags(relation, self.layout.column_tags),
+            *changes.set_row_filter(relation, self.layout.row_filter if relation.is_table else None),
         ]
 
     def config_changes(self, session: Session, relation: Relation) -> list[str]:
@@ -303,16 +371,16 @@ class DatabricksStatements(Statements):
         return [f"optimize {relation}"]
 
     def comment_on_relation(self, relation: Relation, text: str) -> list[str]:
-        """A view's comment is part of its `create`."""
-        return [] if relation.is_view else super().comment_on_relation(relation, text)
+        """Any other kind has its comment from its `create`."""
+        return super().comment_on_relation(relation, text) if relation.is_table else []
 
     def comment_on_columns(self, relation: Relation, texts: Mapping[str, str]) -> list[str]:
-        if self._supports("comment_on_column"):
+        if (relation.is_table or relation.is_view) and self._supports("comment_on_column"):
             return super().comment_on_columns(relation, texts)
         if relation.is_view:
             self.model.warn("Comments on the columns of a view need runtime 16.1, and are not applied.")
             return []
-        alter, quote = f"alter table {relation} alter column", self.adapter.quote
+        alter, quote = f"alter {self.kind(relation)} {relation} alter column", self.adapter.quote
         return [f"{alter} {quote(name)} comment {self.literal(text)}" for name, text in texts.items()]
 
     def current_grants(self, session: Session, relation: Relation) -> Iterable[tuple[str, str]]:

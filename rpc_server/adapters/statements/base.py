@@ -240,6 +240,10 @@ class Statements:
     def create_self_refreshing(self, relation: Relation, sql: str, *, replace: bool = False) -> list[str]:
         return [f"{self._create(replace)} {self.kind(relation)} {relation} as (\n{sql}\n)"]
 
+    def check_query(self, session: Session, sql: str) -> None:
+        """Raise if the query is not valid. It is asked before a relation is dropped that nothing could bring back."""
+        session.describe(sql)
+
     def reconfiguration(self, session: Session, existing: Relation, sql: str) -> Reconfiguration:
         """Compare the existing relation with the model's configs and its query."""
         return Reconfiguration()

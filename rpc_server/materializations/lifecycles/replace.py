@@ -95,6 +95,9 @@ def replace_with_view(job: Job, sql: str) -> None:
     if in_place and not (own_macro and _is_in_macros_way(job)):
         create(job.target, _make_way(job))
     elif not job.transactional and not job.target.can_be_renamed:
+        if job.existing and not statements.can_set_aside(job.existing):
+            with if_readable(job.session):
+                statements.check_query(job.session, sql)
         set_aside(job, partial(create, job.target, False))
     else:
         create(staging := job.staging, False)

@@ -30,6 +30,9 @@ class Entry:
     column_tags: dict = field(default_factory=dict)
     column_masks: dict = field(default_factory=dict)
     row_filter: tuple | None = None
+    #: The query of a materialized view or a streaming table, whose rows are kept as a table's are.
+    definition: str | None = None
+    schedule: str = "MANUAL"
     is_clone: bool = False
     # How often it was replaced in place, which is all that is kept of Delta's history.
     version: int = 0

@@ -7,7 +7,9 @@ from tests.support.databricks.syntax import GROUP, NAME, PART, TEXT, Refused, it
 from tests.support.databricks.syntax import text as string
 
 _COLUMN = rf"({PART})( .+?)??( not null)?(?: comment ({TEXT}))?(?: mask (.+))?"
-_RELATION = rf"alter (?:table|view) ({NAME})"
+_SELF_REFRESHING = "materialized view|streaming table"
+_SCHEDULE = rf"schedule cron {TEXT}(?: at time zone {TEXT})?|schedule every \d+ \w+|trigger on update"
+_RELATION = rf"alter (?:table|view|{_SELF_REFRESHING}) ({NAME})"
 _NAMES = lambda group: [unquote(item) for item in items(group)]  # noqa: E731
 
 # Each clause of `create`, with the field of Entry that it sets.
@@ -19,6 +21,8 @@ _CLAUSES = (
     (rf"location ({TEXT})", "location", string),
     (rf"comment ({TEXT})", "comment", string),
     (rf"tblproperties\s*({GROUP})", "properties", pairs),
+    (rf"with row filter ({NAME} on\s*{GROUP})", "row_filter", lambda rule: _row_filter(rule)),
+    (rf"({_SCHEDULE})", "schedule", lambda clause: _schedule(clause)),
     (rf"options\s*({GROUP})", None, pairs),
     (rf"clustered by\s*({GROUP}) into \d+ buckets", None, _NAMES),
 )
@@ -71,6 +75,36 @@ def create_view(catalog, session, or_replace, temporary, name, columns, clauses,
     _define_view(catalog, session, key, entry, query)
 
 
+def create_self_refreshing(catalog, session, verb, kind, name, clauses, query):
+    key, entry = catalog.key(session, name, new=True), _described(Entry(kind.replace(" ", "_")), clauses)
+    if verb and (verb == "refresh") != (entry.kind == "streaming_table"):
+        raise Refused("[PARSE_SYNTAX_ERROR]")
+    if (old := _make_room(catalog, key, entry.kind, verb)) and old.partition_by != entry.partition_by:
+        raise Refused("[CANNOT_UPDATE_PARTITION_COLUMNS]")
+    entry.definition = query.strip()
+    _compute(catalog, session, key, entry)
+
+
+def refresh(catalog, session, kind, name):
+    _compute(catalog, session, *catalog.find(session, name, kind.replace(" ", "_")))
+
+
+def _compute(catalog, session, key, entry):
+    catalog.write_table(key, entry, query=catalog.resolve(session, entry.definition.replace("stream ", "")))
+
+
+def set_schedule(catalog, session, name, verb, clause):
+    entry = catalog.find(session, name)[1]
+    if (verb == "add") != (entry.schedule == "MANUAL"):
+        raise Refused(f"Cannot {verb} the schedule {entry.schedule}.")
+    entry.schedule = _schedule(clause) if clause else "MANUAL"
+
+
+def _schedule(clause):
+    shown = clause.upper().removeprefix("SCHEDULE ")
+    return f"{shown} AT TIME ZONE 'Etc/UTC'" if "CRON" in shown and "ZONE" not in shown else shown
+
+
 def alter_view(catalog, session, name, query):
     key, entry = catalog.find(session, name, "view")
     _define_view(catalog, session, key, replace(entry, column_comments={}), query)
@@ -78,7 +112,8 @@ def alter_view(catalog, session, name, query):
 
 def drop(catalog, session, kind, if_exists, name):
     if not if_exists or catalog.key(session, name) in catalog.entries:
-        catalog.remove(catalog.find(session, name, kind)[0])
+        is_streaming = kind == "table" and catalog.find(session, name)[1].kind == "streaming_table"
+        catalog.remove(catalog.find(session, name, None if is_streaming else kind.replace(" ", "_"))[0])
 
 
 def rename(catalog, session, kind, name, new_name):
@@ -265,7 +300,10 @@ ROUTES = (
     (rf"create or replace table ({NAME}) shallow clone ({NAME})", shallow_clone),
     (rf"create (or replace )?table (if not exists )?({NAME})\s*({GROUP})?(.*?)(?:\bas\b(.+))?", create_table),
     (rf"create (or replace )?(temp(?:orary)? )?view ({NAME})\s*({GROUP})?(.*?)\bas\b(.+)", create_view),
-    (rf"drop (table|view) (if exists )?({NAME})", drop),
+    (rf"create (?:or (replace|refresh) )?({_SELF_REFRESHING}) ({NAME})(.*?)\bas\b(.+)", create_self_refreshing),
+    (rf"refresh ({_SELF_REFRESHING}) ({NAME})", refresh),
+    (rf"{_RELATION} (add|alter|drop) (?:({_SCHEDULE})|schedule)", set_schedule),
+    (rf"drop (table|view|materialized view) (if exists )?({NAME})", drop),
     (rf"alter view ({NAME}) as\b(.+)", alter_view),
     (rf"alter (table|view) ({NAME}) rename to ({NAME})", rename),
     (rf"{_RELATION} add columns\s*({GROUP})", add_columns),

@@ -1,6 +1,7 @@
 """The statements that read a catalog or a session's settings, and `information_schema`."""
 
 import json
+from datetime import UTC, datetime
 
 import pyarrow
 
@@ -61,7 +62,8 @@ def describe(catalog, session, extended, name):
         rows += [("# Partition Information", "", ""), *(row for row in rows if row[0] in entry.partition_by)]
     if extended:
         details = {"Type": _table_type(entry), "Provider": entry.format, "Comment": entry.comment, "Owner": "me"}
-        details |= {"Location": entry.location, "View Text": entry.query}
+        details |= {"Location": entry.location, "View Text": entry.query or entry.definition}
+        details |= {"Refresh Schedule": entry.definition and entry.schedule}
         rows += [("", "", ""), ("# Detailed Table Information", "", "")]
         rows += [(label, value, "") for label, value in details.items() if value]
     return _table("col_name data_type comment", rows)
@@ -78,6 +80,11 @@ def show_properties(catalog, session, name):
         if rule.lower().startswith("check"):
             shown[f"delta.constraints.{label}"] = rule[rule.index("(") + 1 : -1]
     return _table("key value", shown.items())
+
+
+def history(catalog, session, name):
+    catalog.find(session, name, "table")
+    return pyarrow.table({"version": [0], "timestamp": [datetime(2020, 1, 1, tzinfo=UTC)]})
 
 
 def show_grants(catalog, session, name):
@@ -127,6 +134,10 @@ def _column_tags(catalog, key, entry):
     return [(column, *tag) for column, tags in entry.column_tags.items() for tag in tags.items()]
 
 
+def _views(catalog, key, entry):
+    return [(text,)] if (text := entry.query or entry.definition) else []
+
+
 def _column_masks(catalog, key, entry):
     return [(column, mask, None) for column, mask in entry.column_masks.items()]
 
@@ -140,7 +151,7 @@ _TAGGED = "catalog_name schema_name table_name"
 _VIEWS = {
     "tables": (f"{_OWNER} table_type data_source_format table_owner comment last_altered", _tables),
     "columns": (f"{_OWNER} column_name ordinal_position full_data_type comment is_nullable", _columns),
-    "views": (f"{_OWNER} view_definition", lambda catalog, key, entry: [(entry.query,)] if entry.query else []),
+    "views": (f"{_OWNER} view_definition", _views),
     "table_tags": (f"{_TAGGED} tag_name tag_value", lambda catalog, key, entry: entry.tags.items()),
     "column_tags": (f"{_TAGGED} column_name tag_name tag_value", _column_tags),
     "column_masks": (f"{_OWNER} column_name mask_name using_columns", _column_masks),
@@ -174,6 +185,7 @@ def refresh_information_schema(catalog, view, sql):
 
 
 ROUTES = (
+    (rf"describe history ({NAME}) limit 1", history),
     (rf"describe (?:table )?extended ({NAME}) as json", describe_json),
     (rf"describe (?:table )?(extended )?({NAME})", describe),
     (rf"show tblproperties ({NAME})", show_properties),
