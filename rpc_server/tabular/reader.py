@@ -16,6 +16,10 @@ from rpc_server.errors import CompilationError, Error
 from rpc_server.tabular.layout import Row, find_layout
 from rpc_server.tabular.spellings import QUOTED_EMPTY
 
+#: As in DuckDB's reader. `csv` has one limit for the whole process, so it is only ever raised.
+MAX_VALUE_CHARACTERS = 2_000_000
+csv.field_size_limit(max(csv.field_size_limit(), MAX_VALUE_CHARACTERS))
+
 _SAMPLE_LINES = 200
 _CHUNK_CHARACTERS = 32_000
 # A file that changes shape with every chunk is not worth a new pattern each time.

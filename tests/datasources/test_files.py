@@ -190,6 +190,7 @@ def test_wide_and_deep_files_are_read(lake):
     rows = [tuple(range(row, row + 500)) for row in range(200)]
     text = "\n".join(",".join(map(str, row)) for row in [[f"c{index}" for index in range(500)], *rows])
     assert lake(text)[1] == rows
+    assert lake(f"id,note\n1,{'x' * 200_000}\n")[1] == [(1, "x" * 200_000)]
     for leaf in ("1", "1.5"):
         deep = "[" * 40 + leaf + "]" * 40
         assert lake(f'{{"a": {deep}}}', "t.json")[1] == [(json.loads(deep),)]
