@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 # A longer value is printed whole, but the other rows are not padded to its width.
 _MAX_PADDING = 80
-# The scratch tab's csv.js has the same three rules. Negative numbers and intervals are not formulas.
+# web/src/scratch/results/export.ts has the same rules. Negative numbers and intervals are not formulas.
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _HARMLESS = re.compile(r"[+-]([0-9.]+(e[+-]?[0-9]+)?|Infinity|P[0-9YMDTHS.]+)?", re.IGNORECASE)
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')

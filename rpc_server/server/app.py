@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from werkzeug.exceptions import HTTPException
 from werkzeug.routing import Map, Rule
-from werkzeug.utils import send_from_directory
 from werkzeug.wrappers import Request, Response
 from werkzeug.wsgi import wrap_file
 
@@ -16,6 +14,7 @@ from rpc_server.errors import Error, LimitExceeded
 from rpc_server.server.access import Access, Forbidden, Unauthorized
 from rpc_server.server.metrics import Metrics
 from rpc_server.server.outbox import Outbox
+from rpc_server.server.page import PAGE_HEADERS, page_response
 from rpc_server.server.protocol import Dispatcher
 from rpc_server.tasks import wire
 from rpc_server.workspace import Workspace
@@ -25,21 +24,11 @@ if TYPE_CHECKING:
 
 RPC_PATH = "/jsonrpc"
 MAX_BODY_BYTES = 16 * 2**20
-STATIC = Path(__file__).with_name("static")
 
 # The kernel takes a smaller answer at once, whether or not its client reads.
 _LARGE_BYTES = 2**16
 _JSON = "application/json"
 _USAGE = f"JSON-RPC is served by POST to {RPC_PATH}, and the scratch tab by GET /."
-_PAGE_HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
-        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-    ),
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "same-origin",
-    "Cache-Control": "no-cache",
-}
 
 
 class Application:
@@ -54,8 +43,8 @@ class Application:
             Rule(RPC_PATH, endpoint=self._preflight, methods=["OPTIONS"]),
             Rule("/health", endpoint=self._health, methods=["GET"]),
             Rule("/metrics", endpoint=self._scrape, methods=["GET"]),
-            Rule("/", endpoint=self._page, methods=["GET"]),
-            Rule("/static/<path:name>", endpoint=self._page, methods=["GET"]),
+            Rule("/", endpoint=page_response, methods=["GET"]),
+            Rule("/static/<path:name>", endpoint=page_response, methods=["GET"]),
         ]
         # No rule depends on the host, so one binding serves every request.
         self._routes = Map(rules, merge_slashes=False).bind("")
@@ -71,7 +60,7 @@ class Application:
         except HTTPException as error:
             text = f"{error.name}. {_USAGE}\n"
             response = Response(text, error.code, error.get_headers(environ), mimetype="text/plain")
-            response.headers.update(_PAGE_HEADERS)
+            response.headers.update(PAGE_HEADERS)
         if (origin := environ.get("HTTP_ORIGIN")) and self._access.shares_with(origin):
             response.access_control_allow_origin = origin
             response.access_control_allow_headers = ["Authorization", "Content-Type"]
@@ -106,12 +95,6 @@ class Application:
         self._access.check_caller(request.environ)
         text = self._metrics.text(self._workspace.services)
         return Response(text, content_type="text/plain; version=0.0.4; charset=utf-8")
-
-    def _page(self, request: Request, name: str = "index.html") -> Response:
-        """Send a file of the scratch tab. It holds nothing of the project, so it needs no token."""
-        response = send_from_directory(STATIC, name, request.environ)
-        response.headers.update(_PAGE_HEADERS)
-        return response
 
     def _refusal(self, request: Request, error: Error, status: int) -> Response:
         headers = {"WWW-Authenticate": "Bearer"} if isinstance(error, Unauthorized) else None

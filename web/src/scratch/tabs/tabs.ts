@@ -107,8 +107,10 @@ function drop(gone: Tab[]) {
 select(current.value);
 lasting.watch("tab:", (id) => {
   const tab = tabs.value.find((each) => each.id === Number(id));
-  if (lasting.get(`tab:${id}`)) takeIn(Number(id));
-  else if (tab) drop([tab]);
+  const stored = lasting.get<StoredTab>(`tab:${id}`);
+  if (tab && !stored) return drop([tab]);
+  if (tab && stored) tab.title.value = stored.title;
+  takeIn(Number(id));
 });
 lasting.watch("closed", () => {
   closed.value = lasting.get("closed") ?? [];
