@@ -146,6 +146,12 @@ class Survey:
         is_quantity = reading.scale or "negative" in self.marks
         return self.marks.get("padded") or (None if is_quantity else self.marks.get("code"))
 
+    def proven(self) -> s.Spelling | None:
+        """Return the only spelling that fits, unless the values may be codes or versions, such as 1.200.300."""
+        if len(fitting := self.fitting) != 1 or self.code(fitting[0]):
+            return None
+        return None if fitting[0].spelling in s.COMMAS and "comma" not in self.marks else fitting[0].spelling
+
     def familiar(self, separator: str) -> str:
         """Return the pattern of cells that would change nothing here, and that an engine loads as they are written."""
         if not self.example:

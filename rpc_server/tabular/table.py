@@ -58,9 +58,8 @@ class CsvTable:
         if unknown := sorted(column_types.keys() - set(layout.names)):
             self.notes.append(f"`column_types` names {', '.join(unknown)}, and no column is spelled exactly so.")
         self.row_count = self._survey()
-        # Spellings that some column proves the file to use, since no other fits it.
-        proofs = (fit[0] for each in self._surveys if len(fit := each.fitting) == 1 and not each.code(fit[0]))
-        self._proven = {reading.spelling for reading in proofs}
+        # The spellings that the file is known to use.
+        self._proven = {spelling for survey in self._surveys if (spelling := survey.proven())}
         if decimal_separator:
             self._proven = self._proven - {*s.POINTS, *s.COMMAS} | {s.NUMBERS[decimal_separator == ","]}
         self.columns = [self._column(survey) for survey in self._surveys]
@@ -223,9 +222,8 @@ class CsvTable:
             if not survey.code(reading):
                 self._doubt(survey, stray, "is not like the other values, and makes all of them text. Correct it")
         elif self._like_dbt and survey.example and all(each.rejects(survey.example) for each in s.DBT_SPELLINGS):
-            for kind in {
-                "date" if each in s.DATES else "number" for each in s.SPELLINGS if not each.rejects(survey.example)
-            }:
+            if other := next((each for each in (*s.NUMBERS, *s.DATES) if not each.rejects(survey.example)), None):
+                kind = "date" if other in s.DATES else "number"
                 self.notes.append(
                     f"Column '{survey.name}' is text, as in dbt, though {survey.example!r} looks like a {kind}. "
                     "Give it such a type in `column_types` to load it as one."

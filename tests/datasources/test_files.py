@@ -94,6 +94,11 @@ def test_a_point_that_could_group_thousands_is_not_guessed(lake, seed, separator
     assert as_in_dbt.columns[1].kind == "float" and "could be 2.750 or 2750" in as_in_dbt.notes[0]
 
 
+def test_a_version_says_nothing_of_how_the_file_spells_numbers(lake, seed):
+    text = "version,price\n1.200.300,2.750\n"
+    assert (lake(text)[1], list(seed(text).rows())) == ([("1.200.300", Decimal("2.75"))], [("1.200.300", "2.750")])
+
+
 def test_a_word_is_null_in_text_only_if_the_file_spells_null_so(lake, seed):
     text = "name,n\nNULL,1\nNull,NULL\nx,2\n"
     assert lake(text)[1] == [(None, 1), ("Null", None), ("x", 2)]
