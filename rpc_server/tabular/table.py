@@ -222,12 +222,12 @@ class CsvTable:
             if not survey.code(reading):
                 self._doubt(survey, stray, "is not like the other values, and makes all of them text. Correct it")
         elif self._like_dbt and survey.example and all(each.rejects(survey.example) for each in s.DBT_SPELLINGS):
-            if other := next((each for each in (*s.NUMBERS, *s.DATES) if not each.rejects(survey.example)), None):
-                kind = "date" if other in s.DATES else "number"
-                self.notes.append(
-                    f"Column '{survey.name}' is text, as in dbt, though {survey.example!r} looks like a {kind}. "
-                    "Give it such a type in `column_types` to load it as one."
-                )
+            for kind, spellings in (("number", s.NUMBERS), ("date", s.DATES)):
+                if not all(each.rejects(survey.example) for each in spellings):
+                    self.notes.append(
+                        f"Column '{survey.name}' is text, as in dbt, though {survey.example!r} looks like a {kind}. "
+                        "Give it such a type in `column_types` to load it as one."
+                    )
 
     def _check_totals(self) -> None:
         """`Total` can be a name like any other, so its row counts only if it holds the sum of the rest."""
