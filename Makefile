@@ -47,5 +47,6 @@ web/node_modules/.installed-dev: web/package-lock.json .venv/.installed-dev
 # Real dbt, for the tests that compare with it. It stays out of .venv, so that nothing can come to depend on it.
 .venv-dbt/.installed: pyproject.toml
 	$(NEW_VENV)
+	.venv-dbt/bin/python scripts/skip_experimental_parser.py
 	.venv-dbt/bin/pip install --quiet --group oracle
 	touch $@

@@ -9,7 +9,9 @@ __all__ = ["Workspace"]
 __version__ = "0.1.0"
 
 # The dbt-core release whose behaviour is reproduced: what `dbt_version` gives and `require-dbt-version` is held to.
-DBT_VERSION = "1.11.17"
+DBT_VERSION = "1.12.8"
+# A project or package that is pinned to the release before loads too.
+OLDER_DBT_VERSION = "1.11.17"
 
 
 def __getattr__(name: str) -> Any:

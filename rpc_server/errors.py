@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import msgspec
+
+Severity = Literal["error", "warning"]
 
 
 class Diagnostic(msgspec.Struct, frozen=True):
@@ -15,6 +17,9 @@ class Diagnostic(msgspec.Struct, frozen=True):
     file: str | None = None
     line: int | None = None
     unique_id: str | None = None
+    severity: Severity = "error"
+    # dbt's name for a warning, by which `warn_error_options` can silence it or make it an error.
+    event: str | None = None
 
     def __str__(self) -> str:
         return _located(self.message, self.file, self.line, None)

@@ -14,10 +14,10 @@ def read_text(path: str | os.PathLike[str], shown_as: str | None = None) -> str:
         return decode(file.read(), shown_as or os.fspath(path))
 
 
-def decode(data: bytes, file: str) -> str:
-    """UTF-8 as text, the same whether or not it was saved with a byte order mark or CRLF."""
+def decode(data: bytes, file: str, *, verbatim: bool = False) -> str:
+    """Return UTF-8 as text. Unless `verbatim`, it loses its byte order mark, and CRLF becomes LF."""
     try:
-        return data.decode().removeprefix("\ufeff").replace("\r\n", "\n")
+        return data.decode() if verbatim else data.decode().removeprefix("\ufeff").replace("\r\n", "\n")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise CompilationError("This file is not UTF-8 text. Save it as UTF-8.", file=file, line=line) from None

@@ -10,7 +10,7 @@ import msgspec
 from rpc_server.compiler import Compiled
 from rpc_server.errors import Diagnostic
 from rpc_server.manifest import state
-from rpc_server.manifest.parsers.base import checksum
+from rpc_server.manifest.checksums import checksum
 from rpc_server.manifest.project import Project
 
 FILE_NAME = "rpc_server_compiled.msgpack"
@@ -22,6 +22,7 @@ class _Entry(msgspec.Struct, array_like=True, gc=False):
     used: list[str]
     # An index into the cache's `reads`: thousands of nodes share a few.
     reads: int
+    macros: tuple[str, ...]
 
 
 class _Cache(msgspec.Struct):
@@ -49,7 +50,11 @@ def save(project: Project, compiled: Mapping[str, Compiled], macro_problems: dic
     reads: dict[frozenset[str], int] = {}
     entries = {
         key: _Entry(
-            each.sql, each.ctes, [node.unique_id for node in each.used], reads.setdefault(each.reads, len(reads))
+            each.sql,
+            each.ctes,
+            [node.unique_id for node in each.used],
+            reads.setdefault(each.reads, len(reads)),
+            each.macros,
         )
         for key, each in compiled.items()
     }
@@ -69,7 +74,13 @@ def restore(project: Project) -> tuple[dict[str, Compiled], dict[str, Diagnostic
         return None
     compiled = {
         key: Compiled(
-            nodes[key], each.sql, each.ctes, "", tuple(nodes[used] for used in each.used), cache.reads[each.reads]
+            nodes[key],
+            each.sql,
+            each.ctes,
+            "",
+            tuple(nodes[used] for used in each.used),
+            cache.reads[each.reads],
+            macros=each.macros,
         )
         for key, each in cache.entries.items()
         if key in nodes and all(used in nodes for used in each.used)

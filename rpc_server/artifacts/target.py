@@ -12,14 +12,15 @@ from msgspec.structs import replace
 from rpc_server.adapters.sqltext import excerpt, with_left_out
 from rpc_server.artifacts import compile_cache
 from rpc_server.artifacts.manifest_json import compiled_path, manifest_chunks
+from rpc_server.cancellation import Scope
 from rpc_server.compiler import Compiled, Compiler
 from rpc_server.context.invocation import Invocation
 from rpc_server.context.namespace import BUILT_IN
 from rpc_server.context.node import WAREHOUSE
 from rpc_server.errors import Cancelled, Diagnostic, Error
 from rpc_server.files import write_atomic, write_if_different
+from rpc_server.manifest.checksums import checksum
 from rpc_server.manifest.nodes import Node
-from rpc_server.manifest.parsers.base import checksum
 from rpc_server.manifest.parsers.code import problem_of
 from rpc_server.manifest.project import Project
 
@@ -66,31 +67,38 @@ class TargetWriter:
         problems = self._compile_missing(Compiler(project, invocation), nodes, step)
         problems[:0] = self._check_macros(project, step)
         if on_disk != _sql_of(compiled := dict(self._compiled)):
-            write_atomic(compile_cache.manifest_path(project), _paced(manifest_chunks(project, compiled), step))
+            write_atomic(
+                compile_cache.manifest_path(project), _paced(manifest_chunks(project, compiled, invocation), step)
+            )
             with suppress(OSError, UnicodeError):
                 compile_cache.save(project, compiled, self._macro_problems)
         self._stamp = compile_cache.written_stamp(project)
         return problems
 
-    def write(self, project: Project, compiled: Iterable[Compiled]) -> None:
+    def write(self, project: Project, compiled: Iterable[Compiled], invocation: Invocation) -> None:
         """Write out what a task compiled."""
         fresh = {each.node.unique_id: each for each in compiled}
         known = self._known(project)
         changed = {key: each for key, each in fresh.items() if key not in known or known[key].sql != each.sql}
-        if not changed and known and self._stamp and self._stamp == compile_cache.written_stamp(project):
-            return
         for each in fresh.values():
             _write_sql(project, each)
-        write_atomic(compile_cache.manifest_path(project), manifest_chunks(project, known | fresh))
+        write_atomic(
+            compile_cache.manifest_path(project),
+            manifest_chunks(project, known | fresh, invocation),
+        )
         for key, each in changed.items():
             # A task has its own flags and vars, so the next full compile must not take its SQL for its own.
             if kept := each if project is self._project else self._compiled.get(key):
-                self._compiled[key] = Compiled(kept.node, kept.sql, kept.ctes, reads=_VOLATILE)
+                self._compiled[key] = Compiled(kept.node, kept.sql, kept.ctes, reads=_VOLATILE, macros=kept.macros)
         if project is self._project and self._stamp:
             self._stamp = compile_cache.written_stamp(project)
 
     def manifest_json(self, project: Project, compiled: Iterable[Compiled] = ()) -> bytes:
-        return b"".join(manifest_chunks(project, self._known(project) | {c.node.unique_id: c for c in compiled}))
+        return b"".join(
+            manifest_chunks(
+                project, self._known(project) | {c.node.unique_id: c for c in compiled}, Invocation(Scope())
+            )
+        )
 
     def _known(self, project: Project) -> dict[str, Compiled]:
         return dict(self._compiled) if project is self._project else {}
@@ -172,7 +180,7 @@ def _sql_of(compiled: dict[str, Compiled]) -> dict[str, str]:
 
 
 def _write_sql(project: Project, compiled: Compiled) -> None:
-    if compiled.sql and compiled.node.resource_type not in ("snapshot", "seed", "unit_test"):
+    if compiled.sql and compiled.node.resource_type not in ("seed", "unit_test"):
         path = f"{project.config.target_path}/{compiled_path(compiled.node)}"
         write_if_different(path, compiled.sql.encode(errors="replace"))
 

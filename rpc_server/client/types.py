@@ -338,6 +338,8 @@ class Diagnostic(TypedDict):
     file: str | None
     line: int | None
     unique_id: str | None
+    severity: Literal["error", "warning"]
+    event: str | None
 
 
 class StatusResult(TypedDict):

@@ -14,8 +14,28 @@ from itertools import chain, repeat, takewhile
 from typing import Any
 
 from rpc_server.compare.tool_output import Resource, ToolOutput
+from rpc_server.manifest.selection.changes import comparable_config
+from rpc_server.manifest.selection.state import is_before_1_12
 
 _COMPILED_TYPES = frozenset({"model", "snapshot", "analysis", "test", "operation"})
+# These say when and where a tool ran, or are compared in another way.
+_PER_RUN_FIELDS = frozenset(
+    {
+        "created_at",
+        "build_path",
+        "root_path",
+        "compiled_path",
+        "compiled",
+        "compiled_code",
+        "extra_ctes",
+        "extra_ctes_injected",
+    }
+)
+_UNORDERED_FIELDS = frozenset(
+    {"parents", "parent_map", "child_map", "macros", "refs", "sources", "primary_key", "doc_blocks"}
+)
+# What is compared with a dbt older than 1.12, which writes other fields in other ways.
+_STABLE_FIELDS = ("relation_name", "database", "schema", "alias", "parents", "config.")
 _DIFF_LINES = 12
 _LINE_WIDTH = 200
 # A line comment is one token, since where it ends matters. Quoted text keeps its white space.
@@ -42,23 +62,44 @@ class Comparison:
         self._theirs = theirs
         self._ours = ours
         self._ids = [side.invocation_id for side in (theirs, ours) if side.invocation_id]
+        self._is_older = is_before_1_12(theirs.manifest.metadata)
         self._days = (theirs.started_at.date(), datetime.now().date())
 
     def outcomes(self) -> list[NodeComparison]:
-        return [self._outcome(name) for name in sorted(self._theirs.resources.keys() | self._ours.resources.keys())]
+        theirs, ours = self._theirs.resources, self._ours.resources
+        return [self._outcome(name, theirs.get(name), ours.get(name)) for name in sorted(theirs.keys() | ours.keys())]
 
-    def _outcome(self, unique_id: str) -> NodeComparison:
-        theirs, ours = self._theirs.resources.get(unique_id), self._ours.resources.get(unique_id)
+    def definition_outcomes(self) -> list[NodeComparison]:
+        """Return the outcome for each macro, docs block and selector, and for the manifest's metadata."""
+        theirs, ours = self._theirs.definitions, self._ours.definitions
+        names = () if self._is_older else sorted(theirs.keys() | ours.keys())
+        return [self._outcome(name, theirs.get(name), ours.get(name)) for name in names]
+
+    def _outcome(self, unique_id: str, theirs: Resource | None, ours: Resource | None) -> NodeComparison:
         if theirs is None or ours is None or theirs.get("disabled") != ours.get("disabled"):
             presence = f"{_presence(theirs)} in dbt, {_presence(ours)} in rpc-server"
             return NodeComparison(unique_id, Agreement.DIFFERENT, (presence,))
-        findings = [*self._parsed(theirs, ours), *self._compiled(unique_id, theirs, ours)]
+        findings = [*self._parsed(unique_id, theirs, ours), *self._compiled(unique_id, theirs, ours)]
+        run_dependent = any(verdict is Agreement.RUN_DEPENDENT for verdict, _ in findings)
+        for side, name, other in ((self._theirs, "dbt", "rpc-server"), (self._ours, "rpc-server", "dbt")):
+            if unique_id in side.modified and not run_dependent:
+                findings.append(
+                    (Agreement.DIFFERENT, f"{name} selects it as state:modified against {other}'s manifest")
+                )
         verdicts = {verdict for verdict, _ in findings}
         worst = next((verdict for verdict in Agreement if verdict in verdicts), Agreement.EQUAL)
         return NodeComparison(unique_id, worst, tuple(detail for _, detail in findings))
 
-    def _parsed(self, theirs: Resource, ours: Resource) -> Iterator[tuple[Agreement, str]]:
-        left, right = _facts(theirs), _facts(ours)
+    def _parsed(self, unique_id: str, theirs: Resource, ours: Resource) -> Iterator[tuple[Agreement, str]]:
+        # Compiling adds to the macros that a node depends on, so those compare only if both sides did or neither.
+        same_stage = theirs.get("compiled") == ours.get("compiled") and theirs.get("language") != "python"
+        left, right = (
+            _facts(unique_id, theirs, self._theirs, same_stage),
+            _facts(unique_id, ours, self._ours, same_stage),
+        )
+        if self._is_older:
+            left = {name: value for name, value in left.items() if name.startswith(_STABLE_FIELDS)}
+            right = {name: value for name, value in right.items() if name in left}
         for name in left | right:
             if left.get(name) != right.get(name):
                 old, new = left.get(name, "(absent)"), right.get(name, "(absent)")
@@ -102,18 +143,46 @@ def tokens(sql: str) -> list[str]:
 
 def _runs(node: Resource) -> bool:
     """dbt compiles neither a blank file nor a test that was switched off for want of its model."""
-    return bool(node.get("raw_code", "").strip() and node.get("config", {}).get("enabled", True))
+    return bool(
+        node.get("raw_code", "").strip() and not node.get("disabled") and node.get("config", {}).get("enabled", True)
+    )
 
 
 def _presence(node: Resource | None) -> str:
     return "absent" if node is None else "disabled" if node.get("disabled") else "present"
 
 
-def _facts(node: Resource) -> dict[str, str]:
-    facts: dict[str, Any] = {name: node.get(name) for name in ("relation_name", "database", "schema", "alias")}
-    facts["parents"] = sorted(set((node.get("depends_on") or {}).get("nodes") or ()))
-    facts |= {f"config.{name}": value for name, value in (node.get("config") or {}).items()}
-    return {name: json.dumps(value, sort_keys=True, ensure_ascii=False) for name, value in facts.items()}
+def _facts(unique_id: str, node: Resource, side: ToolOutput, same_stage: bool) -> dict[str, str]:
+    """Return every field as JSON text, by its path. A list whose order means nothing is sorted."""
+    fields = {"parents": [], **{name: value for name, value in node.items() if name not in _PER_RUN_FIELDS}}
+    depends_on = fields.pop("depends_on", None) or {}
+    fields["parents"] = depends_on.get("nodes") or []
+    for name in ("parent_map", "child_map"):
+        fields[name] = (getattr(side.manifest, name) or {}).get(unique_id, [])
+    if same_stage:
+        fields["macros"] = [each for each in depends_on.get("macros") or () if each and not side.is_built_in(each)]
+        fields["extra_ctes"] = [each["id"] for each in node.get("extra_ctes") or ()]
+        fields["compiled_path"] = (node.get("compiled_path") or "").partition("compiled/")[2].replace("/./", "/")
+    if "dimensions" in fields:
+        # We leave this null out, because readers that hold to the published schema refuse the key.
+        fields["dimensions"] = [{"datatype": None, **each} for each in fields["dimensions"]]
+    if "unrendered_config" in fields:
+        fields["unrendered_config"] = comparable_config(node)
+    for name in _UNORDERED_FIELDS & fields.keys():
+        fields[name] = sorted({_json(each): each for each in fields[name]}.values(), key=_json)
+    return dict(_flattened("", fields))
+
+
+def _flattened(prefix: str, fields: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for name, value in fields.items():
+        if isinstance(value, dict) and value:
+            yield from _flattened(f"{prefix}{name}.", value)
+        else:
+            yield f"{prefix}{name}", _json(value)
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, ensure_ascii=False)
 
 
 def _diff(old: str, new: str) -> str:

@@ -28,12 +28,13 @@ class Dbt:
         self._root = config.root.root
         self._manifest = scratch / "manifest.json"
         self._note = note
-        self._command = [
-            *(os.path.abspath(found), "compile", "--indirect-selection=empty", "--write-json", "--no-quiet"),
+        self.command = os.path.abspath(found)
+        self._flags = [
+            "--indirect-selection=empty",
             *(f"--project-dir={self._root}", f"--profiles-dir={config.profiles_dir}"),
             *(f"--profile={config.profile.name}", f"--target={config.profile.target_name}"),
             *(f"--vars={variables}", f"--target-path={scratch}"),
-            *(f"--log-path={scratch}", "--log-level-file=none", "--log-format=json", "--log-level=debug"),
+            *(f"--log-path={scratch}", "--log-level-file=none"),
             "--no-send-anonymous-usage-stats",
         ]
 
@@ -59,13 +60,23 @@ class Dbt:
             untried = {unique_id: node for unique_id, node in untried.items() if unique_id not in failed}
         return ToolOutput(side.manifest, errors, frozenset(untried))
 
+    def modified(self, state: Path) -> frozenset[str]:
+        """Return what dbt selects as `state:modified` against the manifest in this folder."""
+        command = [self.command, "ls", *self._flags, "--select=state:modified", f"--state={state}", "--no-write-json"]
+        command += ["--resource-type=all", "--quiet", "--log-format=text", "--output=json", "--output-keys=unique_id"]
+        done = subprocess.run(command, cwd=self._root, stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
+        if done.returncode:
+            raise Error(f"dbt could not compare the project with a manifest.\n{(done.stdout + done.stderr)[-2000:]}")
+        return frozenset(each["unique_id"] for each in map(_event, done.stdout.splitlines()) if isinstance(each, dict))
+
     def _read(self) -> ToolOutput:
         return ToolOutput.read(self._manifest.read_bytes(), "dbt's manifest.json")
 
     def _run(self, arguments: list[str], known: Collection[str]) -> dict[str, str]:
         """The nodes that failed, with dbt's messages. Raises if dbt failed and no new node is the cause."""
         failed, last_error = {}, ""
-        command = [*self._command, *arguments]
+        command = [self.command, "compile", *self._flags, *arguments]
+        command += ["--write-json", "--no-quiet", "--log-format=json", "--log-level=debug"]
         output: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "errors": "replace"}
         with subprocess.Popen(command, cwd=self._root, stdin=subprocess.DEVNULL, **output) as process:
             for line in process.stdout or ():

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -12,6 +13,8 @@ import msgspec
 from rpc_server.errors import Error
 
 Resource = dict[str, Any]
+
+_METADATA = ("dbt_schema_version", "project_name", "project_id", "adapter_type", "quoting", "env")
 
 
 class _ComparedManifest(msgspec.Struct):
@@ -25,7 +28,13 @@ class _ComparedManifest(msgspec.Struct):
     unit_tests: dict[str, Resource] = {}
     groups: dict[str, Resource] = {}
     functions: dict[str, Resource] = {}
-    disabled: dict[str, msgspec.Raw] | None = None
+    disabled: dict[str, list[Resource]] | None = None
+    macros: dict[str, Resource] = {}
+    docs: dict[str, Resource] = {}
+    selectors: dict[str, Resource] = {}
+    parent_map: dict[str, list[str]] | None = None
+    child_map: dict[str, list[str]] | None = None
+    group_map: dict[str, list[str]] | None = None
 
 
 @dataclass
@@ -35,6 +44,8 @@ class ToolOutput:
     errors: dict[str, str] = field(default_factory=dict)
     # Nodes that compiled in a run of their own, and so have no SQL in the manifest.
     compiled_apart: frozenset[str] = frozenset()
+    # What this tool selects as `state:modified` against the other's manifest.
+    modified: frozenset[str] = frozenset()
 
     @classmethod
     def read(cls, data: bytes, file: str) -> ToolOutput:
@@ -45,11 +56,25 @@ class ToolOutput:
 
     @cached_property
     def resources(self) -> dict[str, Resource]:
-        """Everything that is compared. Of a disabled node, that is only the fact."""
+        """The resources by unique id. Of disabled ones that share an id, the last by its path stands for all."""
         m = self.manifest
-        disabled = {unique_id: {"disabled": True} for unique_id in m.disabled or ()}
+        by_path = itemgetter("original_file_path")
+        disabled = {key: {**max(nodes, key=by_path), "disabled": True} for key, nodes in (m.disabled or {}).items()}
         semantic = m.metrics | m.semantic_models | m.saved_queries
         return disabled | m.nodes | m.sources | m.exposures | semantic | m.unit_tests | m.groups | m.functions
+
+    @cached_property
+    def definitions(self) -> dict[str, Resource]:
+        """The rest of the manifest: macros, docs blocks, selectors and metadata."""
+        m = self.manifest
+        own = {key: each for key, each in (m.macros | m.docs).items() if not self.is_built_in(key)}
+        whole = {name: m.metadata.get(name) for name in _METADATA}
+        whole |= {"group_map": {name: sorted(members) for name, members in (m.group_map or {}).items()}}
+        return own | {f"selector.{name}": each for name, each in m.selectors.items()} | {"metadata.project": whole}
+
+    def is_built_in(self, unique_id: str) -> bool:
+        """Whether a macro or a docs block is one that the tool brings, which each writes in its own way."""
+        return unique_id.split(".")[1] in ("dbt", f"dbt_{self.manifest.metadata.get('adapter_type')}", "dbt_spark")
 
     @property
     def invocation_id(self) -> str | None:

@@ -46,6 +46,8 @@ class Compiled(msgspec.Struct, gc=False):
     reads: frozenset[str] = frozenset()
     # Which part of the node's code gave which part of `own_sql`, if the compiler keeps that.
     spans: Sequence[Span] = ()
+    # Unique ids of the macros that the node called itself.
+    macros: tuple[str, ...] = ()
 
     @property
     def sources(self) -> list[Node]:
@@ -110,7 +112,8 @@ class Compiler:
             whole = sql + python_postscript(context, context.node or node, list(ctes.items()))
         else:
             whole = sql
-        return Compiled(node, whole, list(ctes.items()), sql, tuple(used.values()), frozenset(reads), context.spans)
+        went_in = tuple(used.values()), frozenset(reads), context.spans, tuple(context.called)
+        return Compiled(node, whole, list(ctes.items()), sql, *went_in)
 
     def context(
         self,
@@ -163,7 +166,7 @@ class Compiler:
     def _render(self, context: NodeContext, node: Node) -> str:
         if isinstance(node, RPCNode):
             return self._render_request(context, node)
-        if problem := self.project.manifest.problem_with(node):
+        if problem := self.project.manifest.problem_with(node) or node.unread_properties:
             raise CompilationError(problem.message, file=problem.file, line=problem.line, broken=node.unique_id)
         if node.language == "python":
             return _python(context, node)

@@ -24,7 +24,7 @@ def new_request(project: Project, sql: str, name: str | None, model: Node | None
     """A node that costs next to nothing to make: its config and place are worked out by `parse_request`."""
     package = model.package_name if model else project.config.root.name
     own: list[Macro] = [macro_of(block, package, "") for block in find_blocks(macros, MACRO_BLOCKS)] if macros else []
-    code = template = sql = sql.removeprefix("\ufeff").replace("\r\n", "\n")
+    code = template = sql = sql.removeprefix("\ufeff")
     if _DEFINES.search(sql):
         code, template = _without_blocks(
             sql, package, own, in_snapshot=bool(model and model.resource_type == "snapshot")

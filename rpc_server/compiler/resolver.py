@@ -82,7 +82,7 @@ class ManifestResolver(Resolver):
     def model(self) -> dict[str, Any]:
         if (node := self.node) is None:
             return {"resource_type": "macro", "package_name": self.package}
-        model = model_of(node, self._manifest.describe(node))
+        model = model_of(self._manifest.describe(node, for_templates=True))
         if isinstance(node, RPCNode):
             found = (self._manifest.find(key, self.package, package) for key, package in wanted_by(node))
             model["depends_on"]["nodes"] = list(dict.fromkeys(each.unique_id for each in found if each))

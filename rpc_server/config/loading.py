@@ -12,6 +12,8 @@ from typing import Any
 from rpc_server.config import credentials
 from rpc_server.config.dependencies import installed_folders
 from rpc_server.config.document import ConfigFile, ConfigReader
+from rpc_server.config.dotenv import read_dotenv
+from rpc_server.config.flags import read_flags
 from rpc_server.config.options import Options, setting
 from rpc_server.config.package import Package, ProjectFile, QueryComment
 from rpc_server.config.profile import Profile, credential_names, find_profiles, render_profile
@@ -23,15 +25,6 @@ from rpc_server.templating import Engine
 
 # Gives the adapter's fields of `target`, from the profile and the project's folder.
 Describe = Callable[[Profile, Path], dict[str, Any]]
-
-_DEFAULT_FLAGS = {
-    "indirect_selection": "eager",
-    "version_check": True,
-    "require_explicit_package_overrides_for_builtin_materializations": True,
-    "require_generic_test_arguments_property": True,
-    "require_resource_names_without_spaces": True,
-    "source_freshness_run_project_hooks": True,
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +45,15 @@ class ProjectConfig:
     dispatch: dict[str, list[str]]
     query_comment: QueryComment
     selectors: dict[str, dict[str, Any]]
+    # The names in catalogs.yml.
+    catalogs: tuple[str, ...]
     # Every file that loading read or looked for.
     files: tuple[Path, ...]
     # The vars that configuration files asked for. Others can change with no new load: `replace(cli_vars=...)`.
     vars_read: frozenset[str]
+    # With the variables that `.env` adds, which `dotenv` holds by themselves.
     environ: Mapping[str, str] = field(repr=False)
+    dotenv: Mapping[str, str] = field(repr=False)
     secrets: Secrets = field(repr=False)
     # On a confined server, the only environment variables that templates may read. The loader fills it in.
     readable_variables: set[str] | None = field(default=None, repr=False)
@@ -67,7 +64,7 @@ class ProjectConfig:
         """Changes with any rendered value and with the lines that errors name, but not with `cli_vars` as such."""
         texts = [package.document.text for package in self.packages.values()]
         values = (self.packages, self.profile.fingerprint, self.target, self.target_path, self.packages_path)
-        settings = (self.flags, self.dispatch, self.query_comment, self.selectors)
+        settings = (self.flags, self.dispatch, self.query_comment, self.selectors, self.catalogs, self.dotenv)
         return hashlib.sha256(repr((texts, values, settings)).encode()).hexdigest()
 
     def vars_for(self, package_name: str) -> Mapping[str, Any]:
@@ -101,8 +98,10 @@ class ProjectConfig:
 def load_config(
     options: Options, engine: Engine, secrets: Secrets, environ: Mapping[str, str], describe: Describe | None = None
 ) -> ProjectConfig:
-    credentials.register_environment(environ, secrets)
     reader = ConfigReader(root := options.find_project_dir(environ))
+    dotenv = read_dotenv(reader, options.working_dir, environ)
+    environ = {**dotenv, **environ}
+    credentials.register_environment(environ, secrets)
     private = ConfigRenderer(engine, options.vars, partial(read_variable, environ))
     project = ProjectFile(reader, root, private)
     profiles, profile = _load_profile(options, project, reader, secrets, environ)
@@ -112,8 +111,9 @@ def load_config(
     hidden = credential_names(profiles, "var", options.vars, private)
     cli_vars = {name: value for name, value in options.vars.items() if name not in hidden}
     env_var = partial(read_public_variable, environ, secrets)
-    project.renderer = renderer = ConfigRenderer(engine, cli_vars, env_var, target)
-    flags = read_flags(project, profiles.data, environ)
+    project.read_vars_file()
+    project.renderer = renderer = ConfigRenderer(engine, project.file_vars | cli_vars, env_var, target)
+    flags = read_flags(project, profiles.data, reader, environ)
     packages_path = project.packages_path()
     # dbt renders the project files of packages without the command line's vars.
     for_packages = ConfigRenderer(engine, {}, env_var, target)
@@ -133,9 +133,11 @@ def load_config(
         dispatch=project.dispatch(),
         query_comment=project.query_comment(),
         selectors=read_selectors(reader.document(root / "selectors.yml"), renderer),
+        catalogs=_catalog_names(reader.document(root / "catalogs.yml")),
         files=tuple(reader.files),
         vars_read=frozenset(private.reads["var"] + renderer.reads["var"]),
         environ=environ,
+        dotenv=dotenv,
         secrets=secrets,
         readable_variables=set() if options.confined else None,
     )
@@ -166,15 +168,11 @@ def _target(
     }
 
 
-def read_flags(project: ProjectFile, profiles: dict[str, Any], environ: Mapping[str, str]) -> dict[str, Any]:
-    """The project's `flags`, or their older home, `config` in profiles.yml."""
-    older = profiles.get("config")
-    flags = _DEFAULT_FLAGS | (project.get("flags", dict) or (older if isinstance(older, dict) else {}))
-    if mode := setting(environ, "INDIRECT_SELECTION"):
-        flags["indirect_selection"] = mode.lower()
-    if check := setting(environ, "VERSION_CHECK"):
-        flags["version_check"] = check.lower() not in ("0", "false", "f", "no", "n", "off")
-    return flags
+def _catalog_names(document: ConfigFile | None) -> tuple[str, ...]:
+    entries = document.data.get("catalogs") if document else None
+    return (
+        tuple(str(each.get("name")) for each in entries if isinstance(each, dict)) if isinstance(entries, list) else ()
+    )
 
 
 def _load_packages(files: list[ProjectFile], *, check_version: bool) -> dict[str, Package]:

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from rpc_server.config.document import ConfigReader
+from rpc_server.config.dotenv import read_dotenv
 from rpc_server.errors import ConfigError
 
 PROJECT_FILE = "dbt_project.yml"
@@ -35,6 +37,8 @@ class Options:
         if named := self.project_dir or setting(environ, "PROJECT_DIR"):
             return self._absolute(named)
         here = self.working_dir
+        if named := setting(read_dotenv(ConfigReader(here), here, environ), "PROJECT_DIR"):
+            return self._absolute(named)
         return next((folder for folder in (here, *here.parents) if (folder / PROJECT_FILE).exists()), here)
 
     def require_project(self) -> None:

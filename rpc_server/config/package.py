@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rpc_server import DBT_VERSION
+from rpc_server import DBT_VERSION, OLDER_DBT_VERSION
 from rpc_server.config.document import ConfigFile, ConfigReader, KeyPath
 from rpc_server.config.options import PROJECT_FILE
 from rpc_server.config.rendering import ConfigRenderer
@@ -51,6 +51,7 @@ class Package:
     macro_paths: tuple[str, ...]
     test_paths: tuple[str, ...]
     function_paths: tuple[str, ...]
+    osi_paths: tuple[str, ...]
     docs_paths: tuple[str, ...]
     # Every tree is present. Hooks inside them are not rendered.
     configs: dict[str, dict[str, Any]]
@@ -89,6 +90,8 @@ class ProjectFile:
         self.document: ConfigFile = document
         self.root = root
         self.renderer = renderer
+        # Those of vars.yml, which only the root project has.
+        self.file_vars: dict[str, Any] = {}
         self._reader = reader
 
     def get(self, key: str, kind: type, default: Any = None) -> Any:
@@ -96,6 +99,19 @@ class ProjectFile:
         if value is not None and not isinstance(value, kind):
             raise self.document.error(f"`{key}` must be {_KIND_NAMES[kind]}.", key)
         return default if value is None else value
+
+    def read_vars_file(self) -> None:
+        """Read vars.yml into `file_vars`."""
+        document = self._reader.document(self.root / "vars.yml")
+        if document is None or not (values := document.data.get("vars")):
+            if document and document.data.keys() - {"vars"}:
+                raise document.error("Put the vars under the key `vars`.", next(iter(document.data)))
+            return
+        if not isinstance(values, dict):
+            raise document.error(f"`vars` must be {_KIND_NAMES[dict]}.", "vars")
+        if self.document.data.get("vars"):
+            raise self.document.error(f"Vars cannot be defined in both vars.yml and {PROJECT_FILE}.", "vars")
+        self.file_vars = values
 
     def name(self) -> str:
         name = self.get("name", str)
@@ -127,9 +143,10 @@ class ProjectFile:
             version=None if version is None else str(version),
             root=self.root,
             docs_paths=self._paths("docs-paths", *(path for group in paths.values() for path in group)),
+            osi_paths=self._paths("osi-paths", "osi", "OSI"),
             configs={tree: self.get(key, dict, {}) for tree, key in keys.items()},
             unrendered_configs={tree: self._unrendered(key) for tree, key in keys.items()},
-            vars=self.get("vars", dict, {}),
+            vars=self.get("vars", dict) or self.file_vars,
             on_run_start=self._hooks("on-run-start"),
             on_run_end=self._hooks("on-run-end"),
             quoting=quoting,
@@ -140,14 +157,19 @@ class ProjectFile:
             **paths,
         )
 
-    def check_dbt_version(self) -> None:
-        if (required := self.get("require-dbt-version", object)) is None:
-            return
+    def is_pinned_to_older_dbt(self) -> bool:
+        return not self._allows(DBT_VERSION) and self._allows(OLDER_DBT_VERSION)
+
+    def _allows(self, version: str) -> bool:
         try:
-            bounds = parse_range(required)
+            bounds = parse_range(self.get("require-dbt-version", object, []))
         except ValueError as error:
             raise self.document.error(str(error), "require-dbt-version") from None
-        if not all(bound.allows(parse_version(DBT_VERSION)) for bound in bounds):
+        return all(bound.allows(parse_version(version)) for bound in bounds)
+
+    def check_dbt_version(self) -> None:
+        if not (self._allows(DBT_VERSION) or self._allows(OLDER_DBT_VERSION)):
+            required = self.get("require-dbt-version", object)
             message = (
                 f"The package '{self.name()}' requires dbt {required}, and this server behaves as dbt {DBT_VERSION}. "
                 "To load it anyway, set `version_check: false` under `flags`, or DBT_VERSION_CHECK=false."

@@ -7,7 +7,6 @@ from typing import Any
 
 from rpc_server.config.document import ConfigFile
 from rpc_server.config.rendering import ConfigRenderer
-from rpc_server.errors import suggest
 
 _CRITERION = re.compile(
     r"(?P<childrens_parents>@)?(?P<parents>(?P<parents_depth>\d*)\+)?(?:(?P<method>[\w.]+):)?"
@@ -36,7 +35,7 @@ def read_selectors(document: ConfigFile | None, renderer: ConfigRenderer) -> dic
     for index, entry in enumerate(entries):
         try:
             _check(entry, selectors)
-            selectors[entry["name"]] = {**entry, "definition": normalize_definition(entry["definition"], selectors)}
+            selectors[entry["name"]] = {**entry, "definition": normalize_definition(entry["definition"])}
         except ValueError as error:
             raise document.error(str(error), "selectors", index) from None
     return selectors
@@ -58,29 +57,25 @@ def _check(entry: Any, earlier: dict[str, dict[str, Any]]) -> None:
         raise ValueError(f"Found multiple selectors with `default: true`: {other} and {entry['name']}.")
 
 
-def normalize_definition(definition: Any, earlier: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    """Spell out text and `{method: value}`, and replace references to `earlier` selectors. Raises ValueError."""
+def normalize_definition(definition: Any) -> dict[str, Any]:
+    """Spell out text and `{method: value}`. Raises ValueError."""
     if isinstance(definition, str):
         return parse_criterion(definition)
     if not isinstance(definition, dict) or not definition:
         raise ValueError("A definition is text, a `method` and `value`, a `union` or an `intersection`.")
     if key := next((key for key in ("union", "intersection") if key in definition), None):
-        return {key: _normalize_list(definition, key, earlier)}
-    if definition.get("method") == "selector":
-        if (name := str(definition.get("value"))) not in earlier:
-            raise ValueError(f"No selector named '{name}' is defined above this one.{suggest(name, earlier)}")
-        return earlier[name]["definition"]
+        return {key: _normalize_list(definition, key)}
     if list(definition) == ["exclude"]:
-        return {"exclude": _normalize_list(definition, "exclude", earlier)}
+        return {"exclude": _normalize_list(definition, "exclude")}
     if len(definition) == 1:
         [(method, value)] = definition.items()
-        return normalize_definition({"method": method, "value": value}, earlier)
+        return normalize_definition({"method": method, "value": value})
     if "method" not in definition or "value" not in definition:
         raise ValueError("A definition with several keys needs both `method` and `value`.")
     return definition
 
 
-def _normalize_list(definition: dict[str, Any], key: str, earlier: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
+def _normalize_list(definition: dict[str, Any], key: str) -> list[dict[str, Any]]:
     if not isinstance(definition[key], list):
         raise ValueError(f"`{key}` must be a list.")
-    return [normalize_definition(item, earlier) for item in definition[key]]
+    return [normalize_definition(item) for item in definition[key]]

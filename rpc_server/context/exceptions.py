@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
+from rpc_server.config import severity_of
 from rpc_server.context.invocation import Invocation
 from rpc_server.errors import CompilationError, DatabaseError, DependencyError, Error
 from rpc_server.templating import to_text
@@ -37,11 +38,12 @@ _RAISERS = {
 }
 
 
-def exceptions(invocation: Invocation) -> dict[str, Any]:
+def exceptions(invocation: Invocation, flags: Mapping[str, Any]) -> dict[str, Any]:
     def warn(msg: object, node: object = None) -> str:
-        if invocation.args.get("warn_error"):
+        if (severity := severity_of("JinjaLogWarning", flags, invocation.args)) == "error":
             raise CompilationError(to_text(msg))
-        invocation.log(logging.WARNING, to_text(msg))
+        if severity:
+            invocation.log(logging.WARNING, to_text(msg))
         return ""
 
     def warn_of_types(ours: object, theirs: object) -> str:

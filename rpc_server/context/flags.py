@@ -15,6 +15,8 @@ _DEFAULTS = {
     **dict.fromkeys(("no_print", "warn_error")),
     "log_format": "default",
     "printer_width": 80,
+    "hints_enabled": True,
+    "require_sql_header_in_test_configs": False,
 }
 _ONLY_ARGUMENTS = ("vars", "select", "exclude", "project_dir", "defer", "favor_state")
 
@@ -40,6 +42,7 @@ def _settings(context: NodeContext) -> dict[str, Any]:
         "defer": bool(invocation.deferred),
         "favor_state": False,
         "project_dir": str(config.root.root),
+        "profiles_dir": str(config.profiles_dir),
         "target_path": str(config.target_path),
         "log_path": str(config.root.root / "logs"),
         "vars": copied(dict(config.cli_vars)),

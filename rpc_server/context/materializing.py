@@ -34,7 +34,7 @@ def statements_for(context: NodeContext, relation: Relation | None = None) -> St
             for each in constraints or ()
         ]
 
-    columns, constraints = node.columns, node.props.get("constraints") or []
+    columns, constraints = node.columns, list[Mapping[str, Any]](node.constraints)
     if (node.config.get("contract") or {}).get("enforced"):
         columns = {name: {**each, "constraints": resolved(each.get("constraints"))} for name, each in columns.items()}
         constraints = resolved(constraints)

@@ -179,10 +179,13 @@ _NAMES: Mapping[str, Callable[[NodeContext], Any]] = {
     "run_started_at": _run_started_at,
     "selected_resources": lambda context: list(context.invocation.selected),
     "thread_id": lambda context: threading.current_thread().name,
+    # What dbt gives while OpenTelemetry is off.
+    "otel_trace_id": lambda context: lambda: "0" * 32,
+    "otel_span_id": lambda context: lambda: "0" * 16,
     "dbt_metadata_envs": lambda context: context.project_config.metadata_envs(),
     "log": lambda context: MethodType(_log, context),
     "print": lambda context: lambda msg: _log(context, msg, info=True),
-    "exceptions": lambda context: exceptions(context.invocation),
+    "exceptions": lambda context: exceptions(context.invocation, context.project_config.flags),
     # Templates themselves
     "render": lambda context: lambda string: context.render(string),
     "try_or_compiler_error": lambda context: _try,

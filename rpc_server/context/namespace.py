@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from rpc_server.context.nodes import Macro
 
 # The package that built-in macros are in.
 BUILT_IN = "dbt"
 
-_CALL = re.compile(r"(?<![\w.])([A-Za-z_][\w.]*+)\s*+\(")
-_DISPATCH = re.compile(r"""\bdispatch\(\s*(?:macro_name\s*=\s*)?['"](\w+)['"]""")
+_STRING = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
+# The inside of each tag, passing over comments and raw blocks.
+_TAG = re.compile(rf"""\{{(?:#.*?#\}}|%-?\s*raw\b.*?endraw|[{{%]((?:[^'"}}%]++|{_STRING}|[}}%](?!\}}))*+))""", re.S)
+# A dispatch's macro and namespace, or a called name, passing over strings, filters and attributes.
+_CALL = re.compile(
+    rf"""adapter\.dispatch\(\s*(?:macro_name\s*=\s*)?['"](\w+)['"](?:\s*,\s*(?:macro_namespace\s*=\s*)?['"](\w+))?['"]?"""
+    rf"""|{_STRING}|(?:[|.]\s*|macro\s+)[\w.]++|([\w.]++)(\s*\()?""",
+    re.S,
+)
 
 
 class MacroIndex:
@@ -57,14 +64,22 @@ class MacroIndex:
         tables = (*self.search_path(package), *reversed(list(self.packages.values())))
         return next((macros[name] for macros in tables if name in macros), None)
 
-    def calls(self, macro: Macro, dispatch_prefixes: Sequence[str]) -> list[str]:
-        """The unique ids of the macros that one may call, going by its text."""
-        package = macro.package_name
-        found = [self.find(name, package) for name in dict.fromkeys(_CALL.findall(macro.macro_sql))]
-        for name in _DISPATCH.findall(macro.macro_sql):
-            variants = (self.find(f"{prefix}__{name}", package) for prefix in dispatch_prefixes)
-            found.append(next(filter(None, variants), None))
-        return list(dict.fromkeys(each.unique_id for each in found if each and each.name != macro.name))
+    def calls(self, macro: Macro, dispatch: Callable[[str, str], Macro | None]) -> list[str]:
+        """Return the unique ids of the macros that one calls, as dbt finds them in its text."""
+        found = []
+        for dispatched, namespace, called, bracket in dict.fromkeys(
+            _CALL.findall(" ; ".join(_TAG.findall(macro.macro_sql)))
+        ):
+            if name := dispatched or (called if bracket and called.count(".") < 2 else ""):
+                package, _, bare = name.rpartition(".")
+                if name != macro.name and package != "adapter" and name not in ("ref", "source", "config"):
+                    found.append(
+                        self.find(name)
+                        if package == BUILT_IN
+                        else self.find_anywhere(bare, package or macro.package_name)
+                    )
+                found.append(dispatch(dispatched, namespace) if dispatched else None)
+        return list(dict.fromkeys(each.unique_id for each in found if each))
 
     def differences(self, other: MacroIndex) -> set[str]:
         """The names, of macros and of packages, that do not mean the same in the two."""

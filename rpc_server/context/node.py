@@ -142,26 +142,15 @@ class NodeContext(Context):
         return macro(*args, **kwargs)
 
     def dispatch(self, macro_name: str, macro_namespace: str | None = None) -> BoundMacro:
-        """Packages are the outer loop and adapters the inner, so the root's `default__` beats a package's own."""
         if "." in macro_name:
             raise CompilationError(f"Give adapter.dispatch the package of '{macro_name}' as its second argument.")
         if not isinstance(macro_namespace, str | None):
             raise CompilationError("The macro_namespace of adapter.dispatch must be a string.")
-        config, macros = self.project_config, self.environment.macros
-        if macro_namespace and (order := config.dispatch.get(macro_namespace)):
-            packages = order
-        elif macro_namespace in config.packages or macro_namespace == BUILT_IN:
-            packages = [config.root.name, macro_namespace]
-        else:
-            packages = [""]
-        candidates = [f"{prefix}__{macro_name}" for prefix in self.adapter.dispatch_prefixes]
-        self.reads.update(candidates)
-        for package in packages:
-            for name in candidates:
-                found = macros.packages.get(package, {}).get(name) if package else self.find_macro(name)
-                if found:
-                    return BoundMacro(self, found)
-        searched = ", ".join(f"{package}.{name}".lstrip(".") for package in packages for name in candidates)
+        candidates = self.environment.dispatch_candidates(macro_name, macro_namespace)
+        for name in candidates:
+            if found := self.find_macro(name):
+                return BoundMacro(self, found)
+        searched = ", ".join(candidates)
         raise CompilationError(f"In dispatch: No macro named '{macro_name}' found. Searched for: {searched}.")
 
     def render(self, text: str, *, file: str | None = None, line: int = 1, lenient: bool = False) -> str:

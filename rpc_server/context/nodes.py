@@ -6,6 +6,8 @@ from typing import Any
 
 import msgspec
 
+from rpc_server.errors import Diagnostic
+
 # Resource types that `ref` can reach.
 REFABLE = frozenset({"model", "seed", "snapshot"})
 # Those that hold code or rows, which manifest.json lists under `nodes`.
@@ -59,6 +61,8 @@ class Fixture(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     fixture: str | None
     # `ref(...)`, `source(...)` or `this`. Empty for the expected rows.
     input: str = ""
+    # The text of that seed's cells. manifest.json has these, as dbt's does, in place of the typed `rows`.
+    seed_cells: list[dict[Any, Any]] | None = None
 
 
 class UnitTest(msgspec.Struct, frozen=True, kw_only=True, gc=False):
@@ -87,6 +91,8 @@ class Node(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     alias: str = ""
     relation_name: str | None = None
     raw_code: str = ""
+    # A byte order mark and the white space after it, which dbt keeps at the start of `raw_code`.
+    preamble: str = ""
     # Where `raw_code` starts in its file.
     line: int = 1
     language: str = "sql"
@@ -97,6 +103,10 @@ class Node(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     # The two layers of `config` that are not in a project file: the node's own calls, and its property file.
     config_call: dict[str, Any] = {}
     config_patch: dict[str, Any] = {}
+    # The first `config(...)` of `raw_code` as it is written.
+    unrendered_call: dict[str, Any] | None = None
+    # Set if a property file that may describe this node does not load. The node then cannot be compiled or built.
+    unread_properties: Diagnostic | None = None
     tags: tuple[str, ...] = ()
     description: str = ""
     # By name, each with only the keys that its property file gives (name, description, data_type, constraints, ...).
@@ -130,18 +140,17 @@ class Node(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     source_name: str = ""
     source_description: str = ""
     source_meta: dict[str, Any] | None = None
+    unrendered_database: str | None = None
+    unrendered_schema: str | None = None
     loader: str = ""
     quoting: dict[str, bool | None] | None = None
     external: dict[str, Any] | None = None
     # The names of the measures that a semantic model defines, or that a metric reads.
     measures: tuple[str, ...] = ()
+    # The name of the semantic model that a metric aggregates, if it reads no measure.
+    semantic_model: str | None = None
     # Exposures, groups and the semantic layer: their own members of manifest.json, which are passed on and never run.
     definition: dict[str, Any] | None = None
-
-    @property
-    def props(self) -> dict[str, Any]:
-        """For two callers that have yet to use the fields."""
-        return {"constraints": list(self.constraints), **({"test_metadata": True} if self.generic_test else {})}
 
     @property
     def materialized(self) -> str:

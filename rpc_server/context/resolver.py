@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from rpc_server.context.namespace import MacroIndex
+from rpc_server.context.namespace import BUILT_IN, MacroIndex
 from rpc_server.context.nodes import Node, Version
 
 if TYPE_CHECKING:
@@ -31,6 +31,20 @@ class Environment:
             own = {part: on for part, on in (node.quoting or {}).items() if on is not None and part != "column"}
             quoting = {**quoting, **own} if project_quoting else own
         return self.adapter.Relation.create(node.database, node.schema, node.alias, quote_policy=quoting)
+
+    def dispatch_candidates(self, name: str, namespace: str | None) -> list[str]:
+        """Return the macros that `adapter.dispatch` tries, in order, each as `name` or `package.name`.
+
+        Packages are the outer loop and adapters the inner, so the root's `default__` beats a package's own.
+        """
+        config = self.config
+        if namespace and (order := config.dispatch.get(namespace)):
+            packages = [f"{package}." for package in order]
+        elif namespace in config.packages or namespace == BUILT_IN:
+            packages = [f"{config.root.name}.", f"{namespace}."]
+        else:
+            packages = [""]
+        return [f"{package}{prefix}__{name}" for package in packages for prefix in self.adapter.dispatch_prefixes]
 
     def redirected(self, source: Node, relation: Any) -> Any:
         """An adapter may read a source from where its properties say that it is."""

@@ -15,7 +15,7 @@ SNAPSHOT_COLUMNS = dict.fromkeys(("dbt_valid_to", "dbt_valid_from", "dbt_scd_id"
 
 # A later layer adds to these lists and dictionaries. It replaces any other config.
 APPENDED = frozenset({"tags", "packages", *HOOKS})
-UPDATED = frozenset({"meta", "quoting", "column_types", "docs", "contract"})
+UPDATED = frozenset({"meta", "quoting", "column_types", "docs", "contract", "latest_version_pointer"})
 
 _COMMON: Config = {
     "enabled": True,
@@ -50,7 +50,13 @@ _BUILT: Config = {
     "event_time": None,
     "concurrent_batches": None,
 }
-_MODEL: Config = {**_BUILT, "access": "protected", "freshness": None}
+_MODEL: Config = {
+    **_BUILT,
+    "access": "protected",
+    "freshness": None,
+    "on_error": None,
+    "latest_version_pointer": {"enabled": None, "alias": None},
+}
 _SEED: Config = {**_BUILT, "materialized": "seed", "delimiter": ",", "quote_columns": None}
 _SNAPSHOT: Config = {
     **_BUILT,
@@ -70,6 +76,7 @@ _TEST: Config = {
     "severity": "ERROR",
     "store_failures": None,
     "store_failures_as": None,
+    "sql_header": None,
     "where": None,
     "limit": None,
     "fail_calc": "count(*)",
@@ -132,6 +139,7 @@ ALLOWED: Mapping[str, Allowed] = {
     **dict.fromkeys((*UPDATED, "grants", "persist_docs"), _DICTIONARY),
     "enabled": Allowed((bool,), "true or false"),
     "unique_key": Allowed((str, list, NoneType), "a column or a list of columns"),
+    "latest_version_pointer": Allowed((dict,), "true, false or a dictionary"),
     "limit": Allowed((int, NoneType), "a whole number"),
     "snapshot_meta_column_names": Allowed((dict, NoneType), "a dictionary"),
 }

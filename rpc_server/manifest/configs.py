@@ -62,6 +62,18 @@ def add_call(calls: Config, options: Mapping[str, Any]) -> None:
         calls[key] = value
 
 
+def deep_merge(earlier: Config, later: Config) -> Config:
+    """Merge as dbt does: dictionaries at every depth, and lists with the later items first."""
+    merged = dict(earlier)
+    for key, value in later.items():
+        if isinstance(value, dict) and isinstance(merged.get(key), dict):
+            value = deep_merge(merged[key], value)
+        elif isinstance(value, list) and merged.get(key) is not None:
+            value = value + listed(merged[key])
+        merged[key] = value
+    return merged
+
+
 class Configurer:
     """Merges configs for one project. Nodes with the same folder and no config of their own share one dictionary."""
 
@@ -80,7 +92,7 @@ class Configurer:
         `package` is the one whose project file counts as the node's own, if that is not the first part of `fqn`.
         """
         own = self._project.packages[package or fqn[0]]
-        section, defaults = KINDS[kind]
+        section, defaults = self._section(kind), KINDS[kind].defaults
         before, after = self._project_layers(own, "configs", section, fqn)
         key = (kind, repr(patch), repr(call), *map(id, before), None, *map(id, after))
         if (merged := self._shared.get(key)) is None:
@@ -93,18 +105,25 @@ class Configurer:
                 _finish(config, kind)
             except CompilationError as error:
                 raise self._placed(error, own, kind, fqn) from None
-            raw_before, raw_after = self._project_layers(own, "unrendered_configs", section, fqn)
-            unrendered = {
-                name: value for each in (*raw_before, patch, call, *raw_after) for name, value in each.items()
-            }
+            unrendered = self.unrendered(kind, fqn, patch, call, package)
             if len(self._shared) > _MAX_SHARED:
                 self._shared.clear()
             merged = self._shared[key] = config, unrendered
         return merged
 
+    def unrendered(self, kind: str, fqn: Sequence[str], patch: Config, call: Config, package: str | None) -> Config:
+        """Return the last value that any layer gives each config, with the project files' Jinja as it is written."""
+        own = self._project.packages[package or fqn[0]]
+        before, after = self._project_layers(own, "unrendered_configs", self._section(kind), fqn)
+        return {name: value for each in (*before, patch, call, *after) for name, value in each.items()}
+
+    def _section(self, kind: str) -> str:
+        corrected = kind == "analysis" and self._project.flags.get("require_corrected_analysis_fqns")
+        return "analyses" if corrected else KINDS[kind].section
+
     def _placed(self, error: Error, own: Package, kind: str, fqn: Sequence[str]) -> Error:
         """The error at its line of a project file, if a value there gives the same by itself."""
-        section = KINDS[kind].section
+        section = self._section(kind)
         for package in (own, self._project.root):
             for depth, layer in enumerate(self._walk(package.configs.get(section), fqn)):
                 for key, value in layer.items():
@@ -153,6 +172,8 @@ def _apply(config: Config, layer: Config, kind: str, defaults: Config) -> None:
         if key not in defaults:
             config[key] = value
             continue
+        if key == "latest_version_pointer" and isinstance(value, bool):
+            value = {"enabled": value}
         if key in ALLOWED and not isinstance(value, ALLOWED[key].types):
             raise CompilationError(f"The config '{key}' must be {ALLOWED[key].in_words}, but is {value!r}.")
         if key in APPENDED and kind not in ("source", "exposure"):

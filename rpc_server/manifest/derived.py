@@ -22,7 +22,7 @@ class Derived:
                 self._tests.setdefault(tested, []).append(node)
 
     def add_to(self, fields: dict[str, Any], node: Node) -> dict[str, Any]:
-        if node.resource_type == "model":
+        if node.resource_type == "model" and node.enabled:
             fields["primary_key"] = sorted(self._primary_key(node))
         elif node.resource_type == "metric":
             fields["metrics"] = []

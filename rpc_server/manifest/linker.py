@@ -117,15 +117,16 @@ def _clash(manifest: Manifest, node: Node, other: Node, what: str) -> None:
     manifest.broken.setdefault(other.unique_id, manifest.broken[node.unique_id])
 
 
-def _located(message: str, node: Node, near: str = "") -> Diagnostic:
+def located(message: str, node: Node, near: str = "", event: str | None = None) -> Diagnostic:
+    """Return a problem at the node's first quoted `near`. With dbt's name for the `event`, it is a warning."""
     found = max((node.raw_code.find(f"{quote}{near}{quote}") for quote in "'\""), default=0) if near else 0
     line = node.line + node.raw_code.count("\n", 0, max(found, 0))
-    return Diagnostic(message, node.original_file_path, line, node.unique_id)
+    return Diagnostic(message, node.original_file_path, line, node.unique_id, "warning" if event else "error", event)
 
 
 def _break(manifest: Manifest, node: Node, message: str, near: str = "") -> None:
     if node.unique_id not in manifest.broken:
-        manifest.broken[node.unique_id] = problem = _located(message, node, near)
+        manifest.broken[node.unique_id] = problem = located(message, node, near)
         manifest.diagnostics.append(problem)
 
 
@@ -137,6 +138,8 @@ def wanted_by(node: Node) -> Iterator[tuple[tuple[str, ...], str | None]]:
         yield ref_key(ref), ref.package
     for metric in node.metrics:
         yield ("metric", metric[-1]), metric[0] if len(metric) > 1 else None
+    if node.semantic_model:
+        yield ("semantic_model", node.semantic_model), None
     if node.resource_type == "metric":
         for measure in node.measures:
             yield ("measure", measure), None

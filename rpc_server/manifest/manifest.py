@@ -20,7 +20,17 @@ if TYPE_CHECKING:
     from rpc_server.manifest.outside import OutsideSources
 
 SECTIONS = ("nodes", "sources", "exposures", "metrics", "groups", "semantic_models", "saved_queries", "unit_tests")
-_GRAPH = ("exposures", "functions", "groups", "metrics", "nodes", "sources", "semantic_models", "saved_queries")
+_GRAPH = (
+    "exposures",
+    "functions",
+    "groups",
+    "metrics",
+    "nodes",
+    "sources",
+    "semantic_models",
+    "saved_queries",
+    "unit_tests",
+)
 
 # By what a template asks for, then by package.
 Index = dict[tuple[str, ...], dict[str, Node]]
@@ -44,7 +54,7 @@ def index_keys(node: Node) -> tuple[tuple[str, ...], ...]:
     if kind == "source":
         return (("source", node.source_name, node.name),)
     if kind == "semantic_model":
-        return tuple(("measure", measure) for measure in node.measures)
+        return ((kind, node.name), *(("measure", measure) for measure in node.measures))
     return ((kind, node.name),) if kind in ("metric", "group") else ()
 
 
@@ -167,9 +177,11 @@ class Manifest:
     def problem_with(self, node: Node) -> Diagnostic | None:
         return self.broken.get(node.unique_id) or (self.outside.problem_with(node) if self.outside else None)
 
-    def describe(self, node: Node) -> dict[str, Any]:
+    def describe(self, node: Node, *, for_templates: bool = False) -> dict[str, Any]:
         """The node as manifest.json has it. The result shares values with the manifest: see `to_dict`."""
-        return self._derived.add_to(describe(node, self.parents.get(node.unique_id, ())), node)
+        return self._derived.add_to(
+            describe(node, self.parents.get(node.unique_id, ()), for_templates=for_templates), node
+        )
 
     def to_dict(self, node: Node) -> dict[str, Any]:
         return copied(self.describe(node))
@@ -179,7 +191,7 @@ class Manifest:
         """The `graph` of templates."""
         return {
             section: {
-                node.unique_id: self.describe(node)
+                node.unique_id: self.describe(node, for_templates=True)
                 for node in in_parse_order(getattr(self, section, {}).values(), self.config)
             }
             for section in _GRAPH
@@ -206,7 +218,7 @@ class Manifest:
         root, packages = self.config.root, self.config.packages
         # The root project's come last, so that they win.
         for node in sorted((*self.disabled_nodes(), *self.nodes.values()), key=lambda n: n.package_name == root.name):
-            if node.resource_type in NODE_TYPES and node.original_file_path.endswith((".sql", ".py", ".csv")):
+            if node.resource_type in NODE_TYPES and not node.original_file_path.lower().endswith((".yml", ".yaml")):
                 absolute = f"{packages[node.package_name].root.as_posix()}/{node.original_file_path}"
                 relative = absolute.removeprefix(f"{root.root.as_posix()}/")
                 paths.update(dict.fromkeys((node.path, node.original_file_path, absolute, relative), node))

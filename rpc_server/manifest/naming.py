@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from typing import Any
 
 from rpc_server.context.invocation import Invocation
@@ -15,6 +16,8 @@ from rpc_server.errors import CompilationError
 from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.recorder import Recorder
 from rpc_server.manifest.serialize import ResourceType, describe
+
+PLACE = ("database", "schema", "alias")
 
 # A macro that looks at each node's name never gives an answer twice, so remembering them all would only cost memory.
 _MAX_ANSWERS = 2_000
@@ -41,15 +44,18 @@ class Namer:
         self._invocation = invocation
         self._macros: dict[str, list[_NamingMacro]] = {}
 
-    def name(self, node: Node, reads: set[str]) -> None:
-        """Set the node's place, and add to `reads` what that depended on."""
+    def name(self, node: Node, unset: Container[str], reads: set[str]) -> None:
+        """Set the node's place, and add to `reads` what that depended on. The configs in `unset` count as none."""
         if (macros := self._macros.get(node.package_name)) is None:
             macros = self._macros[node.package_name] = [
-                _NamingMacro(self._environment, self._invocation, part, node.package_name)
-                for part in ("database", "schema", "alias")
+                _NamingMacro(self._environment, self._invocation, part, node.package_name) for part in PLACE
             ]
         for macro in macros:
-            setattr(node, macro.part, macro.answer(node, reads))
+            setattr(
+                node,
+                macro.part,
+                macro.answer(node, None if macro.part in unset else node.config.get(macro.part), reads),
+            )
         if node.resource_type == "snapshot":
             node.database = node.config["target_database"] or node.database
             node.schema = node.config["target_schema"] or node.schema
@@ -86,10 +92,8 @@ class _NamingMacro:
         )
         self._reads = {name, *context.reads}
 
-    def answer(self, node: Node, reads: set[str]) -> Any:
+    def answer(self, node: Node, custom: str | None, reads: set[str]) -> Any:
         reads |= self._reads
-        # Here, unlike in its config, a node's own `none` does undo what the project file sets.
-        custom = node.config.get(self.part) if node.unrendered_config.get(self.part, "") is not None else None
         if self._is_default_alias and not custom and not node.version:
             return node.name
         if (known := self._answers.get(self._key(node, custom))) is None:

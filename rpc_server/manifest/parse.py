@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
+import logging
 import os
 from collections.abc import Callable, Iterable, Mapping
 
@@ -14,15 +14,16 @@ from rpc_server.config import ProjectConfig
 from rpc_server.context.invocation import Invocation
 from rpc_server.context.namespace import MacroIndex
 from rpc_server.context.resolver import Environment
-from rpc_server.errors import CompilationError, Error, LimitExceeded, TimedOut
+from rpc_server.errors import CompilationError, Diagnostic, Error, LimitExceeded, TimedOut
 from rpc_server.files import decode
+from rpc_server.manifest.checksums import checksum, seed_checksum
 from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.parsed_files import ParsedFiles
-from rpc_server.manifest.parsers.base import Parsed, Parser, checksum
+from rpc_server.manifest.parsers.base import Parsed, Parser
 from rpc_server.manifest.parsers.blocks import parse_docs, parse_fixture, parse_macros
 from rpc_server.manifest.parsers.code import parse_code, parse_hooks, unreadable
 from rpc_server.manifest.parsers.databases import parse_databases
-from rpc_server.manifest.parsers.properties import parse_properties
+from rpc_server.manifest.parsers.properties import parse_properties, unreadable_properties
 from rpc_server.manifest.scan import SourceFile
 from rpc_server.templating import Engine
 
@@ -30,14 +31,12 @@ from rpc_server.templating import Engine
 MAX_SECONDS_A_FILE = 30
 MAX_FILE_BYTES = 64 * 2**20
 
-# dbt hashes no seed above this size, and nothing that is parsed depends on a seed's rows.
-_MAX_HASHED_SEED = 2**20
 _NODE_KINDS = ("model", "snapshot", "analysis", "test", "seed")
 # A stage reads only from those before it and from itself. Macros come before them all.
 _STAGES = {
     "definitions": ("database", "docs", "fixture"),
     "properties": ("properties",),
-    "nodes": (*_NODE_KINDS, "function", "hooks"),
+    "nodes": (*_NODE_KINDS, "function", "osi", "hooks"),
 }
 # What files of one stage offer each other (a source's overrides, a node's claim to properties) settles in two.
 _ROUNDS = 3
@@ -68,7 +67,8 @@ class Pass:
         self._scope = scope or Scope()
         self._earlier = earlier
         self._changed = set(changed)
-        self._invocation = Invocation(Scope(), which="compile")
+        self._invocation = Invocation(Scope(), which="compile", log=self._note)
+        self._logged: dict[str, None] = {}
         self._shared_reads: dict[frozenset[str], frozenset[str]] = {}
         self.differs = False
 
@@ -131,7 +131,7 @@ class Pass:
             if old and unedited and old.checksum:
                 text, digest = old.text, old.checksum
             else:
-                text = _read(file)
+                text = _read(file, self._config.flags["maximum_seed_size_mib"] * 2**20)
                 digest = checksum(text)
             if old and stands and old.checksum == digest:
                 return replace(old, stamp=file.stamp)
@@ -146,14 +146,20 @@ class Pass:
 
     def _recorded(self, file: SourceFile, text: str) -> Parsed:
         """Parse a file, and note what that read, even if it fails: a change to any of it may be the mend."""
-        self._parser.reads = set()
+        self._parser.reads, self._logged = set(), {}
         try:
             parsed = _PARSERS.get(file.kind, parse_code)(self._parser, file, text)
         except Error as error:
             parsed = self._failed(file, error)
+        for message in self._logged:
+            parsed.warnings.append(Diagnostic(message, file.original_file_path, 1, None, "warning", "JinjaLogWarning"))
         reads = frozenset(self._parser.reads)
         parsed.reads, parsed.text = self._shared_reads.setdefault(reads, reads), text
         return parsed
+
+    def _note(self, level: int, message: str) -> None:
+        if level >= logging.WARNING:
+            self._logged[message] = None
 
     def _failed(self, file: SourceFile, error: Error) -> Parsed:
         self._scope.check()
@@ -161,6 +167,8 @@ class Pass:
             error = LimitExceeded(f"Parsing this file took more than the limit of {MAX_SECONDS_A_FILE} seconds.")
         if file.kind in _NODE_KINDS:
             return unreadable(self._parser, file, error)
+        if file.kind == "properties":
+            return unreadable_properties(file, _salvaged(file), error)
         return Parsed(problems=[error.at(file.original_file_path, 1).diagnostic()])
 
     def _index_macros(self, files: ParsedFiles) -> MacroIndex:
@@ -172,18 +180,26 @@ class Pass:
         return index if differences else before
 
 
-def _read(file: SourceFile) -> str:
-    """The file's text; for a seed, its checksum."""
+def _read(file: SourceFile, max_hashed_seed: int) -> str:
+    """Return the file's text. For a seed, return its checksum or, as dbt does past a size, its path."""
     if file.kind == "hooks":
         return ""
     try:
         with open(file.absolute, "rb", buffering=0) as stream:
             size = os.fstat(stream.fileno()).st_size
             if file.kind == "seed":
-                content = file.original_file_path.encode() if size > _MAX_HASHED_SEED else stream.read().strip()
-                return hashlib.sha256(content).hexdigest()
+                return file.original_file_path if 0 < max_hashed_seed < size else seed_checksum(stream.read())
             if size > MAX_FILE_BYTES:
                 raise LimitExceeded(f"This file is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB.")
-            return decode(stream.read(), file.original_file_path)
+            return decode(stream.read(), file.original_file_path, verbatim=file.kind not in ("properties", "database"))
     except OSError as error:
         raise CompilationError(f"This file cannot be read: {error.strerror}.") from None
+
+
+def _salvaged(file: SourceFile) -> str | None:
+    """Return what can be made out of a file that is not UTF-8, or None if it cannot be read."""
+    try:
+        with open(file.absolute, errors="replace") as stream:
+            return None if len(text := stream.read(MAX_FILE_BYTES)) == MAX_FILE_BYTES else text.replace("\0", "")
+    except OSError:
+        return None

@@ -4,14 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from rpc_server.cancellation import Scope
+from rpc_server.config import severity_of
 from rpc_server.context.resolver import Environment
+from rpc_server.errors import Diagnostic
 from rpc_server.manifest.manifest import Manifest
 from rpc_server.manifest.nodes import Macro, Node
 from rpc_server.manifest.parsed_files import ParsedFiles
+from rpc_server.manifest.warnings import parse_warnings
 from rpc_server.redaction import Secrets
 
 if TYPE_CHECKING:
@@ -28,6 +34,18 @@ class Project(Environment):
     secrets: Secrets
     # What each file gave, for the next load to start from.
     files: ParsedFiles
+
+    def warnings(self, args: Mapping[str, Any] | None = None) -> list[Diagnostic]:
+        """Return dbt's parse warnings, each with the severity that the flags, or a task's `args`, give it."""
+        rated = (
+            (each, severity_of(each.event, self.config.flags, args) if each.event else "warning")
+            for each in self._warnings
+        )
+        return [replace(each, severity=severity) for each, severity in rated if severity]
+
+    @cached_property
+    def _warnings(self) -> list[Diagnostic]:
+        return list(dict.fromkeys(parse_warnings(self.manifest, self.files)))
 
     def file_path(self, item: Node | Macro) -> Path | None:
         """None for a built-in macro."""

@@ -50,7 +50,7 @@ class Recorder(Resolver):
         return {}
 
     def model(self) -> dict[str, Any]:
-        return model_of(self._node, describe(self._node)) if self._node else {}
+        return model_of(describe(self._node, for_templates=True)) if self._node else {}
 
     def _own_relation(self) -> Any:
         if self._relation is None and self._node:

@@ -16,6 +16,7 @@ from rpc_server.context.namespace import BUILT_IN
 # A file changed this recently could change again within one tick of the file system's clock, and keep its stamp.
 _SETTLE_NS = 2_000_000_000
 
+_JINJA_ENDINGS = tuple(f".{kind}.{ending}" for kind in ("sql", "md") for ending in ("j2", "jinja", "jinja2"))
 _SHARED_MACROS = Path(__file__).parent.parent / "context" / "macros"
 
 
@@ -41,14 +42,15 @@ def scan(config: ProjectConfig, adapter_macros: Iterable[Path]) -> dict[str, lis
                 found.setdefault("macro", []).append(
                     SourceFile("macro", BUILT_IN, label + path, path, entry.path, stamp)
                 )
+    jinja_endings = bool(config.flags.get("allow_jinja_file_extensions"))
     for package in config.packages.values():
         # Hooks change only with the project's config, and then everything is parsed again.
         hooks = SourceFile("hooks", package.name, "./dbt_project.yml", "", f"{package.root}/dbt_project.yml", 1)
         found.setdefault("hooks", []).append(hooks)
-        for folder_name, kinds in _folders(package).items():
+        for folder_name, kinds in _folders(package, package is config.root).items():
             prefix = "" if folder_name == "." else f"{folder_name}/"
             for path, entry in _walk(os.path.join(package.root, folder_name)):
-                kind = kinds.get(path[path.rfind(".") :].lower())
+                kind = kinds.get(_ending(path, jinja_endings))
                 if kind in ("test", "test data"):
                     kind = _kind_under_tests(kind, path)
                 if kind and not package.ignores(prefix + path) and (stamp := _stamp(entry, settled)) is not None:
@@ -57,7 +59,17 @@ def scan(config: ProjectConfig, adapter_macros: Iterable[Path]) -> dict[str, lis
     return found
 
 
-def _folders(package: Package) -> dict[str, dict[str, str]]:
+def without_jinja_ending(path: str) -> str:
+    """Return `orders.sql` for `orders.sql.j2`, and any other path as it is."""
+    return path.rpartition(".")[0] if path.lower().endswith(_JINJA_ENDINGS) else path
+
+
+def _ending(path: str, jinja_endings: bool) -> str:
+    name = without_jinja_ending(path) if jinja_endings else path
+    return name[name.rfind(".") :].lower()
+
+
+def _folders(package: Package, is_root: bool) -> dict[str, dict[str, str]]:
     """For each folder of the package, the kind of file that each ending means there."""
     properties = {".yml": "properties", ".yaml": "properties"}
     folders: dict[str, dict[str, str]] = {}
@@ -69,7 +81,8 @@ def _folders(package: Package) -> dict[str, dict[str, str]]:
         (package.snapshot_paths, {".sql": "snapshot", **properties}),
         (package.seed_paths, {".csv": "seed", **properties}),
         (package.model_paths, {".sql": "model", ".py": "model", **properties}),
-        (package.function_paths, {".sql": "function", ".py": "function"}),
+        (package.function_paths, dict.fromkeys((".sql", ".py", ".js"), "function")),
+        (package.osi_paths if is_root else (), {".json": "osi"}),
     ):
         for path in paths:
             folders.setdefault(os.path.normpath(path).replace(os.sep, "/"), {}).update(kinds)

@@ -19,9 +19,10 @@ from rpc_server.context.namespace import MacroIndex
 from rpc_server.context.settings import var_key
 from rpc_server.errors import Error
 from rpc_server.files import write_atomic
+from rpc_server.manifest.checksums import checksum
 from rpc_server.manifest.config_keys import Config
 from rpc_server.manifest.parsed_files import ParsedFiles
-from rpc_server.manifest.parsers.base import Parsed, checksum
+from rpc_server.manifest.parsers.base import Parsed
 
 FILE_NAME = "rpc_server_state.msgpack"
 

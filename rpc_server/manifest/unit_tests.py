@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import csv
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -58,8 +60,10 @@ def _with_rows(manifest: Manifest, test: Node, fixture: Fixture) -> Fixture:
         raise CompilationError(f"The input {fixture.input} of the unit test '{test.name}' needs rows, or a fixture.")
     from rpc_server.tabular.table import seed_table
 
-    table = seed_table(
-        os.path.join(seed.root_path, seed.original_file_path), seed.original_file_path, seed.config, Scope()
-    )
+    path = os.path.join(seed.root_path, seed.original_file_path)
+    table = seed_table(path, seed.original_file_path, seed.config, Scope())
+    cells = None
+    with suppress(OSError, csv.Error), open(path, encoding="utf-8", errors="replace") as stream:
+        cells = list(csv.DictReader(stream))
     names = [column.name for column in table.columns]
-    return replace(fixture, rows=[dict(zip(names, row, strict=True)) for row in table.rows()])
+    return replace(fixture, rows=[dict(zip(names, row, strict=True)) for row in table.rows()], seed_cells=cells)

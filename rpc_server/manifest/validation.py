@@ -6,13 +6,18 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
+from rpc_server.config import ProjectConfig
 from rpc_server.errors import CompilationError
 from rpc_server.manifest.config_keys import Config
 from rpc_server.manifest.nodes import Node
 
 
-def validate(node: Node, flags: Mapping[str, Any]) -> None:
-    config, kind = node.config, node.resource_type
+def validate(node: Node, project: ProjectConfig) -> None:
+    config, kind, flags = node.config, node.resource_type, project.flags
+    if node.schema is None and flags.get("require_valid_schema_from_generate_schema_name"):
+        raise CompilationError("`generate_schema_name` gave no schema for this node.")
+    if (catalog := config.get("catalog_name") or config.get("catalog")) in project.catalogs:
+        raise CompilationError(f"catalogs.yml is not supported, and this node is in its catalog '{catalog}'.")
     if " " in node.name and kind != "rpc" and flags.get("require_resource_names_without_spaces"):
         raise CompilationError(f"The name '{node.name}' has a space. Rename it, as dbt also requires.")
     if kind in ("seed", "snapshot", "test") and node.materialized != kind:
@@ -25,6 +30,12 @@ def validate(node: Node, flags: Mapping[str, Any]) -> None:
         _validate_snapshot(config)
     if kind == "model":
         _validate_model(node)
+
+
+def refuse_spaces(name: str, flags: Mapping[str, Any]) -> None:
+    """For the name of a source or a semantic model, where a space is an error only under a flag."""
+    if " " in name and flags.get("require_source_and_semantic_model_names_without_spaces"):
+        raise CompilationError(f"The name '{name}' has a space. Rename it, as dbt also requires.")
 
 
 def _validate_snapshot(config: Config) -> None:
@@ -43,6 +54,8 @@ def _validate_model(node: Node) -> None:
         raise CompilationError(f"Access must be private, protected or public, but is '{config['access']}'.")
     if config["access"] == "public" and node.is_ephemeral:
         raise CompilationError("An ephemeral model cannot have public access.")
+    if config["on_error"] not in (None, "skip_children", "continue"):
+        raise CompilationError(f"`on_error` must be skip_children or continue, but is '{config['on_error']}'.")
     if node.materialized != "incremental":
         return
     if config["contract"]["enforced"] and config["on_schema_change"] not in ("append_new_columns", "fail"):

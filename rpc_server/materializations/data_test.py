@@ -7,12 +7,12 @@ from typing import Any
 from rpc_server.adapters import Relation, Session
 from rpc_server.artifacts.results import Status, Verdict
 from rpc_server.compiler import Compiled, Compiler
+from rpc_server.config import severity_of
 from rpc_server.context.invocation import Invocation
 from rpc_server.context.queries import Response
 from rpc_server.errors import CompilationError
 from rpc_server.manifest.nodes import Node
 from rpc_server.materializations.build import replace_table
-from rpc_server.materializations.escalation import is_escalated
 
 _COLUMNS = ("failures", "should_warn", "should_error")
 _TRUE_WORDS = frozenset({"true", "t", "yes", "y", "on", "1"})
@@ -49,7 +49,7 @@ def run_data_test(compiled: Compiled, compiler: Compiler, session: Session) -> V
     if _true(should_error) and str(node.config.get("severity", "error")).lower() == "error":
         return _failed(Status.FAIL, failures, node.config["error_if"], response)
     if _true(should_warn):
-        escalated = is_escalated("LogTestResult", compiler.invocation.args, compiler.project.config.flags)
+        escalated = severity_of("LogTestResult", compiler.project.config.flags, compiler.invocation.args) == "error"
         status = Status.FAIL if escalated else Status.WARN
         return _failed(status, failures, node.config["warn_if"], response)
     return Verdict(Status.PASS, failures=0, adapter_response=response)

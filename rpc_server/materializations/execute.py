@@ -15,7 +15,6 @@ from rpc_server.materializations.delivery import deliver
 from rpc_server.materializations.freshness import check_freshness
 from rpc_server.materializations.lifecycles.clone import as_clone
 from rpc_server.materializations.unit_test import compile_unit_test, run_unit_test
-from rpc_server.materializations.unread_files import refuse_unconfigured
 
 # Notes its phases and its SQL in the result as it goes, and raises an `Error` if the node cannot be run.
 Step = Callable[[NodeResult, Compiler, Session], Verdict]
@@ -32,8 +31,6 @@ def execute_node(result: NodeResult, compiler: Compiler, session: Session) -> Ve
         return compiled
 
     _refuse_broken(node, compiler)
-    if node.resource_type in REFABLE:
-        refuse_unconfigured(node, compiler.project, compiler.invocation.kept_files)
     session.configure(node.config)
     match node.resource_type:
         case "model" | "snapshot":
@@ -81,7 +78,7 @@ def writes_relation(node: Node, compiler: Compiler) -> bool:
 
 
 def _refuse_broken(node: Node, compiler: Compiler) -> None:
-    if problem := compiler.project.manifest.problem_with(node):
+    if problem := compiler.project.manifest.problem_with(node) or node.unread_properties:
         raise CompilationError(problem.message, file=problem.file, line=problem.line)
 
 

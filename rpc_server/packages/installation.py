@@ -13,7 +13,8 @@ from rpc_server.cancellation import Scope
 from rpc_server.config import Options, credentials
 from rpc_server.config.dependencies import find_package_list
 from rpc_server.config.document import ConfigReader
-from rpc_server.config.loading import read_flags
+from rpc_server.config.dotenv import read_dotenv
+from rpc_server.config.flags import read_flags
 from rpc_server.config.package import ProjectFile
 from rpc_server.config.rendering import ConfigRenderer, read_variable
 from rpc_server.errors import DependencyError, Error
@@ -37,10 +38,13 @@ def install(
     log: Callable[[int, str], object],
 ) -> list[str]:
     """Returns the names installed. It needs no profile, and of the project only a readable dbt_project.yml."""
-    credentials.register_environment(environ, secrets)
     reader = ConfigReader(root := options.find_project_dir(environ))
+    environ = {**read_dotenv(reader, options.working_dir, environ), **environ}
+    credentials.register_environment(environ, secrets)
     project = ProjectFile(reader, root, ConfigRenderer(Engine(), options.vars, partial(read_variable, environ)))
-    hub = Hub(environ, scope, check_version=read_flags(project, {}, environ)["version_check"])
+    project.read_vars_file()
+    project.renderer = ConfigRenderer(Engine(), {**project.file_vars, **options.vars}, partial(read_variable, environ))
+    hub = Hub(environ, scope, check_version=read_flags(project, {}, reader, environ)["version_check"])
 
     def report(level: int, message: str) -> None:
         log(level, secrets.mask(message))

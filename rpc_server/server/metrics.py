@@ -70,5 +70,6 @@ def _of_server(services: Services) -> Iterator[Metric]:
     for state in ("compiling", "ready", "error"):
         states.add_metric([state], state == status["state"])
     yield states
-    yield Gauge("rpc_server_diagnostics", "Broken files and nodes.", len(status["diagnostics"]))
+    errors = sum(each.severity == "error" for each in status["diagnostics"])
+    yield Gauge("rpc_server_diagnostics", "Broken files and nodes.", errors)
     yield Gauge("rpc_server_threads", "Python threads.", threading.active_count())

@@ -92,8 +92,8 @@ class GraphTask(RemoteCallableTask):
         kept = (result for result in results if result.node.resource_type not in ("unit_test", "operation"))
         compiled = [result.compiled for result in kept if result.compiled]
         # After an edit during the run, target/ already holds SQL that is newer than this.
-        if compiled and self.request.is_current():
-            self.services.projects.writer.write(self.project, compiled)
+        if self.request.is_current():
+            self.services.projects.writer.write(self.project, compiled, invocation)
 
     @contextmanager
     def writing_artifacts(self) -> Iterator[None]:
@@ -178,7 +178,7 @@ class TestTask(GraphTask):
     def wants(self, node: Node) -> bool:
         """`data` and `schema` are dbt's old names for singular and generic tests. Both, or neither, mean every test."""
         singular, generic = (self.request.params.get(name, False) for name in ("data", "schema"))
-        return singular == generic or (node.resource_type == "test" and generic == ("test_metadata" in node.props))
+        return singular == generic or (node.resource_type == "test" and generic == bool(node.generic_test))
 
 
 class BuildTask(GraphTask):
@@ -221,6 +221,8 @@ class FreshnessTask(GraphTask):
 
     def record_results(self, results: list[NodeResult], invocation: Invocation, elapsed: float) -> None:
         write_sources(self.project, invocation, results, elapsed)
+        if self.request.is_current():
+            self.services.projects.writer.write(self.project, (), invocation)
 
     def answer(self, results: list[NodeResult], invocation: Invocation, elapsed: float) -> dict[str, Any]:
         metadata = artifact_metadata(SOURCES_SCHEMA, self.project, invocation)

@@ -5,20 +5,21 @@ from __future__ import annotations
 import logging
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
-from rpc_server.config import setting
+from rpc_server.config import setting, severity_of
 from rpc_server.context.invocation import Invocation
 from rpc_server.errors import CompilationError, Error, InvalidParams
 from rpc_server.manifest.selection import Selection, State, select
 from rpc_server.materializations.deferral import deferred_relations
-from rpc_server.materializations.escalation import is_escalated
 from rpc_server.materializations.periods import sample_window
 from rpc_server.tasks.base import RemoteCallableTask
 
 # These are about the request, not the command, so `invocation_args_dict` and run_results.json leave them out.
 _TRANSPORT = frozenset({"wait", "timeout", "timeout_seconds", "task_tags"})
+# `status` lists them all.
+_MAX_LOGGED_WARNINGS = 20
 # Switches that dbt's environment variables, and then the project's `flags`, can turn on for every request.
 _AMBIENT_SWITCHES = ("defer", "favor_state", "fail_fast", "warn_error")
 
@@ -31,6 +32,7 @@ class ProjectRequest:
         self.project = task.project_with(given.get("vars"))
         self.params: dict[str, Any] = {name: self._ambient(name) for name in _AMBIENT_SWITCHES} | given
         self.threads = int(self.params.get("threads") or self.project.config.profile.threads)
+        self._report_parse_warnings()
 
     def words(self, name: str) -> list[str]:
         """A param that is given as a list of strings or as one string, with or without spaces."""
@@ -53,7 +55,7 @@ class ProjectRequest:
             indirect_selection=self.params.get("indirect_selection"),
             state=self._state,
         )
-        return select(self.project, selection, warn=partial(self.warn, "NoNodesForSelectionCriteria"))
+        return select(self.project, selection, warn=self.warn)
 
     def invocation(
         self, which: str, selected: Collection[str] = (), built: Collection[str] = (), *, defer: bool = True
@@ -63,6 +65,10 @@ class ProjectRequest:
         args = {name: value for name, value in params.items() if name not in _TRANSPORT and name != "models"}
         args |= {"which": which, "threads": self.threads, "vars": self.project.config.cli_vars}
         args |= {"select": self.words("models") or self.words("select"), "exclude": self.words("exclude")}
+        args |= {
+            "project_dir": str(self.project.config.root.root),
+            "profiles_dir": str(self.project.config.profiles_dir),
+        }
         args["invocation_command"] = self._task.call.command_line or f"dbt {which}"
         return self._task.invocation(
             which=which,
@@ -85,9 +91,19 @@ class ProjectRequest:
 
     def warn(self, event: str, message: str) -> None:
         """`event` is dbt's name for the warning, by which `warn_error_options` can make it an error."""
-        if is_escalated(event, self.params, self.project.config.flags):
+        if (severity := severity_of(event, self.project.config.flags, self.params)) == "error":
             raise CompilationError(f"{message} This warning is an error because of `warn_error`.")
-        self._task.log(logging.WARNING, message)
+        if severity:
+            self._task.log(logging.WARNING, message)
+
+    def _report_parse_warnings(self) -> None:
+        """As in dbt, a parse warning that counts as an error stops every task, whatever it selects."""
+        warnings = self.project.warnings(self.params)
+        if error := next((each for each in warnings if each.severity == "error"), None):
+            message = f"{error.message} This warning, {error.event}, is an error because of `warn_error`."
+            raise CompilationError(message, file=error.file, line=error.line)
+        for warning in warnings[:_MAX_LOGGED_WARNINGS]:
+            self._task.log(logging.WARNING, str(warning))
 
     def is_current(self) -> bool:
         """Whether the project's files are still as they were when the request came."""

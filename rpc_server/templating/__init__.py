@@ -2,23 +2,26 @@
 
 from rpc_server.templating.base_names import BASE_NAMES
 from rpc_server.templating.blocks import Block, find_blocks
+from rpc_server.templating.config_call import ConfigCalls
 from rpc_server.templating.context import MISSING, Context, is_undefined
 from rpc_server.templating.engine import Engine, MacroCode, has_jinja
 from rpc_server.templating.limits import to_text
-from rpc_server.templating.names import calls_in
+from rpc_server.templating.names import macro_parameters, names_in
 from rpc_server.templating.source_map import Span
 
 __all__ = [
     "BASE_NAMES",
     "MISSING",
     "Block",
+    "ConfigCalls",
     "Context",
     "Engine",
     "MacroCode",
     "Span",
-    "calls_in",
     "find_blocks",
     "has_jinja",
     "is_undefined",
+    "macro_parameters",
+    "names_in",
     "to_text",
 ]

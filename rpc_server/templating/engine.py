@@ -123,7 +123,7 @@ class MacroCode:
     @property
     def parameters(self) -> list[tuple[str, str | None]]:
         """Each parameter's name, and its default as typed."""
-        return names.parameters(self._origin.source)
+        return names.macro_parameters(self._origin.source)
 
     def check(self) -> None:
         """Raise any syntax error now, rather than at the first call."""

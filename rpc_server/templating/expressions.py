@@ -126,12 +126,21 @@ class Expressions:
         return _placed(node.lineno, lambda frame, literals: apply(operand(frame, literals)))
 
     def _binary(self, node: nodes.BinExpr) -> Evaluate:
-        left, right = self.compile(node.left), self.compile(node.right)
+        left = self.compile(node.left)
+        right = self._operand(
+            node.right, skipped=_truth(node.left) is {"and": False, "or": True}.get(node.operator, ...)
+        )
         if node.operator == "and":
             return lambda frame, literals: left(frame, literals) and right(frame, literals)
         if node.operator == "or":
             return lambda frame, literals: left(frame, literals) or right(frame, literals)
         return _apply(_OPERATORS[node.operator], left, right, _start(node))
+
+    def _operand(self, node: nodes.Node, *, skipped: bool) -> Evaluate:
+        """An operand that a constant skips does not stop Jinja from folding the expression."""
+        constant, code = self.constant, self.compile(node)
+        self.constant |= skipped and constant
+        return code
 
     def _compare(self, node: nodes.Compare) -> Evaluate:
         first = self.compile(node.expr)
@@ -150,8 +159,9 @@ class Expressions:
 
     def _choice(self, node: nodes.CondExpr) -> Evaluate:
         self._conditional += 1
-        test, then = self.compile(node.test), self.compile(node.expr1)
-        otherwise = _no_else if node.expr2 is None else self.compile(node.expr2)
+        test, truth = self.compile(node.test), _truth(node.test)
+        then = self._operand(node.expr1, skipped=truth is False)
+        otherwise = _no_else if node.expr2 is None else self._operand(node.expr2, skipped=truth is True)
         self._conditional -= 1
         return lambda frame, literals: then(frame, literals) if test(frame, literals) else otherwise(frame, literals)
 
@@ -276,6 +286,13 @@ def _literal(index: int) -> Evaluate:
 
 def _no_values(frame: Frame, literals: Literals) -> list[Any]:
     return []
+
+
+def _truth(node: nodes.Node) -> bool | None:
+    """Return whether a literal is true. None for any other node, and for text, since tags share code across texts."""
+    if not isinstance(node, nodes.Const) or isinstance(node.value, str):
+        return None
+    return bool(slots(node.value) or node.value)
 
 
 def _start(node: Any) -> int:

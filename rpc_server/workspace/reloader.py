@@ -9,6 +9,8 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from msgspec.structs import replace
+
 from rpc_server import __version__
 from rpc_server.artifacts.target import TargetWriter
 from rpc_server.cancellation import Scope
@@ -159,10 +161,10 @@ class Reloader:
             manifest = self._outcome.manifest
             compiled = (self._compile and self._compile.diagnostics) or ()
             found = [*manifest.diagnostics, *(entry for entry in compiled if entry.unique_id not in manifest.broken)]
+            # Finding them takes a walk over every node, which must not hold up a load or the request after it.
+            found += self._outcome.warnings() if self.state() == "ready" else ()
         return [
-            Diagnostic(
-                self._shown(entry.message), entry.file and wire.sendable(entry.file), entry.line, entry.unique_id
-            )
+            replace(entry, message=self._shown(entry.message), file=entry.file and wire.sendable(entry.file))
             for entry in dict.fromkeys(found)
         ]
 

@@ -2,9 +2,13 @@
 
 import json
 import shutil
+from contextlib import suppress
 
 import pytest
 
+from rpc_server import Workspace
+from rpc_server.errors import Error
+from tests.support import project as small
 from tests.support.runs import by_name, messages, only, statuses
 from tests.support.server import until, write_project
 
@@ -154,9 +158,7 @@ def test_on_run_end_sees_results_and_schemas(server):
 
 def test_a_failed_hook_fails_the_run(server):
     data = server.task("run", select="apart", vars={"bad_hook": True})
-    assert (data["state"], statuses(data)) == ("failed", {"shop-on-run-start-1": "error", "apart": "success"})
-    data = server.task("run", select="apart", vars={"bad_hook": True}, fail_fast=True)
-    assert statuses(data)["apart"] == "skipped"
+    assert (data["state"], statuses(data)) == ("failed", {"shop-on-run-start-1": "error", "apart": "skipped"})
 
 
 def test_empty_builds_the_columns_alone(server):
@@ -184,3 +186,15 @@ def test_the_last_results_select_what_to_run_again(server):
     server.task("run", select="fails apart")
     shutil.copytree(server.project_dir / "target", server.project_dir / "last")
     assert only(server.task("run", select="result:error", state="last"))["node"]["name"] == "fails"
+
+
+@pytest.mark.parametrize(("fail_fast", "status"), [(False, "success"), (True, "skipped")])
+def test_a_flag_lets_nodes_run_after_a_failed_hook(tmp_path, fail_fast, status):
+    project = small.PROJECT + "on-run-start: select nope\nflags: {skip_nodes_if_on_run_start_fails: false}"
+    small.Loaded(tmp_path, {"dbt_project.yml": project, "models/m.sql": "select 1"})
+    with Workspace.open(tmp_path, profiles_dir=tmp_path) as workspace, suppress(Error):
+        workspace.call("run", fail_fast=fail_fast)
+    written = [json.loads((tmp_path / "target" / name).read_text()) for name in ("run_results.json", "manifest.json")]
+    assert [result["status"] for result in written[0]["results"]] == ["error", status]
+    assert written[0]["metadata"]["invocation_id"] == written[1]["metadata"]["invocation_id"]
+    assert written[0]["args"]["profiles_dir"] == str(tmp_path)

@@ -64,6 +64,12 @@ CASES = {
     "not UTF-8": ({"models/a.sql": b"select\n'\xe9'"}, "models/a.sql", 2, "UTF-8"),
     "python": ({"models/a.py": "def model(dbt, session):\n  return dbt.ref(x)"}, "models/a.py", 2, "literal"),
     "snapshot": ({"snapshots/s.sql": "{% snapshot s %}select 1{% endsnapshot %}"}, "snapshots/s.sql", 1, "strategy"),
+    "osi": ({"osi/d.json": "{}"}, "osi/d.json", 1, "OSI"),
+    "on_error": ({"models/a.sql": "{{ config(on_error='go') }}"}, "models/a.sql", 1, "skip_children or continue"),
+    "catalog": (
+        {"catalogs.yml": "catalogs: [{name: c}]", "models/a.sql": "{{ config(catalog_name='c') }}"},
+        *("models/a.sql", 1, "catalogs.yml is not supported"),
+    ),
     "function": ({"functions/f.sql": "1"}, "functions/f.sql", 1, "User-defined functions"),
     "unused macro": ({"macros/m.sql": "\n{% macro m() %}\n{{ 1 + }}{% endmacro %}"}, "macros/m.sql", 3, "unexpected"),
     "open macro": ({"macros/m.sql": "\n{% macro m() %}"}, "macros/m.sql", 2, "macro"),
@@ -102,6 +108,34 @@ def test_a_model_whose_config_is_in_a_broken_file_is_not_given_a_wrong_name(tmp_
     loaded = Loaded(tmp_path, {**GOOD, "models/p.yml": "models:\n  - name: good\n    config: {alias: better}\n  - ["})
     with pytest.raises(CompilationError, match=r"models/p\.yml"):
         loaded.sql("{{ ref('good') }}")
+
+
+KEYED = "models:\n  - name: m\n    config: {unique_key: id}\n"
+
+
+@pytest.mark.parametrize("folder", ["models", "dbt_packages/kit/models"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        KEYED + "  - [",
+        KEYED + "    columns: 1",
+        KEYED + "    description: '{{ doc(\"absent\") }}'",
+        KEYED.encode() + b"# caf\xe9",
+        KEYED.encode("utf-16"),
+        "models:\n  m:\n    config: {unique_key: id}",
+        "- name: m\n  config: {unique_key: id}",
+        "{models: [{config: {unique_key: id}, 'name': 'm'}",
+    ],
+)
+def test_a_node_whose_properties_cannot_be_read_fails_until_they_are_mended(tmp_path, folder, text):
+    package = {"dbt_packages/kit/dbt_project.yml": "name: kit", "dbt_packages/kit/models/m.sql": "select 1"}
+    loaded = Loaded(tmp_path, {**GOOD, **package, f"{folder}/p.yml": text})
+    compiled = {key for key, node in loaded.written()["nodes"].items() if node.get("compiled")}
+    assert compiled == {"model.shop.good"}
+    assert loaded.manifest.nodes["model.kit.m"].unread_properties.file == "models/p.yml"
+    assert loaded.sql("{{ ref('m') }}") == '"memory"."main"."m"'
+    loaded.edit({f"{folder}/p.yml": KEYED})
+    assert loaded.written()["nodes"]["model.kit.m"]["compiled"]
 
 
 def test_an_endless_model_costs_a_diagnostic(tmp_path, monkeypatch):
@@ -147,7 +181,7 @@ def test_unknown_keys_are_no_errors(tmp_path):
     assert loaded.written()["nodes"]["model.shop.good"]["columns"]["id"]["meta"] == {"True": 1}
 
 
-def test_files_saved_on_windows_give_the_same_manifest(tmp_path):
+def test_files_saved_on_windows_give_the_same_sql_and_tests(tmp_path):
     files = {
         "models/good.sql": "select\n  {{ m() }} as id\n",
         "macros/m.sql": "{% macro m() %}\n1\n{% endmacro %}\n",
@@ -155,7 +189,11 @@ def test_files_saved_on_windows_give_the_same_manifest(tmp_path):
         "models/p.yml": COLUMNS + "        description: '{{ doc(\"d\") }}'\n        tests: [unique]\n",
     }
     windows = {name: "\ufeff" + text.replace("\n", "\r\n") for name, text in files.items()}
-    assert Loaded(tmp_path / "windows", windows).written() == Loaded(tmp_path / "unix", files).written()
+    sql = [
+        {key: node["compiled_code"] for key, node in Loaded(tmp_path / system, texts).written()["nodes"].items()}
+        for system, texts in {"windows": windows, "unix": files}.items()
+    ]
+    assert sql[0] == sql[1]
 
 
 def test_a_tests_name_cannot_lead_out_of_the_target_folder(tmp_path):

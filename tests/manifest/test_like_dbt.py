@@ -1,4 +1,4 @@
-"""Rules that are easy to miss. Each expected value is what dbt-core 1.11 gives for the same files."""
+"""Rules that are easy to miss. Each expected value is what dbt-core gives for the same files."""
 
 import os
 

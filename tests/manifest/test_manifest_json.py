@@ -48,7 +48,7 @@ def test_compiled_sql_is_where_the_manifest_says(loaded, manifest):
     written = [node for node in manifest["nodes"].values() if node.get("compiled_path") and node["compiled_code"]]
     assert {node["resource_type"] for node in written} >= {"model", "test", "analysis"}
     for node in written:
-        assert (loaded.folder / node["compiled_path"]).read_text() == node["compiled_code"]
+        assert (loaded.folder / node["compiled_path"]).read_bytes().decode() == node["compiled_code"]
 
 
 def test_the_last_value_of_a_file_and_the_order_of_tags_are_as_in_dbt(tmp_path):

@@ -52,6 +52,7 @@ CASES = [
     case(),
     case(exclude="tag:keys package:toolkit"),
     *(case(selector=name) for name in ("shop_inputs", "tables_in_shop", "views")),
+    case("selector:view* selector:shop_inputs+1,tag:everything", exclude="selector:tables_in_shop"),
     case("+revenue 1+step_two+1"),
     case("@step_two source:raw.customers+", exclude="test_type:generic"),
     case("shop.dir* toolkit.kit_?ars behaviours.ephemeral *ed_results directory_v3 twin"),
@@ -65,8 +66,7 @@ CASES = [
     case("orders+1 version:latest", exclude="revenue", mode="empty"),
     case("state:new result:error source_status:fresher"),
     *(
-        # For these two, dbt records another unrendered config than we do, as docs/reference/selection.md says.
-        case(f"state:{value}", exclude="layered kit_layered", mode="empty")
+        case(f"state:{value}", mode="empty")
         for value in ("modified", "modified.body", "modified.configs", "modified.macros", "modified.relation")
     ),
     case("state:modified.persisted_descriptions state:modified.contract", mode="empty"),
@@ -162,7 +162,9 @@ def test_the_type_filter_comes_after_the_tests_are_added(project):
 
 def test_a_term_that_matches_nothing_is_a_warning(project):
     warnings = []
-    assert select(project, Selection(["retired calendar"]), warnings.append) == {"model.behaviours.calendar"}
+    assert select(project, Selection(["retired calendar"]), lambda _, message: warnings.append(message)) == {
+        "model.behaviours.calendar"
+    }
     assert warnings == ["The selection criterion 'retired' does not match any enabled nodes"]
 
 
@@ -174,6 +176,7 @@ def test_a_term_that_matches_nothing_is_a_warning(project):
         (Selection(["state:modified"]), "Pass `state`"),
         (Selection(["state:new"], state=State("absent")), "cannot be read"),
         (Selection(["/models"]), "inside the project"),
+        (Selection(["selector:view"]), "Did you mean 'views'"),
         (Selection(selector="view"), "Did you mean 'views'"),
         (Selection(indirect_selection="keen"), "eager, cautious"),
     ],

@@ -7,7 +7,7 @@ from unittest.mock import Mock
 import pytest
 
 from rpc_server.errors import CompilationError
-from rpc_server.templating import calls_in, is_undefined
+from rpc_server.templating import is_undefined, names_in
 
 
 def test_only_text_with_jinja_loses_its_last_line_break(templates):
@@ -145,7 +145,7 @@ def test_parameters_and_calls_are_read_without_running(templates):
         "{{ adapter.dispatch('x', macro_namespace='p')(a, d) }}{{ adapter.dispatch('y') }}{% endmacro %}"
     )
     assert templates.engine.macro(source, file="m").parameters == [("a", None), ("b", "{'x': ','}"), ("c", "f(1, k=2)")]
-    assert calls_in(source) == ({"f", "pkg.n", "adapter.dispatch"}, {"x", "y"})
+    assert names_in(source) == ({"f", "e", "pkg", "pkg.n", "adapter", "adapter.dispatch"}, {"x", "y"})
 
 
 def test_threads_share_an_engine(templates):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import hashlib
 import posixpath
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,12 +15,18 @@ from rpc_server.context.node import NodeContext
 from rpc_server.context.resolver import Environment
 from rpc_server.errors import Diagnostic
 from rpc_server.manifest.config_keys import HOOKS, Config
-from rpc_server.manifest.configs import Configurer
-from rpc_server.manifest.naming import Namer
+from rpc_server.manifest.configs import Configurer, deep_merge
+from rpc_server.manifest.naming import PLACE, Namer
 from rpc_server.manifest.nodes import Doc, Macro, Node
 from rpc_server.manifest.recorder import Recorder
-from rpc_server.manifest.scan import SourceFile
+from rpc_server.manifest.scan import SourceFile, without_jinja_ending
 from rpc_server.manifest.validation import validate
+from rpc_server.templating import ConfigCalls
+
+_LITERAL_ARGUMENTS = r"""(?:'[^']*+'|"[^"]*+"|True|False|(?!\w+_hook)\w+\s*=|[\s,:\[\]{}])*+"""
+_ONLY_PLAIN_CALLS = re.compile(
+    rf"(?:[^{{]++|\{{#.*?#\}}|\{{\{{\s*(?:ref|source|config)\s*\({_LITERAL_ARGUMENTS}\)\s*\}}\}}|\{{(?![{{%#]))*+", re.S
+)
 
 
 class Parsed(msgspec.Struct, omit_defaults=True, gc=False):
@@ -38,6 +44,7 @@ class Parsed(msgspec.Struct, omit_defaults=True, gc=False):
     offers: dict[str, Any] = {}
     # A problem with a `unique_id` makes that node broken.
     problems: list[Diagnostic] = []
+    warnings: list[Diagnostic] = []
     # False if it holds values, such as dates, that the saved state would not bring back as they were.
     portable: bool = True
 
@@ -54,6 +61,8 @@ class Parser:
         self.reads: set[str] = set()
         self._namer = Namer(environment, invocation)
         self._offers = offers
+        self._config_calls = ConfigCalls()
+        self._as_written = self.config.flags["state_modified_compare_more_unrendered_values"]
 
     def look_up(self, key: str) -> Any:
         """What another file offers under this key, or None."""
@@ -87,29 +96,60 @@ class Parser:
         return context, recorder.calls
 
     def merge_config(self, node: Node) -> None:
-        # Where another package's YAML configures a node, dbt reads that package's project file in place of its own.
-        described_in = node.patch_path.partition("://")[0] if node.patch_path and node.config_patch else None
-        merged = self.configurer.merge(node.resource_type, node.fqn, node.config_patch, node.config_call, described_in)
-        node.config, node.unrendered_config = merged
+        node.config, node.unrendered_config = self.configurer.merge(
+            node.resource_type, node.fqn, node.config_patch, node.config_call, configuring_package(node)
+        )
 
-    def finish(self, node: Node, context: NodeContext | None) -> Node:
-        """Settle the config, tags and place of a node whose code has been rendered in `context`."""
+    def finish(self, node: Node, context: NodeContext | None, unrendered_patch: Config | None = None) -> Node:
+        """Settle the config, tags and place of a node whose code has been rendered in `context`, and return it."""
         if node.config_call or node.config_patch:
             self.merge_config(node)
+        # Unlike in its config, a node's own `none` does undo the place that the project file gives it.
+        unset = [part for part in PLACE if node.unrendered_config.get(part, "") is None]
+        if self._as_written:
+            self._unrender(node, context, unrendered_patch)
+        installed = node.package_name != self.config.root.name
+        if installed and node.config_call and not node.config_patch and self._is_read_without_jinja(node):
+            node.unrendered_config = {**node.unrendered_config, **node.config_call}
+        hooks = [hook["sql"] for key in HOOKS for hook in node.config[key]] if node.resource_type != "test" else []
+        if hooks and context and not self._is_read_without_jinja(node):
+            # dbt renders the hooks in the context of the code, whose `this` is from before the node has its place.
+            context.resolve("this")
         if (tags := node.config["tags"]) or node.config_patch:
             # dbt reads a node's properties last, so their tags come last.
             unpatched = self.configurer.merge(node.resource_type, node.fqn, {}, node.config_call)[0]["tags"]
             node.tags = tuple(dict.fromkeys([*node.tags, *unpatched, *tags]))
-        self._namer.name(node, self.reads)
-        for key in HOOKS if node.resource_type != "test" else ():
-            for hook in node.config[key]:
-                context = context or self.context(node)[0]
-                context.render(hook["sql"], lenient=True)
+        self._namer.name(node, unset, self.reads)
+        for hook in hooks:
+            context = context or self.context(node)[0]
+            context.render(hook, lenient=True)
         if context:
             node.macros = tuple(dict.fromkeys([*node.macros, *context.called]))
         if node.enabled:
-            validate(node, self.config.flags)
+            validate(node, self.config)
         return node
+
+    def _is_read_without_jinja(self, node: Node) -> bool:
+        """Whether dbt's static parser takes the node, which then differs in some details from one that is rendered."""
+        overridden = any(self.environment.macros.find(name, node.package_name) for name in ("ref", "source", "config"))
+        return node.resource_type == "model" and not overridden and bool(_ONLY_PLAIN_CALLS.fullmatch(node.raw_code))
+
+    def _unrender(self, node: Node, context: NodeContext | None, patch: Config | None) -> None:
+        """Put the configs as they are written, Jinja and all, into `unrendered_config`."""
+        if context and node.config_call and node.language == "sql":
+            node.unrendered_call = self._config_calls.first_in(node.raw_code) or None
+        call = node.unrendered_call or node.config_call
+        if len(call) < len(node.config_call) and self._is_read_without_jinja(node):
+            call = node.config_call
+        if patch or call is not node.config_call:
+            patch = deep_merge(node.config_patch, patch) if patch else node.config_patch
+            kind, package = node.resource_type, configuring_package(node)
+            node.unrendered_config = self.configurer.unrendered(kind, node.fqn, patch, call, package)
+
+
+def configuring_package(node: Node) -> str | None:
+    """Where another package's YAML configures a node, dbt reads that package's project file in place of its own."""
+    return node.patch_path.partition("://")[0] if node.patch_path and node.config_patch else None
 
 
 def fqn_prefix(package: str, path: str) -> list[str]:
@@ -117,8 +157,4 @@ def fqn_prefix(package: str, path: str) -> list[str]:
 
 
 def stem(path: str) -> str:
-    return posixpath.splitext(posixpath.basename(path))[0]
-
-
-def checksum(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+    return posixpath.splitext(posixpath.basename(without_jinja_ending(path)))[0]

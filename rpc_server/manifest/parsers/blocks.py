@@ -6,7 +6,7 @@ import posixpath
 
 from rpc_server.manifest.nodes import Doc, Macro
 from rpc_server.manifest.parsers.base import Parsed, Parser, stem
-from rpc_server.manifest.scan import SourceFile
+from rpc_server.manifest.scan import SourceFile, without_jinja_ending
 from rpc_server.templating import MISSING, Block, Context, find_blocks
 
 MACRO_BLOCKS = ("macro", "materialization", "test", "data_test")
@@ -18,9 +18,16 @@ def macro_of(block: Block, package: str, file: str) -> Macro:
     )
 
 
+def macros_in(text: str, package: str, file: str) -> list[Macro]:
+    """dbt strips a file before it looks for blocks, which shows in the text of one that starts with `{%-`."""
+    macros = [macro_of(block, package, file) for block in find_blocks(text.rstrip(), MACRO_BLOCKS, file=file)]
+    if macros and text.startswith(macros[0].macro_sql):
+        macros[0].macro_sql = macros[0].macro_sql.lstrip()
+    return macros
+
+
 def parse_macros(file: SourceFile, text: str) -> Parsed:
-    blocks = find_blocks(text.rstrip(), MACRO_BLOCKS, file=file.original_file_path)
-    return Parsed(macros=tuple(macro_of(block, file.package, file.original_file_path) for block in blocks))
+    return Parsed(macros=tuple(macros_in(text, file.package, file.original_file_path)))
 
 
 def parse_docs(parser: Parser, file: SourceFile, text: str) -> Parsed:
@@ -37,8 +44,8 @@ def parse_docs(parser: Parser, file: SourceFile, text: str) -> Parsed:
 
 
 def parse_fixture(parser: Parser, file: SourceFile, text: str) -> Parsed:
-    ending = posixpath.splitext(file.path)[1][1:].lower()
-    return Parsed(offers={fixture_key(file.package, stem(file.path), ending): text.strip()})
+    ending = posixpath.splitext(without_jinja_ending(file.path))[1][1:].lower()
+    return Parsed(offers={fixture_key(file.package, stem(file.path), ending): text.removeprefix("\ufeff").strip()})
 
 
 def doc_key(package: str, name: str) -> str:

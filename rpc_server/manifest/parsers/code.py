@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from rpc_server.config.options import PROJECT_FILE
 from rpc_server.context.node import NodeContext
 from rpc_server.errors import Cancelled, CompilationError, Diagnostic, Error
+from rpc_server.manifest.checksums import file_checksum
 from rpc_server.manifest.nodes import Node
-from rpc_server.manifest.parsers.base import Parsed, Parser, checksum, fqn_prefix, stem
+from rpc_server.manifest.parsers.base import Parsed, Parser, fqn_prefix, stem
 from rpc_server.manifest.parsers.patches import apply_patch, claim_key, find_patch
 from rpc_server.manifest.parsers.shapes import Entry
 from rpc_server.manifest.scan import SourceFile
@@ -32,7 +33,7 @@ def parse_hooks(parser: Parser, file: SourceFile, text: str) -> Parsed:
             node = parser.new_node(
                 "operation", name, file, path=f"hooks/{name}.sql", fqn=[package.name, "hooks", name], raw_code=sql
             )
-            node.tags, node.index, node.checksum = (kind,), index, checksum(sql)
+            node.tags, node.index, node.checksum = (kind,), index, file_checksum(package.document.text)
             parse_node(parser, node, parsed)
     return parsed
 
@@ -59,7 +60,7 @@ def parse_node(parser: Parser, node: Node, parsed: Parsed) -> None:
             if patch:
                 _claim(parser, node, patch, parsed)
                 apply_patch(node, patch)
-        parser.finish(node, context)
+        parser.finish(node, context, patch and patch["unrendered_config"])
     except Cancelled:
         raise
     except Error as error:
@@ -95,9 +96,12 @@ def problem_of(error: Error, node: Node) -> Diagnostic:
 
 
 def _nodes_in(parser: Parser, file: SourceFile, text: str) -> Iterator[Node]:
-    name, code = stem(file.path), text.strip()
+    name, code = stem(file.path), text.removeprefix("\ufeff").lstrip()
+    start = text[: len(text) - len(code)]
     if file.kind == "function":
         raise CompilationError("User-defined functions are not supported.", line=1)
+    if file.kind == "osi":
+        raise CompilationError("Open Semantic Interchange (OSI) documents are not supported.", line=1)
     if file.kind == "seed":
         root = str(parser.config.packages[file.package].root)
         yield parser.new_node("seed", name, file, checksum=text, root_path=root)
@@ -111,18 +115,20 @@ def _nodes_in(parser: Parser, file: SourceFile, text: str) -> Iterator[Node]:
                 fqn=fqn,
                 raw_code=block.body,
                 line=block.body_line,
-                checksum=checksum(code),
+                checksum=file_checksum(text),
             )
     else:
-        path = posixpath.join("analysis", file.path) if file.kind == "analysis" else file.path
+        prefixed = file.kind == "analysis" and not parser.config.flags.get("require_corrected_analysis_fqns")
+        path = posixpath.join("analysis", file.path) if prefixed else file.path
         yield parser.new_node(
             file.kind,
             name,
             file,
             path=path,
             fqn=[*fqn_prefix(file.package, path), name],
-            raw_code=code,
-            line=text.count("\n", 0, len(text) - len(text.lstrip())) + 1,
+            raw_code=code.rstrip(),
+            preamble=start if start.startswith("\ufeff") else "",
+            line=start.count("\n") + 1,
             language="python" if path.endswith(".py") else "sql",
-            checksum=checksum(code),
+            checksum=file_checksum(text),
         )

@@ -36,6 +36,9 @@ class PropertyFile:
         self.source = source
         self.id = f"{source.package}://{source.original_file_path}"
         self.at: KeyPath = ()
+        self.text = text
+        # The entry in hand, before its Jinja is rendered.
+        self.raw: Entry = {}
         self._lines = Lines(text)
         self._doc_blocks: list[str] = []
         self._context = Context(self._resolve, parser.invocation.scope)
@@ -46,6 +49,7 @@ class PropertyFile:
     def read(self, raw: Any) -> Entry:
         if not isinstance(raw, dict):
             raise CompilationError(f"Each item of `{self.at[0]}` must be a dictionary with a name, but one is {raw!r}.")
+        self.raw = raw
         entry = self._render_tree(raw, ())
         try:
             msgspec.convert(entry, SHAPES.get(str(self.at[0]), AnyEntry))
@@ -75,7 +79,11 @@ class PropertyFile:
                     if blocks and (not path or path[-2:-1] in (("columns",), ("tables",))):
                         rendered["doc_blocks"] = blocks
                 rendered[key] = item
-            elif key in _LATER or key == _LATER_IN.get(str(self.at[0])) or (key in HOOK_SPELLINGS and "config" in path):
+            elif (
+                key in _LATER
+                or key == _LATER_IN.get(str(path[0] if path[:1] == ("metrics",) else self.at[0]))
+                or (key in HOOK_SPELLINGS and "config" in path)
+            ):
                 rendered[key] = item
             else:
                 rendered[key] = self._render_item(item, path, key)

@@ -26,7 +26,7 @@ _ARGUMENTS = "_dbt_generic_test_kwargs"
 
 _CONFIG_KEYS = (
     *("severity", "tags", "enabled", "where", "limit", "warn_if", "error_if", "fail_calc", "store_failures"),
-    *("store_failures_as", "meta", "database", "schema", "alias"),
+    *("store_failures_as", "sql_header", "meta", "database", "schema", "alias"),
 )
 _TEST_NAME = re.compile(r"(?:([A-Za-z_]\w*)\.)?([A-Za-z_]\w*)", re.ASCII)
 _NOT_IN_NAMES = re.compile(r"\W+", re.ASCII)
@@ -124,6 +124,8 @@ def _take_config(file: PropertyFile, arguments: Entry) -> Config:
     if len(arguments) == 1 and "column_name" in arguments:
         return {}
     nested, config = arguments.pop("config", None) or {}, {}
+    if not isinstance(nested, dict):
+        raise _invalid(f"`config` must be a dictionary, but is {nested!r}.")
     for key in _CONFIG_KEYS:
         value = arguments.pop(key, None)
         if value and key in nested:

@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from rpc_server.errors import CompilationError
-from rpc_server.manifest.configs import listed
+from rpc_server.errors import CompilationError, Diagnostic
+from rpc_server.manifest.configs import deep_merge, plain
 from rpc_server.manifest.nodes import Node, Ref
 from rpc_server.manifest.parsers.base import Parser
 from rpc_server.manifest.parsers.shapes import Entry
+
+PATCHED_KINDS = ("model", "seed", "snapshot", "analysis", "test")
+# In the place of a name, for a file that cannot be read at all.
+ANY_NAME = "*"
+# Offered beside each `unreadable_key`, so that a sound project need not look for any of them.
+SOME_UNREADABLE = "unreadable properties"
 
 # Written beside `config` or inside it, to the same effect.
 _ALSO_CONFIG = ("meta", "docs", "group", "contract", "access")
@@ -23,7 +30,7 @@ def patch_key(kind: str, package: str, name: str) -> str:
 
 
 def unreadable_key(package: str, name: str) -> str:
-    """Offered by a YAML file that does not load, for each name whose config it may hold."""
+    """Offered by a YAML file that does not load, for each name that it may describe."""
     return f"unreadable properties of {package}.{name}"
 
 
@@ -39,20 +46,29 @@ def find_patch(parser: Parser, node: Node) -> Entry | None:
         patch = parser.look_up(patch_key(kind, package, name))
         if patch and (package == own or not parser.look_up(claim_key(kind, package, name))):
             return patch
-    if file := parser.look_up(unreadable_key(node.package_name, node.name)):
-        raise CompilationError(f"This node's config may be in {file}, which does not load.")
+    for package in (own, *parser.config.packages) if parser.look_up(SOME_UNREADABLE) else ():
+        for each in (name, re.sub(r"_v[^_]+$", "", name), *[ANY_NAME] * (package == own)):
+            if unread := parser.look_up(unreadable_key(package, each)):
+                message, file, line, may_move = unread
+                if may_move:
+                    raise CompilationError(f"This node's config may be in {file}, which does not load.")
+                node.unread_properties = Diagnostic(f"The properties of '{name}' cannot be read: {message}", file, line)
     return None
 
 
-def patches_in(kind: str, entry: Entry, patch_path: str) -> Iterator[tuple[list[str], Entry]]:
-    """The patches of one entry, one for each version, with the file names that each may be for."""
+def patches_in(kind: str, entry: Entry, raw: Entry, patch_path: str) -> Iterator[tuple[list[str], Entry]]:
+    """The patches of one entry, one for each version, with the file names that each may be for.
+
+    `raw` is the entry before its Jinja was rendered.
+    """
     name, config = entry["name"], dict(entry.get("config") or {})
     for key in _ALSO_CONFIG:
         if key in entry and entry[key] is not None:
             if key in config:
                 raise CompilationError(f"'{key}' is given both in `config` and beside it. Keep the one in `config`.")
             config[key] = entry[key]
-    patch = {**entry, "config": config, "patch_path": patch_path}
+    patch = {**entry, "config": config, "patch_path": patch_path, "patched_kind": kind}
+    patch["unrendered_config"] = _unrendered_config(raw)
     versions = entry.get("versions") if kind == "model" else None
     if not versions:
         yield [name], patch
@@ -61,11 +77,23 @@ def patches_in(kind: str, entry: Entry, patch_path: str) -> Iterator[tuple[list[
     latest = entry["latest_version"] if entry.get("latest_version") is not None else max(numbers, key=_version_order)
     if str(latest) not in map(str, numbers) or len(set(map(str, numbers))) < len(numbers):
         raise CompilationError(f"The versions {numbers} must differ, and include the latest_version, {latest}.")
-    for version in versions:
+    for version, raw_version in zip(versions, raw["versions"], strict=True):
         files = [version.get("defined_in") or f"{name}_v{version['v']}"]
         if str(version["v"]) == str(latest):
             files.append(name)
-        yield files, {**_version_patch(patch, version), "latest_version": latest}
+        yield (
+            files,
+            {
+                **_version_patch(patch, version),
+                "latest_version": latest,
+                "unrendered_config": _unrendered_config(raw_version),
+            },
+        )
+
+
+def _unrendered_config(raw: Any) -> Entry | None:
+    config = raw.get("config") if isinstance(raw, dict) else None
+    return plain(config) if isinstance(config, dict) else None
 
 
 def _version_order(version: Any) -> tuple[float, str]:
@@ -86,21 +114,10 @@ def _version_patch(patch: Entry, version: Entry) -> Entry:
     ]
     merged = {**patch, "version": version["v"], "deprecation_date": version.get("deprecation_date")}
     merged["columns"] = inherited + own_columns
-    merged["config"] = _deep_merge(patch["config"], version.get("config") or {})
+    merged["config"] = deep_merge(patch["config"], version.get("config") or {})
     merged.update((key, version[key]) for key in ("description", "constraints") if version.get(key))
     if (tests := version.get("data_tests", version.get("tests"))) is not None:
         merged["data_tests"], merged["tests"] = tests, None
-    return merged
-
-
-def _deep_merge(earlier: Entry, later: Entry) -> Entry:
-    merged = dict(earlier)
-    for key, value in later.items():
-        if isinstance(value, dict) and isinstance(merged.get(key), dict):
-            value = _deep_merge(merged[key], value)
-        elif isinstance(value, list) and merged.get(key) is not None:
-            value = value + listed(merged[key])
-        merged[key] = value
     return merged
 
 

@@ -14,6 +14,7 @@ from rpc_server.manifest.parsers.entries import PropertyFile
 from rpc_server.manifest.parsers.generic_tests import Tested, parse_tests
 from rpc_server.manifest.parsers.patches import columns_of
 from rpc_server.manifest.parsers.shapes import Entry
+from rpc_server.manifest.validation import refuse_spaces
 
 _NO_EXTERNAL = dict.fromkeys(("location", "file_format", "row_format", "tbl_properties", "partitions"))
 _THRESHOLDS = ("warn_after", "error_after")
@@ -22,10 +23,11 @@ _THRESHOLDS = ("warn_after", "error_after")
 def parse_source(file: PropertyFile, source: Entry, parsed: Parsed) -> None:
     source = file.parser.environment.adapter.Relation.unaliased(source)
     if "overrides" in source:
-        parsed.offers[_override_key(source["overrides"], source["name"])] = {**source, "patch_path": file.id}
+        parsed.offers[override_key(source["overrides"], source["name"])] = {**source, "patch_path": file.id}
         return
+    refuse_spaces(source["name"], file.parser.config.flags)
     tables = source.get("tables") or ()
-    if override := file.parser.look_up(_override_key(file.source.package, source["name"])):
+    if override := file.parser.look_up(override_key(file.source.package, source["name"])):
         replacements = {table["name"]: table for table in override.get("tables") or ()}
         source = _overridden(source, {"config": {}, **override})
         tables = [_overridden(table, replacements.get(table["name"])) for table in tables]
@@ -33,7 +35,7 @@ def parse_source(file: PropertyFile, source: Entry, parsed: Parsed) -> None:
         _parse_table(file, source, table, parsed)
 
 
-def _override_key(package: str, source: str) -> str:
+def override_key(package: str, source: str) -> str:
     return f"overrides of the source {package}.{source}"
 
 
@@ -72,7 +74,6 @@ def _parse_table(file: PropertyFile, source: Entry, table: Entry, parsed: Parsed
         description=table.get("description") or "",
         columns=columns_of(table),
     )
-    node.patch_path = source.get("patch_path")
     if (configured := node.config["freshness"]) and configured.keys() != NO_FRESHNESS.keys():
         node.config = {**node.config, "freshness": _freshness([{"freshness": configured}])}
     node.database = source.get("database") or node.database
@@ -84,6 +85,7 @@ def _parse_table(file: PropertyFile, source: Entry, table: Entry, parsed: Parsed
     node.quoting = quoting or None
     node.source_name, node.source_description = source["name"], source.get("description") or ""
     node.source_meta = {**(source.get("meta") or {}), **(levels[1].get("meta") or {})} or None
+    node.unrendered_database, node.unrendered_schema = (file.raw.get(key) or None for key in ("database", "schema"))
     node.loader = str(source.get("loader") or "")
     node.external = {**_NO_EXTERNAL, **table["external"]} if table.get("external") else None
     node.doc_blocks = tuple(table.get("doc_blocks", ()))

@@ -6,7 +6,7 @@ from typing import Any
 
 from rpc_server.errors import CompilationError
 from rpc_server.manifest.nodes import Fixture, Ref, UnitTest
-from rpc_server.manifest.parsers.base import Parsed, checksum, fqn_prefix
+from rpc_server.manifest.parsers.base import Parsed, fqn_prefix
 from rpc_server.manifest.parsers.blocks import fixture_key
 from rpc_server.manifest.parsers.entries import PropertyFile
 from rpc_server.manifest.parsers.shapes import Entry
@@ -30,7 +30,6 @@ def parse_unit_test(file: PropertyFile, entry: Entry, parsed: Parsed) -> None:
         fqn=[*fqn_prefix(source.package, source.original_file_path.partition("/")[2]), model, name],
         config_patch=entry.get("config") or {},
         description=entry.get("description") or "",
-        checksum=checksum(repr(test)),
         refs=(Ref(model, source.package),),
         unit_test=test,
     )

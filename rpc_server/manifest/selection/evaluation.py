@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from rpc_server.errors import InvalidParams, suggest
 from rpc_server.manifest.nodes import NODE_TYPES, Node
+from rpc_server.manifest.selection.changes import Warn
 from rpc_server.manifest.selection.methods import Methods
 from rpc_server.manifest.selection.state import State
 from rpc_server.manifest.selection.syntax import Criterion, Group, Spec, check_mode, parse_selector, parse_terms
@@ -31,10 +33,15 @@ class Selection:
     include_empty: bool = False
 
 
-def select(project: Project, selection: Selection, warn: Callable[[str], object] | None = None) -> set[str]:
+def select(project: Project, selection: Selection, warn: Warn | None = None) -> set[str]:
     """The unique ids of the enabled resources that dbt would select."""
-    graph = _Graph(project, selection.state, warn or (lambda message: None))
-    selected, _ = graph.evaluate(_spec(project.config, selection))
+    warn = warn or (lambda event, message: None)
+    if selection.selector and (selection.select or selection.exclude):
+        message = "`select` and `exclude` are ignored beside `selector`. To combine them, select `selector:NAME`."
+        warn("SelectExcludeIgnoredWithSelectorWarning", message)
+    mode = check_mode(selection.indirect_selection or project.config.flags["indirect_selection"])
+    graph = _Graph(project, selection.state, mode, warn)
+    selected, _ = graph.evaluate(_spec(project.config, selection, mode))
 
     def wanted(node: Node) -> bool:
         kind = node.resource_type
@@ -46,8 +53,7 @@ def select(project: Project, selection: Selection, warn: Callable[[str], object]
     return {unique_id for unique_id in selected if wanted(graph.nodes[unique_id])}
 
 
-def _spec(config: ProjectConfig, selection: Selection) -> Spec:
-    mode = check_mode(selection.indirect_selection or config.flags["indirect_selection"])
+def _spec(config: ProjectConfig, selection: Selection, mode: str) -> Spec:
     included, excluded = parse_terms(selection.select, mode), parse_terms(selection.exclude, mode)
     name = selection.selector
     if not (name or included.parts or excluded.parts):
@@ -62,16 +68,22 @@ def _spec(config: ProjectConfig, selection: Selection) -> Spec:
 
 
 class _Graph:
-    def __init__(self, project: Project, state: State | None, warn: Callable[[str], object]) -> None:
+    def __init__(self, project: Project, state: State | None, mode: str, warn: Warn) -> None:
         manifest = project.manifest
         self.nodes = manifest.enabled
         self._parents = manifest.parents
         self._children = manifest.children
         self._methods = Methods(project, state, warn)
         self._warn = warn
+        self._selectors, self._mode = project.config.selectors, mode
+        # What each named selector selects. None while it is being worked out.
+        self._named: dict[str, set[str] | None] = {}
 
     def evaluate(self, spec: Spec) -> tuple[set[str], set[str]]:
         """What is selected, and the tests that would be if the rest of their parents were."""
+        if isinstance(spec, Criterion) and spec.method == "selector":
+            # The selector has chosen its tests already, and may have excluded some.
+            return self._widen(spec, self._by_selectors(str(spec.value))), set()
         if isinstance(spec, Criterion):
             return self._with_tests(self._widen(spec, self._methods.search(spec.method, spec.value)), spec.indirect)
         if not spec.parts:
@@ -83,8 +95,23 @@ class _Graph:
             available = selected | self._reach(selected, self._parents) if spec.indirect == "buildable" else selected
             selected = selected | self._covered(waiting, available)
         if spec.term and not selected:
-            self._warn(f"The selection criterion '{spec.term}' does not match any enabled nodes")
+            self._warn(
+                "NoNodesForSelectionCriteria", f"The selection criterion '{spec.term}' does not match any enabled nodes"
+            )
         return selected, waiting
+
+    def _by_selectors(self, pattern: str) -> set[str]:
+        if not (names := [name for name in self._selectors if fnmatchcase(name, pattern)]):
+            raise InvalidParams(f"'{pattern}' matches no selector in selectors.yml.{suggest(pattern, self._selectors)}")
+        selected: set[str] = set()
+        for name in names:
+            if name not in self._named:
+                self._named[name] = None
+                self._named[name] = self.evaluate(parse_selector(name, self._selectors, self._mode))[0]
+            if (found := self._named[name]) is None:
+                raise InvalidParams(f"The selector '{name}' has a circular dependency on itself.", file="selectors.yml")
+            selected |= found
+        return selected
 
     def _widen(self, criterion: Criterion, found: set[str]) -> set[str]:
         if criterion.childrens_parents:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from rpc_server.context.settings import HOOK_SPELLINGS
 from rpc_server.errors import InvalidParams, suggest
 from rpc_server.manifest.nodes import NODE_TYPES, Node
-from rpc_server.manifest.selection.changes import Changes
+from rpc_server.manifest.selection.changes import Changes, Warn
 from rpc_server.manifest.selection.state import State
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ _VERSION_ORDER = {"latest": 0, "prerelease": 1, "old": -1, "none": None}
 
 
 class Methods:
-    def __init__(self, project: Project, state: State | None, warn: Callable[[str], object]) -> None:
+    def __init__(self, project: Project, state: State | None, warn: Warn) -> None:
         self._project = project
         self._nodes = project.manifest.enabled
         self._given_state = state
@@ -73,7 +73,7 @@ class Methods:
         elif name in self._methods:
             matches = self._methods[name](str(value))
         else:
-            known = ["config", *self._methods]
+            known = ["config", "selector", *self._methods]
             raise InvalidParams(f"'{name}' is not a selection method.{suggest(name, known)}")
         return {node.unique_id for node in self._candidates(name, str(value)) if matches(node)}
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +22,7 @@ class _Macro(msgspec.Struct):
 
 class _Manifest(msgspec.Struct):
     nodes: _Resources
+    metadata: dict[str, Any] = {}
     sources: _Resources = {}
     exposures: _Resources = {}
     metrics: _Resources = {}
@@ -40,6 +42,10 @@ class _Results(msgspec.Struct):
     results: list[_PreviousResult]
 
 
+def is_before_1_12(metadata: dict[str, Any]) -> bool:
+    return bool(re.match(r"1\.(\d|1[01])\.", str(metadata.get("dbt_version"))))
+
+
 class State:
     """A target folder. Each file is read when it is first needed, and is an error only then."""
 
@@ -52,6 +58,11 @@ class State:
         old = self._manifest
         semantic = old.metrics | old.semantic_models | old.saved_queries
         return old.nodes | old.sources | old.exposures | old.unit_tests | semantic
+
+    @cached_property
+    def is_older(self) -> bool:
+        """Whether the manifest is from before dbt 1.12, which changed how configs and checksums are written."""
+        return is_before_1_12(self._manifest.metadata)
 
     @cached_property
     def macros(self) -> dict[str, str]:

@@ -72,7 +72,7 @@ def parse_selector(name: str, selectors: dict[str, dict[str, Any]], indirect: st
     def without(spec: Spec, exclusions: Any) -> Spec:
         if not exclusions:
             return spec
-        excluded = normalize_definition({"union": exclusions}, selectors)["union"]
+        excluded = normalize_definition({"union": exclusions})["union"]
         return Group(set.difference, (spec, Group(set.union, tuple(map(parse, excluded)))))
 
     try:

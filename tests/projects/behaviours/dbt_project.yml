@@ -5,6 +5,7 @@ require-dbt-version: [">=1.10.0", "<2.0.0"]
 
 flags:
   send_anonymous_usage_stats: false
+  allow_jinja_file_extensions: true
 
 quoting:
   identifier: false
@@ -12,15 +13,6 @@ quoting:
 dispatch:
   - macro_namespace: toolkit
     search_order: [not_installed, behaviours, toolkit]
-
-vars:
-  region: global
-  level: root_global
-  late: "{{ target.name }}_{{ 1 + 1 }}"
-  late_ref: "{{ ref('customers') }}"
-  statuses: [placed, shipped, returned]
-  toolkit:
-    region: scoped
 
 on-run-start: "select '{{ target.name }}' as started"
 on-run-end:
@@ -40,7 +32,7 @@ models:
   behaviours:
     +tags: everything
     shop:
-      +materialized: table
+      +materialized: "{{ var('shop_kind') }}"
       +schema: shop
     rules:
       layered:

@@ -444,6 +444,10 @@ export interface Diagnostic {
   file: string | null;
   line: number | null;
   unique_id: string | null;
+  /** A warning breaks nothing. `warn_error` and `warn_error_options` can make it an error. */
+  severity: "error" | "warning";
+  /** dbt's name for a warning, as `warn_error_options` takes it. */
+  event: string | null;
 }
 
 export interface StatusResult {
@@ -458,7 +462,7 @@ export interface StatusResult {
   project: StatusProject | null;
   /** Nodes finished and nodes in all, once that is known. */
   progress: Progress | null;
-  /** One entry for each broken file or node. */
+  /** One error for each broken file or node and, once `ready`, dbt's parse warnings. */
   diagnostics: Array<Diagnostic>;
   logs: Array<LogRecord>;
 }

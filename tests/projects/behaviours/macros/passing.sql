@@ -1,0 +1,3 @@
+{%- macro apply_to(transform) -%} {{ transform() }} {%- endmacro -%}
+
+{%- macro quoted_region() -%} '{{ var("region") }}' {%- endmacro -%}
