@@ -18,6 +18,8 @@ SELECTIONS = {
     "{% if false %}{% set n = 1 %}{% else %}{% set n = 2 %}{% endif %}{# {% set n = 3 %} #}→select {{ n }}←": "2",
     "{% for i in [7, 8] %}{% if i > 7 %}{% set j = i * 2 %}\n→select {{ j }}← union all {% endif %}{% endfor %}": "14",
     "{% set ns = namespace(n=0) %}{% for i in range(4) %}{% set ns.n = ns.n + i %}{% endfor %}→select {{ ns.n }}←": "6",
+    "{% set xs = [] %}{% for i in [1, 2, 3] %}{% if i > 2 %}{% break %}{% endif %}{% set _ = xs.append(i) %}"
+    "{% endfor %}→select {{ xs | sum }}←": "3",
     "{% do run_query('select nope') %}{% set unused = run_query('select nope') %}{% set k = 5 %}→select {{ k }}←": "5",
 }
 

@@ -3,7 +3,7 @@
 import type { ComponentChild } from "preact";
 import { useCallback } from "preact/hooks";
 import { TabList } from "../shared/controls";
-import { clamp } from "../shared/format";
+import { clamp, classes } from "../shared/format";
 import { NodeList } from "../shared/node-list";
 import { Compiled, useCompiled } from "./editor/compiled";
 import { Editor } from "./editor/editor";
@@ -80,7 +80,9 @@ function Output({ compiledPane }: { compiledPane: ComponentChild }) {
   const tab = current.value;
   const chosen = panel.value === "compiled" && !compiledPane ? "results" : panel.value;
   const checked = useProblems(chosen === "problems");
-  const badge = checked.problems.length > 0 && <span class="badge">{checked.problems.length}</span>;
+  const { problems } = checked;
+  const onlyWarnings = problems.every(({ severity }) => severity === "warning");
+  const badge = problems.length > 0 && <span class={classes("badge", onlyWarnings && "mild")}>{problems.length}</span>;
   const panels: [PanelName, label: ComponentChild, content: ComponentChild][] = [
     ["results", "Results", <Results />],
     ["compiled", "Compiled", compiledPane],

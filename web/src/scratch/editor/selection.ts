@@ -42,21 +42,23 @@ export function selectionWithContext(text: string, from: number, to: number): st
   const needs = (names: string[]) => names.some((name) => needed.has(name));
   const encloses = (statement: Statement) => statement.from < from && from < statement.to;
   /** Keep what defines a needed name, with the blocks around it. */
-  const visit = (statement: Statement): boolean => {
+  const visit = (statement: Statement, inKeptLoop = false): boolean => {
+    const inLoop = inKeptLoop || (statement.keyword === "for" && kept.has(statement));
     const whole = !statement.body || CAPTURING.includes(statement.keyword);
     if (encloses(statement)) {
       if (needs(definedBy(statement.tag.replace(/for\s(.*?)\sin\s.*/s, "set $1")))) keep(statement, statement.tag);
     } else if (whole) {
-      if (needs(definedBy(statement.tag))) keep(statement, text.slice(statement.from, statement.to));
-    } else if (statement.body!.filter(visit).length) {
+      const steersLoop = inLoop && /^(break|continue)$/.test(statement.keyword);
+      if (steersLoop || needs(definedBy(statement.tag))) keep(statement, text.slice(statement.from, statement.to));
+    } else if (statement.body!.filter((inner) => visit(inner, inLoop)).length) {
       for (const part of [statement, ...statement.body!.filter(isDivider)]) keep(part, part.tag);
     }
     return kept.has(statement);
   };
   // What a definition uses is needed too, so this goes on until nothing is added.
-  for (let size = -1; size !== needed.size; ) {
-    size = needed.size;
-    visible.forEach(visit);
+  for (let size = -1; size !== needed.size + kept.size; ) {
+    size = needed.size + kept.size;
+    for (const statement of visible) visit(statement);
   }
 
   let [before, after, at] = ["", "", 0];

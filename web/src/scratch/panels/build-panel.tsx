@@ -4,6 +4,7 @@ import { signal } from "@preact/signals";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { Checkbox, TextInput } from "../../shared/controls";
 import { classes, count, duration } from "../../shared/format";
+import { Unreachable } from "../server/rpc";
 import type { NodeResult } from "../server/types";
 import { type Build, build, startBuild, stopBuild } from "./builds";
 import { FailedNode } from "./failed-node";
@@ -81,7 +82,8 @@ function Report({ build: last }: { build: Build }) {
 }
 
 function outcome({ label, poll, error, running }: Build): [text: string, tone?: string] {
-  if (error) return [`Could not build ${label}: ${error}`, "bad"];
+  if (error instanceof Unreachable) return [`No answer came, so building ${label} may not have begun.`, "muted"];
+  if (error) return [`Could not build ${label}: ${error.message}`, "bad"];
   if (running || !poll) {
     return [`Building ${label}${poll?.progress ? `: ${poll.progress.done} of ${poll.progress.total}` : "…"}`];
   }
@@ -93,10 +95,7 @@ function outcome({ label, poll, error, running }: Build): [text: string, tone?: 
   const nodes = count(results.length, "node");
   if (state !== "success") {
     const skipped = having("skipped") ? `, ${having("skipped")} skipped` : "";
-    return [
-      `Building ${label} failed: ${results.filter(failed).length} of ${nodes} failed${skipped}, in ${time}`,
-      "bad",
-    ];
+    return [`Building ${label} failed at ${results.filter(failed).length} of ${nodes}${skipped}, in ${time}`, "bad"];
   }
   const built = `Built ${label}: ${nodes} in ${time}`;
   return having("warn") ? [`${built}, with ${count(having("warn"), "warning")}`, "warning"] : [built, "good"];

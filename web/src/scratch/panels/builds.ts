@@ -3,10 +3,11 @@
 import { signal } from "@preact/signals";
 import { thisWindow } from "../../shared/storage";
 import { panel } from "../layout";
-import { call, Unreachable } from "../server/rpc";
+import { call, RpcError, Unreachable } from "../server/rpc";
 import { epoch } from "../server/status";
 import type { LogRecord, NodeResult, Poll } from "../server/types";
 
+const INVALID_PARAMS = -32602;
 const POLL_MS = 200;
 const RETRY_MS = 1000;
 
@@ -15,7 +16,7 @@ export interface Build {
   token?: string;
   logs: LogRecord[];
   poll?: Poll & { results?: NodeResult[] };
-  error?: string;
+  error?: Error;
   running: boolean;
 }
 
@@ -53,9 +54,12 @@ async function follow(label: string, started: Promise<string>) {
     update({ token });
     while (await pollOnce(token));
   } catch (error) {
-    const known = build.value.token && /token/i.test((error as Error).message);
-    update({ error: known ? "The server has restarted, or has forgotten this build." : (error as Error).message });
-    if (known) thisWindow.remove("build");
+    // A server that has restarted does not know the build, which ended with it.
+    const forgotten = error instanceof RpcError && error.code === INVALID_PARAMS && build.value.token;
+    if (forgotten) thisWindow.remove("build");
+    update({
+      error: forgotten ? new Error("The server has restarted, or has forgotten this build.") : (error as Error),
+    });
   }
   update({ running: false });
   epoch.value++;

@@ -15,11 +15,13 @@ interface ErrorData {
 }
 
 export class RpcError extends Error {
+  code: number;
   title: string;
   data: ErrorData;
 
-  constructor({ message, data }: { message: string; data: ErrorData }) {
+  constructor({ code, message, data }: { code: number; message: string; data: ErrorData }) {
     super(data.message);
+    this.code = code;
     this.title = message;
     this.data = data;
   }
