@@ -7,7 +7,7 @@ import { call, RpcError, Unreachable } from "../server/rpc";
 import { epoch } from "../server/status";
 import type { LogRecord, NodeResult, Poll } from "../server/types";
 
-const INVALID_PARAMS = -32602;
+const UNKNOWN_TASK = 10012;
 const POLL_MS = 200;
 const RETRY_MS = 1000;
 
@@ -54,15 +54,19 @@ async function follow(label: string, started: Promise<string>) {
     update({ token });
     while (await pollOnce(token));
   } catch (error) {
-    // A server that has restarted does not know the build, which ended with it.
-    const forgotten = error instanceof RpcError && error.code === INVALID_PARAMS && build.value.token;
-    if (forgotten) thisWindow.remove("build");
-    update({
-      error: forgotten ? new Error("The server has restarted, or has forgotten this build.") : (error as Error),
-    });
+    if (error instanceof RpcError && error.code === UNKNOWN_TASK) return forget();
+    const logs = (error instanceof RpcError && error.data.logs) || [];
+    update({ error: error as Error, logs: [...build.value.logs, ...logs] });
   }
   update({ running: false });
   epoch.value++;
+}
+
+/** The server does not know the build. That is news only if the page saw it running. */
+function forget() {
+  thisWindow.remove("build");
+  if (build.value!.poll) update({ running: false, error: new Error("The server restarted before it was done.") });
+  else build.value = null;
 }
 
 /** Returns whether to ask again. The build goes on while the server is out of reach. */

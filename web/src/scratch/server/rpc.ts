@@ -2,7 +2,7 @@
 
 import { signal } from "@preact/signals";
 import { askForToken, token } from "./token";
-import type { Method, Params, Result } from "./types";
+import type { LogRecord, Method, Params, Result } from "./types";
 
 /** Whether the last request got no answer. The banner alone says so: the panels keep quiet about it. */
 export const offline = signal(false);
@@ -12,6 +12,7 @@ interface ErrorData {
   file?: string;
   line?: number;
   column?: number;
+  logs?: LogRecord[];
 }
 
 export class RpcError extends Error {
