@@ -60,7 +60,7 @@ def manifest_chunks(project: Project, compiled: Mapping[str, Compiled], invocati
     yield from section("parent_map", ((key, sorted(ids)) for key, ids in manifest.parents.items()))
     yield from section("child_map", ((key, sorted(ids)) for key, ids in manifest.children.items()))
     yield from section("group_map", _group_map(project).items())
-    yield b',"functions":{}}'
+    yield b"}"
 
 
 def _node(project: Project, node: Node, compiled: Compiled | None) -> dict[str, Any]:

@@ -50,7 +50,8 @@ class TargetWriter:
         self, project: Project, invocation: Invocation, progress: Progress | None = None
     ) -> list[Diagnostic]:
         """Compile and write out what may have changed since the last call. Gives the problems that parsing missed."""
-        nodes = [node for node in project.manifest.nodes.values() if node.resource_type != "seed" and node.enabled]
+        with_code = (*project.manifest.nodes.values(), *project.manifest.functions.values())
+        nodes = [node for node in with_code if node.resource_type != "seed" and node.enabled]
 
         def step(done: int = len(nodes)) -> None:
             invocation.scope.check()

@@ -168,7 +168,7 @@ class Compiler:
             return self._render_request(context, node)
         if problem := self.project.manifest.problem_with(node) or node.unread_properties:
             raise CompilationError(problem.message, file=problem.file, line=problem.line, broken=node.unique_id)
-        if node.language == "python":
+        if node.language == "python" and node.resource_type != "function":
             return _python(context, node)
         if node.generic_test:
             render_arguments(node.generic_test, context)

@@ -30,7 +30,9 @@ def new_request(project: Project, sql: str, name: str | None, model: Node | None
             sql, package, own, in_snapshot=bool(model and model.resource_type == "snapshot")
         )
     if model:
-        emptied = replace(model, raw_code=code.strip(), line=1, refs=(), sources=(), metrics=(), macros=())
+        emptied = replace(
+            model, raw_code=code.strip(), line=1, refs=(), sources=(), metrics=(), functions=(), macros=()
+        )
         return RPCNode(**asdict(emptied), template=template.rstrip(), own_macros=tuple(own), model=model)
     name = name or "request"
     return RPCNode(

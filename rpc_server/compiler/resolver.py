@@ -71,6 +71,11 @@ class ManifestResolver(Resolver):
     def metric(self, name: str, package: str | None) -> Any:
         return _Metric(self._manifest.to_dict(self._find(("metric", name), package)))
 
+    def function(self, name: str, package: str | None) -> Any:
+        target = self._find(("function", name), package)
+        relation = self._invocation.deferred.get(target.unique_id) or self._project.relation(target)
+        return relation.incorporate(type="function")
+
     def config(self) -> Any:
         return Config(lambda: node.config if (node := self.node) else {}, self.model)
 

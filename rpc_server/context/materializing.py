@@ -10,7 +10,16 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.recording import if_readable
-from rpc_server.adapters.statements import ColumnDefinition, Increment, Model, Replace, Statements, as_list, upkeep
+from rpc_server.adapters.statements import (
+    ColumnDefinition,
+    Increment,
+    Model,
+    Replace,
+    Signature,
+    Statements,
+    as_list,
+    upkeep,
+)
 from rpc_server.adapters.statements.columns import SchemaChange, check_contract, fields_of
 from rpc_server.context.overrides import overridden_steps
 from rpc_server.context.tables import AgateTable
@@ -109,6 +118,10 @@ class TemplateStatements:
             return self._script([statements.create_view_as(relation, sql, replace=replace)])
         created = statements.create_self_refreshing(relation, sql, replace=replace)
         return self._script([*created, *statements.create_indexes(relation)])
+
+    def create_function(self, function: Relation, model: Mapping[str, Any]) -> str:
+        signature = Signature(model["arguments"], model["returns"]["data_type"], model["compiled_code"])
+        return self._script(self._statements.create_function(function, [signature]))
 
     def replaces_in_place(self, existing: Relation, target: Relation) -> bool:
         statements = self._statements

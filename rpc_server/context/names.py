@@ -76,6 +76,10 @@ def _metric(context: NodeContext, /, *args: Any) -> Any:
     return context.resolver.metric(*_target_of("metric", args))
 
 
+def _function(context: NodeContext, /, *args: Any) -> Any:
+    return context.resolver.function(*_target_of("function", args))
+
+
 def _env_var(context: NodeContext, /, var: str, default: Any = None) -> Any:
     context.reads.add(env_key(var))
     config = context.project_config
@@ -143,6 +147,7 @@ _NAMES: Mapping[str, Callable[[NodeContext], Any]] = {
     "ref": _Ref,
     "source": lambda context: MethodType(_source, context),
     "metric": lambda context: MethodType(_metric, context),
+    "function": lambda context: MethodType(_function, context),
     "var": lambda context: Var(context, context.vars),
     "env_var": lambda context: MethodType(_env_var, context),
     "config": lambda context: context.resolver.config(),

@@ -10,8 +10,8 @@ from rpc_server.errors import Diagnostic
 
 # Resource types that `ref` can reach.
 REFABLE = frozenset({"model", "seed", "snapshot"})
-# Those that hold code or rows, which manifest.json lists under `nodes`.
-NODE_TYPES = REFABLE | {"analysis", "test", "operation"}
+# Those that hold code or rows, which manifest.json lists under `nodes`, or under `functions`.
+NODE_TYPES = REFABLE | {"analysis", "test", "operation", "function"}
 
 Version = str | int | float | None
 
@@ -116,6 +116,7 @@ class Node(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     sources: tuple[tuple[str, str], ...] = ()
     # Each is (name,) or (package, name).
     metrics: tuple[tuple[str, ...], ...] = ()
+    functions: tuple[tuple[str, ...], ...] = ()
     # Unique ids of the macros that the node calls directly.
     macros: tuple[str, ...] = ()
     # Unique ids of the docs blocks in the description.
@@ -150,6 +151,7 @@ class Node(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     # The name of the semantic model that a metric aggregates, if it reads no measure.
     semantic_model: str | None = None
     # Exposures, groups and the semantic layer: their own members of manifest.json, which are passed on and never run.
+    # Functions: `arguments`, `returns` and `overloads`, as manifest.json has them.
     definition: dict[str, Any] | None = None
 
     @property
@@ -172,7 +174,7 @@ class Node(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
 
     @property
     def is_relational(self) -> bool:
-        return self.resource_type in REFABLE or bool(self.config.get("store_failures"))
+        return self.resource_type in (*REFABLE, "function") or bool(self.config.get("store_failures"))
 
 
 class RPCNode(Node, kw_only=True, gc=False):

@@ -75,6 +75,9 @@ class Resolver(ABC):
     def metric(self, name: str, package: str | None) -> Any: ...
 
     @abstractmethod
+    def function(self, name: str, package: str | None) -> Any: ...
+
+    @abstractmethod
     def config(self) -> Any: ...
 
     @abstractmethod

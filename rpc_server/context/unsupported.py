@@ -9,7 +9,6 @@ from rpc_server.errors import CompilationError
 
 _INSIDE = "it is a step inside dbt's {}, which are Python here and not macros"
 _REASONS = {
-    "this server does not build user-defined functions": "function",
     "a server has no terminal to stop in": "debug",
     "use adapter.dispatch": "adapter_macro",
     "the `external` materialization is not built here": "external_location write_to_file render_write_options",

@@ -69,6 +69,15 @@ _SNAPSHOT: Config = {
     "snapshot_meta_column_names": SNAPSHOT_COLUMNS,
     "dbt_valid_to_current": None,
 }
+_FUNCTION: Config = {
+    **_BUILT,
+    "materialized": "function",
+    "type": "scalar",
+    "volatility": None,
+    "runtime_version": None,
+    "entry_point": None,
+    "snowflake": {"quote_args": True},
+}
 _TEST: Config = {
     **_COMMON,
     "schema": "dbt_test__audit",
@@ -110,6 +119,7 @@ KINDS: Mapping[str, Kind] = {
     "rpc": Kind("models", _BUILT),
     "seed": Kind("seeds", _SEED),
     "snapshot": Kind("snapshots", _SNAPSHOT),
+    "function": Kind("functions", _FUNCTION),
     "test": Kind("data_tests", _TEST),
     "unit_test": Kind("unit_tests", {"tags": [], "meta": {}, "enabled": True, "static_analysis": None}),
     "source": Kind("sources", _SOURCE),

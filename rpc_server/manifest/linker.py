@@ -63,7 +63,7 @@ def _gather(manifest: Manifest, files: Iterable[Parsed]) -> list[Node]:
         for node in map(manifest.outside.placed, parsed.nodes) if manifest.outside else parsed.nodes:
             if node.resource_type == "unit_test":
                 unit_tests.append(node)
-            elif _add(manifest, node) and node.relation_name and node.resource_type != "source":
+            elif _add(manifest, node) and node.relation_name and node.resource_type not in ("source", "function"):
                 rival = relations.setdefault(node.relation_name, node)
                 if rival is not node:
                     _clash(manifest, node, rival, f"would be built as {node.relation_name}")
@@ -93,7 +93,7 @@ def _check_names(manifest: Manifest) -> None:
     """A model, a seed and a snapshot of one package may share a name only while this flag is off."""
     named: dict[tuple[str, str], Node] = {}
     for node in manifest.resources.values():
-        counts = node.is_relational and node.version is None
+        counts = node.is_relational and node.version is None and node.resource_type != "function"
         if counts and (other := named.setdefault((node.package_name, node.name), node)) is not node:
             _clash(manifest, node, other, f"are named '{node.name}'")
 
@@ -140,6 +140,8 @@ def wanted_by(node: Node) -> Iterator[tuple[tuple[str, ...], str | None]]:
         yield ("metric", metric[-1]), metric[0] if len(metric) > 1 else None
     if node.semantic_model:
         yield ("semantic_model", node.semantic_model), None
+    for function in node.functions:
+        yield ("function", function[-1]), function[0] if len(function) > 1 else None
     if node.resource_type == "metric":
         for measure in node.measures:
             yield ("measure", measure), None

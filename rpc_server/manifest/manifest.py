@@ -19,8 +19,7 @@ from rpc_server.manifest.serialize import describe
 if TYPE_CHECKING:
     from rpc_server.manifest.outside import OutsideSources
 
-SECTIONS = ("nodes", "sources", "exposures", "metrics", "groups", "semantic_models", "saved_queries", "unit_tests")
-_GRAPH = (
+SECTIONS = (
     "exposures",
     "functions",
     "groups",
@@ -55,7 +54,7 @@ def index_keys(node: Node) -> tuple[tuple[str, ...], ...]:
         return (("source", node.source_name, node.name),)
     if kind == "semantic_model":
         return ((kind, node.name), *(("measure", measure) for measure in node.measures))
-    return ((kind, node.name),) if kind in ("metric", "group") else ()
+    return ((kind, node.name),) if kind in ("metric", "group", "function") else ()
 
 
 def ref_key(ref: Ref) -> tuple[str, ...]:
@@ -81,7 +80,8 @@ class Manifest:
         # Set if the project registers outside systems.
         self.outside: OutsideSources | None = None
 
-    nodes = _section(*NODE_TYPES)
+    nodes = _section(*NODE_TYPES - {"function"})
+    functions = _section("function")
     sources = _section("source")
     exposures = _section("exposure")
     metrics = _section("metric")
@@ -194,7 +194,7 @@ class Manifest:
                 node.unique_id: self.describe(node, for_templates=True)
                 for node in in_parse_order(getattr(self, section, {}).values(), self.config)
             }
-            for section in _GRAPH
+            for section in SECTIONS
         }
 
     @cached_property

@@ -31,12 +31,12 @@ from rpc_server.templating import Engine
 MAX_SECONDS_A_FILE = 30
 MAX_FILE_BYTES = 64 * 2**20
 
-_NODE_KINDS = ("model", "snapshot", "analysis", "test", "seed")
+_NODE_KINDS = ("model", "snapshot", "analysis", "test", "seed", "function")
 # A stage reads only from those before it and from itself. Macros come before them all.
 _STAGES = {
     "definitions": ("database", "docs", "fixture"),
     "properties": ("properties",),
-    "nodes": (*_NODE_KINDS, "function", "osi", "hooks"),
+    "nodes": (*_NODE_KINDS, "osi", "hooks"),
 }
 # What files of one stage offer each other (a source's overrides, a node's claim to properties) settles in two.
 _ROUNDS = 3

@@ -43,6 +43,11 @@ class Recorder(Resolver):
             self._node.metrics += ((package, name) if package else (name,),)
         return name
 
+    def function(self, name: str, package: str | None) -> Any:
+        if self._node:
+            self._node.functions += ((package, name) if package else (name,),)
+        return self._own_relation()
+
     def config(self) -> Any:
         return RecordingConfig(partial(add_call, self.calls), self.model)
 

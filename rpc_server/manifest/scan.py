@@ -81,7 +81,7 @@ def _folders(package: Package, is_root: bool) -> dict[str, dict[str, str]]:
         (package.snapshot_paths, {".sql": "snapshot", **properties}),
         (package.seed_paths, {".csv": "seed", **properties}),
         (package.model_paths, {".sql": "model", ".py": "model", **properties}),
-        (package.function_paths, dict.fromkeys((".sql", ".py", ".js"), "function")),
+        (package.function_paths, {".sql": "function", ".py": "function", ".js": "function", **properties}),
         (package.osi_paths if is_root else (), {".json": "osi"}),
     ):
         for path in paths:

@@ -103,7 +103,7 @@ def describe(node: Node, parents: Sequence[str] = (), *, for_templates: bool = F
     if kind == "seed":
         fields |= {"root_path": node.root_path, "depends_on": {"macros": depends_on["macros"]}}
     else:
-        fields |= {"language": node.language, **_calls(node), "functions": [], "depends_on": depends_on}
+        fields |= {"language": node.language, **_calls(node), "functions": [list(function) for function in node.functions], "depends_on": depends_on}
         fields["compiled_path"] = None
         fields["contract"] = {**_NO_CONTRACT, **config["contract"]} if "contract" in config else _NO_CONTRACT
     if test := node.generic_test:

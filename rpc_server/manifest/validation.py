@@ -20,7 +20,7 @@ def validate(node: Node, project: ProjectConfig) -> None:
         raise CompilationError(f"catalogs.yml is not supported, and this node is in its catalog '{catalog}'.")
     if " " in node.name and kind != "rpc" and flags.get("require_resource_names_without_spaces"):
         raise CompilationError(f"The name '{node.name}' has a space. Rename it, as dbt also requires.")
-    if kind in ("seed", "snapshot", "test") and node.materialized != kind:
+    if kind in ("seed", "snapshot", "test", "function") and node.materialized != kind:
         raise CompilationError(f"A {kind} cannot be materialized as '{node.materialized}'.")
     if kind == "test" and config["severity"].lower() not in ("warn", "error"):
         raise CompilationError(f"The severity must be 'warn' or 'error', but is '{config['severity']}'.")
@@ -28,6 +28,10 @@ def validate(node: Node, project: ProjectConfig) -> None:
         raise CompilationError("A seed cannot depend on other nodes: take ref() and source() out of its hooks.")
     if kind == "snapshot":
         _validate_snapshot(config)
+    if kind == "function" and config["volatility"] not in (None, "deterministic", "stable", "non-deterministic"):
+        raise CompilationError(
+            f"Volatility is deterministic, stable or non-deterministic, not '{config['volatility']}'."
+        )
     if kind == "model":
         _validate_model(node)
 

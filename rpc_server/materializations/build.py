@@ -15,6 +15,7 @@ from rpc_server.errors import CompilationError, Error, suggest
 from rpc_server.materializations.lifecycles import (
     clone,
     custom,
+    function,
     incremental,
     seed,
     self_refreshing,
@@ -89,6 +90,11 @@ def _build(job: Job) -> None:
 
 
 def _build_built_in(job: Job, name: str) -> None:
+    if job.node.resource_type == "function":
+        refuse_unused(job.context, "function", "sql")
+        job.statements.prepare(job.session)
+        function.build(job)
+        return
     adapter, available = job.adapter, job.statements.materializations
     if name not in available and not (name == "clone" and job.compiler.invocation.which == "clone"):
         raise CompilationError(

@@ -25,6 +25,8 @@ def deferred_relations(
 
     def is_missing(unique_id: str) -> bool:
         node = project.manifest.resources[unique_id]
+        if node.resource_type == "function":
+            return not project.adapter.statements.has_function(session, project.relation(node))
         return session.get_relation(node.database, node.schema, node.alias) is None
 
     return {

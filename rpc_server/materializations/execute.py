@@ -35,6 +35,8 @@ def execute_node(result: NodeResult, compiler: Compiler, session: Session) -> Ve
     match node.resource_type:
         case "model" | "snapshot":
             return _built(deliver(node, compiler, session, on_compiled=on_compiled))
+        case "function":
+            return _built(materialize(node, compiler, session, on_compiled=on_compiled))
         case "test":
             return run_data_test(on_compiled(compiler.compile(node, session)), compiler, session)
         case "unit_test":
@@ -74,7 +76,7 @@ def writes_relation(node: Node, compiler: Compiler) -> bool:
     """Whether executing the node replaces or changes a relation of its own."""
     if node.resource_type == "test":
         return stores_failures(node, compiler.invocation)
-    return node.resource_type in REFABLE and not node.is_ephemeral
+    return node.resource_type in (*REFABLE, "function") and not node.is_ephemeral
 
 
 def _refuse_broken(node: Node, compiler: Compiler) -> None:

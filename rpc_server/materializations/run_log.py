@@ -64,7 +64,7 @@ class RunLog:
 def _describe(node: Node) -> str:
     if node.resource_type == "source":
         return f"freshness of {node.source_name}.{node.name}"
-    if node.resource_type in REFABLE:
+    if node.resource_type in (*REFABLE, "function"):
         kind = f"{node.materialized} model" if node.resource_type == "model" else node.resource_type
         return f"{kind} {node.schema}.{node.alias}"
     return f"{node.resource_type} {node.name}"

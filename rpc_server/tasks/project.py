@@ -29,7 +29,7 @@ from rpc_server.tasks.project_request import ProjectRequest
 # The rows of each seed that `show` logs.
 SHOWN_ROWS = 10
 
-COMPILED_TYPES = ("model", "test", "snapshot", "seed", "analysis", "operation")
+COMPILED_TYPES = ("model", "test", "snapshot", "seed", "analysis", "operation", "function")
 
 
 class GraphTask(RemoteCallableTask):
@@ -184,7 +184,7 @@ class TestTask(GraphTask):
 class BuildTask(GraphTask):
     METHOD_NAME = "build"
     writes = True
-    resource_types = ("model", "snapshot", "seed", "test", "unit_test", "exposure", "saved_query")
+    resource_types = ("model", "snapshot", "seed", "function", "test", "unit_test", "exposure", "saved_query")
 
     def plan(self, selected: Collection[str]) -> Plan:
         return plan_build(self.project.manifest, selected)

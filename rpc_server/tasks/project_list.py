@@ -17,7 +17,7 @@ from rpc_server.tasks.project_request import ProjectRequest
 
 # The types whose selector is `type:package.name`. For the others it is the fully qualified name.
 _PREFIXED = ("source", "exposure", "metric", "saved_query", "semantic_model", "unit_test")
-_DEFAULT_TYPES = ("model", "snapshot", "seed", "test", *_PREFIXED)
+_DEFAULT_TYPES = ("model", "snapshot", "seed", "test", "function", *_PREFIXED)
 
 
 class ListTask(RemoteCallableTask):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rpc_server.config import ProjectConfig
 
-_SUFFIXES = (".sql", ".yml", ".yaml", ".csv", ".md", ".py", ".jinja", ".jinja2", ".j2", ".dbtignore", ".env")
+_SUFFIXES = (".sql", ".yml", ".yaml", ".csv", ".md", ".py", ".js", ".jinja", ".jinja2", ".j2", ".dbtignore", ".env")
 _NEVER = frozenset({".git", "__pycache__"})
 _FOLDER_KINDS = ("model", "seed", "snapshot", "analysis", "macro", "test", "docs", "function")
 # As many as Linux follows in one path.

@@ -70,7 +70,7 @@ CASES = {
         {"catalogs.yml": "catalogs: [{name: c}]", "models/a.sql": "{{ config(catalog_name='c') }}"},
         *("models/a.sql", 1, "catalogs.yml is not supported"),
     ),
-    "function": ({"functions/f.sql": "1"}, "functions/f.sql", 1, "User-defined functions"),
+    "function": ({"functions/f.sql": "{{ function('g') }}()"}, "functions/f.sql", 1, "function named 'g'"),
     "unused macro": ({"macros/m.sql": "\n{% macro m() %}\n{{ 1 + }}{% endmacro %}"}, "macros/m.sql", 3, "unexpected"),
     "open macro": ({"macros/m.sql": "\n{% macro m() %}"}, "macros/m.sql", 2, "macro"),
     "macro twice": ({"macros/m.sql": "{% macro m() %}{% endmacro %}\n" * 2}, "macros/m.sql", 1, "also defined"),

@@ -159,16 +159,29 @@ class DuckDBStatements(Statements):
         return [*(f"{column} = {expression}" for column, expression in expressions.items()), *copied]
 
     def create_function(self, function: Relation, signatures: Sequence[Signature]) -> list[str]:
-        """A function is a macro, which has all of its overloads in one statement."""
+        """A function is a macro, which has all of its overloads in one statement.
+
+        Only files in the format of DuckDB 1.4 or later keep the types of arguments, so those are stated only where
+        the number of arguments does not tell the overloads apart.
+        """
+        counts = [
+            count
+            for arguments, _, _ in signatures
+            for count in range(sum(each.get("default_value") is None for each in arguments), len(arguments) + 1)
+        ]
+        is_typed = len(set(counts)) < len(counts)
         overloads = []
         for arguments, returns, body in signatures:
             listed = ", ".join(
-                f"{each['name']} {each['data_type']}"
+                (f"{each['name']} {each['data_type']}" if is_typed else each["name"])
                 + ("" if each.get("default_value") is None else f" := {each['default_value']}")
                 for each in arguments
             )
             overloads.append(f"({listed}) as cast((\n{body}\n) as {returns})")
         return [f"create or replace macro {function}{', '.join(overloads)}"]
+
+    def has_function(self, session: Session, function: Relation) -> bool:
+        return bool(session.execute(f"from duckdb_functions() where {self._is(function, 'function_name')}").rows)
 
     def run_python(self, session: Session, program: PythonProgram, relation: Relation, *, temporary: bool) -> None:
         from rpc_server.adapters.duckdb.python import run_model

@@ -231,6 +231,15 @@ class PostgresStatements(Statements):
             statements.append(f"{head}\nas {tag}\n{body}\n{tag}")
         return statements
 
+    def has_function(self, session: Session, function: Relation) -> bool:
+        name = f"(select parse_ident({self._name(function)}))"
+        found = "select from pg_proc p join pg_namespace n on n.oid = p.pronamespace where array[nspname, proname]"
+        return bool(session.execute(f"select exists ({found}::text[] = {name})").rows[0][0])
+
+    def grant(self, relation: Relation, privilege: str, grantees: Sequence[str]) -> list[str]:
+        kind = "function " if relation.type == "function" else ""
+        return [f"grant {privilege} on {kind}{relation} to {', '.join(grantees)}"]
+
     def current_grants(self, session: Session, relation: Relation) -> Iterable[tuple[str, str]]:
         return session.execute(self.show_grants(relation)).rows
 

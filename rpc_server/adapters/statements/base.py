@@ -258,6 +258,10 @@ class Statements:
         """Return what makes or replaces a function. Asked only for the kinds in `function_kinds`."""
         raise NotImplementedError
 
+    def has_function(self, session: Session, function: Relation) -> bool:
+        """Whether the function is known to exist. Under `defer`, one that is not is taken from the state."""
+        return False
+
     # Contracts
 
     def create_model_table(self, relation: Relation, sql: str, *, replace: bool = False) -> list[str]:

@@ -102,3 +102,10 @@
 {% macro materialization_seed_default() %}{{ return(run_lifecycle('seed')) }}{% endmacro %}
 {% macro materialization_seed_databricks() %}{{ return(run_lifecycle('seed')) }}{% endmacro %}
 {% macro materialization_materialized_view_default() %}{{ return(run_lifecycle('materialized_view')) }}{% endmacro %}
+
+{% macro scalar_function_sql(target_relation) %}
+  {{ return(adapter.dispatch('scalar_function_sql', 'dbt')(target_relation)) }}
+{% endmacro %}
+{% macro default__scalar_function_sql(target_relation) %}
+  {{ return(statements.create_function(target_relation, model)) }}
+{% endmacro %}

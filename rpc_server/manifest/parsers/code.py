@@ -11,6 +11,7 @@ from rpc_server.errors import Cancelled, CompilationError, Diagnostic, Error
 from rpc_server.manifest.checksums import file_checksum
 from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.parsers.base import Parsed, Parser, fqn_prefix, stem
+from rpc_server.manifest.parsers.functions import LANGUAGES, body_key, define_function, overload_key
 from rpc_server.manifest.parsers.patches import apply_patch, claim_key, find_patch
 from rpc_server.manifest.parsers.shapes import Entry
 from rpc_server.manifest.scan import SourceFile
@@ -19,6 +20,9 @@ from rpc_server.templating import find_blocks
 
 def parse_code(parser: Parser, file: SourceFile, text: str) -> Parsed:
     parsed = Parsed()
+    if file.kind == "function" and parser.look_up(overload_key(file.package, stem(file.path))):
+        parsed.offers[body_key(file.package, stem(file.path))] = {"code": text.strip(), "file": file.original_file_path}
+        return parsed
     for node in _nodes_in(parser, file, text):
         parse_node(parser, node, parsed)
     return parsed
@@ -60,6 +64,8 @@ def parse_node(parser: Parser, node: Node, parsed: Parsed) -> None:
             if patch:
                 _claim(parser, node, patch, parsed)
                 apply_patch(node, patch)
+        if node.resource_type == "function":
+            define_function(parser, node, patch or {}, context)
         parser.finish(node, context, patch and patch["unrendered_config"])
     except Cancelled:
         raise
@@ -76,7 +82,7 @@ def _claim(parser: Parser, node: Node, patch: Entry, parsed: Parsed) -> None:
 def record_code(parser: Parser, node: Node, code: str, file: str | None) -> NodeContext:
     """Note on the node what its code depends on and configures."""
     context, node.config_call = parser.context(node)
-    if node.language == "python":
+    if node.language == "python" and node.resource_type != "function":
         from rpc_server.manifest.parsers.python import record_python_model
 
         node.config_patch = {"materialized": "table", **node.config_patch}
@@ -98,8 +104,6 @@ def problem_of(error: Error, node: Node) -> Diagnostic:
 def _nodes_in(parser: Parser, file: SourceFile, text: str) -> Iterator[Node]:
     name, code = stem(file.path), text.removeprefix("\ufeff").lstrip()
     start = text[: len(text) - len(code)]
-    if file.kind == "function":
-        raise CompilationError("User-defined functions are not supported.", line=1)
     if file.kind == "osi":
         raise CompilationError("Open Semantic Interchange (OSI) documents are not supported.", line=1)
     if file.kind == "seed":
@@ -129,6 +133,6 @@ def _nodes_in(parser: Parser, file: SourceFile, text: str) -> Iterator[Node]:
             raw_code=code.rstrip(),
             preamble=start if start.startswith("\ufeff") else "",
             line=start.count("\n") + 1,
-            language="python" if path.endswith(".py") else "sql",
+            language=LANGUAGES.get(posixpath.splitext(path)[1], "sql"),
             checksum=file_checksum(text),
         )

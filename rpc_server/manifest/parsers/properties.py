@@ -13,6 +13,7 @@ from rpc_server.manifest.nodes import Node, Ref
 from rpc_server.manifest.parsers import exposures, semantic, sources, unit_tests
 from rpc_server.manifest.parsers.base import Parsed, Parser, fqn_prefix
 from rpc_server.manifest.parsers.entries import PropertyFile
+from rpc_server.manifest.parsers.functions import overload_key
 from rpc_server.manifest.parsers.generic_tests import Tested, parse_tests
 from rpc_server.manifest.parsers.patches import (
     ANY_NAME,
@@ -159,8 +160,12 @@ def _define_snapshot(file: PropertyFile, patch: Entry, parsed: Parsed) -> None:
     parsed.nodes.append(file.parser.finish(node, None, patch["unrendered_config"]))
 
 
-def _refuse_function(file: PropertyFile, entry: Entry, parsed: Parsed) -> None:
-    raise CompilationError("User-defined functions are not supported.")
+def _parse_function(file: PropertyFile, entry: Entry, parsed: Parsed) -> None:
+    _parse_patch("function", file, entry, parsed)
+    for overload in entry.get("overloads") or ():
+        if overload["defined_in"] == entry["name"]:
+            raise CompilationError(f"The function '{entry['name']}' cannot be its own overload.")
+        parsed.offers[overload_key(file.source.package, overload["defined_in"])] = entry["name"]
 
 
 _EntryParser = Callable[[PropertyFile, Entry, Parsed], None]
@@ -174,5 +179,5 @@ _SECTIONS: Mapping[str, _EntryParser] = {
     "semantic_models": semantic.parse_semantic_model,
     "metrics": semantic.parse_metric,
     "saved_queries": semantic.parse_saved_query,
-    "functions": _refuse_function,
+    "functions": _parse_function,
 }

@@ -105,9 +105,30 @@ class _SavedQuery(AnyEntry, total=False):
     query_params: _Query
 
 
+class _Typed(TypedDict):
+    data_type: str
+
+
+class _Argument(_Typed, _Named):
+    pass
+
+
+class _Overload(TypedDict, total=False):
+    defined_in: Required[str]
+    arguments: list[_Argument] | None
+    returns: _Typed | None
+
+
+class _Function(AnyEntry, total=False):
+    arguments: list[_Argument] | None
+    returns: Required[_Typed]
+    overloads: list[_Overload] | None
+
+
 # By section. The rest have `AnyEntry`.
 SHAPES: Mapping[str, type] = {
     "models": _Model,
+    "functions": _Function,
     "unit_tests": _UnitTest,
     "semantic_models": _SemanticModel,
     "saved_queries": _SavedQuery,

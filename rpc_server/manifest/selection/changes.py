@@ -47,6 +47,7 @@ _TEST_CONFIGS = (
 # What `state:modified` compares besides the aspects that have a name of their own.
 _OTHER_FIELDS = {
     "model": ("fqn", "latest_version", "access", "deprecation_date"),
+    "function": ("fqn", "arguments", "returns", "overloads"),
     "source": ("fqn", "quoting", "freshness", "loaded_at_field", "external"),
     "exposure": ("fqn", "type", "owner", "maturity", "url", "description", "label"),
     "metric": ("type", "description", "label"),
@@ -264,6 +265,8 @@ def _differs(aspect: str, old: Resource | None, new: Resource) -> bool:
 def _other_fields(node: Resource) -> Any:
     kind = node["resource_type"]
     fields = {key: node.get(key) for key in _OTHER_FIELDS.get(kind, ("fqn",))}
+    if kind == "function":
+        fields["overloads"] = [{**each, "compiled_body": None} for each in fields["overloads"] or ()]
     return _without_blanks(fields) if kind in ("semantic_model", "saved_query") else fields
 
 

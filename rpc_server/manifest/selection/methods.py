@@ -28,7 +28,6 @@ _RESOURCE_TYPES = NODE_TYPES | {
     "semantic_model",
     "saved_query",
     "unit_test",
-    "function",
 }
 _WILDCARD = re.compile(r"[*?\[\]]")
 _TEST_TYPES: dict[str, Matcher] = {

@@ -29,6 +29,7 @@ class _Manifest(msgspec.Struct):
     semantic_models: _Resources = {}
     saved_queries: _Resources = {}
     unit_tests: _Resources = {}
+    functions: _Resources = {}
     macros: dict[str, _Macro] = {}
 
 
@@ -57,7 +58,7 @@ class State:
         """Every resource of the graph, in manifest.json's form."""
         old = self._manifest
         semantic = old.metrics | old.semantic_models | old.saved_queries
-        return old.nodes | old.sources | old.exposures | old.unit_tests | semantic
+        return old.nodes | old.sources | old.exposures | old.unit_tests | old.functions | semantic
 
     @cached_property
     def is_older(self) -> bool:
@@ -80,12 +81,12 @@ class State:
         return {result.unique_id: result.max_loaded_at.timestamp() for result in results if result.max_loaded_at}
 
     def deferrable(self) -> dict[str, tuple[str | None, str, str]]:
-        """The database, schema and alias of each node that `ref` can be deferred to."""
+        """The database, schema and alias of each node that `ref` or `function` can be deferred to."""
         try:
             return {
                 unique_id: (node["database"], node["schema"], node["alias"])
-                for unique_id, node in self._manifest.nodes.items()
-                if node["resource_type"] in REFABLE and node["config"].get("materialized") != "ephemeral"
+                for unique_id, node in (self._manifest.nodes | self._manifest.functions).items()
+                if node["resource_type"] in (*REFABLE, "function") and node["config"].get("materialized") != "ephemeral"
             }
         except KeyError as error:
             raise InvalidParams(f"A node in {self.path / 'manifest.json'} has no {error}.") from None

@@ -50,7 +50,7 @@ class Job:
         self.session = session
         self.adapter = session.adapter
         self.dry_run = isinstance(session, RecordingSession)
-        kind = kind or (node.materialized if node.materialized in ("view", *SELF_REFRESHING) else "table")
+        kind = kind or (node.materialized if node.materialized in ("view", "function", *SELF_REFRESHING) else "table")
         self.target: Relation = (relation or compiler.project.relation(node)).incorporate(type=kind)
         # What has the target's name when the build starts.
         self.existing: Relation | None = None
