@@ -114,7 +114,8 @@ class Configurer:
     def unrendered(self, kind: str, fqn: Sequence[str], patch: Config, call: Config, package: str | None) -> Config:
         """Return the last value that any layer gives each config, with the project files' Jinja as it is written."""
         own = self._project.packages[package or fqn[0]]
-        before, after = self._project_layers(own, "unrendered_configs", self._section(kind), fqn)
+        section = "models" if kind == "function" else self._section(kind)  # As in dbt, so that states compare.
+        before, after = self._project_layers(own, "unrendered_configs", section, fqn)
         return {name: value for each in (*before, patch, call, *after) for name, value in each.items()}
 
     def _section(self, kind: str) -> str:

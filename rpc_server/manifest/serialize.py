@@ -103,7 +103,8 @@ def describe(node: Node, parents: Sequence[str] = (), *, for_templates: bool = F
     if kind == "seed":
         fields |= {"root_path": node.root_path, "depends_on": {"macros": depends_on["macros"]}}
     else:
-        fields |= {"language": node.language, **_calls(node), "functions": [list(function) for function in node.functions], "depends_on": depends_on}
+        fields |= {"language": node.language, **_calls(node)}
+        fields |= {"functions": [list(function) for function in node.functions], "depends_on": depends_on}
         fields["compiled_path"] = None
         fields["contract"] = {**_NO_CONTRACT, **config["contract"]} if "contract" in config else _NO_CONTRACT
     if test := node.generic_test:
@@ -112,6 +113,8 @@ def describe(node: Node, parents: Sequence[str] = (), *, for_templates: bool = F
         fields["test_metadata"] = {"name": test.name, "kwargs": test.kwargs, "namespace": test.namespace}
     elif kind == "model":
         _add_model_fields(fields, node, for_templates)
+    elif kind == "function":
+        fields |= node.definition or {}
     elif kind == "operation":
         fields["index"] = node.index
     elif for_templates and kind in ("seed", "snapshot"):

@@ -14,6 +14,8 @@ from rpc_server.manifest.nodes import Node, Ref, UnitTest
 from rpc_server.materializations.fixtures import named_columns, rows_sql
 from rpc_server.materializations.row_diff import describe_difference
 
+_HEADER_FLAG = "require_sql_header_in_test_configs"
+
 
 def compile_unit_test(test: Node, compiler: Compiler, session: Session) -> Compiled:
     """The tested model's SQL, reading a CTE of given rows in place of each of its inputs."""
@@ -31,6 +33,8 @@ def compile_unit_test(test: Node, compiler: Compiler, session: Session) -> Compi
 def run_unit_test(compiled: Compiled, compiler: Compiler, session: Session) -> Verdict:
     test = compiled.node
     expect = _definition(test).expect
+    if (header := test.config.get("sql_header")) and compiler.project.config.flags.get(_HEADER_FLAG):
+        session.execute_for_template(header, fetch=False)
     columns = session.describe(compiled.sql)
     if isinstance(expect.rows, str):
         expected_sql = expect.rows

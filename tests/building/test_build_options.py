@@ -39,6 +39,7 @@ FILES = {
     "models/properties.yml": PROPERTIES,
     "models/inlined.sql": "{{ config(materialized='ephemeral') }}\nselect\n  {{ var('in_parent', 1) }} as id",
     "models/typo.sql": TYPO,
+    "tests/headed.sql": "{{ config(sql_header='create temp table t as select 1 as n') }} select * from t where n > 1",
     "tests/singular.sql": "select 1\nwhere missing",
     "models/fails.sql": "{{ config(on_error=var('on_error', 'skip_children')) }} select missing",
     "models/after_fails.sql": "select 1 as id -- {{ ref('fails') }}",
@@ -51,13 +52,14 @@ FILES = {
     "models/sampled.sql": "{{ config(materialized='table') }} select * from {{ ref('events') }}",
     "seeds/late.csv": "branch\nmain\n",
 }
+FLAGS = {"require_sql_header_in_test_configs": True}
 WAIT = "{% for _ in range(100000) if execute and var('wait', false) %}"
 WAIT += "{% if run_query('select * from signals') | length %}{% break %}{% endif %}{% endfor %}"
 
 
 @pytest.fixture(scope="module")
 def root(tmp_path_factory, output):
-    project = json.dumps({"name": "shop", "profile": "shop", "on-run-start": WAIT})
+    project = json.dumps({"name": "shop", "profile": "shop", "on-run-start": WAIT, "flags": FLAGS})
     return write_project(tmp_path_factory.mktemp("options"), {**FILES, "dbt_project.yml": project}, output)
 
 
@@ -90,7 +92,11 @@ def test_a_database_error_is_placed_in_the_model(workspace, kind, vars, file, li
     assert shown[caret - 1][len(shown[caret]) - 1 :].startswith("missing")
 
 
-def test_so_is_that_of_a_singular_test(workspace):
+def test_a_test_can_have_a_header(workspace):
+    assert statuses(workspace.test(select="headed")) == {"headed": "pass"}
+
+
+def test_a_database_error_is_placed_in_a_singular_test(workspace):
     result = only(workspace.test(select="singular"))
     assert (result["file"], result["line"], result["column"]) == ("tests/singular.sql", 2, 7)
 

@@ -4,12 +4,14 @@
 {% materialization test, default %}
   {%- set rows_sql = get_limit_subquery_sql(sql, config.get('limit')) -%}
   {%- set relations = [] -%}
+  {%- if config.get('sql_header') and flags.REQUIRE_SQL_HEADER_IN_TEST_CONFIGS -%}
+    {%- do run_query(config.get('sql_header')) -%}
+  {%- endif -%}
   {%- if should_store_failures() -%}
     {%- do relations.append(store_failing_rows(rows_sql)) -%}
     {%- set rows_sql = 'select * from ' ~ relations[0] -%}
   {%- endif -%}
   {%- call statement('main', fetch_result=true, auto_begin=false) -%}
-    {{ config.get('sql_header') or '' }}
     {{ get_test_sql(rows_sql, config.get('fail_calc'), config.get('warn_if'), config.get('error_if'), none) }}
   {%- endcall -%}
   {%- do return({'relations': relations}) -%}
