@@ -22,10 +22,11 @@ export function magnitude(column: Column, cell: Cell): number {
   return column.numeric ? Number(cell) : column.temporal ? Date.parse(cell) : NaN;
 }
 
-export function summarize(table: Table): ColumnSummary[] {
+/** Describe each column in the first `rows` rows. */
+export function summarize(table: Table, rows: number): ColumnSummary[] {
   const tallies = table.columns.map(() => new Map<Cell, number>());
-  for (const row of table.rows()) {
-    for (const [index, tally] of tallies.entries()) tally.set(row[index], (tally.get(row[index]) ?? 0) + 1);
+  for (const row of table.rows(0, rows - 1)) {
+    for (let at = 0; at < row.length; at++) tallies[at].set(row[at], (tallies[at].get(row[at]) ?? 0) + 1);
   }
   return table.columns.map((column, index) => {
     const nulls = tallies[index].get(null) ?? 0;

@@ -4,11 +4,16 @@ import { Value } from "./grid";
 import { summarize } from "./statistics";
 import type { Table } from "./table";
 
+// More would hold up the page for seconds.
+const MAX_CELLS = 1_000_000;
+
 /** A line of statistics for each column. */
 export function Summary({ table }: { table: Table }) {
-  const summaries = useMemo(() => summarize(table), [table]);
+  const rows = Math.min(table.length, Math.floor(MAX_CELLS / table.columns.length));
+  const summaries = useMemo(() => summarize(table, rows), [table]);
   return (
     <div class="scroll">
+      {rows < table.length && <p class="notice">This summary is of the first {figure(rows)} rows.</p>}
       <table class="summary" aria-label="Column summary">
         <thead>
           <tr>

@@ -72,7 +72,8 @@ export class Table {
     eachItem(this.text, this.starts[index], (from, to, column) => {
       const json = this.text.slice(from, to).trim();
       if (json === "null") cells.push(this.jsonNulls.has(`${index},${column}`) ? json : null);
-      else cells.push(json[0] === '"' && !this.isJson[column] ? JSON.parse(json) : json);
+      else if (json[0] !== '"' || this.isJson[column]) cells.push(json);
+      else cells.push(json.includes("\\") ? JSON.parse(json) : json.slice(1, -1));
     });
     return cells;
   }
