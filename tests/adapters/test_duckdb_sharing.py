@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import duckdb
 import pytest
 
+from rpc_server import Workspace
 from rpc_server.adapters.duckdb import containment
 from rpc_server.cancellation import Scope
 from rpc_server.errors import DatabaseError
@@ -172,3 +173,20 @@ def test_a_hooks_setting_holds_for_its_run_alone(adapter):
         hooks.execute("set integer_division = true; set timezone = 'Asia/Tokyo'")
         assert run(adapter, probe, Scope(part_of=task)).rows == [[3, False]]
         assert run(adapter, probe).rows == [[3.5, False]]
+
+
+def test_a_pre_hooks_attach_lasts_for_its_run(tmp_path):
+    hook = f"attach '{tmp_path}/side.duckdb' as side; create table side.t as select 5 as a"
+    files = {
+        "dbt_project.yml": "name: shop\nprofile: shop",
+        "profiles.yml": "shop: {target: dev, outputs: {dev: {type: duckdb, path: shop.duckdb}}}",
+        "models/first.sql": f"{{{{ config(pre_hook={{'sql': {hook!r}, 'transaction': false}}) }}}} from side.t",
+        "models/second.sql": "{{ config(materialized='table') }} from {{ ref('first') }}",
+    }
+    (tmp_path / "models").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    with Workspace.open(tmp_path) as workspace:
+        assert [each["status"] for each in workspace.run()["results"]] == ["success"] * 2
+        assert workspace.run_sql("from {{ ref('second') }}")["table"]["rows"] == [[5]]
+        assert workspace.run_sql("show databases")["table"]["rows"] == [["shop"]]
