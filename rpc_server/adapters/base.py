@@ -15,6 +15,7 @@ from rpc_server.adapters.memory import TaskMemory
 
 if TYPE_CHECKING:
     from rpc_server.adapters.dialect import Dialect
+    from rpc_server.adapters.external import ExternalFile
     from rpc_server.adapters.locations import Locations
     from rpc_server.adapters.session import Session
     from rpc_server.adapters.statements import Statements
@@ -86,6 +87,10 @@ class Adapter(ABC):
     def files_behind(self, relation: relation.Relation) -> list[str]:
         """The files, patterns or URLs that a relation from `source_relation` reads."""
         return []
+
+    def external_file(self, name: str, config: Mapping[str, Any], render: Callable[[str], str]) -> ExternalFile | None:
+        """The files of an `external` model, for a warehouse that has that materialization."""
+        return None
 
     def exists(self) -> bool:
         """False if connecting would create the database, which a mere look at the catalog should not do."""

@@ -13,3 +13,5 @@ class Locations(NamedTuple):
     code: tuple[Path, ...] = ()
     #: Files and folders that are never data, whatever their names.
     private: tuple[Path, ...] = ()
+    #: The paths of `external` models. A folder's ends in a slash.
+    written: tuple[str, ...] = ()

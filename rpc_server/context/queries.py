@@ -150,4 +150,5 @@ class Queries:
 
     def _output(self) -> Output:
         log = self._host.invocation.log
-        return Output(lambda text: log(logging.INFO, text), self._host.adapter.project_dir)
+        writes = self._host.session is not None and self._host.session.writes
+        return Output(lambda text: log(logging.INFO, text), self._host.adapter.project_dir if writes else None)

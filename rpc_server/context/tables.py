@@ -1,24 +1,32 @@
-"""Query results as templates know them from dbt: agate's tables, rows and columns, with agate's typing."""
+"""Query results as templates know them from dbt: agate's tables, rows and columns, with agate's typing.
+
+Reading rows and columns is all that most templates do, and needs no agate. Other methods are agate's own.
+"""
 
 from __future__ import annotations
 
 import json
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
 from functools import cached_property
-from itertools import islice
+from io import StringIO
 from typing import Any
 
 from rpc_server.adapters import QueryResult
-from rpc_server.context.table_output import Output, as_csv, as_grid
+from rpc_server.context.table_output import Output
 from rpc_server.errors import CompilationError
 
+#: The methods that agate itself runs. Those that give a table give one of ours.
+_BY_AGATE = frozenset(
+    {"aggregate", "bins", "compute", "denormalize", "distinct", "exclude", "find", "group_by", "homogenize", "join"}
+    | {"limit", "merge", "normalize", "order_by", "pivot", "where", "having"}
+)
+_PRINTING = frozenset({"print_bars", "print_html", "print_structure", "print_table"})
+#: These read or write any file that they are given.
 _UNSUPPORTED = frozenset(
-    {"aggregate", "bins", "compute", "denormalize", "find", "group_by", "homogenize", "join", "merge", "normalize"}
-    | {"pivot", "where", "print_bars", "print_html", "print_structure", "to_json"}
-    | {"bar_chart", "column_chart", "line_chart", "scatterplot"}
+    {"from_csv", "from_fixed", "from_json", "from_object", "bar_chart", "column_chart", "line_chart", "scatterplot"}
 )
 
 
@@ -110,10 +118,11 @@ class AgateTable:
         column_names: Iterable[str] = (),
         rows: Iterable[Sequence[Any]] = (),
         output: Output | None = None,
+        row_names: tuple[Any, ...] | None = None,
     ) -> None:
         self.column_names = tuple(column_names)
-        self.rows = MappedSequence(Row(row, self.column_names) for row in rows)
-        self.row_names = None
+        self.rows = MappedSequence((Row(row, self.column_names) for row in rows), row_names)
+        self.row_names = row_names
         self._output = output or Output()
 
     @classmethod
@@ -143,61 +152,88 @@ class AgateTable:
         return self.rows[key]
 
     def __getattr__(self, name: str) -> Any:
+        if name in _BY_AGATE:
+            return lambda *args, **kwargs: _through_agate(self._agate(), name, args, kwargs, self._output)
+        if name in _PRINTING:
+            return lambda *args, **kwargs: self._output.print(self._text(name, "output", args, kwargs).rstrip("\n"))
         if name in _UNSUPPORTED:
-            raise CompilationError(f"agate's Table.{name} is not supported. Do that step in the query.")
+            raise CompilationError(f"agate's Table.{name} is not supported.")
         raise AttributeError(name)
 
     def __str__(self) -> str:
-        types = [(column.name, column.data_type.kind) for column in self.columns]
-        return as_grid(AgateTable(("column", "data_type"), types), None, None, None, None) + "\n"
+        return self._text("print_structure", "output", (), {})
 
     def select(self, key: str | Sequence[str]) -> AgateTable:
-        names = _listed(key)
-        return AgateTable(names, ([row[name] for name in names] for row in self.rows), self._output)
+        names = [key] if isinstance(key, str | int) else key
+        return AgateTable(names, ([row[name] for name in names] for row in self.rows), self._output, self.row_names)
 
-    def exclude(self, key: str | Sequence[str]) -> AgateTable:
-        return self.select([name for name in self.column_names if name not in _listed(key)])
+    def rename(self, column_names: Any = None, *args: Any, **kwargs: Any) -> AgateTable:
+        """Packages rename the columns of every result, so that much is done without agate."""
+        if args or kwargs or not isinstance(column_names, list | tuple):
+            return _through_agate(self._agate(), "rename", (column_names, *args), kwargs, self._output)
+        return AgateTable(column_names, self.rows, self._output, self.row_names)
 
-    def rename(self, column_names: Sequence[str] | Mapping[str, str] | None = None) -> AgateTable:
-        if isinstance(column_names, Mapping):
-            column_names = [column_names.get(name, name) for name in self.column_names]
-        return AgateTable(self.column_names if column_names is None else column_names, self.rows, self._output)
+    def print_csv(self, **kwargs: Any) -> None:
+        self._output.print(self._text("to_csv", "path", (), kwargs).rstrip("\n"))
 
-    def limit(self, start_or_stop: int | None = None, stop: int | None = None, step: int | None = None) -> AgateTable:
-        bounds = (start_or_stop, stop, step) if stop or step else (start_or_stop,)
-        return self._with_rows(islice(self.rows, *bounds))
+    def print_json(self, **kwargs: Any) -> None:
+        self._output.print(self._text("to_json", "path", (), kwargs))
 
-    def order_by(self, key: str | Sequence[str], reverse: bool = False) -> AgateTable:
-        names = _listed(key)
-        return self._with_rows(sorted(self.rows, key=lambda row: [_nulls_last(row[n]) for n in names], reverse=reverse))
+    def to_csv(self, path: str, **kwargs: Any) -> None:
+        self._output.save("csv", path, self._text("to_csv", "path", (), kwargs))
 
-    def distinct(self, key: str | Sequence[str] | None = None) -> AgateTable:
-        names = self.column_names if key is None else _listed(key)
-        first: dict[tuple[Any, ...], Row] = {}
-        for row in self.rows:
-            first.setdefault(tuple(row[name] for name in names), row)
-        return self._with_rows(first.values())
+    def to_json(self, path: str, **kwargs: Any) -> None:
+        self._output.save("json", path, self._text("to_json", "path", (), kwargs))
 
-    def print_table(
-        self,
-        max_rows: int | None = 20,
-        max_columns: int | None = 6,
-        max_column_width: int | None = 20,
-        max_precision: int | None = 3,
-    ) -> None:
-        self._output.print(as_grid(self, max_rows, max_columns, max_column_width, max_precision))
+    def _agate(self) -> Any:
+        from rpc_server.context import agate_bridge
 
-    def print_csv(self, delimiter: str = ",") -> None:
-        self._output.print(as_csv(self, delimiter).rstrip("\n"))
+        kinds = (each.kind for each in self.column_types)
+        return agate_bridge.table(self.column_names, kinds, self.rows, self.row_names)
 
-    def print_json(self, indent: int | None = None) -> None:
-        self._output.print(json.dumps([row.dict() for row in self.rows], indent=indent, default=_jsonable))
+    def _text(self, method: str, file_param: str, args: Sequence[Any], kwargs: dict[str, Any]) -> str:
+        """Return what a method of agate's writes to the file that it is given."""
+        _through_agate(self._agate(), method, args, {**kwargs, file_param: (text := StringIO())}, self._output)
+        return text.getvalue()
 
-    def to_csv(self, path: str, delimiter: str = ",") -> None:
-        self._output.write_csv(path, as_csv(self, delimiter))
 
-    def _with_rows(self, rows: Iterable[Row]) -> AgateTable:
-        return AgateTable(self.column_names, rows, self._output)
+class TableSet(MappedSequence):
+    """The tables that `group_by` gives, by their keys."""
+
+    __slots__ = ("_agate", "_output", "key_name")
+
+    def __init__(self, tables: Any, output: Output) -> None:
+        super().__init__((_from_agate(table, output) for table in tables), tuple(tables.keys()))
+        self._agate, self._output, self.key_name = tables, output, tables.key_name
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _BY_AGATE or name == "select":
+            return lambda *args, **kwargs: _through_agate(self._agate, name, args, kwargs, self._output)
+        raise AttributeError(name)
+
+
+def _through_agate(subject: Any, method: str, args: Sequence[Any], kwargs: dict[str, Any], output: Output) -> Any:
+    """Call a method of agate's. A template never holds agate's own tables, which can read and write files."""
+    from rpc_server.context import agate_bridge
+
+    given = {key: _to_agate(value) for key, value in kwargs.items()}
+    return _from_agate(agate_bridge.call(subject, method, _to_agate(args), given), output)
+
+
+def _to_agate(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return type(value)(map(_to_agate, value))
+    return value._agate() if isinstance(value, AgateTable) else value
+
+
+def _from_agate(value: Any, output: Output) -> Any:
+    from rpc_server.context import agate_bridge
+
+    if isinstance(value, agate_bridge.Table):
+        return AgateTable(value.column_names, value.rows, output, value.row_names)
+    if isinstance(value, agate_bridge.Row):
+        return Row(value.values(), value.keys())
+    return TableSet(value, output) if isinstance(value, agate_bridge.TableSet) else value
 
 
 _KINDS: tuple[tuple[str, set[type]], ...] = (
@@ -229,10 +265,6 @@ def _jsonable(value: Any) -> Any:
     if isinstance(value, Decimal):
         return float(value)
     return value.isoformat() if isinstance(value, date | time) else str(value)
-
-
-def _listed(key: str | Sequence[str]) -> Sequence[str]:
-    return [key] if isinstance(key, str | int) else key
 
 
 def _nulls_last(value: Any) -> tuple[bool, Any]:

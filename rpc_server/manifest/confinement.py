@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from rpc_server.adapters.locations import Locations
 from rpc_server.cancellation import Scope
 from rpc_server.config.options import PROFILES_FILE
+from rpc_server.config.rendering import ConfigRenderer
 from rpc_server.context.names import env_key
 from rpc_server.errors import Error
 from rpc_server.manifest.project import Project
@@ -40,7 +42,7 @@ def locations(project: Project) -> Locations:
     folders += [config.packages_path, root.root / "databases"]
     folders += [package.root for package in config.packages.values() if package is not root]
     private = (*config.files, config.target_path, root.root / "logs", *_key_files(project))
-    return Locations(tuple(sorted(set(_declared(project)))), tuple(folders), private)
+    return Locations(tuple(sorted(set(_declared(project)))), tuple(folders), private, tuple(_written(project)))
 
 
 def _declared(project: Project) -> Iterator[str]:
@@ -53,6 +55,16 @@ def _declared(project: Project) -> Iterator[str]:
             if database.driver == "file":
                 with suppress(Error), access.driver(database, "Could not find the source") as driver:
                     yield str(driver.source.path())
+
+
+def _written(project: Project) -> Iterator[str]:
+    config = project.config
+    render = ConfigRenderer(project.engine, config.vars_for(config.root.name), config.env_var, config.target).value
+    for node in project.manifest.nodes.values():
+        if node.materialized == "external":
+            with suppress(Error):  # Its build reports that.
+                file = project.adapter.external_file(node.alias, node.config, partial(render, native=False))
+                yield from file.paths() if file else ()
 
 
 def _key_files(project: Project) -> Iterator[Path]:

@@ -67,10 +67,8 @@ def test_the_quick_encoding_equals_the_general_one(adapter):
     odd = """1.10 as a, 0.5::decimal(1, 1) as b, 1.1::float as c, 'nan'::float as d, '-inf'::double as e,
         'NaN 12000- infinity' as f, 'infinity'::date as g, '-infinity'::timestamptz as h, date '12000-01-01' as i,
         timestamptz '0044-03-15 (BC) 01:02:03.5+00' as j, 9999999999999.99 as k, 99999999999999.99 as l"""
-    run(
-        adapter,
-        f"create table t as select *, {odd} from (select * exclude (empty_struct, tuple) from test_all_types())",
-    )
+    storable = "select columns(c -> c not in ('empty_struct', 'tuple')) from test_all_types()"
+    run(adapter, f"create table t as select *, {odd} from ({storable})")
     with adapter.session(Scope(), writes=True) as session, session.driver() as connection:
         table = connection.table("t")
         flat = [f'"{name}"' for name, dtype in zip(table.columns, table.types, strict=True) if flat_expression([dtype])]

@@ -15,7 +15,7 @@ from tests.adapters.bed import adapter_for, run, value
 from tests.support.server import until
 
 ADD_COLUMN = "import duckdb, sys; duckdb.connect(sys.argv[1]).execute('alter table t add column b int')"
-ONLY_2 = pytest.mark.skipif(duckdb.__version__ < "2", reason="Only DuckDB 2 writes such files.")
+ONLY_2 = pytest.mark.skipif(duckdb.__version__ < "2", reason="It needs DuckDB 2.")
 
 
 def duckdb_for(folder, **output):
@@ -85,6 +85,15 @@ def test_profiles_that_differ_in_schema_use_the_file_at_once(adapter, tmp_path):
         assert value(other, "1") == 1
 
 
+def test_an_editor_leaves_the_file_free(adapter, tmp_path):
+    run(adapter, "create table t (a int)")
+    adapter.close()
+    with adapter.browsing_session(Scope()) as typing:
+        assert typing.list_schemas() == ["main"]
+    assert adapter._database._root is None
+
+
+@ONLY_2
 def test_an_editor_takes_no_lock_and_sees_changes(adapter, tmp_path):
     def names(session):
         return [column.name for column in session.get_columns(adapter.Relation.create("shop", "main", "t"))]

@@ -126,7 +126,9 @@ def test_duckdbs_own_merge_options(on_duckdb):
 @pytest.mark.parametrize(
     ("config", "message"),
     [
-        ("materialized='external'", "materialization 'external' is not supported"),
+        ("materialized='table_function'", "materialization 'table_function' is not supported"),
+        ("materialized='external', plugin='glue'", "`plugin` needs a dbt-duckdb plugin"),
+        ("materialized='external', format='xml'", "Invalid format: xml"),
         ("materialized='materialized_view'", "materialization 'materialized_view' is not supported"),
         ("materialized='incremental', incremental_strategy='insert_overwrite'", "strategy 'insert_overwrite'"),
         ("materialized='incremental', merge_clauses={'a': 1}", "`merge_clauses` is not supported"),

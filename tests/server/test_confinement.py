@@ -44,6 +44,9 @@ spec: {url: "file:../drop"}
 """,
     "shop/models/regional.sql": "select '{{ env_var('REG' ~ 'ION') }}' as a, {{ env_var('API_TOKEN') | length }} as b",
     "shop/models/dropped.sql": "select * from {{ source('drop', 'orders') }}",
+    "shop/models/exported.sql": "{{ config(materialized='external') }} select 1 as a",
+    "shop/models/split.sql": """{{ config(materialized='external', options={'partition_by': 'a', 'overwrite': true}) }}
+        select 1 as a, 2 as b""",
     "shop/macros/read.sql": """{% macro read(name) %}{{ env_var(name) }}{% endmacro %}
         {% macro uncalled() %}{{ env_var("IN_MACRO") }}{% endmacro %}""",
     "declared/far_1.csv": "a\n4\n",
@@ -95,7 +98,8 @@ def test_data_and_declared_sources_are_read(shared, folder, source, expected):
 
 
 def test_the_project_builds(shared):
-    assert {each["status"] for each in shared.build()["results"]} == {"success"}
+    for _ in range(2):
+        assert {each["message"] for each in shared.build()["results"] if each["status"] != "success"} == set()
     assert rows(shared, "from {{ ref('regional') }}, {{ ref('seeded') }}, {{ ref('dropped') }}") == [["eu", 10, 3, 5]]
 
 

@@ -12,9 +12,10 @@ from rpc_server.adapters.duckdb.database import DuckDBDatabase, database_for
 from rpc_server.adapters.duckdb.dialect import DUCKDB
 from rpc_server.adapters.duckdb.profile import DuckDBProfile, locate
 from rpc_server.adapters.duckdb.relation import DuckDBColumn, DuckDBRelation, external_location, named_files
-from rpc_server.adapters.duckdb.session import DuckDBSession
+from rpc_server.adapters.duckdb.session import BriefSession, DuckDBSession
 
 if TYPE_CHECKING:
+    from rpc_server.adapters.external import ExternalFile
     from rpc_server.adapters.locations import Locations
     from rpc_server.adapters.relation import Relation as AnyRelation
     from rpc_server.adapters.session import Session
@@ -50,9 +51,13 @@ class DuckDBAdapter(Adapter):
         return DuckDBSession(self, scope, self._database, writes=writes)
 
     def browsing_session(self, scope: Scope) -> DuckDBSession:
-        # On Windows, any open handle keeps a writer out.
-        if self._profile.in_memory or os.name != "posix":
+        import duckdb
+
+        if self._profile.in_memory:
             return self.session(scope)
+        # DuckDB 1.x cannot attach from another file system, and on Windows any open handle keeps a writer out.
+        if duckdb.__version__.startswith("1.") or os.name != "posix":
+            return BriefSession(self, scope, self._database)
         if self._unlocked is None:
             from rpc_server.adapters.duckdb.unlocked import UnlockedDatabase
 
@@ -74,6 +79,11 @@ class DuckDBAdapter(Adapter):
     def files_behind(self, relation: AnyRelation) -> list[str]:
         return named_files(relation.external or "") if isinstance(relation, DuckDBRelation) else []
 
+    def external_file(self, name: str, config: Mapping[str, Any], render: Callable[[str], str]) -> ExternalFile:
+        from rpc_server.adapters.duckdb.external import DuckDBExternalFile
+
+        return DuckDBExternalFile(name, config, render, self._profile.external_root, self.project_dir)
+
     def exists(self) -> bool:
         path = locate(self._profile.path, self.project_dir)
         return not Path(path).is_absolute() or Path(path).exists()
@@ -85,6 +95,9 @@ class DuckDBAdapter(Adapter):
     def template_members(self, session: Callable[[], Session | None]) -> Mapping[str, Any]:
         return {
             "external_root": lambda: self._profile.external_root,
+            "external_view": lambda name, config, render, columns=(), has_placeholder=False: self.external_file(
+                name, config, render
+            ).view(columns, has_placeholder),
             "disable_transactions": lambda: self._profile.disable_transactions,
             "escape_sql_string": lambda value: str(value).replace("'", "''"),
             "get_binding_char": lambda: "?",

@@ -53,7 +53,7 @@ class Confinement:
         import duckdb
 
         allowed = _AllowList(self._project_dir, self.locations)
-        if any(map(_URL.match, self.locations.declared)):
+        if any(map(_URL.match, (*self.locations.declared, *self.locations.written))):
             with suppress(duckdb.Error):  # No extension loads after this. If it is missing, the query says so.
                 root.load_extension("httpfs")
         self._withhold_credentials(root)
@@ -96,6 +96,12 @@ class _AllowList:
         self._scan(self._project_dir, declared=False)
         for location in locations.declared:
             self._declare(location)
+        for location in locations.written:
+            if not location.endswith("/"):
+                self._declare(location)
+            elif self._holds_nothing_private(location):
+                self.folders.add(location)
+                self.files.add(location.rstrip("/"))
         for paths in (self.files, self.folders):
             paths.update(list(self._as_relative(paths)))
 
@@ -141,6 +147,10 @@ class _AllowList:
             target = os.path.basename(os.path.realpath(entry.path))
             return declared and bool(_DATA.fullmatch(target)) and self._is_public(entry.path)
         return entry.is_file() and entry.path not in self._private and not _KEY_FILE.fullmatch(entry.name)
+
+    def _holds_nothing_private(self, folder: str) -> bool:
+        real = os.path.realpath(folder) + os.sep
+        return not real.startswith(self._code) and not any(each.startswith(real) for each in self._private)
 
     def _is_public(self, path: str) -> bool:
         real = os.path.realpath(path)

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from rpc_server.cancellation import Scope
 
 _LOAD_BATCH_ROWS = 20_000
+_INSERT_ROWS = 500
 _READS_FILES = "select current_setting('enable_external_access') and current_setting('disabled_filesystems') = ''"
 _STRICT_CSV = "format csv, auto_detect false, header false, quote '\"', escape '\"', parallel false"
 #: DuckDB's memory grows with the file that one `copy` reads, so it gets many small ones.
@@ -166,11 +167,19 @@ class DuckDBSession(ScriptSession):
     def load_rows(self, relation: Relation, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
         count, remaining = 0, iter(rows)
         with self.driver() as connection:
-            appender = connection.appender(relation.render(), columns=list(columns))
-            while batch := list(islice(remaining, _LOAD_BATCH_ROWS)):
+            # DuckDB 1.x has no appender, and takes the rows as the parameters of an insert.
+            appender = (
+                connection.appender(str(relation), columns=list(columns)) if hasattr(connection, "appender") else None
+            )
+            insert = f"insert into {relation} ({', '.join(map(self.adapter.quote, columns))}) values "
+            row = f"({', '.join('?' * len(columns))}),"
+            while batch := list(islice(remaining, _LOAD_BATCH_ROWS if appender is not None else _INSERT_ROWS)):
                 self.scope.check()
-                appender.append_rows(batch)
-                appender.flush()
+                if appender is not None:
+                    appender.append_rows(batch)
+                    appender.flush()
+                else:
+                    connection.execute(insert + row * len(batch), [value for each in batch for value in each])
                 count += len(batch)
         return count
 
@@ -278,6 +287,14 @@ class DuckDBSession(ScriptSession):
     def _ask(self, sql: str) -> list[Any]:
         with self._guard() as connection:
             return connection.execute(sql).fetchall()
+
+
+class BriefSession(DuckDBSession):
+    """Gives the file's lock back as soon as it ends."""
+
+    def _release(self) -> None:
+        super()._release()
+        self._database.close()
 
 
 def _fill(path: Path, pieces: Iterator[bytes]) -> bool:

@@ -34,6 +34,7 @@ class DuckDBStatements(Statements):
     # A table with an index cannot be renamed.
     swaps_by_backup = False
     has_grants = False
+    materializations = (*Statements.materializations, "external")
     languages = ("sql", "python")
     function_kinds = (("scalar", "sql"),)
     refused_configs = ("merge_clauses", "merge_returning_columns")

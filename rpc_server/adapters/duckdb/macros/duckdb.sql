@@ -71,13 +71,23 @@
     {{ return(dbt.default__get_columns_in_relation(relation)) }}
 {% endmacro %}
 
-{# A common start-up hook. It has work only if a selected node reads an `external` model that is not selected. #}
+{# A common start-up hook. It makes the view of each `external` model that a selected node reads and this run does not build. #}
 {% macro register_upstream_external_models() %}
+    {%- set done = [] %}
     {%- for key in selected_resources if execute and key in graph.nodes %}
-        {%- for parent in graph.nodes[key].depends_on.nodes if parent in graph.nodes %}
-            {%- if graph.nodes[parent].config.materialized == 'external' and parent not in selected_resources %}
-                {%- do exceptions.warn(parent ~ " is external, which is not supported: its view must exist already.") %}
+        {%- for id in graph.nodes[key].depends_on.nodes if id in graph.nodes and id not in selected_resources and id not in done %}
+            {%- set parent = graph.nodes[id] %}
+            {%- if parent.config.materialized == 'external' %}
+                {%- do done.append(id) %}
+                {%- set relation = api.Relation.create(parent.database, parent.schema, parent.alias) %}
+                {%- set first = run_query(adapter.external_view(parent.alias, parent.config, render) ~ ' limit 2') %}
+                {#- A model with no rows was written as one row of nulls. #}
+                {%- set is_empty = first | length == 1 and first[0] | reject('none') | list | length == 0 %}
+                {%- set view = adapter.external_view(parent.alias, parent.config, render, first.column_names, is_empty) %}
+                {%- do run_query('create schema if not exists ' ~ relation.without_identifier()) %}
+                {%- do run_query('create or replace view ' ~ relation ~ ' as ' ~ view) %}
             {%- endif %}
         {%- endfor %}
     {%- endfor %}
+    {%- if done %}{% do adapter.commit() %}{% endif %}
 {%- endmacro %}

@@ -16,6 +16,14 @@ order by 1
 {{ table.rows[0].get('absent', 5) }} {{ 2 in table.columns[0] }} {{ table.rows | map(attribute='whole') | list }} {{ table.rows[0][1:3] }}
 {{ table.rename(column_names=table.column_names | map('upper') | list).column_names }} {{ table.select(['flag']).rows[0].values() }}
 {{ table.order_by('whole', reverse=true).limit(1).exclude(['list']).rows[0].values() | length }}
+{% set small = table.select(['whole', 'digits', 'fraction', 'flag']) %}
+{% for result in [small.pivot('flag'), small.pivot('flag', 'digits'), small.join(small, 'whole'), small.merge([small, small]),
+    small.distinct('flag'), small.normalize('whole', ['digits']), small.denormalize('digits', 'flag', 'fraction'),
+    small.bins('fraction', 2, 0, 4), small.homogenize('whole', [1, 2, 3]), small.group_by('digits').merge(),
+    small.group_by('digits')['007'], small.rename({'flag': 'Is On'}, slug_columns=true), small.where(dict)] %}
+{{ result.column_names }} {% for row in result %}{{ row.values() | join('|') }} {% endfor %}
+{% endfor %}
+{{ small.group_by('digits').keys() }} {{ small.find(dict).digits }} {{ small }}
 {{ kept.data }} {{ kept['table'].columns[1].values() }} {{ kept.response }} {{ kept.response.code }} {{ load_result('absent') }}
 {{ run_query('select 1 as a where false').columns[0].values() }} {{ get_columns_in_query('select 1 as a, 2 as b') }}
 {% set existing = adapter.get_relation(target.database, target.schema, 'existing') %}

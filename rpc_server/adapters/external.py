@@ -1,0 +1,31 @@
+"""A model that is kept in files, with a view over them in the warehouse."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+
+class ExternalFile(ABC):
+    """The file, or the folder of files, of one `external` model."""
+
+    @property
+    @abstractmethod
+    def keeps_columns_when_empty(self) -> bool:
+        """If not, a model with no rows is written as one row of nulls, which its view leaves out."""
+
+    @abstractmethod
+    def paths(self) -> list[str]:
+        """Return the paths that a build writes. A folder's ends in a slash."""
+
+    @abstractmethod
+    def prepare(self) -> None:
+        """Make the place ready for `write`."""
+
+    @abstractmethod
+    def write(self, query: str) -> str:
+        """Return the statement that writes a query's rows."""
+
+    @abstractmethod
+    def view(self, columns: Sequence[str], has_placeholder: bool) -> str:
+        """Return the query that reads the rows back."""
