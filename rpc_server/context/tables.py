@@ -67,7 +67,7 @@ class MappedSequence(Sequence[Any]):
 
     def __repr__(self) -> str:
         shown = [*map(repr, self._values[:5]), *(["..."] if len(self) > 5 else [])]
-        return f"<agate.{type(self).__name__}: ({', '.join(shown)})>"
+        return f"<agate.{type(self).__name__.replace('TableColumn', 'Column')}: ({', '.join(shown)})>"
 
     def keys(self) -> tuple[str, ...] | None:
         return self._keys

@@ -84,7 +84,7 @@ class Workspace:
         except Error:
             raise
         except ImportError as error:
-            raise ConfigError(f"Databricks needs `pip install 'rpc-server[databricks]'`: {error}.") from None
+            raise ConfigError(f"Databricks needs rpc-server's `databricks` extra: {error}.") from None
         except Exception as error:
             reason = self._secrets.mask(explain(error).message)
             raise DatabaseError(f"Could not connect to {self.profile.host}. {reason}") from None
