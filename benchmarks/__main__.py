@@ -7,12 +7,12 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks import building, frames, interactive, methods, outside_join
+from benchmarks import building, duckdb_preview, frames, interactive, methods, outside_join
 from benchmarks.report import HEADER
 from benchmarks.servers import CoreInterface, DbtRpc
 from tests.support.postgres import Cluster
 
-PARTS = ("small", "large", "huge", "build", "seed", "join", "frames", "methods")
+PARTS = ("small", "large", "huge", "build", "seed", "join", "duckdb", "frames", "methods")
 MODELS = {"small": 20, "large": 2_000, "huge": 20_000}
 
 
@@ -38,6 +38,8 @@ def _run(part: str, folder: Path, cluster: Cluster, no_peers: bool) -> None:
     if part in MODELS:
         project = interactive.prepared(folder, MODELS[part], cluster.create_database())
         interactive.beside_peers(project, MODELS[part], () if no_peers or part == "huge" else (CoreInterface, DbtRpc))
+    elif part == "duckdb":
+        duckdb_preview.report(folder)
     elif part == "join":
         outside_join.report(folder, cluster)
     elif part == "frames":

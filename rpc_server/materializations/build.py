@@ -15,6 +15,7 @@ from rpc_server.errors import CompilationError, Error, suggest
 from rpc_server.materializations.lifecycles import (
     clone,
     custom,
+    external,
     function,
     incremental,
     seed,
@@ -40,6 +41,7 @@ LIFECYCLES: Mapping[str, Callable[[Job], None]] = {
     "table": table.build,
     "view": view.build,
     "incremental": incremental.build,
+    "external": external.build,
     "snapshot": snapshot.build,
     "clone": clone.build,
     **dict.fromkeys(SELF_REFRESHING, self_refreshing.build),
@@ -102,7 +104,7 @@ def _build_built_in(job: Job, name: str) -> None:
             + suggest(name, available)
         )
     language = job.node.language
-    if language != "sql" and (language not in job.statements.languages or name not in ("table", "incremental")):
+    if language != "sql" and (language not in job.statements.languages or name not in ("table", "incremental", "external")):
         raise CompilationError(f"A {language} model cannot be materialized as {name} on {adapter.type}.")
     if (limit := adapter.dialect.max_identifier_length) and len(job.node.alias.encode()) > limit:
         raise CompilationError(

@@ -75,7 +75,7 @@ def _kind(connection: Connection, sql: str, for_json: bool) -> str:
     """DuckDB's type for the statement, or "CALL" for any other that has rows of its own to return."""
     word = DUCKDB.first_word(sql)
     # Parsing holds the GIL, so a build's usual statements are spared it.
-    if word in _WITHOUT_ROWS or (word == "select" and not for_json):
+    if word in _WITHOUT_ROWS or (word == "select" and not (for_json and "pivot" in sql.lower())):
         return word.upper()
     try:
         kind = connection.extract_statements(sql)[-1].type.name

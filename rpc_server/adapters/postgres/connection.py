@@ -71,7 +71,7 @@ class PostgresConnection:
         try:
             import psycopg
         except ImportError:
-            raise ConfigError("PostgreSQL needs a driver: pip install 'rpc-server[postgres]'") from None
+            raise ConfigError("PostgreSQL needs rpc-server's `postgres` extra: pip install 'psycopg[binary]'") from None
         attempt = 0
         while True:
             try:
