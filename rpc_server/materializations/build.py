@@ -104,7 +104,9 @@ def _build_built_in(job: Job, name: str) -> None:
             + suggest(name, available)
         )
     language = job.node.language
-    if language != "sql" and (language not in job.statements.languages or name not in ("table", "incremental", "external")):
+    if language != "sql" and (
+        language not in job.statements.languages or name not in ("table", "incremental", "external")
+    ):
         raise CompilationError(f"A {language} model cannot be materialized as {name} on {adapter.type}.")
     if (limit := adapter.dialect.max_identifier_length) and len(job.node.alias.encode()) > limit:
         raise CompilationError(
