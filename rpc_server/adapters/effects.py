@@ -126,15 +126,15 @@ class EffectRules:
             if not created["temporary"] and names(*created.span("name"))[:-1] != (self.temporary_schema,):
                 return None
             # Without a schema of their own, `if not exists` may find a lasting table and leave it to have the name.
-            if created["name"] != "identifier" and (self.temporary_schema or not created["if_missing"]):
-                known[name_of(created)] = created["kind"]
+            is_sure = created["name"] != "identifier" and (self.temporary_schema or not created["if_missing"])
+            known[name_of(created)] = created["kind"] if is_sure else "unknown"
             return Effect.TEMPORARY_OBJECT
         if reads and self.temporary_schema and (created := SELECT_INTO_TEMPORARY.search(code)) and is_all(created):
             known[name_of(created)] = "table"
             return Effect.TEMPORARY_OBJECT
         if (changed := _OBJECT.match(code, start)) and (kind := known.get(name := name_of(changed))):
             rest = _OWN_COLUMNS if changed["alter"] else _NOTHING_MORE
-            fits = kind == (changed["kind"] or "table") or code.startswith("comment", start)
+            fits = kind == (changed["kind"] or "table") or (kind == "view" and code.startswith("comment", start))
             if not fits or not (changed["index"] or rest.match(code, changed.end())):
                 return None
             if changed["drop"]:

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import re
-import threading
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager
 from typing import ClassVar
 
 from rpc_server.adapters.effects import Effect
 from rpc_server.adapters.results import RowStream
 from rpc_server.adapters.session import Session
 from rpc_server.adapters.sqltext import Statement
-from rpc_server.cancellation import Scope
 
 #: These change no data, so there is nothing in them to roll back.
 _UPKEEP_WORDS = frozenset({"vacuum", "checkpoint", "force"})
@@ -58,21 +55,3 @@ class ScriptSession(Session):
         """A statement that would outlast a promised rollback stays in the transaction, for the database to refuse."""
         allowed = self._will_commit is not False or word in _UPKEEP_WORDS
         return allowed and self.standalone.match(self.adapter.dialect.code_only(statement.text).lstrip()) is not None
-
-
-@contextmanager
-def interruptible(scope: Scope, interrupt: Callable[[], object]) -> Iterator[None]:
-    """Interrupt until the block ends, once the scope is cancelled: one that comes before the query starts is lost."""
-    done = threading.Event()
-
-    def insist() -> None:
-        with suppress(Exception):  # The connection may be closed by now.
-            while not done.is_set():
-                interrupt()
-                done.wait(0.02)
-
-    try:
-        with scope.on_cancel(lambda: threading.Thread(target=insist, daemon=True).start()):
-            yield
-    finally:
-        done.set()

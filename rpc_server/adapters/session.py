@@ -8,19 +8,18 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, ClassVar, Final, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Final, NamedTuple, Protocol, Self
 
 from rpc_server.adapters.column import Column
 from rpc_server.adapters.effects import Effect, Temporaries
 from rpc_server.adapters.encoding import encode_rows, gather_rows, join_rows, json_nulls
 from rpc_server.adapters.relation import Relation
 from rpc_server.adapters.results import Batch, CatalogTable, JsonTable, QueryResult, RowStream, unique_names
-from rpc_server.adapters.sqltext import Statement
-from rpc_server.errors import DatabaseError, WriteRefused
+from rpc_server.adapters.sqltext import Statement, excerpt
+from rpc_server.errors import DatabaseError, Error, WriteRefused
 
 if TYPE_CHECKING:
-    from rpc_server.adapters.base import Adapter
-    from rpc_server.adapters.transfer import Outside
+    from rpc_server.adapters.core import AdapterCore
     from rpc_server.cancellation import Scope
 
 
@@ -52,6 +51,22 @@ _NOTHING_TO_ROLL_BACK = (
 )
 
 
+class Outside(Protocol):
+    """What a session asks before it uses a name that may stand for an outside table."""
+
+    def prepare(self, sql: str, limit: int | None = None) -> str:
+        """Make the outside tables in `sql` readable, and give the SQL to run."""
+
+    def reveal(self, identifier: str) -> bool:
+        """Whether this names an outside table that exists. If so, the session can describe it afterwards."""
+
+    def close(self) -> None: ...
+
+
+class NotAskedFor(Error):
+    """A query would have run up a bill, and nobody had asked for it."""
+
+
 class Session(ABC):
     """For one thread at a time. It connects on first use, and leaves nothing behind for the next session.
 
@@ -64,10 +79,12 @@ class Session(ABC):
     #: Whether `_send` has the engine refuse writes too, when `writes` is false.
     enforces_read_only: ClassVar[bool] = False
 
-    def __init__(self, adapter: Adapter, scope: Scope, *, writes: bool = False) -> None:
+    def __init__(self, adapter: AdapterCore, scope: Scope, *, writes: bool = False) -> None:
         self.adapter = adapter
         self.scope = scope
         self.writes: Final = writes
+        #: True for work that nobody asked for, such as the compile after a save. See `AdapterCore.bills_queries`.
+        self.unprompted = False
         #: The statements of templates that were not run, because they write.
         self.left_out: list[str] = []
         #: True from `begin` to `commit` or `rollback`. The database is told only when there is a statement to run.
@@ -117,6 +134,10 @@ class Session(ABC):
             self._count(statement, stream)
         with self._send(statements[-1], limit, for_json) as stream:
             yield stream
+
+    def _is_free(self, statement: Statement) -> bool:
+        """Whether the statement scans no table and wakes no warehouse. Asked only under `bills_queries`."""
+        return False
 
     def _encode(self, stream: RowStream, batch: Batch) -> bytes:
         """A batch as JSON arrays joined by commas. This is right for any values; knowing the types is quicker."""
@@ -237,6 +258,10 @@ class Session(ABC):
         dialect, temporaries = self.adapter.dialect, dict(self._temporaries)
         script = [each._replace(effect=dialect.effect(each.text, temporaries)) for each in dialect.split(sql)]
         self._refuse_writes(script)
+        if self.unprompted and self.adapter.bills_queries:
+            for statement in script:
+                if statement.effect not in _CONTROLS and not self._is_free(statement):
+                    raise NotAskedFor(f"This query waits until it is asked for: {excerpt(statement.text)}")
         for statement in script:
             self.has_state |= statement.effect in _LEAVES_STATE
             if statement.effect in (Effect.BEGIN, Effect.END):
@@ -268,7 +293,9 @@ class Session(ABC):
             if statement.effect is Effect.WRITE and not self.writes:
                 raise statement.refusal()
             if statement.effect is Effect.WRITE:
-                raise statement.refusal("The warehouse could not roll it back. Send it with `commit: true`.")
+                raise statement.refusal(
+                    "The warehouse has no transactions to undo it with. Send it with `commit: true`."
+                )
             if statement.effect is Effect.UNKNOWN and not self.enforces_read_only:
                 start = len(statement.text) - len(self.adapter.dialect.code_only(statement.text).lstrip())
                 raise statement.error("This is not the start of a statement that only reads, so it was not run.", start)
@@ -307,7 +334,8 @@ class Session(ABC):
             self._finish(commit=True)
 
     def rollback(self) -> None:
-        self._temporaries = {}
+        if self.adapter.supports_transactions:
+            self._temporaries = {}
         self._finish(commit=False)
 
     def reset(self) -> None:

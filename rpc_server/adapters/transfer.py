@@ -11,7 +11,7 @@ from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from msgspec import Struct
 
@@ -70,18 +70,6 @@ class Feed(Struct):
         for stream in (self.rows, self.csv):
             if isinstance(stream, Generator):
                 stream.close()
-
-
-class Outside(Protocol):
-    """What a session asks before it uses a name that may stand for an outside table."""
-
-    def prepare(self, sql: str, limit: int | None = None) -> str:
-        """Make the outside tables in `sql` readable, and give the SQL to run."""
-
-    def reveal(self, identifier: str) -> bool:
-        """Whether this names an outside table that exists. If so, the session can describe it afterwards."""
-
-    def close(self) -> None: ...
 
 
 class Transfer:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from rpc_server.cancellation import Scope
@@ -66,3 +67,21 @@ def growing(first: float, longest: float) -> Iterator[float]:
     while True:
         yield min(first, longest)
         first = min(first * 1.5, longest)
+
+
+@contextmanager
+def interruptible(scope: Scope, interrupt: Callable[[], object], every: float = 0.02) -> Iterator[None]:
+    """Interrupt until the block ends, once the scope is cancelled: one that comes before the query starts is lost."""
+    done = threading.Event()
+
+    def insist() -> None:
+        with suppress(Exception):  # The connection may be closed by now.
+            while not done.is_set():
+                interrupt()
+                done.wait(every)
+
+    try:
+        with scope.on_cancel(lambda: threading.Thread(target=insist, daemon=True).start()):
+            yield
+    finally:
+        done.set()

@@ -32,6 +32,7 @@ class DatabricksAdapter(Adapter):
     Column = DatabricksColumn
 
     supports_transactions = False
+    bills_queries = True
     behavior_flags: ClassVar[Mapping[str, bool]] = {
         "use_materialization_v2": False,
         "use_replace_on_for_insert_overwrite": True,

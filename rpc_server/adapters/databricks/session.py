@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.databricks import inserts
 from rpc_server.adapters.databricks.connection import DatabricksConnection, SessionExpired
-from rpc_server.adapters.databricks.dialect import StatementEffect
+from rpc_server.adapters.databricks.dialect import DATABRICKS, StatementEffect
 from rpc_server.adapters.databricks.metadata import Metadata
 from rpc_server.adapters.databricks.profile import read_query_tags
 from rpc_server.adapters.databricks.relation import DatabricksRelation, fold
@@ -21,11 +22,14 @@ from rpc_server.adapters.session import Session
 from rpc_server.adapters.sqltext import Statement
 
 if TYPE_CHECKING:
-    from rpc_server.adapters.base import Adapter
     from rpc_server.adapters.column import Column
+    from rpc_server.adapters.core import AdapterCore
     from rpc_server.adapters.databricks.workspace import Workspace
     from rpc_server.adapters.relation import Relation
     from rpc_server.cancellation import Scope
+
+#: No warehouse stops sooner than this after a statement.
+AWAKE_SECONDS = 60
 
 _FIELD_NAME_OR_WORD = re.compile(r"(`[^`]*`|\w+):|\w+")
 
@@ -33,7 +37,7 @@ _FIELD_NAME_OR_WORD = re.compile(r"(`[^`]*`|\w+):|\w+")
 class DatabricksSession(Session):
     """A connection that was given any state of its own, such as a setting or a temporary view, is not used again."""
 
-    def __init__(self, adapter: Adapter, scope: Scope, workspace: Workspace, *, writes: bool = False) -> None:
+    def __init__(self, adapter: AdapterCore, scope: Scope, workspace: Workspace, *, writes: bool = False) -> None:
         super().__init__(adapter, scope, writes=writes)
         self.workspace = workspace
         self._compute: str | None = None
@@ -77,10 +81,17 @@ class DatabricksSession(Session):
     def _send(self, statement: Statement, limit: int | None, for_json: bool) -> Iterator[RowStream]:
         command = StatementEffect.of(statement)
         link, cursor = self._run(command, None if limit is None else limit + 1)
+        if not self.unprompted:
+            self.adapter.last_asked[self.http_path] = time.monotonic()
         try:
             yield self._stream(link, cursor, command, for_json)
         finally:
             link.finish(cursor)
+
+    def _is_free(self, statement: Statement) -> bool:
+        """Any statement wakes a warehouse. So even the catalog is read only while that is sure to be running."""
+        since = time.monotonic() - self.adapter.last_asked.get(self.http_path, -AWAKE_SECONDS)
+        return since < AWAKE_SECONDS and DATABRICKS.first_word(statement.text) in ("show", "describe", "desc")
 
     def _run(self, command: StatementEffect, limit: int | None) -> tuple[DatabricksConnection, Any]:
         """A connection that has expired is replaced, unless statements may depend on what it held."""

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import ClassVar
 
+from rpc_server.adapters.base import Adapter
 from rpc_server.adapters.databricks import inserts
 from rpc_server.adapters.session import Session
 from rpc_server.adapters.transfer import Feed, Field, Transfer
@@ -94,9 +95,11 @@ class DatabricksTransfer(Transfer):
         return table
 
     def close(self) -> None:
+        adapter = self.session.adapter
+        assert isinstance(adapter, Adapter)
         for table in self._tables:
             try:
-                with self.session.adapter.session(Scope(CLEAN_UP_SECONDS), writes=True) as cleaner:
+                with adapter.session(Scope(CLEAN_UP_SECONDS), writes=True) as cleaner:
                     cleaner.execute(f"drop table if exists {table}")
             except Error as error:
                 message = self.session.adapter.mask(error.message)

@@ -19,14 +19,15 @@ from rpc_server.adapters.duckdb.relation import DuckDBColumn, DuckDBRelation, ca
 from rpc_server.adapters.effects import Effect
 from rpc_server.adapters.relation import Relation
 from rpc_server.adapters.results import Batch, CatalogTable, RowStream
-from rpc_server.adapters.script import ScriptSession, interruptible
+from rpc_server.adapters.script import ScriptSession
 from rpc_server.adapters.sqltext import Statement, literal
+from rpc_server.adapters.waiting import interruptible
 from rpc_server.errors import DatabaseError
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection as Connection
 
-    from rpc_server.adapters.base import Adapter
+    from rpc_server.adapters.core import AdapterCore
     from rpc_server.cancellation import Scope
 
 _LOAD_BATCH_ROWS = 20_000
@@ -49,7 +50,7 @@ _RELATIONS = """
 class DuckDBSession(ScriptSession):
     standalone = re.compile(r"(?:force\s+)?checkpoint\b|detach\b|(?:import|copy\s+from)\s+database\b")
 
-    def __init__(self, adapter: Adapter, scope: Scope, database: DuckDBDatabase, *, writes: bool = False) -> None:
+    def __init__(self, adapter: AdapterCore, scope: Scope, database: DuckDBDatabase, *, writes: bool = False) -> None:
         super().__init__(adapter, scope, writes=writes)
         self._database = database
         self._connection: Connection | None = None

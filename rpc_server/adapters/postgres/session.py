@@ -36,15 +36,16 @@ from rpc_server.adapters.results import (
     RowStream,
     too_many_bytes,
 )
-from rpc_server.adapters.script import ScriptSession, interruptible
+from rpc_server.adapters.script import ScriptSession
 from rpc_server.adapters.sqltext import Statement
+from rpc_server.adapters.waiting import interruptible
 from rpc_server.cancellation import Scope
 from rpc_server.errors import DatabaseError, Error
 
 if TYPE_CHECKING:
     from psycopg import Connection
 
-    from rpc_server.adapters.base import Adapter
+    from rpc_server.adapters.core import AdapterCore
 
 _CURSOR = "rpc_server_rows"
 #: The settings that our reading of values relies on, with the start of the value that each must have.
@@ -64,7 +65,9 @@ class PostgresSession(ScriptSession):
         re.DOTALL | re.VERBOSE,
     )
 
-    def __init__(self, adapter: Adapter, scope: Scope, pool: Pool[PostgresConnection], *, writes: bool = False) -> None:
+    def __init__(
+        self, adapter: AdapterCore, scope: Scope, pool: Pool[PostgresConnection], *, writes: bool = False
+    ) -> None:
         super().__init__(adapter, scope, writes=writes)
         self._pool = pool
         self._link: PostgresConnection | None = None

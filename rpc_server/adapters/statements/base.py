@@ -26,7 +26,7 @@ from rpc_server.adapters.statements.model import (
 from rpc_server.errors import CompilationError
 
 if TYPE_CHECKING:
-    from rpc_server.adapters.base import Adapter
+    from rpc_server.adapters.core import AdapterCore
     from rpc_server.adapters.relation import Relation
     from rpc_server.adapters.session import Session
 
@@ -89,7 +89,7 @@ class Statements:
     # The values of a snapshot's `dbt_is_deleted`, for a live row and for a deleted one.
     deleted_flags: ClassVar[tuple[str, str]] = ("'False'", "'True'")
 
-    def __init__(self, adapter: Adapter, model: Model | None = None) -> None:
+    def __init__(self, adapter: AdapterCore, model: Model | None = None) -> None:
         self.adapter = adapter
         self.model = model or Model()
         self.config = self.model.config
