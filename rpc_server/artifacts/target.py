@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from rpc_server.adapters.session import NotAskedFor
 from rpc_server.adapters.sqltext import excerpt, with_left_out
 from rpc_server.artifacts import compile_cache
 from rpc_server.artifacts.manifest_json import compiled_path, manifest_chunks
@@ -47,7 +48,7 @@ class TargetWriter:
         self._stamp: tuple[int, int] | None = None
 
     def compile_all(
-        self, project: Project, invocation: Invocation, progress: Progress | None = None
+        self, project: Project, invocation: Invocation, progress: Progress | None = None, *, unprompted: bool = False
     ) -> list[Diagnostic]:
         """Compile and write out what may have changed since the last call. Gives the problems that parsing missed."""
         with_code = (*project.manifest.nodes.values(), *project.manifest.functions.values())
@@ -65,7 +66,7 @@ class TargetWriter:
             on_disk = _sql_of(restored)
             self._compiled, self._project = restored, project
         self._compiled, self._project = self._still_standing(project), project
-        problems = self._compile_missing(Compiler(project, invocation), nodes, step)
+        problems = self._compile_missing(Compiler(project, invocation), nodes, step, unprompted)
         problems[:0] = self._check_macros(project, step)
         if on_disk != _sql_of(compiled := dict(self._compiled)):
             write_atomic(
@@ -104,10 +105,13 @@ class TargetWriter:
     def _known(self, project: Project) -> dict[str, Compiled]:
         return dict(self._compiled) if project is self._project else {}
 
-    def _compile_missing(self, compiler: Compiler, nodes: list[Node], step: Callable[[int], None]) -> list[Diagnostic]:
+    def _compile_missing(
+        self, compiler: Compiler, nodes: list[Node], step: Callable[[int], None], unprompted: bool
+    ) -> list[Diagnostic]:
         problems: list[Diagnostic] = []
         shared_reads: dict[frozenset[str], frozenset[str]] = {}
         with compiler.project.adapter.session(compiler.invocation.scope) as session:
+            session.unprompted = unprompted
             for done, node in enumerate(nodes, 1):
                 if node.unique_id not in self._compiled:
                     if isinstance(outcome := _compile(compiler, node, session), Compiled):
@@ -156,11 +160,14 @@ class TargetWriter:
 
 
 def _compile(compiler: Compiler, node: Node, session: Session) -> Compiled | Diagnostic | None:
-    """None for a node that only fails because another is broken, which has been reported already."""
+    """None for a node that waits to be asked for, or that only fails because another is broken."""
     try:
         return compiler.compile(node, session)
     except Cancelled:
         raise
+    except NotAskedFor:
+        logger.debug("%s queries the warehouse, so it is compiled when it is asked for.", node.unique_id)
+        return None
     except Error as error:
         if "broken" in error.data:
             return None

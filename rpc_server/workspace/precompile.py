@@ -52,7 +52,7 @@ class Precompile:
         try:
             self._scope.check()
             invocation = Invocation(self._scope, which="compile", selected=self.project.manifest.resources.keys())
-            return writer.compile_all(self.project, invocation, progress=self._advance)
+            return writer.compile_all(self.project, invocation, progress=self._advance, unprompted=True)
         except Error as error:
             return None if self._cancelled.is_set() else [error.diagnostic()]
         except OSError as error:

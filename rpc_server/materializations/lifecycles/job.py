@@ -48,7 +48,7 @@ class Job:
         self.config = node.config
         self.compiler = compiler
         self.session = session
-        self.adapter = session.adapter
+        self.adapter = compiler.project.adapter
         self.dry_run = isinstance(session, RecordingSession)
         kind = kind or (node.materialized if node.materialized in ("view", "function", *SELF_REFRESHING) else "table")
         self.target: Relation = (relation or compiler.project.relation(node)).incorporate(type=kind)
