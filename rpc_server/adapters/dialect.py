@@ -79,6 +79,22 @@ class Dialect:
     #: What tells a read from a write.
     effects: EffectRules = field(default_factory=EffectRules)
 
+    # How a query's names are looked up. The defaults are the lenient ones, so that a check raises no false alarm.
+    #: In lower case, the columns that a table has without listing them, and the qualifiers that no FROM introduces.
+    implicit_names: frozenset[str] = frozenset()
+    #: Whether the select list and WHERE can use the select list's aliases.
+    lateral_aliases: bool = True
+    #: Whether `sum(a)` without an alias is named by its text, which only a quoted name can match.
+    names_by_text: bool = False
+    #: Whether `unnest(x)` in a select list may give several columns.
+    unnests_structs: bool = True
+    #: Whether a select list may end in a comma.
+    trailing_commas: bool = True
+    #: Whether a model may give two columns of one name, of which the warehouse then renames one.
+    renames_repeated_columns: bool = False
+    #: "module:Class" of a `Describer`, if an engine can bind this SQL at no cost. Only the editor imports it.
+    describer_class: str | None = None
+
     #: The column type for each kind of value that agate tells apart.
     value_types: Mapping[str, str] = field(default_factory=VALUE_TYPES.copy)
 

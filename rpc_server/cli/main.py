@@ -17,6 +17,7 @@ COMMANDS = {
     "demo": ("rpc_server.cli.demo", "Build and serve a copy of the example project, on DuckDB."),
     "compile": ("rpc_server.cli.compile", "Print the SQL that Jinja SQL compiles to."),
     "query": ("rpc_server.cli.query", "Run Jinja SQL and print its rows."),
+    "check": ("rpc_server.cli.check", "Find the mistakes in a project, without building it."),
     "compare": ("rpc_server.compare.command", "Compare our compiled project with the one that dbt-core wrote."),
 }
 # A parse makes millions of objects and few cycles, so collecting after every 700 is wasted work.

@@ -57,7 +57,7 @@ def run(
     except Error as error:
         print(_report(error, file), file=sys.stderr)
         return next(status for kinds, status in _STATUSES if isinstance(error, kinds))
-    return _write(lines(data))
+    return write_output(lines(data))
 
 
 def _call(caller: Caller, method: str, params: dict[str, Any], own_path: str | None) -> Any:
@@ -125,7 +125,8 @@ def _report(error: Error, file: str | None) -> str:
     return "\n".join(map(printable, f"{place}: {error.message}".expandtabs().split("\n")))
 
 
-def _write(lines: Iterable[str]) -> int:
+def write_output(lines: Iterable[str]) -> int:
+    """Write to standard output in UTF-8, and return the exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n", write_through=False)
     try:

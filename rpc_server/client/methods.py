@@ -196,6 +196,10 @@ class Methods(Caller):
         """Find mistakes in Jinja SQL without running it. It says nothing where it cannot be sure."""
         return self.call("check_sql", sql=sql, **params)
 
+    def check(self, **params: Unpack[types.CheckParams]) -> types.CheckResult:
+        """Find the mistakes in the whole project or a selection, without building anything."""
+        return self.call("check", **params)
+
     def complete(
         self, sql: str, line: int, column: int, **params: Unpack[types.CompleteParams]
     ) -> types.CompleteResult:
@@ -210,9 +214,13 @@ class Methods(Caller):
         """Find where the ref, source or macro at a position is defined. Every field is null if there is none."""
         return self.call("definition", sql=sql, line=line, column=column, **params)
 
-    def lineage(self, model: str, **params: Unpack[types.LineageParams]) -> types.LineageResult:
+    def lineage(self, **params: Unpack[types.LineageParams]) -> types.LineageResult:
         """Trace a model, or one of its columns, through the project."""
-        return self.call("lineage", model=model, **params)
+        return self.call("lineage", **params)
+
+    def impact(self, model: str, **params: Unpack[types.ImpactParams]) -> types.ImpactResult:
+        """List the models, tests and exposures that use a column, and so would break without it."""
+        return self.call("impact", model=model, **params)
 
     def schemas(self, **params: Unpack[types.SchemasParams]) -> types.SchemasResult:
         """List the warehouse's schemas and the registered outside systems. It connects to no outside system."""

@@ -189,7 +189,26 @@ class ListingResult(TypedDict):
 class CheckSqlDiagnostic(TypedDict):
     message: str
     severity: Literal["error", "warning"]
-    code: Literal["jinja", "syntax", "unknown_column", "ambiguous_column", "unknown_alias", "broken_dependency"]
+    code: Literal[
+        "jinja",
+        "syntax",
+        "unknown_column",
+        "ambiguous_column",
+        "unknown_alias",
+        "unknown_table",
+        "unknown_function",
+        "unknown_type",
+        "type_mismatch",
+        "grouping",
+        "invalid_query",
+        "repeated_column",
+        "broken_dependency",
+        "config",
+        "contract",
+        "undefined_column",
+        "seed",
+        "project",
+    ]
     line: int
     column: int
     end_line: int
@@ -198,6 +217,44 @@ class CheckSqlDiagnostic(TypedDict):
 
 class CheckSqlResult(TypedDict):
     diagnostics: list[CheckSqlDiagnostic]
+
+
+class CheckDiagnostic(TypedDict):
+    file: str
+    unique_id: str | None
+    message: str
+    severity: Literal["error", "warning"]
+    code: Literal[
+        "jinja",
+        "syntax",
+        "unknown_column",
+        "ambiguous_column",
+        "unknown_alias",
+        "unknown_table",
+        "unknown_function",
+        "unknown_type",
+        "type_mismatch",
+        "grouping",
+        "invalid_query",
+        "repeated_column",
+        "broken_dependency",
+        "config",
+        "contract",
+        "undefined_column",
+        "seed",
+        "project",
+    ]
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+
+class CheckResult(TypedDict):
+    diagnostics: list[CheckDiagnostic]
+    checked: int
+    partly_checked: list[str]
+    warehouse_error: str | None
 
 
 class CompleteItem(TypedDict):
@@ -243,6 +300,8 @@ class LineageNode(TypedDict):
     column: str | None
     file: str
     depth: int
+    hidden_parents: int
+    hidden_children: int
 
 
 class LineageEdge(TypedDict):
@@ -255,6 +314,22 @@ class LineageResult(TypedDict):
     edges: list[LineageEdge]
     untraced: list[str]
     truncated: bool
+
+
+class ImpactNode(TypedDict):
+    unique_id: str
+    name: str
+    resource_type: str
+    file: str
+    depth: int
+    uses: list[Literal["select", "filter", "join", "group", "order", "config", "test", "ref", "exposure"]]
+    reads: list[str]
+    columns: list[str]
+
+
+class ImpactResult(TypedDict):
+    nodes: list[ImpactNode]
+    untraced: list[str]
 
 
 class SchemasSchema(TypedDict):
@@ -710,6 +785,21 @@ class CliArgsParams(TypedDict, total=False):
 class CheckSqlParams(TypedDict, total=False):
     model: str | None
     vars: dict[str, Any] | None
+    unsaved: dict[str, str] | None
+    timeout_seconds: float | None
+    timeout: float | None
+    task_tags: dict[str, Any] | None
+
+
+class CheckParams(TypedDict, total=False):
+    select: str | list[str] | None
+    models: str | list[str] | None
+    exclude: str | list[str] | None
+    selector: str | None
+    indirect_selection: Literal["eager", "cautious", "buildable", "empty"] | None
+    state: str | None
+    vars: dict[str, Any] | None
+    unsaved: dict[str, str] | None
     timeout_seconds: float | None
     timeout: float | None
     task_tags: dict[str, Any] | None
@@ -717,6 +807,7 @@ class CheckSqlParams(TypedDict, total=False):
 
 class CompleteParams(TypedDict, total=False):
     model: str | None
+    unsaved: dict[str, str] | None
     timeout_seconds: float | None
     timeout: float | None
     task_tags: dict[str, Any] | None
@@ -724,15 +815,27 @@ class CompleteParams(TypedDict, total=False):
 
 class DefinitionParams(TypedDict, total=False):
     model: str | None
+    unsaved: dict[str, str] | None
     timeout_seconds: float | None
     timeout: float | None
     task_tags: dict[str, Any] | None
 
 
 class LineageParams(TypedDict, total=False):
+    model: str | None
+    sql: str | None
     column: str | None
     direction: Literal["upstream", "downstream", "both"] | None
     depth: int | None
+    unsaved: dict[str, str] | None
+    timeout_seconds: float | None
+    timeout: float | None
+    task_tags: dict[str, Any] | None
+
+
+class ImpactParams(TypedDict, total=False):
+    column: str | None
+    unsaved: dict[str, str] | None
     timeout_seconds: float | None
     timeout: float | None
     task_tags: dict[str, Any] | None

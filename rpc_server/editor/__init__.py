@@ -3,6 +3,6 @@
 Nothing here is imported at start-up.
 """
 
-from rpc_server.editor.ctes import select_cte
+from rpc_server.editor.sql.ctes import select_cte
 
 __all__ = ["select_cte"]

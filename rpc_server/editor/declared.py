@@ -2,47 +2,52 @@
 
 from __future__ import annotations
 
-import re
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from rpc_server.editor.dialects import Rules
-from rpc_server.editor.shapes import ColumnOrigin, InferredColumn, Shape
+from rpc_server.editor.sql.grammar import Grammar
+from rpc_server.editor.sql.shapes import ColumnOrigin, InferredColumn, Shape
 from rpc_server.manifest.nodes import Node
 
 _SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to", "dbt_is_deleted")
-# Any other materialization is a project's own, and may add columns.
-_FAITHFUL = frozenset(
-    {"table", "view", "incremental", "ephemeral", "materialized_view", "snapshot", "seed", "external"}
+# These give a relation exactly the query's columns. Any other is a project's own, and may add some.
+_PLAIN_MATERIALIZATIONS = frozenset(
+    {"table", "view", "incremental", "ephemeral", "snapshot", "seed", "external"}
+    | {"materialized_view", "dynamic_table", "streaming_table"}
 )
-_MAY_ALTER = re.compile(r"\balter\b|\{\{[^}]*\(", re.IGNORECASE)
 
 
-def as_node(shape: Shape, node: Node, rules: Rules) -> Shape:
-    """The shape that a node's readers see, given that of its SQL, file or table. It refers to no syntax tree."""
-    complete = shape.complete and (node.resource_type == "source" or _is_faithful(node))
+def readers_shape(shape: Shape, node: Node, grammar: Grammar, *, altered: bool = False) -> Shape:
+    """Return the columns that a node's readers see, given those of its SQL, file or table.
+
+    Each has itself as its origin. `altered` says that a hook may change them.
+    """
+    plain = node.resource_type == "source" or (node.materialized in _PLAIN_MATERIALIZATIONS and not altered)
+    complete = shape.complete and plain
     columns = {key: column for key, column in shape.columns.items() if column.name or complete}
-    for name in _added(node):
-        columns.setdefault(rules.key(name), InferredColumn(name, sure=False))
+    for column in _snapshot_columns(shape, node, grammar):
+        columns.setdefault(grammar.key(column.name), column)
     spelled = {key.lower(): key for key in columns}
     for name, entry in node.columns.items():
-        detail = str(entry.get("data_type") or "")
+        documented = str(entry.get("data_type") or "")
         if (key := spelled.get(name.lower())) is not None:
-            columns[key] = replace(columns[key], detail=columns[key].detail or detail)
-        elif not complete:
-            columns[rules.key(name)] = InferredColumn(name, detail, sure=False)
+            columns[key] = replace(columns[key], documented_type=documented)
+        elif not complete and "." not in name:
+            stored = grammar.dialect.stored(name, bool(entry.get("quote")))
+            columns[grammar.key(stored)] = InferredColumn(stored, sure=False, documented_type=documented)
     own = {key: replace(column, inputs=(ColumnOrigin(node.unique_id, column.name),)) for key, column in columns.items()}
-    return Shape(own, complete, () if complete else (node.unique_id,))
+    return Shape(own, complete, () if complete else (node.unique_id,), in_warehouse=shape.in_warehouse or None)
 
 
-def _is_faithful(node: Node) -> bool:
-    hooks = node.config.get("post-hook") or ()
-    return node.materialized in _FAITHFUL and not any(_MAY_ALTER.search(hook["sql"]) for hook in hooks)
-
-
-def _added(node: Node) -> list[str]:
+def _snapshot_columns(shape: Shape, node: Node, grammar: Grammar) -> Iterator[InferredColumn]:
     if node.resource_type != "snapshot":
-        return []
-    names = node.config.get("snapshot_meta_column_names") or {}
-    count = None if node.config.get("hard_deletes") == "new_record" else -1
-    return [names.get(name) or name for name in _SNAPSHOT_COLUMNS[:count]]
+        return
+    config, types = node.config, grammar.dialect.value_types
+    names = config.get("snapshot_meta_column_names") or {}
+    time = (
+        shape.column(grammar.key_of_text(config["updated_at"])).type if config.get("updated_at") else types["datetime"]
+    )
+    for name in _SNAPSHOT_COLUMNS[: None if config.get("hard_deletes") == "new_record" else -1]:
+        type_ = types["text"] if name in ("dbt_scd_id", "dbt_is_deleted") else time
+        yield InferredColumn(grammar.dialect.fold(names.get(name) or name), type_)

@@ -1,79 +1,91 @@
-"""Works out the columns of a project's nodes from their SQL, files and tables, and keeps them while they stand."""
+"""Works out the nodes' columns and types, parents first, and keeps each answer until an edit reaches it."""
 
 from __future__ import annotations
 
+import math
 import time
-import weakref
-from collections.abc import Callable, Generator, Iterator
-from contextlib import suppress
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
-from typing import Any, TypeVar
+from pkgutil import resolve_name
+from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from rpc_server import cancellation
-from rpc_server.adapters import Relation
-from rpc_server.editor.binder import Binder, TableName
-from rpc_server.editor.declared import as_node
-from rpc_server.editor.dialects import is_plain, rules_for
+from rpc_server.adapters import Adapter
+from rpc_server.adapters.describing import Ask, Describer, Description, Refusal
+from rpc_server.cancellation import Scope
+from rpc_server.editor.analysis import Analysis, analyse
+from rpc_server.editor.declared import readers_shape
+from rpc_server.editor.hooks import Hooks
+from rpc_server.editor.problems import Problem
 from rpc_server.editor.rendering import Rendered, Renderer
-from rpc_server.editor.scopes import QueryScope
-from rpc_server.editor.shapes import UNKNOWN, InferredColumn, Shape, shape_of
+from rpc_server.editor.seeds import file_stamp, seed_shape
+from rpc_server.editor.sql.grammar import Grammar
+from rpc_server.editor.sql.shapes import UNKNOWN, Shape, TableName
+from rpc_server.editor.sql.verdict import SqlCheck, Verdict
 from rpc_server.editor.store import Store
-from rpc_server.editor.warehouse import Warehouse
+from rpc_server.editor.tables import Tables
+from rpc_server.editor.warehouse import RETRY_SECONDS, Warehouse
 from rpc_server.errors import Cancelled, Error
 from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.project import Project
-from rpc_server.tabular.reader import column_names
-
-T = TypeVar("T")
-# What can change without a reload: a table's columns, and a seed file's size and time.
-Facts = dict[Relation | Path, Any]
 
 # For reading models that one request has not met before. After that, those that are left count as unknown.
 INFERENCE_SECONDS = 5
 
 
-class InferredNode(Struct):
-    """A node's shape, with all that it was worked out from."""
+@dataclass(slots=True, eq=False)
+class InferredNode:
+    """A node's analysis, with all that it was worked out from."""
 
-    shape: Shape
     node: Node
-    project: weakref.ref[Project]
-    # Those of the nodes that it read are included.
-    facts: Facts
-    sql_hash: int = 0
-    tables: dict[TableName, Shape] = {}
+    analysis: Analysis = field(default_factory=Analysis)
+    # The columns that the node's readers see.
+    shape: Shape = UNKNOWN
+    # For a model, the project's config and macros. For a seed, its file's stamp. For a source, its table's shape.
+    basis: tuple[Any, ...] = ()
+    # The shape of each table that was looked up, by the node's unique id or else by the table's name.
+    inputs: dict[str | TableName, Shape] = field(default_factory=dict)
+    # By the hash of the SQL, each with the tables that it rests on.
+    verdicts: dict[int, tuple[Verdict, dict[TableName, Shape]]] = field(default_factory=dict)
+    expires: float = math.inf
+    # What other modules have worked out from this, by their own keys. It goes when this does.
+    derived: dict[str, Any] = field(default_factory=dict)
 
 
-class _Pending(Exception):
-    """A node's shape is needed first. Raised in place of recursing, as a chain of `select *` may be thousands long."""
+class Knowledge:
+    """What one editor keeps between requests, for every load of a project that has this adapter."""
 
-    def __init__(self, node: Node) -> None:
-        self.node = node
+    def __init__(self, adapter: Adapter) -> None:
+        self.grammar = Grammar(adapter.dialect)
+        self.warehouse = Warehouse(adapter)
+        path = adapter.dialect.describer_class
+        self.describer: Describer | None = resolve_name(path)(adapter) if path else None
+        self.nodes: Store[str, InferredNode] = Store()
 
 
 class Inference:
-    """For one request. With `since`, it takes from the warehouse only what was read after that time."""
+    """One request's view of a project's columns."""
 
     def __init__(
         self,
         project: Project,
-        scope: cancellation.Scope,
-        store: Store[tuple[str, bool], InferredNode],
-        warehouse: Warehouse,
+        scope: Scope,
+        knowledge: Knowledge,
+        *,
         since: float | None = None,
+        ask: Ask | None = None,
     ) -> None:
-        self.project = project
-        self.scope = scope
-        self.rules = rules_for(project.adapter.dialect.name)
-        self._warehouse = warehouse
-        self._store = store
+        """With `since`, only what the warehouse says after that time counts. With `ask`, nothing is cut short."""
+        self.project, self.scope, self.grammar = project, scope, knowledge.grammar
+        self._knowledge = knowledge
+        self._ask: Ask = ask or knowledge.warehouse.ask
+        self.tables = Tables(project, self.grammar, knowledge.warehouse, self._ask, since)
+        self._hooks = Hooks(project)
+        self._now = time.monotonic()
         self._since = since
-        self._deadline = time.monotonic() + INFERENCE_SECONDS
-        self._facts: Facts = {}
+        self._deadline = math.inf if ask else self._now + INFERENCE_SECONDS
         self._settled: dict[str, InferredNode] = {}
         self._under_way: set[str] = set()
 
@@ -81,177 +93,165 @@ class Inference:
     def out_of_time(self) -> bool:
         return time.monotonic() > self._deadline
 
-    def still_stands(self, since: float) -> bool:
-        """Whether every table that was used is seen, after that time, to have the same columns."""
-        tables = [(key, value) for key, value in self._facts.items() if value and not isinstance(key, Path)]
-        return all(self._warehouse.columns(self.project, relation, since) == listing for relation, listing in tables)
+    def shape(self, node: Node) -> Shape:
+        """Return the columns that a node's readers see. Each has itself as its origin."""
+        return self.inferred(node).shape
 
-    def render(self, node: Node) -> Rendered:
-        return Renderer(self.project, self.scope, self.table).render(node)
+    def inferred(self, node: Node) -> InferredNode:
+        """Return what is known of one of the project's nodes."""
+        if node.unique_id not in self._settled and node.unique_id not in self._under_way:
+            self._settle_with_ancestors(node)
+        return self._settled.get(node.unique_id) or InferredNode(node)
+
+    def typed(self, node: Node) -> InferredNode:
+        """Return what is known of a request's text. Nothing of it is kept."""
+        return self._from_sql(node, None)
+
+    def render(self, node: Node, *, built: bool = False) -> Rendered:
+        return Renderer(self.project, self.scope, self.table).render(node, built=built)
 
     def table(self, rendered: Rendered, name: TableName) -> Shape:
-        """The shape of a table that the rendered SQL names."""
+        """Return the shape of a table that the rendered SQL names."""
         if (node := rendered.node_named(name)) is None:
-            return self._listed(self._relation(name), {})
+            return self.tables.named(name)
         # `this` is the saved model, which the text may have moved on from.
         return self.shape(node).opened() if node.unique_id == rendered.node.unique_id else self.shape(node)
 
     def suggestions(self, rendered: Rendered, name: TableName) -> Shape:
-        """As `table`, with the columns of a model's last build where its SQL does not tell them all."""
+        """Return what `table` does, with the columns of a model's last build where its SQL does not tell them all."""
         shape, node = self.table(rendered, name), rendered.node_named(name)
         if shape.complete or node is None or node.is_ephemeral or node.resource_type == "source":
             return shape
-        return replace(shape, columns=shape.columns | self._listed(self.project.relation(node), {}).columns)
+        return replace(shape, columns=shape.columns | self.tables.listed(self.project.relation(node)).columns)
 
-    def shape(self, node: Node) -> Shape:
-        """The columns that a node's readers see. Each has itself as its origin."""
-        if node.unique_id not in self._settled and node.unique_id not in self._under_way:
-            self._drive(self._settle(node))
-        return derived.shape if (derived := self._settled.get(node.unique_id)) else UNKNOWN
+    def describe(self, sql: str) -> Description | Refusal | None:
+        """Return the engine's answer about a statement, or None if there is no engine to ask."""
+        return self._knowledge.describer.describe(sql, self._ask) if self._knowledge.describer else None
 
-    def trace(self, node: Node) -> Shape:
-        """The columns of a node's SQL, each with the columns of other nodes that it is made from."""
-        traces: list[Shape] = []
-
-        def work() -> Iterator[Node]:
-            traces.append((yield from self._derive(node, tracing=True)).shape)
-
-        self._drive(work())
-        return traces[0]
-
-    def _drive(self, work: Iterator[Node]) -> None:
-        """Run work that yields each node whose shape it has to wait for."""
-        stack = [work]
+    def _settle_with_ancestors(self, target: Node) -> None:
+        """It uses a stack of its own, as a chain of models may be thousands long."""
+        manifest, stack = self.project.manifest, [(target, False)]
         while stack:
-            self.scope.check()
-            if (needed := next(stack[-1], None)) is None:
-                stack.pop()
-            else:
-                stack.append(self._settle(needed))
+            node, ready = stack.pop()
+            if ready:
+                self.scope.check()
+                if node is target or not self.out_of_time:
+                    self._settled[node.unique_id] = self._current(node)
+                self._under_way.discard(node.unique_id)
+            elif node.unique_id not in self._settled and node.unique_id not in self._under_way:
+                self._under_way.add(node.unique_id)
+                stack.append((node, True))
+                stack += [(manifest.resources[each], False) for each in manifest.parents.get(node.unique_id, ())]
 
-    def _settle(self, node: Node) -> Iterator[Node]:
-        self._under_way.add(node.unique_id)
-        self._settled[node.unique_id] = yield from self._derive(node, tracing=False)
-        self._under_way.discard(node.unique_id)
-
-    def _derive(self, node: Node, tracing: bool) -> Generator[Node, None, InferredNode]:
-        old = self._store.get((node.unique_id, tracing))
-        if old and old.project() is self.project and all(self._fact(key) == value for key, value in old.facts.items()):
-            return old
-        new = InferredNode(UNKNOWN, node, weakref.ref(self.project), {}, tables={})
-        if self.out_of_time:
-            return new
+    def _current(self, node: Node) -> InferredNode:
+        old = self._knowledge.nodes.get(node.unique_id)
         if node.resource_type in ("source", "seed"):
-            new.shape = UNKNOWN if tracing else as_node(self._stored(node, new.facts), node, self.rules)
+            new = self._without_sql(node, old)
+        elif node.language != "sql" or not node.raw_code:
+            new = InferredNode(node, shape=readers_shape(UNKNOWN, node, self.grammar))
         else:
-            yield from self._from_sql(new, old if old and old.node == node else None, tracing)
-        if not self.out_of_time:
-            self._store.put((node.unique_id, tracing), new, len(new.shape.columns))
+            new = old if old and self._stands(old, node) else self._from_sql(node, old)
+        if new is not old:
+            self._knowledge.nodes.put(node.unique_id, new, len(new.shape.columns))
         return new
 
-    def _from_sql(self, new: InferredNode, old: InferredNode | None, tracing: bool) -> Iterator[Node]:
-        """Rendering is quick and parsing is not, so SQL that is as before, over tables that are as before, is kept."""
-        shape = UNKNOWN
-        if rendered := self._saved_sql(new):
-            new.sql_hash = hash((rendered.sql, rendered.guessed))
-            table = partial(self._input, new, rendered)
-            if old and old.sql_hash == new.sql_hash:
-                before = old.tables
-                if (yield from _patiently(lambda: all(table(name) == was for name, was in before.items()))):
-                    new.shape = old.shape
-                    return
-            if tree := self.rules.parse(rendered.sql):
-                binder = Binder(self.rules, table, guessed=rendered.guessed)
-                finish = _with_origins if tracing else lambda found: found
-                with suppress(RecursionError):
-                    shape = yield from _patiently(lambda: finish(binder.shape(tree, QueryScope())))
-        new.shape = shape if tracing else as_node(shape, new.node, self.rules)
-
-    def _saved_sql(self, new: InferredNode) -> Rendered | None:
-        def table(rendered: Rendered, name: TableName) -> Shape:
-            # A template cannot be paused, so this one look-up recurses.
-            if node := rendered.node_named(name):
-                self.shape(node)
-            return self._input(new, rendered, name)
-
-        if new.node.language != "sql" or self.project.manifest.problem_with(new.node):
-            return None
+    def _without_sql(self, node: Node, old: InferredNode | None) -> InferredNode:
+        if node.resource_type == "seed":
+            basis: Any = file_stamp(self.project, node)
+        else:
+            seed = self.tables.seed_behind(node)
+            basis = self.shape(seed) if seed else self.tables.of_source(node)
+        if old and old.node == node and old.basis == (basis,):
+            return old
+        new = InferredNode(node, Analysis(thorough=True), basis=(basis,))
         try:
-            return Renderer(self.project, self.scope, table).render(new.node)
+            new.analysis.shape = (
+                basis if isinstance(basis, Shape) else seed_shape(self.project, node, self.grammar, self.scope)
+            )
         except Cancelled:
             raise
-        except Error:
-            return None
+        except Error as error:
+            new.analysis.problems.append(Problem(error.line or 1, 1, error.line or 1, 1, error.message, "seed"))
+        except OSError:
+            new.analysis.thorough = False
+        new.shape = readers_shape(new.analysis.shape, node, self.grammar, altered=self._hooks.may_alter(node))
+        return new
 
-    def _input(self, reader: InferredNode, rendered: Rendered, name: TableName) -> Shape:
-        """The shape of a table that a saved model reads, noted as one of its inputs."""
-        if (node := rendered.node_named(name)) is None:
-            shape = self._listed(self._relation(name), reader.facts)
-        elif derived := self._settled.get(node.unique_id):
-            shape = derived.shape
-            reader.facts.update(derived.facts)
-        elif node.unique_id in self._under_way:
-            shape = UNKNOWN
+    def _stands(self, old: InferredNode, node: Node) -> bool:
+        """Whether nothing has changed that went into an earlier answer."""
+        project, manifest, used = self.project, self.project.manifest, old.analysis.used
+        if used is None or old.node != node or old.basis[0] is not project.config or old.basis[1] is not project.macros:
+            return False
+        if old.expires < self._now or (self._since is not None and old.expires < math.inf):
+            return False
+        for before in used:
+            now = manifest.resources.get(before.unique_id)
+            if now is None or (now.relation_name, now.alias) != (before.relation_name, before.alias):
+                return False
+            if before.unique_id != node.unique_id and manifest.problem_with(now):
+                return False
+        return old.basis[2] == manifest.parents.get(node.unique_id) and all(
+            self._input(key) == shape for key, shape in old.inputs.items()
+        )
+
+    def _input(self, key: str | TableName) -> Shape:
+        if not isinstance(key, str):
+            return self.tables.named(key)
+        node = self.project.manifest.resources.get(key)
+        return self.shape(node) if node else UNKNOWN
+
+    def _from_sql(self, node: Node, old: InferredNode | None) -> InferredNode:
+        project, altered = self.project, self._hooks.may_alter(node)
+        new = InferredNode(node, basis=(project.config, project.macros, project.manifest.parents.get(node.unique_id)))
+
+        def table(rendered: Rendered, name: TableName) -> Shape:
+            if (read := rendered.node_named(name)) is None:
+                return new.inputs.setdefault(name, self.tables.named(name))
+            if read.unique_id == node.unique_id:
+                # On a later build, `this` has the columns that the first build gave it.
+                return readers_shape(new.analysis.shape, node, self.grammar, altered=altered)
+            # The node that is asked for first is settled even when time is up. What it reads then stays unknown.
+            late = self._under_way and self.out_of_time and read.unique_id not in self._settled
+            return new.inputs.setdefault(read.unique_id, UNKNOWN if late else self.shape(read))
+
+        def check(rendered: Rendered) -> Verdict:
+            return self._verdict(rendered, partial(table, rendered), new, old)
+
+        analyse(project, node, new.analysis, Renderer(project, self.scope, table), check)
+        new.shape = readers_shape(new.analysis.shape, node, self.grammar, altered=altered)
+        return new
+
+    def _verdict(
+        self, rendered: Rendered, table: Callable[[TableName], Shape], new: InferredNode, old: InferredNode | None
+    ) -> Verdict:
+        """Rendering is quick and binding is not, so the verdict on the same SQL over the same tables is used again."""
+        has_keys = any(map(_has_primary_key, rendered.nodes()))
+        key = hash((rendered.sql, rendered.guessed, has_keys))
+        if old and (kept := old.verdicts.get(key)) and all(table(name) == shape for name, shape in kept[1].items()):
+            new.verdicts[key] = kept
+            return kept[0]
+        read: dict[TableName, Shape] = {}
+        describer = self._knowledge.describer
+        verdict = SqlCheck(
+            self.grammar,
+            self.describe if describer else None,
+            sees_tables=bool(describer and describer.sees_tables),
+            table=lambda name: read.get(name) or read.setdefault(name, table(name)),
+            is_node=lambda name: rendered.node_named(name) is not None,
+            may_be_created=self._hooks.may_create,
+            guessed=rendered.guessed,
+            has_keys=has_keys,
+        ).run(rendered.sql)
+        if verdict.provisional:
+            new.expires = self._now + RETRY_SECONDS
         else:
-            raise _Pending(node)
-        reader.tables[name] = shape
-        return shape
-
-    # What has no SQL.
-
-    def _stored(self, node: Node, facts: Facts) -> Shape:
-        if node.resource_type == "source":
-            return self._listed(self.project.read_in_place(node), facts)
-        path = self.project.file_path(node) or Path()
-        facts[path] = self._fact(path)
-        try:
-            names = column_names(path, node.config.get("delimiter") or ",")
-        except (Error, OSError):
-            return UNKNOWN
-        folded = self.rules.case_sensitive and node.config.get("quote_columns") is False
-        types = node.config.get("column_types") or {}
-        columns = (InferredColumn(name.lower() if folded else name, str(types.get(name, ""))) for name in names)
-        return shape_of(columns, self.rules, complete=True)
-
-    def _relation(self, name: TableName) -> Relation | None:
-        """None for a name that DuckDB would take for a file or an address to read."""
-        if len(name) > 3 or not all(is_plain(part.replace("-", "_").replace(" ", "_")) for part in name):
-            return None
-        return self.project.adapter.Relation.create(*[None] * (3 - len(name)), *name)
-
-    def _listed(self, relation: Relation | None, facts: Facts) -> Shape:
-        if relation is None:
-            return UNKNOWN
-        listing = facts[relation] = self._fact(relation)
-        return shape_of((InferredColumn(*each) for each in listing), self.rules, complete=True) if listing else UNKNOWN
-
-    def _fact(self, key: Relation | Path) -> Any:
-        if key not in self._facts:
-            if isinstance(key, Path):
-                self._facts[key] = _stamp(key)
-            else:
-                self._facts[key] = None if self.out_of_time else self._warehouse.columns(self.project, key, self._since)
-        return self._facts[key]
+            new.verdicts[key] = verdict, read
+        return verdict
 
 
-def _patiently(attempt: Callable[[], T]) -> Generator[Node, None, T]:
-    """Try again each time that a node which the attempt needs has been settled."""
-    while True:
-        try:
-            return attempt()
-        except _Pending as pending:
-            needed = pending.node
-        yield needed
-
-
-def _with_origins(shape: Shape) -> Shape:
-    columns = {key: replace(column, inputs=tuple(sorted(column.origins()))) for key, column in shape.columns.items()}
-    return replace(shape, columns=columns)
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size
+def _has_primary_key(node: Node) -> bool:
+    constraints = [
+        *node.constraints,
+        *(each for column in node.columns.values() for each in column.get("constraints") or ()),
+    ]
+    return any(each.get("type") == "primary_key" for each in constraints)

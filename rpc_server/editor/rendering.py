@@ -12,11 +12,11 @@ from rpc_server.cancellation import Scope
 from rpc_server.compiler import Compiler
 from rpc_server.context.invocation import Invocation
 from rpc_server.context.node import NodeContext
-from rpc_server.editor.binder import TableName
 from rpc_server.editor.offline import OfflineSession
-from rpc_server.editor.shapes import Shape
+from rpc_server.editor.sql.shapes import Shape, TableName
 from rpc_server.errors import Cancelled, Error, LimitExceeded, TimedOut
 from rpc_server.manifest.nodes import Node, RPCNode
+from rpc_server.manifest.parsers.generic_tests import render_arguments
 from rpc_server.manifest.project import Project
 from rpc_server.templating import Span
 
@@ -27,10 +27,16 @@ RENDER_SECONDS = 5
 @dataclass(slots=True)
 class Rendered:
     node: Node
+    # Whether the node's own table was taken to exist, which makes `is_incremental()` true.
+    built: bool = False
+    # Whether `spans` is wanted, to tell which part of the template wrote which part of the SQL.
+    mapped: bool = False
     sql: str = ""
     spans: list[Span] = field(default_factory=list)
-    # Whether the template asked about the warehouse, so that its real SQL may differ.
+    # Whether the template asked the warehouse something that we could not tell it, so that its real SQL may differ.
     guessed: bool = False
+    asked_if_built: bool = False
+    read_graph: bool = False
     # The nodes that it read, each with its whole name in lower case, by the last part of that.
     tables: dict[str, list[tuple[TableName, Node]]] = field(default_factory=dict)
 
@@ -38,11 +44,14 @@ class Rendered:
         if name := tuple(part.lower() for part in name_of(relation)):
             self.tables.setdefault(name[-1], []).append((name, node))
 
+    def nodes(self) -> list[Node]:
+        return [node for named in self.tables.values() for _, node in named]
+
     def span_at(self, offset: int) -> Span:
         return self.spans[max(bisect_right(self.spans, offset, key=lambda span: span.output_start) - 1, 0)]
 
     def node_named(self, name: TableName) -> Node | None:
-        """A macro may have left out the database or the schema."""
+        """Return the node that a table's name means. A macro may have left out the database or the schema."""
         wanted = tuple(part.lower() for part in name)
         return next((node for whole, node in self.tables.get(wanted[-1], ()) if whole[-len(wanted) :] == wanted), None)
 
@@ -52,12 +61,18 @@ class Unrenderable(Error):
 
 
 def request_node(project: Project, text: str, model: str | None) -> RPCNode:
+    """Return the temporary node of a text that is being typed."""
     return Compiler(project, Invocation(Scope())).request_node(text, model=model)
 
 
 def package_of(project: Project, model: str | None) -> str:
-    """The package whose macros, vars and models a text sees first."""
+    """Return the package whose macros, vars and models a text sees first."""
     return project.manifest.find_model(model).package_name if model else project.config.root.name
+
+
+def template_of(node: Node) -> str:
+    """Return the text that is rendered for a node. Offsets count in this text."""
+    return node.template if isinstance(node, RPCNode) else node.raw_code.replace("\r\n", "\n")
 
 
 def name_of(relation: Relation) -> TableName:
@@ -78,22 +93,24 @@ class _RenderingScope(Scope):
 
 
 class Renderer:
+    """`shape` gives the columns of a table that a template asks about."""
+
     def __init__(self, project: Project, scope: Scope, shape: Callable[[Rendered, TableName], Shape]) -> None:
         self._project = project
         self._scope = scope
         self._shape = shape
 
-    def render(self, node: Node) -> Rendered:
-        """A template that needs a query is rendered as dbt renders it while parsing, which every model must allow."""
+    def render(self, node: Node, *, built: bool = False, mapped: bool = False) -> Rendered:
+        """Return a node's SQL. A template that needs a query is rendered as dbt renders it while parsing."""
         scope = _RenderingScope(self._scope)
         try:
-            return self._executing(node, scope) or self._parsing(node, scope)
+            rendered = self._executing(Rendered(node, built, mapped), scope)
+            return rendered or self._parsing(Rendered(node, built, mapped, guessed=True), scope)
         except TimedOut:
             self._scope.check()
             raise LimitExceeded(f"The Jinja takes more than the editor's limit of {RENDER_SECONDS} seconds.") from None
 
-    def _executing(self, node: Node, scope: Scope) -> Rendered | None:
-        rendered = Rendered(node)
+    def _executing(self, rendered: Rendered, scope: Scope) -> Rendered | None:
         session = OfflineSession(
             self._project.adapter,
             scope,
@@ -108,8 +125,7 @@ class Renderer:
             return None
         return rendered
 
-    def _parsing(self, node: Node, scope: Scope) -> Rendered:
-        rendered = Rendered(node, guessed=True)
+    def _parsing(self, rendered: Rendered, scope: Scope) -> Rendered:
         context = self._context(rendered, scope, None)
         context.execute, context.lenient = False, True
         try:
@@ -122,12 +138,19 @@ class Renderer:
 
     def _run(self, rendered: Rendered, context: NodeContext) -> None:
         node = rendered.node
-        if isinstance(node, RPCNode):
-            if node.model:
-                rendered.add(self._project.relation(node.model), node.model)
-            rendered.sql, rendered.spans = self._project.engine.render_mapped(node.template, context)
+        if node.generic_test:
+            render_arguments(node.generic_test, context, lenient=context.lenient)
+        if (
+            node.resource_type in ("model", "snapshot")
+            and not node.is_ephemeral
+            and (rendered.built or "this" in node.raw_code)
+        ):
+            rendered.add(self._project.relation(node), node)
+        if rendered.mapped:
+            rendered.sql, rendered.spans = self._project.engine.render_mapped(template_of(node), context)
         else:
-            rendered.sql = context.render(node.raw_code, file=node.original_file_path, lenient=context.lenient)
+            rendered.sql = context.render(template_of(node), lenient=context.lenient)
+        rendered.read_graph = "graph" in context.reads
 
     def _context(self, rendered: Rendered, scope: Scope, session: OfflineSession | None) -> NodeContext:
         def note(target: Node, relation: Any) -> Any:
@@ -139,14 +162,17 @@ class Renderer:
         return Compiler(self._project, Invocation(scope)).context(rendered.node, session, relations=note)
 
     def _columns(self, rendered: Rendered, relation: Relation) -> list[Column]:
-        rendered.guessed = True
-        known = self._shape(rendered, name_of(relation)).columns.values()
-        return [self._project.adapter.Column(column.name, column.detail or "text") for column in known if column.name]
+        shape, make = self._shape(rendered, name_of(relation)), self._project.adapter.Column.from_description
+        rendered.guessed |= not shape.is_typed
+        return [make(column.name, column.shown_type or "text") for column in shape.columns.values() if column.name]
 
     def _exists(self, rendered: Rendered, relation: Relation) -> bool:
-        """The text being edited is taken to be built, so that its incremental part is checked. Saved models are not."""
-        node, name = rendered.node, name_of(relation)
-        if name == name_of(self._project.relation(node)):
-            return isinstance(node, RPCNode)
-        rendered.guessed = True
-        return rendered.node_named(name) is not None or self._shape(rendered, name).complete
+        """A node's parents are built by the time that it runs."""
+        name = name_of(relation)
+        if name == name_of(self._project.relation(rendered.node)):
+            rendered.asked_if_built = True
+            return rendered.built
+        node, shape = rendered.node_named(name), self._shape(rendered, name)
+        exists = shape.complete or (node is not None and node.resource_type != "source")
+        rendered.guessed |= not exists
+        return exists or node is not None

@@ -1,62 +1,140 @@
-"""One server's editor: the four methods, and what they keep between requests."""
+"""`Editor`: every question that an editor can ask about a project, and what is kept between them."""
 
 from __future__ import annotations
 
 import time
+from collections.abc import Collection, Mapping
 
 from rpc_server.adapters import Adapter
 from rpc_server.cancellation import Scope
-from rpc_server.editor.check import Problem, check
-from rpc_server.editor.complete import complete
-from rpc_server.editor.complete_jinja import Vocabulary
+from rpc_server.editor.checks.project import ProjectCheck, Report
+from rpc_server.editor.checks.text import check_text
+from rpc_server.editor.completion.complete import complete
+from rpc_server.editor.completion.items import Completions
+from rpc_server.editor.completion.jinja import Vocabulary
 from rpc_server.editor.definition import Definition, define
-from rpc_server.editor.dialects import rules_for
 from rpc_server.editor.document import TextDocument
-from rpc_server.editor.inference import Inference, InferredNode
-from rpc_server.editor.items import Completions
-from rpc_server.editor.lineage import Lineage, Tracer
-from rpc_server.editor.rendering import package_of
-from rpc_server.editor.store import Store
-from rpc_server.editor.syntax import syntax_for
-from rpc_server.editor.warehouse import Warehouse
+from rpc_server.editor.impact import Impact, ImpactSearch
+from rpc_server.editor.inference import Inference, Knowledge
+from rpc_server.editor.lineage import WITH_SQL, Lineage, Tracer, find_column, find_node
+from rpc_server.editor.problems import Problem
+from rpc_server.editor.rendering import package_of, request_node
+from rpc_server.editor.tracing import TracedColumn, trace
+from rpc_server.editor.unsaved import with_unsaved
+from rpc_server.editor.warehouse import PatientQuestions
+from rpc_server.errors import InvalidParams
 from rpc_server.manifest.project import Project
 
 
 class Editor:
-    """Serves every load of a project that has this adapter. Safe to share between threads."""
+    """Serves every load of a project that has this adapter. Safe to share between threads.
+
+    It remembers each node's columns and mistakes, so a later call does only the work that an edit has reached.
+    """
 
     def __init__(self, adapter: Adapter) -> None:
         self.adapter = adapter
-        self._warehouse = Warehouse(adapter)
-        self._syntax = syntax_for(rules_for(adapter.dialect.name), self._warehouse)
-        self._shapes: Store[tuple[str, bool], InferredNode] = Store()
+        self._knowledge = Knowledge(adapter)
         self._vocabulary: Vocabulary | None = None
+        self._unsaved: tuple[Project, dict[str, str], Project] | None = None
 
-    def check(self, project: Project, scope: Scope, text: str, model: str | None = None) -> list[Problem]:
-        """Another program may have altered a table, so no alarm rests on columns that were read before the request."""
+    def with_unsaved(self, project: Project, scope: Scope, texts: Mapping[str, str]) -> Project:
+        """Return the project with these texts, by path, in place of their files. Any other method takes the result."""
+        if not texts:
+            return project
+        last = self._unsaved if self._unsaved and self._unsaved[0] is project else None
+        if last is None or last[1] != texts:
+            last = self._unsaved = project, dict(texts), with_unsaved(project, texts, scope, last[2] if last else None)
+        return last[2]
+
+    def check_text(self, project: Project, scope: Scope, text: str, model: str | None = None) -> list[Problem]:
+        """Return the mistakes in one text. It never waits long for the warehouse."""
         document, started = TextDocument(text), time.monotonic()
-        inference = self._inference(project, scope)
-        problems = check(document, model, inference, self._syntax)
-        if problems and not inference.still_stands(started):
-            return check(document, model, self._inference(project, scope, started), self._syntax)
+        inference = self.inference(project, scope)
+        problems = check_text(document, model, inference)
+        # Another program may have altered a table, so no alarm rests on columns that were read before the request.
+        if any(each.code not in ("jinja", "syntax") for each in problems) and not inference.tables.still_stand(started):
+            return check_text(document, model, Inference(project, scope, self._knowledge, since=started))
         return problems
+
+    def check_project(
+        self, project: Project, scope: Scope, selected: Collection[str] | None = None, *, fresh: bool = True
+    ) -> Report:
+        """Return the mistakes in the nodes with these unique ids, or in all.
+
+        With `fresh` false, the sources' columns may be those of a few seconds ago.
+        """
+        ask = PatientQuestions(self.adapter, scope)
+        inference = Inference(project, scope, self._knowledge, since=time.monotonic() if fresh else None, ask=ask)
+        report = ProjectCheck(inference, selected).run()
+        report.warehouse_error = ask.failure
+        return report
 
     def complete(
         self, project: Project, scope: Scope, text: str, line: int, column: int, model: str | None = None
     ) -> Completions:
+        """Return what can be typed at a position."""
         vocabulary, document = self._vocabulary, TextDocument(text)
         if vocabulary is None or vocabulary.project is not project:
             vocabulary = self._vocabulary = Vocabulary(project)
-        return complete(document, document.offset(line, column), model, self._inference(project, scope), vocabulary)
+        return complete(document, document.offset(line, column), model, self.inference(project, scope), vocabulary)
 
     def definition(self, project: Project, text: str, line: int, column: int, model: str | None = None) -> Definition:
+        """Return where the ref, source or macro at a position is defined."""
         document = TextDocument(text)
         return define(project, document.text, document.offset(line, column), package_of(project, model))
 
     def lineage(
-        self, project: Project, scope: Scope, model: str, column: str | None, direction: str, depth: int | None = None
+        self,
+        project: Project,
+        scope: Scope,
+        model: str | None,
+        column: str | None,
+        direction: str,
+        depth: int | None = None,
+        text: str | None = None,
     ) -> Lineage:
-        return Tracer(self._inference(project, scope)).lineage(model, column, direction, depth)
+        """Return the graph around a node or a column. `text` takes the model's place, or stands alone."""
+        if text is not None:
+            start = request_node(project, text, model)
+            return Tracer(self.inference(project, scope), start).lineage(column, direction, depth)
+        if model is None:
+            raise InvalidParams("Give `model`, `sql` or both.", param="model")
+        return Tracer(self.inference(project, scope), find_node(project.manifest, model)).lineage(
+            column, direction, depth
+        )
 
-    def _inference(self, project: Project, scope: Scope, since: float | None = None) -> Inference:
-        return Inference(project, scope, self._shapes, self._warehouse, since)
+    def impact(self, project: Project, scope: Scope, model: str, column: str | None = None) -> Impact:
+        """Return the nodes that use a column, or all that depend on the model."""
+        inference, node = self.inference(project, scope, patient=True), find_node(project.manifest, model)
+        if column is None:
+            return ImpactSearch(inference).of_model(node)
+        return ImpactSearch(inference).of_columns(node, [find_column(node, inference.shape(node), column)])
+
+    def column_graph(self, project: Project, scope: Scope) -> dict[str, list[TracedColumn]]:
+        """Return the columns of every model, snapshot and seed, and of the sources that they read, by unique id."""
+        inference, manifest, graph = self.inference(project, scope, patient=True), project.manifest, {}
+        for unique_id, node in manifest.enabled.items():
+            has_sql, is_read = (
+                node.resource_type in WITH_SQL,
+                node.resource_type == "source" and manifest.children[unique_id],
+            )
+            if has_sql or is_read or node.resource_type == "seed":
+                inferred = inference.inferred(node)
+                traced = trace(inference, inferred).columns if has_sql else {}
+                graph[unique_id] = [
+                    TracedColumn(
+                        each.name,
+                        each.shown_type,
+                        *((found.origins, found.untraced) if (found := traced.get(key)) else ([], frozenset())),
+                    )
+                    for key, each in inferred.shape.columns.items()
+                    if each.name
+                ]
+        return graph
+
+    def inference(self, project: Project, scope: Scope, *, patient: bool = False) -> Inference:
+        """Return one request's view of the project's columns. A `patient` one waits for the warehouse and for work."""
+        return Inference(
+            project, scope, self._knowledge, ask=PatientQuestions(self.adapter, scope) if patient else None
+        )

@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-_STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+from rpc_server.errors import Error
+from rpc_server.manifest.manifest import Manifest
+from rpc_server.manifest.nodes import Node, Ref
+
+STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _OPENING = re.compile(r"\{[{%#]")
 _END_RAW = re.compile(r"\{%[-+]?\s*endraw\s*[-+]?%\}|\Z")
 _RAW = re.compile(r"\{%[-+]?\s*raw\s*[-+]?%\}")
-_STRUCTURE = re.compile(rf"{_STRING}|\{{[{{%]|%\}}|[{{}}]", re.DOTALL)
+_STRUCTURE = re.compile(rf"{STRING}|\{{[{{%]|%\}}|[{{}}]", re.DOTALL)
 _NEXT_TAG_OR_END = re.compile(r"[}%]\}|(?=\{[{%])|\Z")
 _TOKEN = re.compile(
-    rf"""(?P<string>{_STRING})|(?P<open_string>['"].*)|(?P<name>[^\W\d][\w.]*)|(?P<number>\d[\d.]*)|[=!<>]=|\S""",
+    rf"""(?P<string>{STRING})|(?P<open_string>['"].*)|(?P<name>[^\W\d][\w.]*)|(?P<number>\d[\d.]*)|[=!<>]=|\S""",
     re.DOTALL,
 )
 
@@ -47,9 +52,8 @@ class OpenCall:
             self.arguments.append(_constant(tokens))
 
 
-def tags(text: str) -> Iterator[Tag]:
-    """A tag that is not closed ends where the next one starts."""
-    at = 0
+def tags(text: str, at: int = 0) -> Iterator[Tag]:
+    """Yield the tags from an offset on. One that is not closed ends where the next one starts."""
     while opening := _OPENING.search(text, at):
         start, kind = opening.start(), opening[0][1]
         if kind == "#":
@@ -76,7 +80,7 @@ def _end(text: str, start: int, kind: str) -> tuple[int, bool]:
 
 
 def calls(text: str, start: int, end: int) -> tuple[list[OpenCall], list[OpenCall], re.Match[str] | None]:
-    """The calls that are closed in this range, inner ones first; those left open, outermost first; the last token."""
+    """Return a range's closed calls, inner ones first; those left open, outermost first; and its last token."""
     closed: list[OpenCall] = []
     opened: list[OpenCall] = []
     last = None
@@ -95,6 +99,26 @@ def calls(text: str, start: int, end: int) -> tuple[list[OpenCall], list[OpenCal
             opened.append(OpenCall(name[0] if name else "", (name or token).start(), end))
         last = token
     return closed, opened, last
+
+
+def target_of(manifest: Manifest, call: OpenCall, package: str) -> Node | None:
+    """Return the node that a call of `ref` or `source` with constant arguments means."""
+    names = [name for name in call.arguments if name is not None]
+    if len(names) != len(call.arguments):
+        return None
+    with suppress(Error):
+        if call.name == "source" and len(names) == 2:
+            return manifest.find_source(names[0], names[1], package)
+        if call.name == "ref" and len(names) in (1, 2):
+            version = call.keywords.get("version") or call.keywords.get("v")
+            return manifest.find_ref(Ref(names[-1], names[0] if names[1:] else None, version), package)
+    return None
+
+
+def named_nodes(manifest: Manifest, text: str, package: str) -> list[Node]:
+    """Return the nodes that a text's refs and sources spell out, without rendering it."""
+    found = (call for tag in tags(text) if tag.kind != "#" for call in calls(text, tag.start + 2, tag.end)[0])
+    return [node for call in found if (node := target_of(manifest, call, package))]
 
 
 def _constant(tokens: list[re.Match[str]]) -> str | None:

@@ -1,4 +1,4 @@
-"""The editor's only way to the warehouse: short questions on other threads, which a request never waits long for."""
+"""The editor's only way to the warehouse: read-only questions, and a cache of tables' columns."""
 
 from __future__ import annotations
 
@@ -9,13 +9,14 @@ from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
 from rpc_server.adapters import Adapter, Relation, Session
+from rpc_server.adapters.describing import Ask
 from rpc_server.cancellation import Scope
 from rpc_server.editor.store import Store
-from rpc_server.errors import Error
+from rpc_server.errors import Cancelled, Error
 from rpc_server.manifest.project import Project
 
 T = TypeVar("T")
-# Each column's name and type.
+# Each column's name and type. Empty for a table that does not exist.
 Listing = tuple[tuple[str, str], ...]
 
 # How long a request waits for an answer. After one that took longer, none waits until an answer is quick again.
@@ -29,7 +30,7 @@ RETRY_SECONDS = 2
 
 
 class _CachedTable(NamedTuple):
-    # None if the table is missing or was never read.
+    # None if the table was never read.
     listing: Listing | None
     read_at: float
     # The last attempt, which may have failed, and the adapter's count of writes then.
@@ -45,7 +46,7 @@ class Warehouse:
         self._entries: Store[Relation, _CachedTable] = Store()
 
     def ask(self, question: Callable[[Session], T]) -> T | None:
-        """The answer, or None if it fails or is late. A late question still runs to its end."""
+        """Return the answer, or None if it fails or is late. It is asked on another thread, and runs to its end."""
         if not self.adapter.exists() or not self._slots.acquire(blocking=False):
             return None
         answers: list[T] = []
@@ -66,30 +67,51 @@ class Warehouse:
             self._quick = time.monotonic() - started < PATIENCE_SECONDS
             self._slots.release()
 
-    def columns(self, project: Project, relation: Relation, since: float | None = None) -> Listing | None:
-        """A table's columns as last seen or, with `since`, only as seen after that time."""
+    def columns(self, project: Project, relation: Relation, ask: Ask, since: float | None = None) -> Listing | None:
+        """Return a table's columns as last seen or, with `since`, as seen after that time. None if unknown."""
         entry = self._entries.get(relation)
-        if entry is None or self._is_due(entry, since):
-            entry = self._read(project, relation, entry or _CachedTable(None, 0, 0, 0))
+        if entry is None or self._is_due(entry, since, waits=self._quick or ask != self.ask):
+            entry = self._read(project, relation, entry or _CachedTable(None, 0, 0, 0), ask)
         return entry.listing if since is None or entry.read_at >= since else None
 
-    def _is_due(self, entry: _CachedTable, since: float | None) -> bool:
+    def _is_due(self, entry: _CachedTable, since: float | None, waits: bool) -> bool:
         if entry.changes != self.adapter.changes:
             return True
-        if since is not None and self._quick:
+        if since is not None and waits:
             return entry.asked_at < since
         # Another program may be about to make a table that is missing.
         trusted = since is None and entry.listing and entry.read_at == entry.asked_at
         return time.monotonic() - entry.asked_at > (CATALOG_SECONDS if trusted else RETRY_SECONDS)
 
-    def _read(self, project: Project, relation: Relation, old: _CachedTable) -> _CachedTable:
+    def _read(self, project: Project, relation: Relation, old: _CachedTable, ask: Ask) -> _CachedTable:
         waiting = old._replace(asked_at=time.monotonic(), changes=self.adapter.changes)
 
         def read(session: Session) -> _CachedTable:
             listing = tuple((column.name, column.dtype) for column in project.columns_of(relation, session))
-            entry = waiting._replace(listing=listing or None, read_at=waiting.asked_at)
+            entry = waiting._replace(listing=listing, read_at=waiting.asked_at)
             self._entries.put(relation, entry, len(listing))
             return entry
 
         self._entries.put(relation, waiting, len(old.listing or ()))
-        return self.ask(read) or waiting
+        return ask(read) or waiting
+
+
+class PatientQuestions:
+    """Asks on the caller's thread, and waits as long as its task may. For a check whose answer must be whole."""
+
+    def __init__(self, adapter: Adapter, scope: Scope) -> None:
+        self._adapter, self._scope = adapter, scope
+        # Why the first question that failed did.
+        self.failure: str | None = None
+
+    def __call__(self, question: Callable[[Session], T], /) -> T | None:
+        if not self._adapter.exists():
+            return None
+        try:
+            with self._adapter.browsing_session(self._scope) as session:
+                return question(session)
+        except Cancelled:
+            raise
+        except Error as error:
+            self.failure = self.failure or error.message
+            return None

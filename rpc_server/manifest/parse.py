@@ -182,8 +182,8 @@ class Pass:
 
 def _read(file: SourceFile, max_hashed_seed: int) -> str:
     """Return the file's text. For a seed, return its checksum or, as dbt does past a size, its path."""
-    if file.kind == "hooks":
-        return ""
+    if file.kind == "hooks" or file.unsaved is not None:
+        return file.unsaved or ""
     try:
         with open(file.absolute, "rb", buffering=0) as stream:
             size = os.fstat(stream.fileno()).st_size

@@ -29,6 +29,8 @@ class SourceFile(msgspec.Struct, frozen=True, gc=False):
     absolute: str
     # Differs once the file has changed. Zero if the file must be read to tell.
     stamp: int
+    # An editor's text, which is read in place of the file's.
+    unsaved: str | None = None
 
 
 def scan(config: ProjectConfig, adapter_macros: Iterable[Path]) -> dict[str, list[SourceFile]]:

@@ -73,6 +73,13 @@ class Engine:
         out = Mapped()
         return self._render(Origin(source, file, line), context, with_marks, out, StringIO.getvalue), out.spans
 
+    def check_tag(self, tag: str) -> None:
+        """Raise the syntax error of one tag, if it has one. The tag may open or close a block."""
+        try:
+            self._lexer.pieces(tag)
+        except BadSource as bad:
+            raise bad.error.at(*Origin(tag, None, 1).place(bad.offset)) from None
+
     def macro(self, source: str, *, file: str | None, line: int = 1) -> MacroCode:
         """`source` is one whole block, and `line` that of its opening tag. Nothing is compiled until it is needed."""
         key, cache = (source, file, line), self._macros if file else self._request_macros

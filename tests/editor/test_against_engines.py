@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from rpc_server.adapters.postgres.dialect import POSTGRES
 from rpc_server.cancellation import Scope
-from rpc_server.editor.dialects import rules_for
-from rpc_server.editor.syntax import Syntax
-from rpc_server.editor.tokens import statements
+from rpc_server.editor.sql.grammar import Grammar
+from rpc_server.editor.sql.syntax_errors import first_syntax_error
+from rpc_server.editor.sql.tokens import statements
 from rpc_server.errors import DatabaseError
 from tests.support.editor import MARK, Desk, unmark
 
@@ -55,7 +56,7 @@ def test_postgres(postgresql, case):
 
 
 @pytest.mark.parametrize("case", [case for case in cases("shared", "postgres") if MARK not in case])
-def test_valid_postgres_is_no_slip_when_the_server_cannot_be_asked(case):
-    rules = rules_for("postgres")
-    for tokens in statements(rules.tokenize(case)):
-        assert Syntax(rules, None).in_statement(case, tokens, parsed=rules.parse(case, tokens) is not None) is None
+def test_valid_postgres_raises_no_alarm_when_the_server_cannot_be_asked(case):
+    grammar = Grammar(POSTGRES)
+    for tokens in statements(grammar.tokenize(case)):
+        assert first_syntax_error(tokens, grammar, parsed=grammar.parse(case, tokens) is not None) is None

@@ -3,8 +3,10 @@ import re
 
 import pytest
 
+from rpc_server.adapters.databricks.dialect import DATABRICKS as DATABRICKS_SQL
+from rpc_server.adapters.duckdb.describer import DuckDBDescriber
 from rpc_server.editor import rendering
-from rpc_server.editor.dialects import Rules, rules_for
+from rpc_server.editor.sql.grammar import Grammar
 from rpc_server.errors import InvalidParams
 from tests.support.editor import SHOP
 
@@ -70,7 +72,7 @@ def test_an_unknown_model_is_a_bad_param(shop):
 
 
 def test_the_incremental_part_of_a_model_is_checked(desk):
-    head = "{{ config(materialized='incremental') }}\nselect order_id from {{ ref('orders') }}\n"
+    head = "{{ config(materialized='incremental') }}\nselect order_id, amount as new from {{ ref('orders') }}\n"
     shop = desk({"models/latest.sql": head})
     shop.expect(head + "{% if is_incremental() %}where ▸nope > (select max(new) from {{ this }}){% endif %}", "latest")
 
@@ -125,14 +127,14 @@ def test_edits_reach_the_models_downstream(desk):
     shop.expect(text % ("", "▸"))
 
 
-def test_a_reload_parses_only_what_changed(desk, monkeypatch):
-    shop, parsed = desk(), []
+def test_a_reload_binds_only_what_changed(desk, monkeypatch):
+    shop, bound = desk(), []
     shop.check("select amount from {{ ref('orders') }}")
     shop.edit({"models/other.sql": "select 1 as a"})
-    parse = Rules.parse
-    monkeypatch.setattr(Rules, "parse", lambda self, sql, *rest: parsed.append(sql) or parse(self, sql, *rest))
+    describe = DuckDBDescriber.describe
+    monkeypatch.setattr(DuckDBDescriber, "describe", lambda *given: bound.append(given) or describe(*given))
     shop.expect("select ▸nope from {{ ref('orders') }}")
-    assert len(parsed) == 1
+    assert len(bound) == 1
 
 
 def test_a_chain_of_stars_deeper_than_the_stack(desk):
@@ -189,7 +191,7 @@ def test_databricks(desk, text):
     ids=["backtracking joins", "backtracking calls", "nested joins", "nested types", "nested tables"],
 )
 def test_sql_that_would_hang_or_crash_the_parser_is_passed_over(sql):
-    assert rules_for("databricks").parse(sql) is None
+    assert Grammar(DATABRICKS_SQL).parse(sql) is None
 
 
 def test_damaged_text_never_fails_a_request(shop):

@@ -67,12 +67,17 @@ def test_the_database_file_is_not_created(desk):
     assert not (shop.folder / DUCKDB["path"]).exists()
 
 
-def test_a_locked_warehouse_is_silence(desk):
+def test_a_file_that_another_program_holds_is_still_read(desk):
     shop = desk()
     # DuckDB refuses a second opening of a file with other settings.
     with duckdb.connect(shop.folder / DUCKDB["path"]) as other:
         other.execute("create table events (event_id int)")
-        shop.expect("select anything, o.▸nope" + EVENTS + ", {{ ref('orders') }} o")
+        shop.expect("select event_id, ▸anything, o.▸nope" + EVENTS + ", {{ ref('orders') }} o")
+
+
+def test_a_damaged_warehouse_is_silence(desk):
+    shop = desk({DUCKDB["path"]: "not a database" * 1000})
+    shop.expect("select anything, o.▸nope" + EVENTS + ", {{ ref('orders') }} o")
 
 
 def test_no_request_waits_twice_for_a_slow_warehouse(built, monkeypatch):

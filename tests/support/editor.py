@@ -79,7 +79,7 @@ class Desk:
             return session.execute(sql).rows
 
     def check(self, text, model=None):
-        return self.editor.check(self.project, Scope(), text, model)
+        return self.editor.check_text(self.project, Scope(), text, model)
 
     def expect(self, marked, model=None):
         """Fail unless there is a diagnostic at each mark and nowhere else."""

@@ -53,6 +53,9 @@ DATABRICKS = Dialect(
         # Spark puts a setting's text in the place of `${name}` before it reads the statement.
         side_effects=r"\b(?:http_request|(?:try_)?reflect|java_method)\s*\(|\$\{",
     ),
+    implicit_names=frozenset({"_metadata", "_rescued_data", "grouping__id", "session", "system"}),
+    names_by_text=True,
+    trailing_commas=False,
     value_types={**VALUE_TYPES, "text": "string", "integer": "bigint", "number": "double", "datetime": "timestamp"},
 )
 

@@ -19,6 +19,10 @@ _FILE_SETTINGS = r"profil\w+_output|log_query_path|http_logging_output|logging_(
 DUCKDB = Dialect(
     "duckdb",
     quoted_text=(E_STRINGS, SINGLE_QUOTES, DOUBLE_QUOTES, TAGGED_DOLLAR_QUOTES),
+    implicit_names=frozenset({"rowid", "alias", "unnamed_subquery", "filename", "file_row_number", "file_index"}),
+    names_by_text=True,
+    renames_repeated_columns=True,
+    describer_class="rpc_server.adapters.duckdb.describer:DuckDBDescriber",
     effects=EffectRules(
         reads=rf"(?:{EffectRules.reads}|(?:summarize|(?:un)?pivot\w*|execute|pragma\s+(?:{_READING_PRAGMAS}))\b"
         r"|call\s+(?:duckdb_|pragma_|read_|range\b|glob\b))",

@@ -27,6 +27,14 @@ POSTGRES = Dialect(
     max_identifier_length=MAX_NAME_LENGTH,
     quoted_text=(E_STRINGS, SINGLE_QUOTES, DOUBLE_QUOTES, TAGGED_DOLLAR_QUOTES),
     literal=_literal,
+    # `t.to_json` is another way to write `to_json(t)`.
+    implicit_names=frozenset(
+        {"ctid", "xmin", "xmax", "cmin", "cmax", "tableoid", "to_json", "to_jsonb", "row_to_json"}
+    ),
+    lateral_aliases=False,
+    unnests_structs=False,
+    trailing_commas=False,
+    describer_class="rpc_server.adapters.postgres.describer:PostgresDescriber",
     effects=EffectRules(
         # The read-only transaction judges a prepared statement when it is executed.
         reads=r"(?:select|with|values|table|show|execute|fetch|move)\b",

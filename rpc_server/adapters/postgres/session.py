@@ -249,6 +249,12 @@ class PostgresSession(ScriptSession):
 
     # Types and values.
 
+    def type_names(self, types: list[tuple[int, int]]) -> list[str]:
+        """Return the SQL names of types that are given by OID and modifier."""
+        with self._guard() as link:
+            known = [link.type_names.get(key, "") for key in types]
+        return known if all(known) else self._type_names(link, types)
+
     def _type_names(self, link: PostgresConnection, types: list[tuple[int, int]]) -> list[str]:
         from rpc_server.adapters.postgres.values import FIRST_USER_OID
 

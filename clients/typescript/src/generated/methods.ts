@@ -95,6 +95,11 @@ export class Client extends Caller {
     return this.call("check_sql", params, options);
   }
 
+  /** Find the mistakes in the whole project or a selection, without building anything. */
+  check(params: Params<"check"> = {}, options?: CallOptions): Promise<Result<"check">> {
+    return this.call("check", params, options);
+  }
+
   /** List what can be typed at a cursor, which stands before the character at `column`. The text may be unfinished. */
   complete(params: Params<"complete">, options?: CallOptions): Promise<Result<"complete">> {
     return this.call("complete", params, options);
@@ -106,8 +111,13 @@ export class Client extends Caller {
   }
 
   /** Trace a model, or one of its columns, through the project. */
-  lineage(params: Params<"lineage">, options?: CallOptions): Promise<Result<"lineage">> {
+  lineage(params: Params<"lineage"> = {}, options?: CallOptions): Promise<Result<"lineage">> {
     return this.call("lineage", params, options);
+  }
+
+  /** List the models, tests and exposures that use a column, and so would break without it. */
+  impact(params: Params<"impact">, options?: CallOptions): Promise<Result<"impact">> {
+    return this.call("impact", params, options);
   }
 
   /** List the warehouse's schemas and the registered outside systems. It connects to no outside system. */

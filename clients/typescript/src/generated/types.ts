@@ -262,9 +262,10 @@ export interface ListingResult {
 
 export interface CheckSqlDiagnostic {
   message: string;
-  /** `warning` is for a fault outside the text, such as a broken model that it refs. */
+  /** An `error` makes a build fail. A `warning` does not, or follows from an error elsewhere. */
   severity: "error" | "warning";
-  code: "jinja" | "syntax" | "unknown_column" | "ambiguous_column" | "unknown_alias" | "broken_dependency";
+  /** The kind of mistake. */
+  code: "jinja" | "syntax" | "unknown_column" | "ambiguous_column" | "unknown_alias" | "unknown_table" | "unknown_function" | "unknown_type" | "type_mismatch" | "grouping" | "invalid_query" | "repeated_column" | "broken_dependency" | "config" | "contract" | "undefined_column" | "seed" | "project";
   /** A line of the text as typed, from 1. */
   line: number;
   /** A place in that line, in characters (Unicode code points) from 1. */
@@ -278,6 +279,37 @@ export interface CheckSqlDiagnostic {
 export interface CheckSqlResult {
   /** In the order of the text. */
   diagnostics: Array<CheckSqlDiagnostic>;
+}
+
+export interface CheckDiagnostic {
+  /** Relative to the project. */
+  file: string;
+  /** The node or macro that it breaks. */
+  unique_id: string | null;
+  message: string;
+  /** An `error` makes a build fail. A `warning` does not, or follows from an error elsewhere. */
+  severity: "error" | "warning";
+  /** The kind of mistake. */
+  code: "jinja" | "syntax" | "unknown_column" | "ambiguous_column" | "unknown_alias" | "unknown_table" | "unknown_function" | "unknown_type" | "type_mismatch" | "grouping" | "invalid_query" | "repeated_column" | "broken_dependency" | "config" | "contract" | "undefined_column" | "seed" | "project";
+  /** A line of the text as typed, from 1. */
+  line: number;
+  /** A place in that line, in characters (Unicode code points) from 1. */
+  column: number;
+  /** A line of the text as typed, from 1. */
+  end_line: number;
+  /** Just past the last character to mark. */
+  end_column: number;
+}
+
+export interface CheckResult {
+  /** By file and line. */
+  diagnostics: Array<CheckDiagnostic>;
+  /** How many nodes were looked at. */
+  checked: number;
+  /** Unique ids of the models in which some mistakes could not be looked for, for want of a table's columns or a query's result. */
+  partly_checked: Array<string>;
+  /** Why the warehouse did not answer, if it did not. */
+  warehouse_error: string | null;
 }
 
 export interface CompleteItem {
@@ -321,6 +353,10 @@ export interface LineageNode {
   file: string;
   /** Steps from `model`: negative upstream, positive downstream. */
   depth: number;
+  /** How many of its upstream neighbours `depth` or a limit left out. */
+  hidden_parents: number;
+  /** How many of its downstream neighbours `depth` or a limit left out. */
+  hidden_children: number;
 }
 
 export interface LineageEdge {
@@ -334,10 +370,32 @@ export interface LineageResult {
   /** The one asked for comes first. Tests are left out. */
   nodes: Array<LineageNode>;
   edges: Array<LineageEdge>;
-  /** Unique ids of the models on the way whose SQL could not be followed, so edges may be missing there. */
+  /** Unique ids of the models on the way in which something could not be followed, so edges may be missing there. */
   untraced: Array<string>;
   /** Whether tracing stopped at its limit of nodes or time. */
   truncated: boolean;
+}
+
+export interface ImpactNode {
+  unique_id: string;
+  name: string;
+  resource_type: string;
+  file: string;
+  /** Steps from `model`. A direct user has 1. */
+  depth: number;
+  /** How it uses the column. `ref` is for a model when no column was given. */
+  uses: Array<"select" | "filter" | "join" | "group" | "order" | "config" | "test" | "ref" | "exposure">;
+  /** The columns that it reads, as `unique_id.column`: the one asked about, or ones made from it. */
+  reads: Array<string>;
+  /** Its own columns that are made from those. */
+  columns: Array<string>;
+}
+
+export interface ImpactResult {
+  /** The nearest come first. */
+  nodes: Array<ImpactNode>;
+  /** Unique ids of the nodes whose use of columns could not all be followed. They may use this one too. */
+  untraced: Array<string>;
 }
 
 export interface SchemasSchema {
@@ -1100,6 +1158,33 @@ export interface CheckSqlParams {
   model?: string | null;
   /** Vars for this request only. They also reach configs and refs that depend on them. */
   vars?: Record<string, unknown> | null;
+  /** Plain text to use in place of the project's files, by path. Nothing is saved. */
+  unsaved?: Record<string, string> | null;
+  /** Stop the task after this many seconds. Null: no limit. */
+  timeout_seconds?: number | null;
+  /** `timeout_seconds` under dbt-rpc's name. */
+  timeout?: number | null;
+  /** Any object. `ps` and `poll` give it back as `tags`. */
+  task_tags?: Record<string, unknown> | null;
+}
+
+export interface CheckParams {
+  /** The nodes to include, in dbt's selection syntax. */
+  select?: string | Array<string> | null;
+  /** An older name of `select`, which wins over it. */
+  models?: string | Array<string> | null;
+  /** The nodes to leave out, in dbt's selection syntax. */
+  exclude?: string | Array<string> | null;
+  /** The name of a selector in selectors.yml. */
+  selector?: string | null;
+  /** Which tests come along with the selected nodes. */
+  indirect_selection?: "eager" | "cautious" | "buildable" | "empty" | null;
+  /** A folder with an earlier run's artifacts, for `state:`, `result:`, `source_status:` and `defer`. Relative to the project. */
+  state?: string | null;
+  /** Vars for this request only. They also reach configs and refs that depend on them. */
+  vars?: Record<string, unknown> | null;
+  /** Plain text to use in place of the project's files, by path. Nothing is saved. */
+  unsaved?: Record<string, string> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
   /** `timeout_seconds` under dbt-rpc's name. */
@@ -1117,6 +1202,8 @@ export interface CompleteParams {
   column: number;
   /** Compile as this model, given by name or path: `this`, `config`, `model` and `is_incremental()` are the model's. */
   model?: string | null;
+  /** Plain text to use in place of the project's files, by path. Nothing is saved. */
+  unsaved?: Record<string, string> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
   /** `timeout_seconds` under dbt-rpc's name. */
@@ -1134,6 +1221,8 @@ export interface DefinitionParams {
   column: number;
   /** Compile as this model, given by name or path: `this`, `config`, `model` and `is_incremental()` are the model's. */
   model?: string | null;
+  /** Plain text to use in place of the project's files, by path. Nothing is saved. */
+  unsaved?: Record<string, string> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
   /** `timeout_seconds` under dbt-rpc's name. */
@@ -1144,13 +1233,32 @@ export interface DefinitionParams {
 
 export interface LineageParams {
   /** A model, seed or snapshot by name or path, a source as `source.table`, or any unique id. */
-  model: string;
+  model?: string | null;
+  /** Edited text, as base64. It takes the place of `model`, or stands alone without one. */
+  sql?: string | null;
   /** Trace this column, not the whole model. */
   column?: string | null;
   /** Default `both`. */
   direction?: "upstream" | "downstream" | "both" | null;
   /** At most this many steps from `model`. */
   depth?: number | null;
+  /** Plain text to use in place of the project's files, by path. Nothing is saved. */
+  unsaved?: Record<string, string> | null;
+  /** Stop the task after this many seconds. Null: no limit. */
+  timeout_seconds?: number | null;
+  /** `timeout_seconds` under dbt-rpc's name. */
+  timeout?: number | null;
+  /** Any object. `ps` and `poll` give it back as `tags`. */
+  task_tags?: Record<string, unknown> | null;
+}
+
+export interface ImpactParams {
+  /** A model, seed or snapshot by name or path, a source as `source.table`, or any unique id. */
+  model: string;
+  /** Without it, the answer has everything downstream of `model`. */
+  column?: string | null;
+  /** Plain text to use in place of the project's files, by path. Nothing is saved. */
+  unsaved?: Record<string, string> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
   /** `timeout_seconds` under dbt-rpc's name. */
@@ -1301,9 +1409,11 @@ export interface Methods {
   "deps": { params: DepsParams; result: DepsResult };
   "cli_args": { params: CliArgsParams; result: RunResult | FreshnessResult | CatalogResult | ListingResult | DepsResult };
   "check_sql": { params: CheckSqlParams; result: CheckSqlResult };
+  "check": { params: CheckParams; result: CheckResult };
   "complete": { params: CompleteParams; result: CompleteResult };
   "definition": { params: DefinitionParams; result: DefinitionResult };
   "lineage": { params: LineageParams; result: LineageResult };
+  "impact": { params: ImpactParams; result: ImpactResult };
   "schemas": { params: SchemasParams; result: SchemasResult };
   "tables": { params: TablesParams; result: TablesResult };
   "resolve": { params: ResolveParams; result: ResolveResult };

@@ -1,4 +1,4 @@
-"""Gives a parsed query its scopes and its shape.
+"""Works out which names each part of a parsed query can see, and which columns the query gives.
 
 sqlglot's optimizer can do this too, but it rewrites the tree, costs several times a parse, and needs every table's
 columns beforehand. Here a table is looked up only when a name depends on it, and may stay partly unknown.
@@ -12,13 +12,21 @@ from functools import partial
 
 from sqlglot import exp
 
-from rpc_server.editor.dialects import Rules
-from rpc_server.editor.references import references
-from rpc_server.editor.scopes import EarlierAliases, FromItem, QueryScope
-from rpc_server.editor.shapes import UNKNOWN, InferredColumn, Shape, by_name, by_position, renamed, shape_of
-
-# The stored names of a table's database, schema and itself, as far as they are given.
-TableName = tuple[str, ...]
+from rpc_server.editor.sql.grammar import Grammar
+from rpc_server.editor.sql.references import references
+from rpc_server.editor.sql.scopes import EarlierAliases, FromItem, QueryScope
+from rpc_server.editor.sql.shapes import (
+    UNKNOWN,
+    InferredColumn,
+    Inputs,
+    Shape,
+    TableName,
+    by_name,
+    by_position,
+    renamed,
+    shape_of,
+    untraced,
+)
 
 
 @dataclass(slots=True)
@@ -30,6 +38,8 @@ class FromClause:
     merges: dict[FromItem, frozenset[str] | None] = field(default_factory=dict)
     # What is left to check: expressions and queries with their scopes, and USING lists with their two sides.
     parts: list[tuple[exp.Expr, QueryScope]] = field(default_factory=list)
+    # The calls of table functions. What looks like a column in one may be the name of an option or of a table.
+    calls: list[tuple[exp.Expr, QueryScope]] = field(default_factory=list)
     usings: list[tuple[list[exp.Expr], list[FromItem], list[FromItem]]] = field(default_factory=list)
 
     def scope(self, base: QueryScope, first_rival: int = 0) -> QueryScope:
@@ -39,9 +49,9 @@ class FromClause:
 
 
 class Binder:
-    def __init__(self, rules: Rules, tables: Callable[[TableName], Shape], *, guessed: bool = False) -> None:
+    def __init__(self, grammar: Grammar, tables: Callable[[TableName], Shape], *, guessed: bool = False) -> None:
         """`guessed` means that the real SQL may have more columns in any select list."""
-        self.rules = rules
+        self.grammar = grammar
         self._tables = tables
         self._guessed = guessed
         # By the identity of nodes. Each value holds its node, so that no identity is used again.
@@ -66,11 +76,27 @@ class Binder:
 
     def cte(self, cte: exp.Expr, seen: QueryScope) -> FromItem:
         def shape() -> Shape:
+            if isinstance(cte.this, exp.Union) and seen.ctes.get(source.key) is source:
+                source.assume(renamed(recursing(cte.this), self._column_aliases(cte), self.grammar))
             found = self.shape(cte.this, seen)
-            # SEARCH and CYCLE add columns.
-            return found.opened() if cte.parent and cte.parent.args.get("search") else found
+            return found.opened() if has_search else found
 
-        return self._source(cte, shape)
+        def recursing(union: exp.Union) -> Shape:
+            """The first side names the columns, and their values come round again from the whole CTE."""
+            first = self.shape(sides_of(union)[0], self.enter(union, seen)[0])
+            columns = (
+                InferredColumn(each.name, "", each.sure, (partial(whole, at),))
+                for at, each in enumerate(first.columns.values())
+            )
+            return shape_of(columns, self.grammar, complete=first.complete and not has_search)
+
+        def whole(at: int) -> list[InferredColumn]:
+            return list(source.shape.columns.values())[at : at + 1]
+
+        # SEARCH and CYCLE add columns.
+        has_search = cte.parent is not None and cte.parent.args.get("search")
+        source = self._source(cte, shape)
+        return source
 
     # FROM.
 
@@ -106,7 +132,8 @@ class Binder:
     def _pivot(self, node: exp.Expr, clause: FromClause, start: int) -> None:
         """A pivot's columns depend on the data."""
         if pivots := node.args.get("pivots"):
-            keys = [source.key for source in clause.sources[start:]] + [pivots[-1].alias.lower()]
+            keys = [source.key for source in clause.sources[start:]] + [self._alias(pivots[-1])]
+            clause.calls += [(pivot, clause.scope(QueryScope())) for pivot in pivots]
             clause.sources[start:] = [FromItem(key, lambda: UNKNOWN) for key in keys]
 
     def _join(self, join: exp.Join, clause: FromClause, base: QueryScope, start: int) -> None:
@@ -118,7 +145,7 @@ class Binder:
             clause.usings.append((names, left, right))
             for source in right:
                 earlier = clause.merges.get(source, frozenset())
-                clause.merges[source] = None if earlier is None else earlier.union(map(self.rules.key_of, names))
+                clause.merges[source] = None if earlier is None else earlier.union(map(self.grammar.key_of, names))
         elif join.method == "NATURAL":
             clause.merges.update(dict.fromkeys(right))
         elif condition:
@@ -143,36 +170,53 @@ class Binder:
         if isinstance(inner, exp.Unnest | exp.Explode):
             arguments = inner.expressions or [inner.this]
             clause.parts += [(argument, left) for argument in arguments]
-            inputs = tuple(partial(self.inputs, argument, left) for argument in arguments)
-            made = [InferredColumn(name, inputs=inputs) for name in self._column_aliases(item)]
-            return FromItem(self._alias(item), lambda: shape_of(made, self.rules, complete=False))
-        return self._source(item, lambda: UNKNOWN)
+        else:
+            arguments = [inner.this if isinstance(inner, exp.Table) and inner.this else inner]
+            arguments += inner.args.get("rows_from") or ()
+            clause.calls += [(argument, left) for argument in arguments if not isinstance(argument, exp.Table)]
+        return self._function(item, inner, tuple(partial(self.inputs, each, left) for each in arguments))
+
+    def _function(self, item: exp.Expr, call: exp.Expr, inputs: Inputs) -> FromItem:
+        """A table function's columns are all made from its arguments. Its alias may name some of them."""
+        names = self._column_aliases(item)
+        if isinstance(offset := call.args.get("offset"), exp.Identifier):
+            names.append(self.grammar.stored(offset))
+        # In `unnest(a, b) as t(x, y)`, each column has an argument of its own.
+        paired = isinstance(call, exp.Unnest) and len(inputs) == len(names)
+        columns = [
+            InferredColumn(name, inputs=inputs[at : at + 1] if paired else inputs) for at, name in enumerate(names)
+        ]
+        shape = shape_of(columns, self.grammar, Shape(arguments=inputs))
+        function = call.this if isinstance(call, exp.Table) else call
+        own_name = function.name if isinstance(function, exp.Anonymous) else ""
+        return FromItem(self._alias(item) or self.grammar.key_of_text(own_name), lambda: shape)
 
     def _table(self, table: exp.Table, base: QueryScope) -> FromItem:
-        key = self.rules.key_of(table.this)
+        key = self.grammar.key_of(table.this)
         if not table.db and (cte := base.ctes.get(key)):
             return self._source(table, lambda: cte.shape, key, table.name)
-        name = tuple(map(self.rules.stored, table.parts))
+        name = tuple(map(self.grammar.stored, table.parts))
         # An earlier version of a table may have had other columns.
         travels = table.args.get("when") or table.args.get("version")
         return self._source(table, lambda: UNKNOWN if travels else self._tables(name), key, table.name)
 
     def _source(self, item: exp.Expr, find: Callable[[], Shape], key: str = "", label: str = "") -> FromItem:
         names = self._column_aliases(item)
-        return FromItem(self._alias(item) or key, lambda: renamed(find(), names, self.rules), label)
+        return FromItem(self._alias(item) or key, lambda: renamed(find(), names, self.grammar), label)
 
     def _alias(self, item: exp.Expr) -> str:
         alias = item.args.get("alias")
-        return self.rules.key_of(alias.this) if alias and alias.this else ""
+        return self.grammar.key_of(alias.this) if alias and alias.this else ""
 
     def _column_aliases(self, item: exp.Expr) -> list[str]:
         alias = item.args.get("alias")
         columns = alias.columns if isinstance(alias, exp.TableAlias) else ()
-        return [self.rules.stored(each.this if isinstance(each, exp.ColumnDef) else each) for each in columns]
+        return [self.grammar.stored(each.this if isinstance(each, exp.ColumnDef) else each) for each in columns]
 
     # Output.
 
     def shape(self, query: exp.Expr, around: QueryScope) -> Shape:
+        """Return the columns that a query gives."""
         base = self.enter(query, around)[0]
         if isinstance(query, exp.Select):
             return self._select(query, base)
@@ -182,6 +226,8 @@ class Binder:
                 return by_name(sides)
             # The right side of EXCEPT only takes rows away.
             return sides[0] if isinstance(query, exp.Except) else by_position(sides)
+        if isinstance(query, exp.Values):
+            return self._values(query, base)
         if isinstance(query, exp.Subquery) and not (query.args.get("pivots") or query.args.get("joins")):
             return self.shape(query.this, base)
         return UNKNOWN
@@ -189,68 +235,123 @@ class Binder:
     def projections(
         self, select: exp.Expr, scope: QueryScope
     ) -> Iterator[tuple[exp.Expr, QueryScope, InferredColumn | None]]:
-        """Each item of the select list, with the scope that it sees and the column that it gives if that is one."""
+        """Yield each item of the select list, with the scope that it sees and its column, if it gives exactly one."""
         aliases: dict[str, tuple[int, InferredColumn]] = {}
+        if windows := select.args.get("windows"):
+            scope = replace(scope, windows={self.grammar.key_of(window.this): window for window in windows})
         for at, item in enumerate(select.expressions):
             seen = replace(scope, aliases=EarlierAliases(aliases, at), aliases_first=True) if aliases else scope
-            name = self._name(item)
-            column = None if name is None else InferredColumn(name, inputs=(partial(self.inputs, item, seen),))
+            column = self._column(item, seen)
             yield item, seen, column
-            if self.rules.lateral_aliases and isinstance(item, exp.Alias | exp.Aliases):
+            if self.grammar.dialect.lateral_aliases and isinstance(item, exp.Alias | exp.Aliases):
                 for alias in item.expressions or [item.args["alias"]]:
-                    aliases.setdefault(self.rules.key_of(alias), (at, column or InferredColumn(alias.name)))
+                    aliases.setdefault(self.grammar.key_of(alias), (at, column or InferredColumn(alias.name)))
 
     def inputs(self, expression: exp.Expr, scope: QueryScope) -> Iterator[InferredColumn]:
-        """The columns whose values go into an expression."""
+        """Yield the columns whose values go into an expression."""
         for found in references(expression):
             if isinstance(found, exp.Column):
-                yield from scope.resolve([self.rules.key_of(part) for part in found.parts])
+                yield from self.resolve(found, scope)
             elif not isinstance(found.parent, exp.Exists):
-                yield from self.shape(found, QueryScope(scope.ctes, scope)).columns.values()
+                yield from self.shape(found, QueryScope(scope.ctes, scope)).whole_row()
+        for node in expression.find_all(exp.Window, exp.Columns, exp.Star, exp.Table):
+            if isinstance(node, exp.Window):
+                name = node.args.get("alias")
+                if isinstance(name, exp.Identifier) and (window := scope.windows.get(key := self.grammar.key_of(name))):
+                    others = {other: each for other, each in scope.windows.items() if other != key}
+                    yield from self.inputs(window, replace(scope, windows=others))
+            elif node.parent_select is expression.parent_select and not isinstance(node.parent, exp.Count | exp.Column):
+                # Such as `hash(*)`, `columns('a.*')`, or a table that a function is given.
+                yield untraced()
+
+    def resolve(self, column: exp.Column, scope: QueryScope) -> list[InferredColumn]:
+        """Return the columns that a name reads. `t.*` reads all of a table's, or a struct."""
+        keys = [self.grammar.key_of(part) for part in column.parts if isinstance(part, exp.Identifier)]
+        if column.is_star and keys and (named := scope.named(keys[-1])):
+            return named[0].shape.whole_row()
+        parent = column.parent
+        # `(t).a` is one field of a row.
+        if isinstance(parent, exp.Paren) and isinstance(parent.parent, exp.Dot) and not scope.lists(keys[-1]):
+            field = parent.parent.expression
+            keys += [self.grammar.key_of(field)] if isinstance(field, exp.Identifier) else []
+        return [] if self.grammar.is_implicit(keys[-1]) and not scope.lists(keys[-1]) else scope.resolve(keys)
 
     def _select(self, select: exp.Select, base: QueryScope) -> Shape:
+        # MATCH_RECOGNIZE makes columns of its own, and `select as value` gives a struct's fields.
+        if select.args.get("match") or str(select.args.get("kind")).upper() == "VALUE":
+            inputs = tuple(
+                partial(self.inputs, item, self.from_clause(select, base).scope(base)) for item in select.expressions
+            )
+            return UNKNOWN if select.args.get("match") else Shape(arguments=inputs)
         clause = self.from_clause(select, base)
         columns: list[InferredColumn] = []
-        partial_shapes = []
+        open_parts = []
         for item, scope, column in self.projections(select, clause.scope(base)):
             found = self._expand(item, clause, scope) if column is None else Shape({"": column}, complete=True)
             columns += found.columns.values()
             if not found.complete:
-                partial_shapes.append(found)
-        rest = partial_shapes[0].rest if len(partial_shapes) == 1 else ()
-        return shape_of(columns, self.rules, complete=not (partial_shapes or self._guessed), rest=rest)
+                open_parts.append(found)
+        return shape_of(columns, self.grammar, *open_parts, complete=not self._guessed)
 
-    def _name(self, item: exp.Expr) -> str | None:
-        """None unless the item gives exactly one column, whose name is known or cannot be typed bare."""
+    def _values(self, values: exp.Values, scope: QueryScope) -> Shape:
+        rows = [row.expressions if isinstance(row, exp.Tuple) else [row] for row in values.expressions]
+        columns = (
+            InferredColumn("", sure=False, inputs=tuple(partial(self.inputs, value, scope) for value in column))
+            for column in zip(*rows, strict=False)
+        )
+        return shape_of(columns, self.grammar, complete=not self._guessed)
+
+    def _column(self, item: exp.Expr, scope: QueryScope) -> InferredColumn | None:
+        """Return the column that an item of a select list gives, or None if it may give several."""
         value = item.this if isinstance(item, exp.Alias) else item
         while isinstance(value, exp.Paren):
             value = value.this
+        if value.is_star and not isinstance(value, exp.Query):
+            return None
         if not isinstance(value, exp.Column | exp.Literal) and self._may_spread(value):
             return None
-        if isinstance(item, exp.Alias):
-            return self.rules.stored(item.args["alias"])
-        while isinstance(value, exp.Cast) and not self.rules.names_by_text:
+        name = self.grammar.stored(item.args["alias"]) if isinstance(item, exp.Alias) else self._name(value)
+        return InferredColumn(
+            name or "", self._type(value, scope), name is not None, (partial(self.inputs, item, scope),)
+        )
+
+    def _name(self, value: exp.Expr) -> str | None:
+        """Return the name of a value that has no alias: empty if it cannot be typed bare, None if it is not known."""
+        by_text = self.grammar.dialect.names_by_text
+        while isinstance(value, exp.Cast) and not by_text:
             value = value.this
         if isinstance(value, exp.Column):
-            return None if value.is_star else self.rules.stored(value.this)
+            return self.grammar.stored(value.this)
+        if isinstance(value, exp.Dot) and isinstance(value.expression, exp.Identifier):
+            return self.grammar.stored(value.expression)
         computed = isinstance(value, exp.AggFunc | exp.Case | exp.Window | exp.Add | exp.Sub | exp.Mul | exp.Div)
-        return "" if value.is_number or (computed and self.rules.names_by_text) else None
+        return "" if value.is_number or (computed and by_text) else None
+
+    def _type(self, value: exp.Expr, scope: QueryScope) -> str:
+        """Return the type of a cast, or of a column that is passed on as it is. Other types take an engine."""
+        if isinstance(value, exp.Cast):
+            return value.to.sql(self.grammar.sqlglot)
+        if isinstance(value, exp.Column) and len(found := self.resolve(value, scope)) == 1:
+            return found[0].type if self.grammar.key(found[0].name) == self.grammar.key_of(value.this) else ""
+        return ""
 
     def _may_spread(self, value: exp.Expr) -> bool:
-        unnests = self.rules.unnests_structs and isinstance(value, exp.Explode | exp.Unnest)
-        return unnests or value.find(exp.Columns) is not None
+        unnests = self.grammar.dialect.unnests_structs and isinstance(value, exp.Explode | exp.Unnest)
+        return unnests or isinstance(value, exp.Aliases) or value.find(exp.Columns) is not None
 
     def _expand(self, item: exp.Expr, clause: FromClause, scope: QueryScope) -> Shape:
         if isinstance(item, exp.Star):
             return self._modified(self._star(clause, clause.sources), item, scope)
         if isinstance(item, exp.Column) and item.is_star:
-            named = scope.named(self.rules.key_of(item.args["table"]))
-            return self._modified(named[0].shape, item.this, scope) if named else UNKNOWN
+            named = scope.named(self.grammar.key_of(item.args["table"]))
+            # If no table has the name, it is a struct's, and the fields are not known.
+            fields = Shape(arguments=(partial(self.inputs, item, scope),))
+            return self._modified(named[0].shape if named else fields, item.this, scope)
         names = [item.args["alias"]] if isinstance(item, exp.Alias) else []
+        names += item.expressions if isinstance(item, exp.Aliases) else []
         inputs = (partial(self.inputs, item, scope),)
-        return shape_of(
-            (InferredColumn(self.rules.stored(name), "", False, inputs) for name in names), self.rules, complete=False
-        )
+        columns = (InferredColumn(self.grammar.stored(name), "", False, inputs) for name in names)
+        return shape_of(columns, self.grammar, Shape(arguments=inputs))
 
     def _star(self, clause: FromClause, sources: list[FromItem]) -> Shape:
         columns: list[InferredColumn] = []
@@ -260,12 +361,12 @@ class Binder:
             for key, column in source.shape.columns.items():
                 if key in places and (merged is None or key in merged):
                     first = columns[places[key]]
-                    columns[places[key]] = InferredColumn(first.name, first.detail, first.sure, (first, column))
+                    type_ = first.type if first.type == column.type else ""
+                    columns[places[key]] = InferredColumn(first.name, type_, first.sure, (first, column))
                 else:
                     places.setdefault(key, len(columns))
                     columns.append(column)
-        rests = [source.shape.rest for source in sources if not source.shape.complete]
-        return shape_of(columns, self.rules, complete=not rests, rest=rests[0] if len(rests) == 1 else ())
+        return shape_of(columns, self.grammar, *(source.shape for source in sources if not source.shape.complete))
 
     def _modified(self, shape: Shape, star: exp.Expr, scope: QueryScope) -> Shape:
         """The columns of a `*` after its EXCLUDE, REPLACE and RENAME."""
@@ -273,7 +374,7 @@ class Binder:
             return shape
         if star.args.get("ilike"):
             return UNKNOWN
-        columns, complete, key_of = dict(shape.columns), shape.complete, self.rules.key_of
+        columns, complete, key_of = dict(shape.columns), True, self.grammar.key_of
         for excluded in star.args.get("except_") or ():
             key = key_of(excluded.this) if isinstance(excluded, exp.Column) else ""
             # Of a name that several sources have, one copy or all may go. `a.b` may also be a field of a struct.
@@ -288,8 +389,8 @@ class Binder:
             if not isinstance(old, exp.Identifier) or f"{key_of(old)}_1" in columns:
                 return UNKNOWN
             inputs = (partial(self.inputs, new.this, scope),)
-            columns[key_of(old)] = InferredColumn(self.rules.stored(new.args["alias"]), inputs=inputs)
-        return shape_of(columns.values(), self.rules, complete=complete, rest=shape.rest)
+            columns[key_of(old)] = InferredColumn(self.grammar.stored(new.args["alias"]), inputs=inputs)
+        return shape_of(columns.values(), self.grammar, *([] if shape.complete else [shape]), complete=complete)
 
 
 def sides_of(query: exp.SetOperation) -> list[exp.Expr]:

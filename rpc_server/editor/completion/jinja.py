@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from rpc_server.context.namespace import BUILT_IN, MacroIndex
 from rpc_server.context.settings import var_key
-from rpc_server.editor.items import Item
+from rpc_server.editor.completion.items import Item
 from rpc_server.editor.macros import defined_in, signature
 from rpc_server.editor.tags import OpenCall, calls
 from rpc_server.errors import Error

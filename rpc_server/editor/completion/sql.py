@@ -9,16 +9,16 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from sqlglot import exp
-from sqlglot.tokenizer_core import Token, TokenType
+from sqlglot.tokenizer_core import Token
 
-from rpc_server.editor.binder import Binder
-from rpc_server.editor.ctes import Cte, find_ctes
-from rpc_server.editor.cursor import CURSOR, UNKNOWN_NAME
-from rpc_server.editor.dialects import MAX_NESTING
-from rpc_server.editor.items import Item
-from rpc_server.editor.scopes import FromItem, QueryScope
-from rpc_server.editor.shapes import UNKNOWN, Shape
-from rpc_server.editor.tokens import QUERY_WORDS, closing_parentheses, word_at
+from rpc_server.editor.completion.draft import CURSOR, UNKNOWN_NAME
+from rpc_server.editor.completion.items import Item
+from rpc_server.editor.sql.binder import Binder
+from rpc_server.editor.sql.ctes import Cte, find_ctes
+from rpc_server.editor.sql.grammar import MAX_NESTING
+from rpc_server.editor.sql.scopes import FromItem, QueryScope
+from rpc_server.editor.sql.shapes import UNKNOWN, Shape
+from rpc_server.editor.sql.tokens import QUERY_WORDS, closing_parentheses, word_at
 
 _BETWEEN_QUERIES = frozenset({"union", "intersect", "except", ";"})
 _AFTER_FROM = frozenset({"where", "group by", "having", "qualify", "window", "order by", "limit", "select", "set"})
@@ -30,7 +30,7 @@ _MAX_DROPPED_TOKENS = 3
 class Outline:
     def __init__(self, binder: Binder, sql: str, tokens: list[Token], cursor: int) -> None:
         self._binder = binder
-        self._rules = binder.rules
+        self._grammar = binder.grammar
         self._sql = sql
         self._tokens = tokens
         self._cursor = cursor
@@ -47,7 +47,7 @@ class Outline:
             return [self._item(cte.key, "cte", "CTE") for cte in scope.ctes.values()]
         if before == "as":
             return []
-        sources = [source for source in scope.visible() if source.key not in (CURSOR, UNKNOWN_NAME)]
+        sources = [source for source in scope.visible() if source.key.lower() not in (CURSOR, UNKNOWN_NAME)]
         aliases = [self._item(source.key, "alias", source.label) for source in sources if source.key]
         return [*self._columns(sources, self._output_names(level)), *aliases]
 
@@ -55,12 +55,12 @@ class Outline:
         items: dict[str, Item] = {}
         for source in sources:
             for column in source.shape.columns.values():
-                if column.name and column.name not in items and column.name not in (CURSOR, UNKNOWN_NAME):
-                    items[column.name] = self._item(column.name, "column", column.detail or source.label)
+                if column.name and column.name not in items and column.name.lower() not in (CURSOR, UNKNOWN_NAME):
+                    items[column.name] = self._item(column.name, "column", column.shown_type or source.label)
         return [*items.values(), *(self._item(name, "column", "alias") for name in also if name not in items)]
 
     def _item(self, name: str, kind: str, detail: str) -> Item:
-        typed = self._rules.typed(name)
+        typed = self._grammar.typed(name)
         return Item(name, kind, detail, None if typed == name else typed)
 
     def _output_names(self, level: list[int]) -> Iterator[str]:
@@ -69,7 +69,7 @@ class Outline:
             if at > self._cursor or (self._word(at) == "from" and at != level[0]):
                 return
             if self._word(at - 1) == "as" and self._word(at + 1) in (",", "from"):
-                yield self._tokens[at].text
+                yield self._grammar.stored(self._tokens[at])
 
     def _scope(self) -> tuple[QueryScope, list[int]]:
         """The scope at the cursor, and the top-level tokens of the query that it is in."""
@@ -113,7 +113,7 @@ class Outline:
         return visible
 
     def _cte_shape(self, cte: Cte, seen: QueryScope) -> Shape:
-        tree = self._rules.parse(f"with {self._text(cte.name, self._closing[cte.opening])} select 1")
+        tree = self._grammar.parse(f"with {self._text(cte.name, self._closing[cte.opening])} select 1")
         return self._binder.cte(tree.ctes[0], seen).shape if isinstance(tree, exp.Select) and tree.ctes else UNKNOWN
 
     def _from_items(self, level: list[int]) -> list[list[int]]:
@@ -136,7 +136,7 @@ class Outline:
             return []
         kept = [at for at in item if at < self._cursor] if self._cursor in item else item
         for last in kept[: -_MAX_DROPPED_TOKENS - 2 : -1]:
-            if isinstance(tree := self._rules.parse(f"select 1 from {self._text(item[0], last)}"), exp.Select):
+            if isinstance(tree := self._grammar.parse(f"select 1 from {self._text(item[0], last)}"), exp.Select):
                 return self._binder.from_clause(
                     tree, QueryScope(scope.ctes, QueryScope(scope.ctes, scope.outer, scope.sources))
                 ).sources
@@ -146,5 +146,4 @@ class Outline:
         return self._sql[self._tokens[first].start : self._tokens[last].end + 1]
 
     def _key(self, at: int) -> str:
-        token = self._tokens[at]
-        return self._rules.key(token.text if token.token_type is TokenType.IDENTIFIER else token.text.lower())
+        return self._grammar.key_of(self._tokens[at])

@@ -8,11 +8,11 @@ from contextlib import suppress
 from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
-from rpc_server.editor.dialects import Rules
 from rpc_server.editor.inference import Inference
 from rpc_server.editor.rendering import Rendered, request_node
+from rpc_server.editor.sql.grammar import Grammar
+from rpc_server.editor.sql.tokens import QUERY_WORDS, closing_parentheses, word_at
 from rpc_server.editor.tags import Tag, tags
-from rpc_server.editor.tokens import QUERY_WORDS, closing_parentheses, word_at
 from rpc_server.errors import Cancelled, Error
 
 CURSOR = "rpc_server_cursor"
@@ -53,16 +53,16 @@ def _try(inference: Inference, text: str, model: str | None) -> Rendered | None:
     if inference.out_of_time:
         return None
     try:
-        return inference.render(request_node(inference.project, text, model))
+        return inference.render(request_node(inference.project, text, model), built=True)
     except Cancelled:
         raise
     except Error:
         return None
 
 
-def balanced_tokens(sql: str, rules: Rules) -> tuple[str, list[Token], int] | None:
+def balanced_tokens(sql: str, grammar: Grammar) -> tuple[str, list[Token], int] | None:
     """The SQL with its quotes and parentheses closed, its tokens, and the cursor's index. None inside a string."""
-    sql, tokens = _tokenize(sql, rules)
+    sql, tokens = _tokenize(sql, grammar)
     if (cursor := _find_cursor(tokens)) is None:
         return None
     closing = closing_parentheses(tokens)
@@ -70,14 +70,14 @@ def balanced_tokens(sql: str, rules: Rules) -> tuple[str, list[Token], int] | No
     if missing:
         # In `count(o.| from orders o`, the call ends at the cursor. A query goes on to the end of the text.
         here, end = min(missing, _open_calls(tokens, cursor, closing)), tokens[cursor].end + 1
-        sql, tokens = _tokenize(f"{sql[:end]}{')' * here}{sql[end:]}\n{')' * (missing - here)}", rules)
+        sql, tokens = _tokenize(f"{sql[:end]}{')' * here}{sql[end:]}\n{')' * (missing - here)}", grammar)
     return (sql, tokens, cursor) if tokens else None
 
 
-def _tokenize(sql: str, rules: Rules) -> tuple[str, list[Token]]:
+def _tokenize(sql: str, grammar: Grammar) -> tuple[str, list[Token]]:
     for closer in ("", "'", '"', "`", "*/"):
         with suppress(TokenError):
-            return sql + closer, rules.tokenize(sql + closer)
+            return sql + closer, grammar.tokenize(sql + closer)
     return sql, []
 
 

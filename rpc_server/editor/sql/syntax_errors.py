@@ -6,14 +6,17 @@ sqlglot refuses some valid SQL and accepts some that is not. Where no engine can
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Iterator
 
+from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
-from rpc_server.editor.columns import Finding
-from rpc_server.editor.dialects import Rules
-from rpc_server.editor.tokens import closing_parentheses, word_at
+from rpc_server.editor.sql.findings import Finding
+from rpc_server.editor.sql.grammar import Grammar
+from rpc_server.editor.sql.tokens import closing_parentheses, word_at
 
+_OPENER = re.compile(r"(?:\s+|--[^\n]*|/\*.*?\*/)*+(['\"`]|/\*)", re.DOTALL)
 _END = "the end"
 _CLAUSES = frozenset({"from", "where", "group by", "order by", "having", "union", "join"})
 _COMPARISONS = frozenset({"=", "<>", "!=", "<", ">", "<=", ">="})
@@ -30,20 +33,32 @@ _VALUES = (*_NAMES, TokenType.STAR, TokenType.NUMBER, TokenType.STRING)
 _ORDER = ("select", "from", "where", "group by", "having", "order by", "limit")
 
 
-def first_slip(tokens: list[Token], rules: Rules, parsed: bool) -> Finding | None:
-    """The earliest sure mistake in a statement. sqlglot passes over stray commas, and takes clauses in any order."""
+def first_syntax_error(tokens: list[Token], grammar: Grammar, parsed: bool) -> Finding | None:
+    """Return the earliest sure mistake in a statement. sqlglot itself accepts stray commas and clauses out of order."""
     if _word(tokens, 0) not in _QUERY_WORDS:
         return next(_misspelled_start(tokens), None)
-    found = [*_stray_commas(tokens, rules), *_misplaced(tokens)]
-    # In MATCH_RECOGNIZE's patterns, names and operators follow other rules.
+    found = [*_stray_commas(tokens, grammar), *_misplaced(tokens)]
+    # In MATCH_RECOGNIZE's patterns, names and operators follow other grammar.
     if not parsed and not any(token.text.lower() == "match_recognize" for token in tokens):
         found += _misspelled_in_chain(tokens)
         found += [*_unbalanced(tokens), *_missing_operands(tokens), *_runs_of_names(tokens)]
     return min(found, key=lambda finding: finding.start, default=None)
 
 
-def _stray_commas(tokens: list[Token], rules: Rules) -> Iterator[Finding]:
-    after = {","} if rules.trailing_commas else _CLAUSES | {",", ")", _END}
+def unclosed_quote(sql: str, grammar: Grammar) -> Finding | None:
+    """Return the quote or comment that is never closed, if that is what stops sqlglot's tokenizer."""
+    tokenizer = grammar.sqlglot.tokenizer()
+    try:
+        tokenizer.tokenize(sql)
+    except TokenError:
+        if opener := _OPENER.match(sql, tokenizer.tokens[-1].end + 1 if tokenizer.tokens else 0):
+            what = "comment" if opener[1] == "/*" else "quote"
+            return Finding("syntax", f"Syntax error: this {what} is never closed.", *opener.span(1))
+    return None
+
+
+def _stray_commas(tokens: list[Token], grammar: Grammar) -> Iterator[Finding]:
+    after = {","} if grammar.dialect.trailing_commas else _CLAUSES | {",", ")", _END}
     for at, token in enumerate(tokens):
         if token.token_type is TokenType.COMMA and (
             _word(tokens, at + 1) in after or _word(tokens, at - 1) == "select"

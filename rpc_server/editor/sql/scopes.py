@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from rpc_server.editor.shapes import UNKNOWN, InferredColumn, Shape
+from sqlglot import exp
+
+from rpc_server.editor.sql.shapes import UNKNOWN, InferredColumn, Shape, untraced
 
 
 class FromItem:
-    """An item of a FROM clause, or a CTE. Its shape is worked out when first needed, since that may read a model."""
+    """An item of a FROM clause, or a CTE. Its shape is worked out when first needed."""
 
     __slots__ = ("_find", "_shape", "key", "label")
 
@@ -23,13 +25,14 @@ class FromItem:
     @property
     def shape(self) -> Shape:
         if self._shape is None:
-            # A recursive CTE that asks for its own shape meanwhile learns nothing.
-            self._shape, found = UNKNOWN, None
-            try:
-                found = self._find()
-            finally:
-                self._shape = found
-        return self._shape or UNKNOWN
+            # A recursive CTE asks for its own shape meanwhile.
+            self._shape = UNKNOWN
+            self._shape = self._find()
+        return self._shape
+
+    def assume(self, shape: Shape) -> None:
+        """Give this shape to those who ask while the whole one is being worked out."""
+        self._shape = shape
 
 
 class EarlierAliases(Mapping[str, InferredColumn]):
@@ -63,6 +66,8 @@ class QueryScope:
     # The select list's names that can be used here, and whether they hide the sources' columns.
     aliases: Mapping[str, InferredColumn] = field(default_factory=dict)
     aliases_first: bool = False
+    # The definitions in the query's WINDOW clause, by key.
+    windows: Mapping[str, exp.Expr] = field(default_factory=dict)
 
     def outwards(self) -> Iterator[QueryScope]:
         scope: QueryScope | None = self
@@ -94,18 +99,25 @@ class QueryScope:
         return having if len(having) > 1 else []
 
     def resolve(self, keys: Sequence[str]) -> list[InferredColumn]:
-        """The columns that a dotted name reads: several for one that USING merges, none if there is no telling."""
+        """Return the columns that a dotted name reads: several for one that USING merges, or for a whole row."""
         for at in range(len(keys) - 1):
             for source in self.named(keys[at]):
-                if column := source.shape.column(keys[at + 1]):
-                    return [column]
-        return next(filter(None, (scope._bare(keys[0]) for scope in self.outwards())), [])
+                # In `items.price`, `items` may be both a table and its struct column.
+                if source.shape.may_have(keys[at + 1]) or not self.lists(keys[0]):
+                    return [source.shape.column(keys[at + 1])]
+        key = keys[0]
+        for scope in self.outwards():
+            if listed := scope._listed(key):
+                return listed
+            if row := [source for source in scope.sources if source.key == key and len(keys) == 1]:
+                return row[0].shape.whole_row()
+            if possible := [source.shape for source in scope.sources if source.shape.may_have(key)]:
+                # A table function's unlisted columns are few, so a name that an outer table lists is not one of them.
+                if scope.outer and all(shape.arguments for shape in possible) and scope.outer.lists(key):
+                    continue
+                return [possible[0].column(key) if len(possible) == 1 else untraced(key)]
+        return [untraced(key)]
 
-    def _bare(self, key: str) -> list[InferredColumn]:
-        shapes = [source.shape for source in self.sources]
-        if listed := [shape.columns[key] for shape in shapes if key in shape.columns]:
-            return listed
-        if key in self.aliases:
-            return [self.aliases[key]]
-        unlisted = [shape.column(key) for shape in shapes if not shape.complete]
-        return list(filter(None, unlisted)) if len(unlisted) == 1 else []
+    def _listed(self, key: str) -> list[InferredColumn]:
+        listed = [source.shape.columns[key] for source in self.sources if key in source.shape.columns]
+        return listed or ([self.aliases[key]] if key in self.aliases else [])

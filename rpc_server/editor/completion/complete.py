@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from functools import partial
 
-from rpc_server.editor.binder import Binder
-from rpc_server.editor.check import MAX_CHECKED_CHARACTERS
-from rpc_server.editor.complete_jinja import Vocabulary, complete_jinja
-from rpc_server.editor.complete_sql import Outline
-from rpc_server.editor.cursor import CURSOR, balanced_tokens, render_draft
+from rpc_server.editor.completion.draft import CURSOR, balanced_tokens, render_draft
+from rpc_server.editor.completion.items import MAX_ITEMS, Completions, Item, matching
+from rpc_server.editor.completion.jinja import Vocabulary, complete_jinja
+from rpc_server.editor.completion.sql import Outline
 from rpc_server.editor.document import TextDocument
 from rpc_server.editor.inference import Inference
-from rpc_server.editor.items import MAX_ITEMS, Completions, Item, matching
 from rpc_server.editor.rendering import package_of
+from rpc_server.editor.sql.binder import Binder
+from rpc_server.editor.sql.verdict import MAX_CHECKED_CHARACTERS
 from rpc_server.editor.tags import tags
 
 # Matched against the reversed line, since a search for a pattern that ends at the cursor would be quadratic.
@@ -43,11 +43,11 @@ def _in_sql(text: str, cursor: int, model: str | None, inference: Inference) -> 
         return [], ""
     start, end = _word_around(text, cursor)
     rendered = render_draft(inference, f"{text[:start]} {CURSOR} {text[end:]}", model)
-    if (sketch := balanced_tokens(rendered.sql, inference.rules)) is None:
+    if (tokens := balanced_tokens(rendered.sql, inference.grammar)) is None:
         return [], ""
-    binder = Binder(inference.rules, partial(inference.suggestions, rendered))
+    binder = Binder(inference.grammar, partial(inference.suggestions, rendered))
     try:
-        return Outline(binder, *sketch).items(), text[start:cursor]
+        return Outline(binder, *tokens).items(), text[start:cursor]
     except RecursionError:
         return [], ""
 

@@ -10,7 +10,7 @@ from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from rpc_server.adapters import Relation
-from rpc_server.editor.tokens import closing_parentheses, word_at
+from rpc_server.editor.sql.tokens import closing_parentheses, word_at
 from rpc_server.errors import CompilationError, InvalidParams, suggest
 
 

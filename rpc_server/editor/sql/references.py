@@ -20,12 +20,15 @@ _KEYWORD_ARGUMENTS = frozenset(
 
 
 def references(root: exp.Expr) -> Iterator[exp.Column | exp.Query]:
-    """The columns that an expression reads itself, and its subqueries. A lambda's parameters are neither."""
+    """Yield the columns that an expression reads itself, `t.*` included, and its subqueries.
+
+    A lambda's parameters are neither.
+    """
     pending: list[tuple[exp.Expr, frozenset[str]]] = [(root, frozenset())]
     while pending:
         node, bound = pending.pop()
         if isinstance(node, exp.Column):
-            if isinstance(node.this, exp.Identifier) and not (bound and node.parts[0].name.lower() in bound):
+            if isinstance(node.this, exp.Identifier | exp.Star) and not (bound and node.parts[0].name.lower() in bound):
                 yield node
         elif isinstance(node, exp.Query):
             yield node

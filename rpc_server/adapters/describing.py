@@ -1,0 +1,65 @@
+"""Asking an engine which columns a query gives, or why it is invalid, without running it."""
+
+from __future__ import annotations
+
+import enum
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
+
+from rpc_server.adapters.base import Adapter
+
+T = TypeVar("T")
+
+
+class Fault(enum.Enum):
+    """Why an engine refused a query. Each kind depends on other knowledge of the query's tables."""
+
+    SYNTAX = enum.auto()
+    #: A column or an alias is unknown or ambiguous.
+    COLUMN = enum.auto()
+    #: The warehouse has no table, function or type of that name.
+    TABLE = enum.auto()
+    FUNCTION = enum.auto()
+    TYPE_NAME = enum.auto()
+    #: A value has the wrong type for its place.
+    TYPES = enum.auto()
+    #: A column is neither grouped by nor aggregated.
+    GROUPING = enum.auto()
+    #: Wrong whatever the types are, such as an aggregate in WHERE.
+    STRUCTURE = enum.auto()
+    #: The syntax is right, and the engine cannot tell more.
+    OTHER = enum.auto()
+
+
+class Description(NamedTuple):
+    #: Each column's name, and its type as SQL.
+    columns: list[tuple[str, str]]
+
+
+class Refusal(NamedTuple):
+    fault: Fault
+    message: str
+    #: In characters, from the start of the statement.
+    offset: int | None = None
+    #: The word that is at fault, if it is known.
+    name: str = ""
+
+
+class Ask(Protocol):
+    def __call__(self, question: Callable[[Any], T], /) -> T | None:
+        """Call `question` with a read-only session. Return its answer, or None if that fails or takes too long."""
+
+
+class Describer(ABC):
+    """Binds statements for the editor. It must run nothing, write nothing and cost nothing. Threads share one."""
+
+    #: Whether it asks the warehouse itself, and so sees its tables.
+    sees_tables: ClassVar[bool]
+
+    def __init__(self, adapter: Adapter) -> None:
+        self.adapter = adapter
+
+    @abstractmethod
+    def describe(self, sql: str, ask: Ask) -> Description | Refusal | None:
+        """Return the columns of one statement, or why it is refused. None if the engine could not be reached."""

@@ -1,0 +1,138 @@
+"""Binds queries in an empty DuckDB database in memory, which reads no file and takes no lock."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import duckdb
+import msgspec
+
+from rpc_server.adapters.describing import Ask, Describer, Description, Fault, Refusal
+from rpc_server.adapters.duckdb.dialect import DUCKDB
+
+_CONFIG: dict[str, Any] = {
+    "enable_external_access": False,
+    "python_enable_replacements": False,
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "memory_limit": "256MB",
+    "threads": 1,
+}
+# The settings of a profile that change which queries are valid, or their types.
+_BINDING_SETTINGS = frozenset(
+    {"old_implicit_casting", "integer_division", "lambda_syntax", "order_by_non_integer_literal"}
+    | {"max_expression_depth", "preserve_identifier_case"}
+)
+_MISSING = re.compile(r'(Table|Type|[\w ]*Function) with name "?(?:[^\s"]*\.)?([^\s".]+)"? does not exist')
+_COLUMN = re.compile(r"Referenced (?:column|table)|Ambiguous reference|does not have a column named|in EXCLUDE list")
+_STRUCTURE = re.compile(
+    r"cannot contain|cannot be nested|number of result columns|out of range - should be|Subquery returns"
+    r"|indow functions are not|Duplicate alias|is not an aggregate function|columns available but"
+)
+_QUOTED = re.compile(r'"([^"]+)"')
+_NEAR = re.compile(r'at or near "(.*)"', re.DOTALL)
+# The commonest of the syntax errors to which DuckDB gives no position.
+_EMPTY_SELECT = re.compile(r"\bselect\s*(?:from\b|[);]|\Z)")
+_DEFINED = """
+    select 1 from duckdb_functions() where lower(function_name) = {name}
+    union all select 1 from duckdb_types() where lower(type_name) = {name}"""
+_DESCRIBE = "describe\n"
+
+
+class DuckDBDescriber(Describer):
+    sees_tables = False
+
+    @cached_property
+    def _database(self) -> duckdb.DuckDBPyConnection:
+        database = duckdb.connect(config=_CONFIG)
+        target = self.adapter.target_fields()
+        given = {**(target.get("config_options") or {}), **(target.get("settings") or {})}
+        # Sessions accept the `x -> x + 1` of DuckDB 1, too.
+        for name, value in {"lambda_syntax": "enable_single_arrow", **given}.items():
+            if name.lower() in _BINDING_SETTINGS:
+                with suppress(duckdb.Error):
+                    database.execute(f"set global {name} = {DUCKDB.literal(str(value))}")
+        return database
+
+    def describe(self, sql: str, ask: Ask) -> Description | Refusal:
+        with self._database.cursor() as connection:
+            try:
+                statements = connection.extract_statements(sql)
+            except duckdb.Error:
+                return _syntax_error(sql, _details(connection, connection.extract_statements, sql))
+            # A pivot whose columns depend on the data is two statements.
+            if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
+                return Refusal(Fault.OTHER, "")
+            try:
+                # A relation is bound when it is made, and runs only when its rows are asked for.
+                relation = connection.sql(statements[0])
+                return Description(list(zip(relation.columns, map(str, relation.types), strict=True)))
+            except duckdb.Error:
+                # Only this slower way gives the error's position.
+                details = _details(connection, connection.execute, _DESCRIBE + sql)
+        return self._refusal(sql, details, ask)
+
+    def _refusal(self, sql: str, details: dict[str, str], ask: Ask) -> Refusal:
+        lines = details.get("exception_message", "").split("\n")
+        message = " ".join([lines[0], *(line for line in lines[1:2] if line.startswith("Did you mean"))])
+        offset = _characters(sql, int(details["position"]) - len(_DESCRIBE)) if "position" in details else None
+        if missing := _MISSING.match(message):
+            fault = {"Table": Fault.TABLE, "Type": Fault.TYPE_NAME}.get(missing[1], Fault.FUNCTION)
+            if fault is Fault.TABLE:
+                # The suggestion would be one of the empty database's tables.
+                return Refusal(fault, lines[0], offset, missing[2].lower())
+            sure = self._is_undefined(missing[2], ask)
+            return Refusal(fault if sure else Fault.OTHER, message, offset, missing[2].lower())
+        if details.get("exception_type") not in ("Binder", "Conversion", "Mismatch Type", "Invalid Input"):
+            return Refusal(Fault.OTHER, message)
+        quoted = _QUOTED.search(message)
+        name = "union" if message.startswith("Set operations") else quoted[1].lower() if quoted else ""
+        if "must appear in the GROUP BY" in message:
+            return Refusal(Fault.GROUPING, message, offset, name)
+        if "parameter" in message.lower() and "argument types" not in message:
+            return Refusal(Fault.OTHER, message)
+        fault = (
+            Fault.COLUMN if _COLUMN.search(message) else Fault.STRUCTURE if _STRUCTURE.search(message) else Fault.TYPES
+        )
+        return Refusal(fault, message, offset, name)
+
+    def _is_undefined(self, name: str, ask: Ask) -> bool:
+        """Whether the user's database, with its macros and extensions, also lacks this function or type."""
+        if not self.adapter.exists():
+            return not self.adapter.target_fields().get("extensions")
+        query = _DEFINED.format(name=DUCKDB.literal(name.lower()))
+        return ask(lambda session: len(session.execute(query).rows)) == 0
+
+
+def _details(connection: duckdb.DuckDBPyConnection, fail: Any, sql: str) -> dict[str, str]:
+    """Repeat a call that failed, and return the fields of its error."""
+    connection.execute("set errors_as_json = true")
+    try:
+        fail(sql)
+    except duckdb.Error as error:
+        _, brace, fields = str(error).partition("{")
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(brace + fields)
+    return {}
+
+
+def _syntax_error(sql: str, details: dict[str, str]) -> Refusal:
+    message = details.get("exception_message", "")
+    # Some pragmas are expanded while parsing, and fail in an empty database.
+    if details.get("exception_type") not in ("Parser", "Syntax") or "max_expression_depth" in message:
+        return Refusal(Fault.OTHER, message)
+    if "position" not in details:
+        empty_select = _EMPTY_SELECT.search(DUCKDB.code_only(sql))
+        return Refusal(Fault.SYNTAX, message.partition("\n")[0], empty_select.start() if empty_select else 0)
+    position = int(details["position"])
+    # Versions differ in whether they count bytes or characters.
+    in_bytes, near = _characters(sql, position), _NEAR.search(message)
+    counts_characters = near and not sql.startswith(near[1], in_bytes) and sql.startswith(near[1], position)
+    return Refusal(Fault.SYNTAX, message.partition("\n")[0], position if counts_characters else in_bytes)
+
+
+def _characters(sql: str, byte_offset: int) -> int:
+    return len(sql.encode()[: max(byte_offset, 0)].decode(errors="ignore"))

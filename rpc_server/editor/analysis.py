@@ -1,0 +1,115 @@
+"""Renders one node, checks its SQL, and says where each mistake was typed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from rpc_server.adapters import Dialect
+from rpc_server.compiler.request import new_request
+from rpc_server.editor.document import TextDocument
+from rpc_server.editor.jinja_errors import explain
+from rpc_server.editor.problems import Problem
+from rpc_server.editor.rendering import Rendered, Renderer, Unrenderable, template_of
+from rpc_server.editor.sql.findings import Finding
+from rpc_server.editor.sql.shapes import UNKNOWN, Shape
+from rpc_server.editor.sql.verdict import MAX_DIAGNOSTICS, Verdict
+from rpc_server.errors import Cancelled, Error
+from rpc_server.manifest.nodes import Node, RPCNode
+from rpc_server.manifest.project import Project
+
+_JOIN = re.compile(r"\bjoin\b", re.IGNORECASE)
+_TOKEN = re.compile(r"[\w?]+|\S")
+
+
+@dataclass(slots=True)
+class Analysis:
+    """What a node's code gives."""
+
+    # The columns of its query, before properties and hooks.
+    shape: Shape = UNKNOWN
+    # With lines and columns that count from the start of its code.
+    problems: list[Problem] = field(default_factory=list)
+    # False if something could not be checked, for want of a table's columns or of a query's result.
+    thorough: bool = False
+    # The nodes that its template asked for. None if it failed, or if it read `graph` and so depends on them all.
+    used: list[Node] | None = None
+
+    def add(self, rendered: Rendered, verdict: Verdict, problems: list[Problem]) -> None:
+        places = {(each.line, each.column) for each in self.problems}
+        self.problems = sorted({*self.problems, *(each for each in problems if (each.line, each.column) not in places)})
+        del self.problems[MAX_DIAGNOSTICS:]
+        self.thorough &= verdict.thorough
+        self.used = None if self.used is None or rendered.read_graph else [*self.used, *rendered.nodes()]
+
+
+def analyse(
+    project: Project, node: Node, analysis: Analysis, renderer: Renderer, check: Callable[[Rendered], Verdict]
+) -> None:
+    """Fill in `analysis`. An incremental model is checked twice: as on its first build, and as on a later one."""
+    analysis.thorough, analysis.used = True, []
+    first_sql = None
+    try:
+        for built in (False, True):
+            rendered = renderer.render(node, built=built, mapped=isinstance(node, RPCNode))
+            if rendered.sql != first_sql:
+                verdict = check(rendered)
+                analysis.add(rendered, verdict, _placed(project, rendered, verdict.findings, renderer))
+                if not built:
+                    columns = {key: replace(column, inputs=()) for key, column in verdict.shape.columns.items()}
+                    analysis.shape = Shape(columns, verdict.shape.complete, repeated=verdict.shape.repeated)
+            if not rendered.asked_if_built:
+                break
+            first_sql = rendered.sql
+    except Unrenderable:
+        analysis.thorough, analysis.used = False, None
+    except Cancelled:
+        raise
+    except Error as error:
+        analysis.used = None
+        analysis.problems += _jinja_problems(project, node, error, renderer)
+
+
+def _jinja_problems(project: Project, node: Node, error: Error, renderer: Renderer) -> list[Problem]:
+    model = node.model if isinstance(node, RPCNode) else None if node.generic_test else node
+
+    def render(tag: str) -> None:
+        try:
+            renderer.render(new_request(project, tag, None, model, None))
+        except Unrenderable:
+            return
+
+    return explain(
+        TextDocument(template_of(node)), error, project.engine, (lambda tag: None) if node.generic_test else render
+    )
+
+
+def _placed(project: Project, rendered: Rendered, findings: list[Finding], renderer: Renderer) -> list[Problem]:
+    if not findings:
+        return []
+    if not rendered.mapped:
+        rendered = renderer.render(rendered.node, built=rendered.built, mapped=True)
+    document, problems = TextDocument(template_of(rendered.node)), []
+    for finding in findings if rendered.spans else ():
+        if not rendered.guessed or _survives_guessing(finding, rendered, document, project.adapter.dialect):
+            span = document.typed_range(rendered.sql, rendered.span_at(finding.start), finding.start, finding.end)
+            problems.append(Problem.at(document, span, finding.message, finding.code, finding.severity))
+    return problems
+
+
+def _survives_guessing(finding: Finding, rendered: Rendered, document: TextDocument, dialect: Dialect) -> bool:
+    """Whether a finding in SQL that was rendered without the warehouse would also be one with it."""
+    span, sql = rendered.span_at(finding.start), rendered.sql
+    if not span.verbatim:
+        return False
+    if finding.code != "syntax":
+        # A join that a loop did not write may be the one that has the column.
+        return len(_JOIN.findall(sql)) >= len(_JOIN.findall(document.text))
+    # A tag that wrote too little trips the parser right beside it.
+    before = _TOKEN.findall(dialect.code_only(sql[span.output_start : finding.start]))
+    ends_text = span.source_offset + span.output_end - span.output_start >= len(document.text.rstrip())
+    follows = dialect.code_only(sql[finding.end : span.output_end]).strip()
+    return len(before) > 1 and bool(follows or ends_text)

@@ -1,0 +1,15 @@
+"""A mistake in rendered SQL."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Finding(NamedTuple):
+    """`start` and `end` are offsets in the rendered SQL."""
+
+    code: str
+    message: str
+    start: int
+    end: int
+    severity: str = "error"

@@ -1,0 +1,156 @@
+"""Rewrites a query so that it reads empty stand-ins in place of tables, which then need not exist.
+
+`from orders o` becomes `from (select cast(null as integer) as "id") o`. Nothing is created anywhere. This works on
+tokens, so the rest of the text stays as it is, whether or not sqlglot can parse it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlglot.tokenizer_core import Token, TokenType
+
+from rpc_server.editor.sql.ctes import find_ctes
+from rpc_server.editor.sql.grammar import Grammar, is_plain
+from rpc_server.editor.sql.shapes import Shape, TableName
+from rpc_server.editor.sql.tokens import closing_parentheses, word_at
+
+_ENDS_FROM = frozenset(
+    {"where", "group by", "having", "window", "qualify", "order by", "limit", "offset", "fetch", "for"}
+    | {"union", "intersect", "except", "select", "values", "with", "returning"}
+)
+# A word after a table that is none of these is its alias.
+_FOLLOWS_TABLE = _ENDS_FROM - {"values"} | {"on", "using", "tablesample", "pivot", "unpivot", "join", "natural"}
+_FOLLOWS_TABLE |= {"left", "right", "full", "inner", "cross", "asof", "positional", "semi", "anti"}
+
+
+class DottedName(NamedTuple):
+    name: TableName
+    # Indexes of tokens.
+    first: int
+    last: int
+    # Whether it stands where a FROM clause takes a table.
+    in_from: bool
+
+
+@dataclass(slots=True)
+class _Level:
+    """What has been seen inside one pair of parentheses."""
+
+    is_query: bool = False
+    in_from: bool = False
+
+
+def dotted_names(tokens: list[Token], grammar: Grammar) -> Iterator[DottedName]:
+    """Yield each run of names with dots between them, but for those of functions."""
+    words = [word_at(tokens, at) for at in range(len(tokens) + 1)]
+    levels, wants_table, at = [_Level()], False, 0
+    while at < len(tokens):
+        word, level, first = words[at], levels[-1], at
+        if _is_name(tokens[at], word) and word not in ("select", "from", "with", "values", "lateral", "only"):
+            while words[at + 1] == "." and at + 2 < len(tokens) and _is_name(tokens[at + 2], words[at + 2]):
+                at += 2
+            if words[at + 1] != "(" and (wants_table or at > first or tokens[at].token_type is TokenType.VAR):
+                yield DottedName(tuple(map(grammar.stored, tokens[first : at + 1 : 2])), first, at, wants_table)
+        if at > first:
+            word = ""
+        elif word == "(":
+            levels.append(_Level(in_from=wants_table))
+        elif word == ")" and len(levels) > 1:
+            levels.pop()
+        elif word == "from":
+            # Not the FROM of `extract(year from d)` or `is distinct from`.
+            if (level.is_query or at == 0 or words[at - 1] in ("(", ")")) and words[at - 1] != "distinct":
+                level.in_from = level.is_query = level.is_query or len(levels) == 1 or words[at - 1] == "("
+            word = word if level.in_from and words[at - 1] != "distinct" else ""
+        elif word in _ENDS_FROM:
+            level.in_from, level.is_query = False, level.is_query or word == "select"
+        # In DuckDB's `from o: orders`, the alias comes first.
+        prefix = wants_table and ":" in (word, words[at + 1])
+        wants_table = prefix or (levels[-1].in_from and word in ("from", "join", ",", "("))
+        at += 1
+
+
+def _is_name(token: Token, word: str) -> bool:
+    return token.token_type is TokenType.IDENTIFIER or word.isidentifier()
+
+
+class Rewritten:
+    """One statement with its stand-ins. `tables` holds the shape of each table that it was found to read."""
+
+    def __init__(
+        self,
+        sql: str,
+        tokens: list[Token],
+        grammar: Grammar,
+        table: Callable[[TableName], Shape],
+        is_node: Callable[[TableName], bool],
+        keep: Callable[[Shape], bool],
+    ) -> None:
+        """`keep` says which tables are to stay in the text."""
+        self._tokens, self._grammar = tokens, grammar
+        self.names = list(dotted_names(tokens, grammar))
+        # By the key of each CTE, the index of the token after which its name means it.
+        self.ctes: dict[str, int] = {}
+        for cte in find_ctes(tokens, closing_parentheses(tokens)):
+            self.ctes.setdefault(grammar.key_of(tokens[cte.name]), cte.keyword if cte.recursive else cte.last)
+        read = [each for each in self.names if self._is_table(each, is_node)]
+        self.tables = {each.name: table(each.name) for each in read}
+        replaced = {name for name, shape in self.tables.items() if not keep(shape)}
+        edits = {each.first: (each.last, self._stand_in(each)) for each in read if each.name in replaced}
+        for each in self.names:
+            # A column that is written with its table's whole name.
+            name = each.name if word_at(tokens, each.last + 1) == "." else each.name[:-1]
+            if len(name) > 1 and name in replaced:
+                edits[each.first] = each.first + 2 * len(name) - 2, grammar.dialect.quote(name[-1])
+        pieces, done = [], tokens[0].start
+        # For each edit, where it starts and ends in the new text, and where it ends in the old.
+        self._edits: list[tuple[int, int, int]] = []
+        length = 0
+        for first, (last, text) in sorted(edits.items()):
+            pieces += [sql[done : tokens[first].start], text]
+            length += len(pieces[-2]) + len(text)
+            done = tokens[last].end + 1
+            self._edits.append((length - len(text), length, done))
+        self.sql = "".join([*pieces, sql[done : tokens[-1].end + 1]])
+
+    def original_offset(self, offset: int) -> int | None:
+        """Return where a place in the new text is in the script, or None if it is inside a stand-in."""
+        for start, end, old_end in reversed(self._edits):
+            if offset >= start:
+                return old_end + offset - end if offset >= end else None
+        return self._tokens[0].start + offset
+
+    def name_at(self, offset: int) -> TableName | None:
+        """Return the dotted name that starts at this offset of the script."""
+        return next((each.name for each in self.names if self._tokens[each.first].start == offset), None)
+
+    def _is_table(self, found: DottedName, is_node: Callable[[TableName], bool]) -> bool:
+        if word_at(self._tokens, found.last + 1) in (".", ":"):
+            return False
+        if len(found.name) == 1:
+            return found.in_from and found.first <= self.ctes.get(self._grammar.key(found.name[0]), found.first)
+        # A ref may also follow PIVOT or DESCRIBE. With two parts, it could as well be a column.
+        return found.in_from or (len(found.name) > 2 and is_node(found.name))
+
+    def _stand_in(self, found: DottedName) -> str:
+        shape, quote = self.tables[found.name], self._grammar.dialect.quote
+        columns = {column.name: column.type for column in shape.columns.values() if column.name}
+        if not shape.complete:
+            columns = dict.fromkeys(self._unexplained(), "") | columns
+        listed = ", ".join(
+            f"{f'cast(null as {type_})' if type_ else 'null'} as {quote(name)}" for name, type_ in columns.items()
+        )
+        word, following = word_at(self._tokens, found.last + 1), self._tokens[found.last + 1 : found.last + 2]
+        has_alias = following and _is_name(following[0], word) and word not in _FOLLOWS_TABLE
+        alias = "" if has_alias or word_at(self._tokens, found.first - 1) == ":" else f" as {quote(found.name[-1])}"
+        return f"(select {listed or 'null'}){alias}"
+
+    def _unexplained(self) -> Iterable[str]:
+        """Return the names that may be unlisted columns of a table, so that the engine gets past them."""
+        key, tokens = self._grammar.key, self._tokens
+        taken = {each for shape in self.tables.values() for each in shape.columns} | self.ctes.keys()
+        names = (each.name[-1] for each in self.names if not each.in_from and word_at(tokens, each.first - 1) != "as")
+        return {key(name): name for name in names if key(name) not in taken and is_plain(name)}.values()

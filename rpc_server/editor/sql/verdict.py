@@ -1,0 +1,208 @@
+"""Checks rendered SQL and works out its columns. The engine has the last word wherever it can be asked."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+
+from sqlglot import exp
+from sqlglot.errors import TokenError
+from sqlglot.tokenizer_core import Token
+
+from rpc_server.adapters.describing import Description, Fault, Refusal
+from rpc_server.editor.sql.binder import Binder
+from rpc_server.editor.sql.findings import Finding
+from rpc_server.editor.sql.grammar import Grammar
+from rpc_server.editor.sql.name_errors import name_errors
+from rpc_server.editor.sql.scopes import QueryScope
+from rpc_server.editor.sql.shapes import UNKNOWN, InferredColumn, Shape, TableName, shape_of
+from rpc_server.editor.sql.stand_ins import Rewritten
+from rpc_server.editor.sql.syntax_errors import first_syntax_error, unclosed_quote
+from rpc_server.editor.sql.tokens import QUERY_WORDS, statements, word_at
+
+MAX_DIAGNOSTICS = 100
+# Past this many characters of rendered SQL, only the Jinja is checked.
+MAX_CHECKED_CHARACTERS = 1_000_000
+
+_WORD = re.compile(r"""[\w$]+|"[^"\n]*"|'[^'\n]*'|\S""")
+_CODES = {
+    Fault.SYNTAX: "syntax",
+    Fault.COLUMN: "unknown_column",
+    Fault.TABLE: "unknown_table",
+    Fault.FUNCTION: "unknown_function",
+    Fault.TYPE_NAME: "unknown_type",
+    Fault.TYPES: "type_mismatch",
+    Fault.GROUPING: "grouping",
+    Fault.STRUCTURE: "invalid_query",
+}
+
+
+@dataclass(slots=True)
+class Verdict:
+    shape: Shape = UNKNOWN
+    findings: list[Finding] = field(default_factory=list)
+    # Whether nothing that this warehouse allows us to check was left out for want of a table's columns or an answer.
+    thorough: bool = False
+    # Whether asking again may give another verdict although no table's columns have changed.
+    provisional: bool = False
+
+
+@dataclass(slots=True)
+class SqlCheck:
+    """The surroundings of one piece of SQL, and the check of it."""
+
+    grammar: Grammar
+    # Asks the engine about a statement. None if this warehouse has no such engine.
+    describe: Callable[[str], Description | Refusal | None] | None
+    # Whether the engine is the warehouse itself, and so needs no stand-in for a table that is there.
+    sees_tables: bool
+    table: Callable[[TableName], Shape]
+    # Whether a name is that of a node which the template asked for.
+    is_node: Callable[[TableName], bool]
+    # Whether the project's hooks or macros may create a function, type or table of this name.
+    may_be_created: Callable[[str], bool]
+    # Whether the template needed the warehouse, so that the real SQL may differ.
+    guessed: bool = False
+    # Whether a table has a primary key that its stand-in lacks. Grouping by one lets a query select any column.
+    has_keys: bool = False
+
+    def run(self, sql: str) -> Verdict:
+        """Return the mistakes in a script and, if it is one query, its columns."""
+        if len(sql) > MAX_CHECKED_CHARACTERS:
+            return Verdict()
+        try:
+            script = statements(self.grammar.tokenize(sql))
+        except TokenError:
+            answer = self.describe and self.describe(sql)
+            if isinstance(answer, Refusal) and answer.fault is Fault.SYNTAX:
+                return Verdict(findings=[_finding(sql, answer, answer.offset or 0)], thorough=True)
+            unclosed = None if isinstance(answer, Description) else unclosed_quote(sql, self.grammar)
+            return Verdict(findings=[unclosed] if unclosed else [])
+        verdicts, tables_stand = [], True
+        for tokens in script:
+            is_query = word_at(tokens, 0) in (*QUERY_WORDS, "(", "values", "pivot", "unpivot")
+            is_query = is_query and not self.grammar.dialect.mentions_write(sql[tokens[0].start : tokens[-1].end + 1])
+            verdicts.append(self._statement(sql, tokens, bind=is_query and tables_stand))
+            # Any other statement may have changed the tables that later ones read.
+            tables_stand &= is_query
+        if len(verdicts) == 1:
+            return verdicts[0]
+        return Verdict(findings=[each for verdict in verdicts for each in verdict.findings][:MAX_DIAGNOSTICS])
+
+    def _statement(self, sql: str, tokens: list[Token], bind: bool) -> Verdict:
+        if self.describe is None:
+            return self._without_engine(sql, tokens, bind, check_syntax=True)
+        start, text = tokens[0].start, sql[tokens[0].start : tokens[-1].end + 1]
+        query = Rewritten(sql, tokens, self.grammar, self.table, self.is_node, self._stays) if bind else None
+        answer = self.describe(query.sql if query else text)
+        if isinstance(answer, Refusal) and answer.fault is Fault.SYNTAX:
+            # A stand-in is not allowed in every place where a table is.
+            plain = self.describe(text) if query and query.sql != text else answer
+            if isinstance(plain, Refusal) and plain.fault is Fault.SYNTAX:
+                return Verdict(
+                    findings=[_finding(sql[: start + len(text)], plain, start + (plain.offset or 0))], thorough=True
+                )
+            answer = Refusal(Fault.OTHER, "")
+        if query is None or answer is None:
+            verdict = self._without_engine(sql, tokens, bind, check_syntax=answer is None)
+            verdict.thorough, verdict.provisional = False, answer is None
+            return verdict
+        shapes = [shape for shape in query.tables.values() if not self._stays(shape)]
+        named = not self.guessed and all(shape.complete for shape in shapes)
+        typed = named and all(shape.is_typed for shape in shapes)
+        if isinstance(answer, Description) and typed and not _has_unread_cte(query, self.grammar):
+            return Verdict(shape_of((InferredColumn(*each) for each in answer.columns), self.grammar), thorough=True)
+        verdict = self._without_engine(sql, tokens, bind, check_syntax=False)
+        verdict.thorough = typed and (isinstance(answer, Description) or answer.fault is not Fault.OTHER)
+        if isinstance(answer, Description):
+            self._accept(verdict, answer, named, typed)
+        elif finding := self._believed(sql, query, answer, named, typed):
+            verdict.provisional = answer.fault in (Fault.TABLE, Fault.FUNCTION, Fault.TYPE_NAME)
+            # Ours says it better, and an engine may blame an unknown column on something else.
+            if not verdict.findings or answer.fault not in (Fault.COLUMN, Fault.GROUPING):
+                verdict.findings += [finding] if all(each.start != finding.start for each in verdict.findings) else []
+        else:
+            verdict.thorough = False
+        return verdict
+
+    def _stays(self, shape: Shape) -> bool:
+        """Whether a table keeps its name: the engine sees it, or is to say that there is none."""
+        return shape.in_warehouse is False or bool(shape.in_warehouse and self.sees_tables)
+
+    def _accept(self, verdict: Verdict, answer: Description, named: bool, typed: bool) -> None:
+        """Take the columns of a query that the engine accepted. What we found is then in a CTE that nothing reads."""
+        if named:
+            known = verdict.shape.column
+            columns = (
+                InferredColumn(name, type_ if typed else known(self.grammar.key(name)).type)
+                for name, type_ in answer.columns
+            )
+            verdict.shape = shape_of(columns, self.grammar)
+            verdict.findings = [each._replace(severity="warning") for each in verdict.findings if typed]
+
+    def _without_engine(self, sql: str, tokens: list[Token], bind: bool, check_syntax: bool) -> Verdict:
+        tree = self.grammar.parse(sql, tokens)
+        if check_syntax and (error := first_syntax_error(tokens, self.grammar, parsed=tree is not None)):
+            return Verdict(findings=[error], thorough=True)
+        verdict, read = Verdict(), []
+
+        def table(name: TableName) -> Shape:
+            read.append(self.table(name))
+            return read[-1]
+
+        if bind and isinstance(tree, exp.Query):
+            binder = Binder(self.grammar, table, guessed=self.guessed)
+            with suppress(RecursionError):
+                verdict.shape = binder.shape(tree, QueryScope())
+                verdict.findings = list(
+                    {each.start: each for each in islice(name_errors(tree, binder), MAX_DIAGNOSTICS)}.values()
+                )
+                verdict.thorough = not self.guessed and all(shape.complete for shape in read)
+        return verdict
+
+    def _believed(self, sql: str, query: Rewritten, refusal: Refusal, named: bool, typed: bool) -> Finding | None:
+        """Return the engine's refusal as a finding, unless it may come of what we do not know about the tables."""
+        if refusal.offset is None:
+            offset = query.original_offset(0)
+            found = refusal.name and re.compile(rf"\b{re.escape(refusal.name)}\b").search(
+                self.grammar.dialect.code_only(sql), offset or 0
+            )
+            offset = found.start() if found else offset
+        else:
+            offset = query.original_offset(refusal.offset)
+        if offset is None:
+            return None
+        name = query.name_at(offset) or ()
+        match refusal.fault:
+            case Fault.TABLE:
+                sure = bool(name) and self.table(name).in_warehouse is False and not self.may_be_created(name[-1])
+            case Fault.FUNCTION | Fault.TYPE_NAME:
+                sure = not self.may_be_created(refusal.name)
+            case Fault.COLUMN:
+                # A stand-in has no hidden columns, such as `rowid`, and is in no schema.
+                sure = typed and len(name) < 3 and not any(map(self.grammar.is_implicit, (*name, refusal.name)))
+            case Fault.TYPES:
+                sure = typed
+            case Fault.GROUPING:
+                sure = named and not self.has_keys
+            case _:
+                sure = named and refusal.fault is Fault.STRUCTURE
+        return _finding(sql, refusal, offset) if sure else None
+
+
+def _has_unread_cte(query: Rewritten, grammar: Grammar) -> bool:
+    """Whether the query defines a CTE that it never reads. DuckDB does not look inside one."""
+    return not query.ctes.keys() <= {grammar.key(each.name[0]) for each in query.names if each.in_from}
+
+
+def _finding(sql: str, refusal: Refusal, offset: int) -> Finding:
+    """An error at the end of the input is put on its last character, where an editor can mark it."""
+    start = max(min(offset, len(sql.rstrip()) - 1), 0)
+    word = _WORD.match(sql, start)
+    message = refusal.message[:400].rstrip(".!")
+    code = "ambiguous_column" if refusal.fault is Fault.COLUMN and "mbiguous" in message else _CODES[refusal.fault]
+    text = f"{message[:1].upper()}{message[1:]}{'' if message.endswith('?') else '.'}"
+    return Finding(code, text, start, word.end() if word else start + 1)

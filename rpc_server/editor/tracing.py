@@ -1,0 +1,111 @@
+"""Reads one node's SQL for where each of its columns comes from, and for how it uses its parents' columns."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+
+from msgspec import Struct
+from sqlglot import exp
+
+from rpc_server.editor.inference import Inference, InferredNode
+from rpc_server.editor.rendering import Rendered
+from rpc_server.editor.sql.binder import Binder
+from rpc_server.editor.sql.mentions import mentions
+from rpc_server.editor.sql.scopes import QueryScope
+from rpc_server.editor.sql.shapes import UNKNOWN, ColumnOrigin, Shape
+from rpc_server.errors import Cancelled, Error
+
+
+class TracedColumn(Struct, frozen=True):
+    name: str
+    type: str
+    # The columns of other nodes whose values go into it.
+    origins: list[ColumnOrigin]
+    # The keys of the names in its expression that could not be traced. If there are any, `origins` may lack some.
+    untraced: frozenset[str]
+
+
+@dataclass(slots=True)
+class Trace:
+    # By key.
+    columns: dict[str, TracedColumn] = field(default_factory=dict)
+    # The nodes whose unlisted columns pass through under their own names.
+    rest: tuple[str, ...] = ()
+    # For each column that is read, by its node and key: how it is used, and the names of the columns that it feeds.
+    uses: dict[ColumnOrigin, set[str]] = field(default_factory=dict)
+    feeds: dict[ColumnOrigin, list[str]] = field(default_factory=dict)
+    # Those of them that the SQL names, as against passing them on with `*`.
+    named: set[ColumnOrigin] = field(default_factory=set)
+    # Whether `feeds` and `uses` are known to lack nothing.
+    all_feeds: bool = False
+    all_uses: bool = False
+
+
+def trace(inference: Inference, inferred: InferredNode) -> Trace:
+    """Return the trace of a node with SQL. It is kept for as long as the node's analysis is."""
+    if "trace" not in inferred.derived:
+        found = Trace()
+        try:
+            with suppress(RecursionError):
+                found = _read(inference, inferred)
+        except Cancelled:
+            raise
+        except Error:
+            pass
+        if inference.out_of_time:
+            return found
+        inferred.derived["trace"] = found
+    return inferred.derived["trace"]
+
+
+def _read(inference: Inference, inferred: InferredNode) -> Trace:
+    node, found = inferred.node, Trace()
+    if node.language != "sql":
+        return found
+    renderings = [inference.render(node)]
+    if renderings[0].asked_if_built and (later := inference.render(node, built=True)).sql != renderings[0].sql:
+        renderings.append(later)
+    found.all_feeds = found.all_uses = True
+    for rendered in renderings:
+        _add_query(found, rendered, inferred.analysis.shape, inference)
+    found.named = set(found.uses)
+    for column in found.columns.values():
+        for origin in column.origins if column.name else ():
+            keyed = ColumnOrigin(origin.unique_id, inference.grammar.key(origin.column))
+            found.feeds.setdefault(keyed, []).append(column.name)
+            found.uses.setdefault(keyed, set()).add("select")
+        found.all_feeds &= not column.untraced
+    found.all_uses &= found.all_feeds
+    return found
+
+
+def _add_query(found: Trace, rendered: Rendered, described: Shape, inference: Inference) -> None:
+    grammar, own_id = inference.grammar, rendered.node.unique_id
+    tree = grammar.parse(rendered.sql)
+    binder = Binder(grammar, partial(inference.table, rendered), guessed=rendered.guessed)
+    shape = binder.shape(tree, QueryScope()) if isinstance(tree, exp.Query) else UNKNOWN
+    found.rest += shape.rest
+    # An engine may have listed the columns of what is a table function to us.
+    found.all_feeds &= (shape.complete or bool(shape.rest) or described.complete) and not rendered.guessed
+    for key, (name, type_, origins) in _columns(shape, described).items():
+        earlier = found.columns.get(key) or TracedColumn(name, type_, [], frozenset())
+        traced = {*earlier.origins, *(each for each in origins if each.unique_id not in ("", own_id))}
+        untraced = earlier.untraced | {each.column for each in origins if not each.unique_id}
+        found.columns[key] = TracedColumn(name, type_, sorted(traced), untraced | ({""} if rendered.guessed else set()))
+    for mention in mentions(tree, binder) if isinstance(tree, exp.Query) else ():
+        for origin in (each for column in mention.columns(binder) for each in column.origins()):
+            found.all_uses &= bool(origin.unique_id) or not mention.certain
+            found.uses.setdefault(ColumnOrigin(origin.unique_id, grammar.key(origin.column)), set()).add(mention.use)
+
+
+def _columns(shape: Shape, described: Shape) -> dict[str, tuple[str, str, set[ColumnOrigin]]]:
+    """Return each column's name, type and origins. `described` has the right names, and `shape` the origins."""
+    named = described if described.complete else shape
+    by_position = shape.complete and len(shape.columns) == len(named.columns)
+    sources = shape.columns.values() if by_position else map(shape.column, named.columns)
+    return {
+        key: (column.name, column.shown_type, source.origins())
+        for (key, column), source in zip(named.columns.items(), sources, strict=True)
+    }
