@@ -149,7 +149,8 @@ class Compiler:
             for package in owners:
                 if macro := packages.get(package, {}).get(f"materialization_{name}_{prefix}"):
                     return macro
-        return None
+        own = f"materialization_{name}_{self.project.adapter.type}"  # One that the adapter writes in Jinja.
+        return None if name in _BUILT_IN_MATERIALIZATIONS else packages["dbt"].get(own)
 
     def _resolver(self, node: Node | None) -> ManifestResolver:
         resolver = ManifestResolver(self.project, self.invocation, self._task_graph, node)

@@ -166,6 +166,8 @@ class TemplateStatements:
 
     def _script(self, statements: Sequence[str]) -> str:
         header = (self._statements.config.get("sql_header") or "").strip()
+        if self._statements.header_in_each_statement:
+            header = ""
         return ";\n".join([header.removesuffix(";"), *statements] if header else statements)
 
     # Incremental models

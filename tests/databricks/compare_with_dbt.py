@@ -16,6 +16,7 @@ import tempfile
 from pathlib import Path
 
 from tests.support.databricks.standin import StandIn
+from tests.support.facts import differences
 from tests.support.server import Server
 
 PROJECT = Path(__file__).parents[1] / "projects" / "databricks"
@@ -60,15 +61,6 @@ class Side:
         for file in (self.folder / "target" / "compiled").glob("*/models/*.sql"):
             facts[f"SQL of {file.name}"] = re.findall(r"\w+|\S", file.read_text().replace(self.schema, "schema"))
         return facts
-
-
-def differences(theirs, ours, ignored):
-    compared = [key for key in sorted(theirs.keys() | ours.keys()) if key not in ignored]
-    differing = [key for key in compared if theirs.get(key) != ours.get(key)]
-    for key in differing:
-        print(f"  {key}\n    dbt:        {theirs.get(key)}\n    rpc-server: {ours.get(key)}")
-    print(f"  {len(compared) - len(differing)} of {len(compared)} facts are equal")
-    return len(differing)
 
 
 def main(dbt):
