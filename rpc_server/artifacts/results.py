@@ -143,9 +143,33 @@ def write_run_results(project: Project, invocation: Invocation, results: Iterabl
         }
         for result in results
     ]
+    _write_results(project, invocation, entries, elapsed)
+
+
+def write_operation_result(project: Project, invocation: Invocation, unique_id: str, error: str | None) -> None:
+    """Write the run_results.json of a `run-operation`, whose one result is its macro's."""
+    timing = Timing("execute", invocation.started_at, datetime.now(UTC))
+    elapsed = (timing.completed_at - timing.started_at).total_seconds()
+    entry: dict[str, Any] = {
+        "unique_id": unique_id,
+        "status": Status.SUCCESS if error is None else Status.ERROR,
+        "message": error,
+        "failures": int(error is not None),
+        "adapter_response": {},
+        "timing": [timing.to_dict()],
+        "thread_id": "MainThread",
+        "execution_time": elapsed,
+        "compiled": False,
+    }
+    _write_results(project, invocation, [entry | dict.fromkeys(("compiled_code", "relation_name"))], elapsed)
+
+
+def _write_results(project: Project, invocation: Invocation, entries: list[dict[str, Any]], elapsed: float) -> None:
     metadata = artifact_metadata("run-results/v6", project, invocation)
     # Hints can hold a caller's credentials.
     args = {name: value for name, value in invocation.args.items() if name != "hints"}
+    # `retry` must not go to another warehouse.
+    args |= {"target": project.config.profile.target_name, "profile": project.config.profile.name}
     document = {"metadata": metadata, "results": entries, "elapsed_time": elapsed, "args": args}
     write_atomic(project.config.target_path / "run_results.json", to_json(document))
 

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rpc_server.errors import Error
 from rpc_server.redaction import TOKEN_VARIABLE
+from rpc_server.tasks.command_line import yaml_mapping
 
 if TYPE_CHECKING:
     from rpc_server.config import Options
@@ -45,7 +45,7 @@ def add_project_flags(parser: argparse.ArgumentParser) -> None:
     add("--profile", metavar="NAME", help="default: the one that dbt_project.yml names")
     add("-t", "--target", metavar="NAME", help="default: the profile's")
     add("--target-path", metavar="DIR", help="where compiled SQL and artifacts go; default: the project's")
-    add("--vars", type=_vars, default={}, metavar="YAML", help="project vars, such as '{start: 2024-01-01}'")
+    add("--vars", type=yaml_mapping, default={}, metavar="YAML", help="project vars, such as '{start: 2024-01-01}'")
     add("--threads", type=_positive, metavar="N", help="nodes built at once; default: the profile's")
 
 
@@ -91,20 +91,6 @@ def add_dbt_rpc_flags(parser: argparse.ArgumentParser) -> None:
     refuse("--warn-error", because="warnings stay warnings. Give a test `severity: error` to make it fail.")
     refuse("--single-threaded", because="pass `wait: true` for a task to answer when it ends.")
     refuse("-r", "--record-timing-info", because="see /metrics for timings.", nargs=None)
-
-
-def _vars(text: str) -> dict[str, Any]:
-    from rpc_server.yamlio import load_yaml
-
-    try:
-        value = load_yaml(text, None)
-    except Error as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
-    if not isinstance(value, dict | None):
-        raise argparse.ArgumentTypeError(
-            "expected a YAML mapping, such as '{name: value}', with a space after the colon"
-        )
-    return value or {}
 
 
 def _host(text: str) -> str:

@@ -20,13 +20,11 @@ COMMANDS = {
     "check": ("rpc_server.cli.check", "Find the mistakes in a project, without building it."),
     "compare": ("rpc_server.compare.command", "Compare our compiled project with the one that dbt-core wrote."),
 }
-# A parse makes millions of objects and few cycles, so collecting after every 700 is wasted work.
-_GC_THRESHOLDS = (20_000, 10, 10)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parse(list(sys.argv[1:] if argv is None else argv))
-    gc.set_threshold(*_GC_THRESHOLDS)
+    tune_collector()
     try:
         return args.run(args)
     except Error as error:
@@ -34,6 +32,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+
+
+def tune_collector() -> None:
+    """Collect garbage seldom: a parse makes millions of objects and few cycles."""
+    gc.set_threshold(20_000, 10, 10)
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:

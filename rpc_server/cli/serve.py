@@ -7,7 +7,6 @@ import logging
 import os
 import queue
 import signal
-import socket
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -20,6 +19,7 @@ from rpc_server.redaction import TOKEN_VARIABLE, Secrets
 from rpc_server.server import peers, process
 from rpc_server.server.access import Access, is_loopback
 from rpc_server.server.logs import ServerLog
+from rpc_server.server.sockets import listen, url_of
 
 if TYPE_CHECKING:
     from rpc_server.workspace import Workspace
@@ -50,12 +50,12 @@ def serve(args: argparse.Namespace, options: Options, greet: Greeting) -> int:
     secrets = Secrets()
     log = _start_logging(args, secrets)
     signals = _catch_signals()
-    sock = _listen(args.host, args.port)
+    sock = listen(args.host, args.port)
     # Imported once the port is open, so that an early caller waits instead of being turned away.
     from rpc_server.tasks.services import Policy
     from rpc_server.workspace import Workspace
 
-    address, url = sock.getsockname()[:2], _url(sock)
+    address, url = sock.getsockname()[:2], url_of(sock)
     token = given_token(args.token, os.environ.pop(TOKEN_VARIABLE, None), args.no_auth)
     is_owner = None
     if token is None and not args.no_auth:
@@ -124,16 +124,3 @@ def _catch_signals() -> queue.SimpleQueue[int]:
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), lambda number, _: signals.put(number))
     return signals
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except (OSError, OverflowError) as error:
-        raise Error(f"Cannot listen on {host} port {port}: {error}. Choose another with --host or --port.") from None
-
-
-def _url(sock: socket.socket) -> str:
-    host, port = sock.getsockname()[:2]
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -179,14 +179,74 @@ class Methods(Caller):
         return (self.call if wait else self.start)("deps", **params)
 
     @overload
+    def show(self, *, wait: Literal[True] = True, **params: Unpack[types.ShowParams]) -> types.RunResult: ...
+    @overload
+    def show(self, *, wait: Literal[False], **params: Unpack[types.ShowParams]) -> Task[types.RunResult]: ...
+    def show(self, *, wait: bool = True, **params: Unpack[types.ShowParams]) -> Any:
+        """Return the first rows of each selected model, test, snapshot, seed or analysis. It builds nothing and writes
+        nothing.
+        """
+        return (self.call if wait else self.start)("show", **params)
+
+    @overload
+    def retry(self, *, wait: Literal[True] = True, **params: Unpack[types.RetryParams]) -> types.RunResult: ...
+    @overload
+    def retry(self, *, wait: Literal[False], **params: Unpack[types.RetryParams]) -> Task[types.RunResult]: ...
+    def retry(self, *, wait: bool = True, **params: Unpack[types.RetryParams]) -> Any:
+        """Run the last project task again, on the nodes that failed or were skipped."""
+        return (self.call if wait else self.start)("retry", **params)
+
+    @overload
+    def parse(self, *, wait: Literal[True] = True, **params: Unpack[types.ParseParams]) -> types.ParsedResult: ...
+    @overload
+    def parse(self, *, wait: Literal[False], **params: Unpack[types.ParseParams]) -> Task[types.ParsedResult]: ...
+    def parse(self, *, wait: bool = True, **params: Unpack[types.ParseParams]) -> Any:
+        """Read the project and write target/manifest.json. It fails if a file does not parse."""
+        return (self.call if wait else self.start)("parse", **params)
+
+    @overload
+    def debug(self, *, wait: Literal[True] = True, **params: Unpack[types.DebugParams]) -> types.ChecksResult: ...
+    @overload
+    def debug(self, *, wait: Literal[False], **params: Unpack[types.DebugParams]) -> Task[types.ChecksResult]: ...
+    def debug(self, *, wait: bool = True, **params: Unpack[types.DebugParams]) -> Any:
+        """Check that the project and its profile load, and that the warehouse answers."""
+        return (self.call if wait else self.start)("debug", **params)
+
+    @overload
+    def clean(self, *, wait: Literal[True] = True, **params: Unpack[types.CleanParams]) -> types.CleanedResult: ...
+    @overload
+    def clean(self, *, wait: Literal[False], **params: Unpack[types.CleanParams]) -> Task[types.CleanedResult]: ...
+    def clean(self, *, wait: bool = True, **params: Unpack[types.CleanParams]) -> Any:
+        """Delete the folders that `clean-targets` names, or else the target folder."""
+        return (self.call if wait else self.start)("clean", **params)
+
+    @overload
     def cli_args(
         self, cli: str, *, wait: Literal[True] = True, **params: Unpack[types.CliArgsParams]
-    ) -> types.RunResult | types.FreshnessResult | types.CatalogResult | types.ListingResult | types.DepsResult: ...
+    ) -> (
+        types.RunResult
+        | types.FreshnessResult
+        | types.CatalogResult
+        | types.ListingResult
+        | types.DepsResult
+        | types.ParsedResult
+        | types.ChecksResult
+        | types.CleanedResult
+        | types.InlineResult
+    ): ...
     @overload
     def cli_args(
         self, cli: str, *, wait: Literal[False], **params: Unpack[types.CliArgsParams]
     ) -> Task[
-        types.RunResult | types.FreshnessResult | types.CatalogResult | types.ListingResult | types.DepsResult
+        types.RunResult
+        | types.FreshnessResult
+        | types.CatalogResult
+        | types.ListingResult
+        | types.DepsResult
+        | types.ParsedResult
+        | types.ChecksResult
+        | types.CleanedResult
+        | types.InlineResult
     ]: ...
     def cli_args(self, cli: str, *, wait: bool = True, **params: Unpack[types.CliArgsParams]) -> Any:
         """Run a dbt command line. The result has the fields of the method that does the same."""

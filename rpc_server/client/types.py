@@ -79,6 +79,7 @@ class NodeResult(TypedDict):
     max_loaded_at: NotRequired[str | None]
     snapshotted_at: NotRequired[str | None]
     age: NotRequired[float | None]
+    table: NotRequired[Table]
 
 
 class RunResult(TypedDict):
@@ -174,6 +175,56 @@ class DepsResult(TypedDict):
     generated_at: str
 
 
+class Diagnostic(TypedDict):
+    message: str
+    file: str | None
+    line: int | None
+    unique_id: str | None
+    severity: Literal["error", "warning"]
+    event: str | None
+
+
+class ParsedResult(TypedDict):
+    state: Literal["running", "success", "failed", "killed", "error"]
+    start: str
+    end: str | None
+    elapsed: float
+    tags: dict[str, Any] | None
+    progress: Progress | None
+    logs: list[LogRecord]
+    counts: dict[str, int]
+    diagnostics: list[Diagnostic]
+
+
+class ChecksCheck(TypedDict):
+    name: str
+    error: str | None
+
+
+class ChecksResult(TypedDict):
+    state: Literal["running", "success", "failed", "killed", "error"]
+    start: str
+    end: str | None
+    elapsed: float
+    tags: dict[str, Any] | None
+    progress: Progress | None
+    logs: list[LogRecord]
+    profiles_dir: str | None
+    target: dict[str, Any] | None
+    checks: list[ChecksCheck]
+
+
+class CleanedResult(TypedDict):
+    state: Literal["running", "success", "failed", "killed", "error"]
+    start: str
+    end: str | None
+    elapsed: float
+    tags: dict[str, Any] | None
+    progress: Progress | None
+    logs: list[LogRecord]
+    deleted: list[str]
+
+
 class ListingResult(TypedDict):
     state: Literal["running", "success", "failed", "killed", "error"]
     start: str
@@ -184,6 +235,18 @@ class ListingResult(TypedDict):
     logs: list[LogRecord]
     output: list[dict[str, Any] | str]
     generated_at: str
+
+
+class InlineResult(TypedDict):
+    state: Literal["running", "success", "failed", "killed", "error"]
+    start: str
+    end: str | None
+    elapsed: float
+    tags: dict[str, Any] | None
+    progress: Progress | None
+    logs: list[LogRecord]
+    compiled_sql: str
+    table: NotRequired[Table]
 
 
 class CheckSqlDiagnostic(TypedDict):
@@ -406,15 +469,6 @@ class StatusProject(TypedDict):
     name: str
     adapter: str
     target: str
-
-
-class Diagnostic(TypedDict):
-    message: str
-    file: str | None
-    line: int | None
-    unique_id: str | None
-    severity: Literal["error", "warning"]
-    event: str | None
 
 
 class StatusResult(TypedDict):
@@ -767,7 +821,66 @@ class GetManifestParams(TypedDict, total=False):
 
 
 class DepsParams(TypedDict, total=False):
+    upgrade: bool | None
+    lock: bool | None
     full_refresh: bool | None
+    vars: dict[str, Any] | None
+    timeout_seconds: float | None
+    timeout: float | None
+    task_tags: dict[str, Any] | None
+
+
+class ShowParams(TypedDict, total=False):
+    limit: int | None
+    select: str | list[str] | None
+    models: str | list[str] | None
+    exclude: str | list[str] | None
+    selector: str | None
+    indirect_selection: Literal["eager", "cautious", "buildable", "empty"] | None
+    state: str | None
+    threads: int | None
+    defer: bool | None
+    defer_state: str | None
+    favor_state: bool | None
+    full_refresh: bool | None
+    fail_fast: bool | None
+    warn_error: bool | None
+    vars: dict[str, Any] | None
+    timeout_seconds: float | None
+    timeout: float | None
+    task_tags: dict[str, Any] | None
+
+
+class RetryParams(TypedDict, total=False):
+    state: str | None
+    threads: int | None
+    full_refresh: bool | None
+    fail_fast: bool | None
+    warn_error: bool | None
+    defer_state: str | None
+    vars: dict[str, Any] | None
+    timeout_seconds: float | None
+    timeout: float | None
+    task_tags: dict[str, Any] | None
+
+
+class ParseParams(TypedDict, total=False):
+    warn_error: bool | None
+    vars: dict[str, Any] | None
+    timeout_seconds: float | None
+    timeout: float | None
+    task_tags: dict[str, Any] | None
+
+
+class DebugParams(TypedDict, total=False):
+    vars: dict[str, Any] | None
+    timeout_seconds: float | None
+    timeout: float | None
+    task_tags: dict[str, Any] | None
+
+
+class CleanParams(TypedDict, total=False):
+    clean_project_files_only: bool | None
     vars: dict[str, Any] | None
     timeout_seconds: float | None
     timeout: float | None

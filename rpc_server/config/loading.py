@@ -119,14 +119,13 @@ def load_config(
     for_packages = ConfigRenderer(engine, {}, env_var, target)
     installed = [ProjectFile(reader, folder, for_packages) for folder in installed_folders(reader, packages_path)]
     packages = _load_packages([project, *installed], check_version=flags["version_check"])
-    target_path = options.target_path or setting(environ, "TARGET_PATH") or project.get("target-path", str, "target")
     return ProjectConfig(
         root=next(iter(packages.values())),
         packages=packages,
         profile=profile,
         target=target,
         cli_vars=cli_vars,
-        target_path=root / target_path,
+        target_path=find_target_path(options, environ, project),
         packages_path=packages_path,
         profiles_dir=(root / profiles.shown_as).parent,
         flags=flags,
@@ -141,6 +140,24 @@ def load_config(
         secrets=secrets,
         readable_variables=set() if options.confined else None,
     )
+
+
+def read_project_file(options: Options, environ: Mapping[str, str]) -> ProjectFile:
+    """Return the root project's file, for commands that need no profile and no installed packages."""
+    reader = ConfigReader(root := options.find_project_dir(environ))
+    env_var = partial(read_variable, options.environment(environ))
+    project = ProjectFile(reader, root, ConfigRenderer(Engine(), options.vars, env_var))
+    project.read_vars_file()
+    project.renderer = ConfigRenderer(Engine(), {**project.file_vars, **options.vars}, env_var)
+    return project
+
+
+def find_target_path(options: Options, environ: Mapping[str, str], project: ProjectFile | None = None) -> Path:
+    """Return the folder of compiled SQL and artifacts."""
+    if project is None:
+        project, environ = read_project_file(options, environ), options.environment(environ)
+    named = options.target_path or setting(environ, "TARGET_PATH") or project.get("target-path", str, "target")
+    return project.root / named
 
 
 def _load_profile(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +40,13 @@ class Options:
         if named := setting(read_dotenv(ConfigReader(here), here, environ), "PROJECT_DIR"):
             return self._absolute(named)
         return next((folder for folder in (here, *here.parents) if (folder / PROJECT_FILE).exists()), here)
+
+    def environment(self, environ: Mapping[str, str]) -> dict[str, str]:
+        """Return these variables, with those that the `.env` file adds."""
+        return {**read_dotenv(ConfigReader(self.find_project_dir(environ)), self.working_dir, environ), **environ}
+
+    def with_vars(self, vars: Mapping[str, Any] | None) -> Options:
+        return replace(self, vars={**self.vars, **(vars or {})})
 
     def require_project(self) -> None:
         """Raise ConfigError unless the project's folder holds a dbt project."""

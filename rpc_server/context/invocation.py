@@ -12,8 +12,11 @@ from typing import Any
 
 from rpc_server.cancellation import Scope
 
+# The event of a line that a template gave to `print`, which a terminal shows even when it is quiet.
+PRINTED = "printed"
 
-def _discard(level: int, message: str) -> None:
+
+def _discard(level: int, message: str, event: object = None) -> None:
     pass
 
 
@@ -27,7 +30,7 @@ class Invocation:
     # The start and end of the event time to which models' inputs are cut down.
     sample: tuple[datetime, datetime] | None = None
     store_failures: bool = False
-    log: Callable[[int, str], None] = _discard
+    log: Callable[..., None] = _discard
     selected: Collection[str] = ()
     # Relations that `ref` gives in place of these nodes' own, by unique id.
     deferred: Mapping[str, Any] = field(default_factory=dict)

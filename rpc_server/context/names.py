@@ -13,6 +13,7 @@ from rpc_server.config.credentials import embedded_credentials, is_credential
 from rpc_server.context.adapter import TemplateAdapter, template_api
 from rpc_server.context.exceptions import exceptions, one_of
 from rpc_server.context.flags import arguments, flags
+from rpc_server.context.invocation import PRINTED
 from rpc_server.context.isolation import copied, without_nulls
 from rpc_server.context.node import NodeContext
 from rpc_server.context.nodes import RPCNode
@@ -92,6 +93,11 @@ def _env_var(context: NodeContext, /, var: str, default: Any = None) -> Any:
 
 def _is_credential(name: str, value: str) -> bool:
     return is_credential((name,)) or bool(embedded_credentials(value))
+
+
+def _print(context: NodeContext, msg: Any) -> str:
+    context.invocation.log(logging.INFO, to_text(msg), PRINTED)
+    return ""
 
 
 def _log(context: NodeContext, /, msg: object, info: bool = False) -> str:
@@ -189,7 +195,7 @@ _NAMES: Mapping[str, Callable[[NodeContext], Any]] = {
     "otel_span_id": lambda context: lambda: "0" * 16,
     "dbt_metadata_envs": lambda context: context.project_config.metadata_envs(),
     "log": lambda context: MethodType(_log, context),
-    "print": lambda context: lambda msg: _log(context, msg, info=True),
+    "print": lambda context: lambda msg: _print(context, msg),
     "exceptions": lambda context: exceptions(context.invocation, context.project_config.flags),
     # Templates themselves
     "render": lambda context: lambda string: context.render(string),

@@ -157,7 +157,7 @@ class Pass:
         parsed.reads, parsed.text = self._shared_reads.setdefault(reads, reads), text
         return parsed
 
-    def _note(self, level: int, message: str) -> None:
+    def _note(self, level: int, message: str, event: object = None) -> None:
         if level >= logging.WARNING:
             self._logged[message] = None
 

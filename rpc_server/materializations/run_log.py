@@ -6,10 +6,35 @@ import logging
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 from rpc_server.adapters.sqltext import excerpt
 from rpc_server.artifacts.results import NodeResult, Status
 from rpc_server.manifest.nodes import REFABLE, Node
+
+
+# The events that go with a run's lines, for a listener that words them in its own way.
+class RunBegan(NamedTuple):
+    total: int
+    threads: int
+    target: str
+
+
+class NodeStarted(NamedTuple):
+    node: Node
+    number: int
+    total: int
+
+
+class NodeFinished(NamedTuple):
+    result: NodeResult
+    number: int
+    total: int
+
+
+class RunEnded:
+    pass
 
 
 class RunLog:
@@ -28,13 +53,13 @@ class RunLog:
     def begin(self, total: int, threads: int, target: str) -> None:
         self._total = total
         self._progress(0, total)
-        self._log(logging.INFO, f"Concurrency: {threads} threads (target='{target}')")
+        self._log(logging.INFO, f"Concurrency: {threads} threads (target='{target}')", RunBegan(total, threads, target))
 
     def waiting(self, node: Node) -> None:
         self._line(logging.INFO, node, f"WAIT {_describe(node)}: it or one of its parents is in use by another node")
 
     def started(self, node: Node) -> None:
-        self._line(logging.INFO, node, f"START {_describe(node)}")
+        self._line(logging.INFO, node, f"START {_describe(node)}", partial(NodeStarted, node))
 
     def finished(self, result: NodeResult) -> None:
         node, status, message = result.node, result.verdict.status, result.verdict.message
@@ -42,7 +67,7 @@ class RunLog:
         for statement in result.left_out:
             self._line(logging.WARNING, node, f"Left out of {_describe(node)}, because it writes: {excerpt(statement)}")
         text = f"{status.upper()} {_describe(node)} in {result.execution_time:.2f}s"
-        self._line(level, node, f"{text}: {message}" if message else text)
+        self._line(level, node, f"{text}: {message}" if message else text, partial(NodeFinished, result))
         with self._lock:
             self._done += 1
             self._progress(self._done, self._total)
@@ -50,15 +75,15 @@ class RunLog:
     def end(self, results: Sequence[NodeResult]) -> None:
         counts = Counter(result.verdict.status.upper() for result in results)
         summary = "".join(f"{status}={count} " for status, count in sorted(counts.items()))
-        self._log(logging.INFO, f"Done. {summary}TOTAL={len(results)}")
+        self._log(logging.INFO, f"Done. {summary}TOTAL={len(results)}", RunEnded())
 
-    def _line(self, level: int, node: Node, text: str) -> None:
+    def _line(self, level: int, node: Node, text: str, event: Callable[[int, int], object] | None = None) -> None:
         if self._quiet and level < logging.WARNING:
             return
         with self._lock:
             number = self._numbers.setdefault(node.unique_id, len(self._numbers) + 1)
         extra = {"unique_id": node.unique_id, "node_index": number, "node_count": self._total}
-        self._log(level, f"{number} of {self._total} {text}", **extra)
+        self._log(level, f"{number} of {self._total} {text}", event and event(number, self._total), **extra)
 
 
 def _describe(node: Node) -> str:

@@ -6,17 +6,15 @@ import logging
 import os
 import tempfile
 from collections.abc import Callable, Mapping
-from functools import partial
 from pathlib import Path
 
 from rpc_server.cancellation import Scope
 from rpc_server.config import Options, credentials
 from rpc_server.config.dependencies import find_package_list
 from rpc_server.config.document import ConfigReader
-from rpc_server.config.dotenv import read_dotenv
 from rpc_server.config.flags import read_flags
+from rpc_server.config.loading import read_project_file
 from rpc_server.config.package import ProjectFile
-from rpc_server.config.rendering import ConfigRenderer, read_variable
 from rpc_server.errors import DependencyError, Error
 from rpc_server.files import write_atomic
 from rpc_server.packages.hub import Hub
@@ -24,7 +22,6 @@ from rpc_server.packages.lock import HASH_KEY, LOCK_FILE, list_hash, lock_text
 from rpc_server.packages.requirements import read_requirements
 from rpc_server.packages.resolution import Fetched, VersionResolver
 from rpc_server.redaction import Secrets
-from rpc_server.templating import Engine
 
 # dbt, like our loader, does not take a folder that starts with two underscores for a package.
 _SCRATCH_PREFIX = "__installing_"
@@ -36,14 +33,17 @@ def install(
     environ: Mapping[str, str],
     scope: Scope,
     log: Callable[[int, str], object],
+    *,
+    upgrade: bool = False,
+    lock_only: bool = False,
 ) -> list[str]:
-    """Returns the names installed. It needs no profile, and of the project only a readable dbt_project.yml."""
-    reader = ConfigReader(root := options.find_project_dir(environ))
-    environ = {**read_dotenv(reader, options.working_dir, environ), **environ}
+    """Install the packages and return their names. It needs no profile, and only a readable dbt_project.yml.
+
+    `upgrade` resolves the versions anew, whatever the lock file says. `lock_only` only writes that file.
+    """
+    project = read_project_file(options, environ)
+    reader, root, environ = ConfigReader(project.root), project.root, options.environment(environ)
     credentials.register_environment(environ, secrets)
-    project = ProjectFile(reader, root, ConfigRenderer(Engine(), options.vars, partial(read_variable, environ)))
-    project.read_vars_file()
-    project.renderer = ConfigRenderer(Engine(), {**project.file_vars, **options.vars}, partial(read_variable, environ))
     hub = Hub(environ, scope, check_version=read_flags(project, {}, reader, environ)["version_check"])
 
     def report(level: int, message: str) -> None:
@@ -53,10 +53,11 @@ def install(
         destination = _destination(project)
         with tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX, dir=destination) as scratch:
             resolver = VersionResolver(project, hub, Path(scratch), secrets, environ, scope, report)
-            packages, new_lock = _resolve(reader, resolver)
+            packages, new_lock = _resolve(reader, resolver, upgrade)
             _check(packages, project, destination)
             scope.check()
-            _swap(packages, destination, Path(scratch))
+            if not lock_only:
+                _swap(packages, destination, Path(scratch))
         if new_lock:
             write_atomic(root / LOCK_FILE, new_lock.encode())
     except OSError as error:
@@ -64,7 +65,8 @@ def install(
     except Error as error:
         error.message = secrets.mask(error.message)
         raise
-    report(logging.INFO, f"Installed {len(packages)} package(s) in {reader.shown(destination)}")
+    done, place = ("Locked", LOCK_FILE) if lock_only else ("Installed", reader.shown(destination))
+    report(logging.INFO, f"{done} {len(packages)} package(s) in {place}")
     return [package.name for package in packages]
 
 
@@ -77,7 +79,7 @@ def _destination(project: ProjectFile) -> Path:
     return destination
 
 
-def _resolve(reader: ConfigReader, resolver: VersionResolver) -> tuple[list[Fetched], str | None]:
+def _resolve(reader: ConfigReader, resolver: VersionResolver, upgrade: bool) -> tuple[list[Fetched], str | None]:
     """The packages, and the text of a new lock file if the old one does not fit the project's list."""
     project, secrets = resolver.project, resolver.secrets
     requirements = read_requirements(find_package_list(reader, project.root), project.renderer, secrets)
@@ -85,7 +87,7 @@ def _resolve(reader: ConfigReader, resolver: VersionResolver) -> tuple[list[Fetc
         return [], None
     digest = list_hash(requirements)
     lock = reader.document(project.root / LOCK_FILE)
-    if lock and lock.data.get(HASH_KEY) == digest:
+    if lock and not upgrade and lock.data.get(HASH_KEY) == digest:
         return [resolver.fetch([pinned]) for pinned in read_requirements(lock, project.renderer, secrets)], None
     packages = resolver.resolve(requirements)
     return packages, lock_text([package.pin for package in packages], digest)

@@ -9,6 +9,8 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 
+from rpc_server.server.sockets import family_of
+
 # A host and a port.
 Address = tuple[str, int]
 # Given the client's end of a connection and then the server's.
@@ -24,7 +26,7 @@ _ALL_STATES, _NO_COOKIE = 0xFFFFFFFF, b"\xff" * 8
 
 def owner_test(host: str) -> OwnerTest | None:
     """Return a test that has just recognised a connection of our own, or None if this system has none."""
-    family = _family(host)
+    family = family_of(host)
     with (
         socket.create_server((host, 0), family=family) as listener,
         socket.create_connection(listener.getsockname()[:2]) as client,
@@ -37,7 +39,7 @@ def owned_by_us(client: Address, server: Address) -> bool:
     """Ask Linux who made the client's socket, which takes some 30 microseconds."""
     if sys.platform != "linux":
         return False
-    family = _family(client[0])
+    family = family_of(client[0])
     ports = struct.pack("!HH", client[1], server[1])
     hosts = b"".join(socket.inet_pton(family, host).ljust(16, b"\0") for host, _ in (client, server))
     fields = (_REQUEST.size, _SOCK_DIAG_BY_FAMILY, _NLM_F_REQUEST, family, socket.IPPROTO_TCP, _ALL_STATES)
@@ -63,7 +65,3 @@ def held_by_our_process(client: Address, server: Address) -> bool:
             ):
                 return True
     return False
-
-
-def _family(host: str) -> socket.AddressFamily:
-    return socket.AF_INET6 if ":" in host else socket.AF_INET

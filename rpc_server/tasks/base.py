@@ -7,6 +7,8 @@ import logging
 import threading
 import traceback
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -14,7 +16,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from rpc_server import schema
 from rpc_server.cancellation import Scope
 from rpc_server.errors import Cancelled, InvalidParams, InvalidRequest, TimedOut
-from rpc_server.redaction import Secrets
 from rpc_server.tasks import dbt_rpc, wire
 from rpc_server.tasks.record import Call, TaskRecord
 from rpc_server.tasks.services import Services
@@ -83,11 +84,22 @@ class RemoteCallableTask(ABC):
         from rpc_server.context.invocation import Invocation
 
         # Not `self.log`: a cycle through this task would hold its SQL until the next full collection.
-        return Invocation(self.scope, log=partial(_log, self.record, self.services.secrets), **fields)
+        invocation = Invocation(self.scope, log=partial(_log, self.record, self.services), **fields)
+        if self.call.invocation_id:
+            invocation.id = self.call.invocation_id
+        return invocation
 
-    def log(self, level: int, message: str, **extra: Any) -> None:
+    def log(self, level: int, message: str, event: object = None, **extra: Any) -> None:
         """Add to the log that `poll` gives, from any thread. `level` is one of `logging`'s."""
-        _log(self.record, self.services.secrets, level, message, **extra)
+        _log(self.record, self.services, level, message, event, **extra)
+
+    @contextmanager
+    def writing_artifacts(self) -> Iterator[None]:
+        """Turn an OSError into a warning: the work is done, so a full disk must not cost the caller its results."""
+        try:
+            yield
+        except OSError as error:
+            self.log(logging.WARNING, f"Not every artifact could be written: {error}.")
 
     def progress(self, done: int, total: int) -> None:
         self.record.progress = (done, total)
@@ -193,8 +205,11 @@ class RemoteCallableTask(ABC):
         return wire.failure(error, self.services.secrets, tags if isinstance(tags, dict) else None)
 
 
-def _log(record: TaskRecord, secrets: Secrets, level: int, message: str, **extra: Any) -> None:
-    record.log.add(level, wire.sendable(secrets.mask(str(message))), extra)
+def _log(record: TaskRecord, services: Services, level: int, message: str, event: object = None, **extra: Any) -> None:
+    text = wire.sendable(services.secrets.mask(str(message)))
+    record.log.add(level, text, extra)
+    if services.policy.listener:
+        services.policy.listener(level, text, event)
 
 
 def _release_locals(error: BaseException | None) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +12,27 @@ from rpc_server.tasks.command_line import Command, flag, parse_command, refuse
 from rpc_server.tasks.methods import task_class
 from rpc_server.tasks.project_list import ListTask
 
+# A server has settled these, and a line cannot change them.
+_FIXED = ("warn_error_options", "maximum_seed_size_mib", "log_path")
+
 
 class CliArgsTask(RemoteCallableTask):
     METHOD_NAME = "cli_args"
     supports_async = True
     lane = Lane.PROJECT
+    needs_project = False
 
     def prepare(self) -> None:
-        command = parse_command(self.params["cli"])
+        try:
+            command = parse_command(shlex.split(self.params["cli"]))
+        except ValueError as error:
+            refuse(f"{error}.")
+        if command.method is None:
+            refuse(f"The command '{command.name}' needs a terminal. Run it with `rpc-dbt`.")
         self.call.command_line = self.services.secrets.mask(f"dbt {self.params['cli']}")
-        self._task = self.subtask(task_class(command.method), self._params(command))
+        self._task = self.subtask(task_class(command.method), self._params(command, command.method))
         for name, value in command.settings.items():
-            if not self._is_served(name, value):
+            if not self._is_served(name, value) or (name, command.name) == ("output", "source freshness"):
                 refuse(f"{flag(name)} cannot differ from what the server was started with.")
 
     def run(self) -> dict[str, Any]:
@@ -31,27 +41,22 @@ class CliArgsTask(RemoteCallableTask):
         self.failed = task.failed
         return fields
 
-    def _params(self, command: Command) -> dict[str, Any]:
-        """The command's params, with the request's own `vars` and `full_refresh` where the line does not give them."""
-        params: dict[str, Any] = {"output": "selector"} if command.method == "list" else {}
+    def _params(self, command: Command, method: str) -> dict[str, Any]:
+        """Return the line's params, with the request's `vars` and `full_refresh` where the line does not give them."""
+        params: dict[str, Any] = {"output": "selector"} if method == "list" else {}
         if self.params.get("full_refresh"):
             params["full_refresh"] = True
         params |= command.params | {"vars": (self.params.get("vars") or {}) | command.params.get("vars", {})}
-        known = schema.method_schema(command.method, "params")["properties"]
-        if unknown := [name for name in params if name not in known]:
-            refuse(f"{flag(unknown[0])} is not supported by {command.method}.")
-        if problem := schema.validator(command.method, "params").problem(params):
+        if problem := schema.validator(method, "params").problem(params):
             refuse(problem[1])
         return params
 
-    def _is_served(self, name: str, value: str) -> bool:
+    def _is_served(self, name: str, value: Any) -> bool:
+        if name not in ("target", "profile", "project_dir", "target_path", "profiles_dir"):
+            return name not in _FIXED and (name, value) != ("write_json", False)
         config = self.services.projects.current(self.scope).config
-        root = config.root.root
         if name in ("target", "profile"):
             return value == (config.profile.target_name if name == "target" else config.profile.name)
-        folders = {
-            "project_dir": [root],
-            "target_path": [config.target_path],
-            "profiles_dir": [path.parent for path in config.files if path.name == "profiles.yml" and path.exists()],
-        }
-        return (root / Path(value).expanduser()).resolve() in [folder.resolve() for folder in folders[name]]
+        root = config.root.root
+        folder = {"project_dir": root, "target_path": config.target_path, "profiles_dir": config.profiles_dir}[name]
+        return (root / Path(value).expanduser()).resolve() == folder.resolve()

@@ -1,153 +1,169 @@
-"""Reads a dbt command line as the method and params that do the same."""
+"""Reads a dbt command line as the method and params that do the same. `rpc-dbt` and `cli_args` share it."""
 
 from __future__ import annotations
 
 import argparse
 import base64
-import shlex
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+from rpc_server import schema
 from rpc_server.errors import Error, InvalidParams, suggest
-from rpc_server.yamlio import load_yaml
+from rpc_server.tasks.dbt_flags import ALIASES, COMMANDS, FLAGS, Flag, Role
 
-COMMANDS = {
-    "build": "build",
-    "clone": "clone",
-    "compile": "compile",
-    "deps": "deps",
-    "docs generate": "docs.generate",
-    "list": "list",
-    "ls": "list",
-    "run": "run",
-    "run-operation": "run-operation",
-    "seed": "seed",
-    "snapshot": "snapshot",
-    "source freshness": "source-freshness",
-    "source snapshot-freshness": "source-freshness",
-    "test": "test",
+# With --inline, a command is answered by the method that takes SQL.
+_INLINE_METHODS = {"compile": "compile_sql", "show": "run_sql"}
+_SHOWN_ROWS = 5
+_ACTIONS: dict[str, dict[str, Any]] = {
+    "switch": {"action": argparse.BooleanOptionalAction},
+    "words": {"nargs": "+", "action": "extend"},
 }
-# What does the work of commands and flags that are not taken.
-_INSTEAD = {
-    "show": "Call `run_sql` with a `limit`.",
-    "--inline": "Call `compile_sql` or `run_sql`.",
-    "retry": "Repeat the command with `--state target --select result:error result:fail result:skipped`.",
-    "parse": "Call `reload`.",
-}
-
-# Each flag sets the param that its first spelling names.
-_LISTS = (
-    ("--select", "-s"),
-    ("--models", "--model", "-m"),
-    ("--exclude",),
-    ("--resource-types", "--resource-type"),
-    ("--exclude-resource-types", "--exclude-resource-type"),
-    ("--output-keys",),
+_BOOLEANS = dict.fromkeys(("1", "true", "t", "yes", "y", "on"), True) | dict.fromkeys(
+    ("0", "false", "f", "no", "n", "off"), False
 )
-_VALUES = (
-    ("--selector",),
-    ("--state",),
-    ("--defer-state",),
-    ("--indirect-selection",),
-    ("--event-time-start",),
-    ("--event-time-end",),
-    ("--output",),
-    ("--sample",),
-)
-_SWITCHES = (
-    ("--full-refresh", "-f"),
-    ("--fail-fast", "-x"),
-    ("--defer",),
-    ("--favor-state",),
-    ("--empty",),
-    ("--store-failures",),
-    ("--warn-error",),
-    ("--show",),
-    ("--compile",),
-    ("--empty-catalog",),
-    ("--data",),
-    ("--schema",),
-)
-# What a server settles when it starts. A command line may repeat these, but not change them.
-_SETTINGS = (("--target", "-t"), ("--profile",), ("--project-dir",), ("--profiles-dir",), ("--target-path",))
-# These tune dbt's own terminal output, caches and parser. No result depends on them.
-_IDLE_SWITCHES = (
-    ("--debug", "-d"),
-    ("--quiet", "-q"),
-    ("--use-colors",),
-    ("--use-colors-file",),
-    ("--partial-parse",),
-    ("--static-parser",),
-    ("--use-experimental-parser",),
-    ("--use-fast-test-edges",),
-    ("--populate-cache",),
-    ("--cache-selected-only",),
-    ("--log-cache-events",),
-    ("--version-check",),
-    ("--send-anonymous-usage-stats",),
-    ("--anonymous-usage-stats",),
-    ("--show-all-deprecations",),
-)
-_IDLE_VALUES = ("--log-format", "--log-format-file", "--log-level", "--log-level-file", "--printer-width")
 
 
 @dataclass(frozen=True)
 class Command:
-    method: str
+    # As dbt spells it, such as "docs generate".
+    name: str
+    # None for a command that only a terminal can run.
+    method: str | None
     params: dict[str, Any]
-    # The server's settings that the line names, such as `target`.
-    settings: dict[str, str]
+    # What the line says beyond the method's params, such as `target` or `log_format`.
+    settings: dict[str, Any]
+
+
+def parse_command(arguments: Sequence[str], variable: Callable[[str], str | None] = lambda _: None) -> Command:
+    """Return what these words ask for, or raise InvalidParams. `variable` gives DBT_NAME's value for a NAME."""
+    name, given = _read(arguments)
+    method = COMMANDS[name].method
+    if "inline" in given and name in _INLINE_METHODS:
+        method = _INLINE_METHODS[name]
+    known = _params_of(method)
+    params: dict[str, Any] = {}
+    settings = {key: given[key] for key in ("project_name",) if key in given}
+    for each in FLAGS:
+        if takes(name, each) and each.name not in given and each.variable and (text := variable(each.name.upper())):
+            given[each.name] = _from_variable(each, text)
+        if each.name not in given or each.role is Role.IDLE:
+            continue
+        if not takes(name, each):
+            refuse(f"{flag(each.name)} is not supported by {name}.")
+        (params if each.name in known else settings)[each.name] = given[each.name]
+    if "macro" in given:
+        params["macro"] = given["macro"]
+    if settings.pop("single_threaded", False) and "threads" in known:
+        params["threads"] = 1
+    _adjust(name, params, settings)
+    return Command(name, method, params, settings)
+
+
+def takes(command: str, each: Flag) -> bool:
+    """Return whether the command may be given this flag."""
+    if each.commands:
+        return command in each.commands
+    return each.role is not Role.PARAM or each.name in _params_of(COMMANDS[command].method)
+
+
+def command_named(words: Sequence[str]) -> str | None:
+    """Return the command that these words start with, if any."""
+    for length in (2, 1):
+        spelled = " ".join(words[:length])
+        if (name := ALIASES.get(spelled, spelled)) in COMMANDS:
+            return name
+    return None
 
 
 def flag(param: str) -> str:
     return "--" + param.replace("_", "-")
 
 
-def parse_command(line: str) -> Command:
-    try:
-        arguments = shlex.split(line)
-    except ValueError as error:
-        refuse(f"{error}.")
+def refuse(reason: str) -> NoReturn:
+    raise InvalidParams(reason, param="cli")
+
+
+def _params_of(method: str | None) -> Mapping[str, Any]:
+    return schema.method_schema(method, "params")["properties"] if method else {}
+
+
+def _read(arguments: Sequence[str]) -> tuple[str, dict[str, Any]]:
+    """Return the command's name, and the flags and the argument that the line gives."""
+    if arguments[:1] == ["init"]:
+        arguments = ["--skip-profile-setup" if word == "-s" else word for word in arguments]
     parser = _Parser()
     found, unknown = parser.parse_known_intermixed_args(arguments)
-    params = vars(found)
-    params.pop("idle", None)
-    words = params.pop("words", [])
+    given = vars(found)
+    words = given.pop("words", [])
     # argparse takes an unknown `--flag=a b` for a word, because of the space.
     if unknown := [word for word in words if word.startswith("-")] + unknown:
-        name = unknown[0].partition("=")[0]
-        hint = f" {_INSTEAD[name]}" if name in _INSTEAD else suggest(name, parser.flags)
-        refuse(f"{name} is not supported.{hint}")
-    method = _method(words[1:] if words[:1] == ["dbt"] else words, params)
-    settings = {name: params.pop(name) for name in list(params) if any(flag(name) in flags for flags in _SETTINGS)}
-    return Command(method, params, settings)
+        spelled = unknown[0].partition("=")[0]
+        refuse(f"{spelled} is not supported.{suggest(spelled, parser.spellings)}")
+    words = words[1:] if words[:1] == ["dbt"] else words
+    name = command_named(words)
+    argument = name and COMMANDS[name].argument
+    rest = words[len(name.split()) :] if name else words
+    if name == "run-operation" and len(rest) != (0 if "sql" in given else 1):
+        refuse("run-operation takes the name of one macro, or --sql.")
+    if name is None or len(rest) > bool(argument):
+        hint = suggest(" ".join(words), COMMANDS)
+        refuse(f"The command '{' '.join(words)}' is not supported.{hint} The commands are: {', '.join(COMMANDS)}.")
+    return name, given | ({argument: rest[0]} if argument and rest else {})
 
 
-def _method(words: list[str], params: dict[str, Any]) -> str:
-    if words[:1] == ["run-operation"]:
-        if len(words) != (1 if "sql" in params else 2):
-            refuse("run-operation takes the name of one macro, or --sql.")
-        if len(words) == 2:
-            params["macro"] = words.pop()
-    command = " ".join(words)
-    if command not in COMMANDS:
-        hint = _INSTEAD.get(command) or f"The commands are: {', '.join(COMMANDS)}."
-        refuse(f"the command '{command}' is not supported. {hint}")
-    return COMMANDS[command]
+def _adjust(name: str, params: dict[str, Any], settings: dict[str, Any]) -> None:
+    """Settle the flags whose meaning depends on the command."""
+    if name in _INLINE_METHODS and settings.get("output", "text") not in ("json", "text"):
+        refuse(f"--output of {name} is json or text.")
+    if name == "show":
+        limit = params.get("limit", _SHOWN_ROWS)
+        params["limit"] = None if limit < 0 else limit
+    if "inline" not in settings:
+        return
+    if clash := next((each.name for each in FLAGS if each.name in settings and each.kind == "words"), None):
+        refuse(f"--inline cannot go with {flag(clash)}.")
+    params |= {"sql": settings["inline"], "name": "inline_query"} | ({"read_only": True} if name == "show" else {})
+    if state := settings.pop("defer_state", None):
+        params["state"] = state
 
 
-def _mapping(text: str) -> dict[str, Any]:
+def _from_variable(each: Flag, text: str) -> Any:
+    try:
+        if each.kind == "switch":
+            return _BOOLEANS[text.strip().lower()]
+        return text.split() if each.kind == "words" else _converter(each.kind)(text)
+    except (KeyError, ValueError, argparse.ArgumentTypeError):
+        refuse(f"The variable DBT_{each.name.upper()} holds '{text}', which {flag(each.name)} does not take.")
+
+
+def _converter(kind: str) -> Callable[[str], Any]:
+    def choice(text: str) -> str:
+        if text.lower() not in kind.split("|"):
+            raise argparse.ArgumentTypeError(f"expected one of {kind.replace('|', ', ')}")
+        return text.lower()
+
+    converters: dict[str, Callable[[str], Any]] = {"text": str, "number": int, "mapping": yaml_mapping, "sql": _base64}
+    return converters.get(kind, choice)
+
+
+def _base64(text: str) -> str:
+    return base64.b64encode(text.encode(errors="replace")).decode()
+
+
+def yaml_mapping(text: str) -> dict[str, Any]:
+    """Read the value of a flag such as --vars."""
+    from rpc_server.yamlio import load_yaml
+
     try:
         value = load_yaml(text, None)
     except Error as error:
         raise argparse.ArgumentTypeError(error.message) from None
-    if not isinstance(value, dict) or not all(isinstance(key, str) for key in value):
-        raise argparse.ArgumentTypeError("expected a YAML dictionary, such as '{key: value}'")
-    return value
-
-
-def refuse(reason: str) -> NoReturn:
-    raise InvalidParams(f"Invalid param 'cli': {reason}", param="cli")
+    if not isinstance(value, dict | None) or not all(isinstance(key, str) for key in value or ()):
+        raise argparse.ArgumentTypeError(
+            "expected a YAML dictionary, such as '{key: value}', with a space after the colon"
+        )
+    return value or {}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -155,25 +171,11 @@ class _Parser(argparse.ArgumentParser):
 
     def __init__(self) -> None:
         super().__init__(prog="dbt", add_help=False, allow_abbrev=False, argument_default=argparse.SUPPRESS)
-        self.flags: list[str] = []
+        self.spellings: list[str] = []
         self.add_argument("words", nargs="*")
-        self._add("--threads", type=int)
-        self._add("--vars", type=_mapping)
-        self._add("--args", type=_mapping)
-        self._add("--sql", type=lambda text: base64.b64encode(text.encode(errors="replace")).decode())
-        self._add("--single-threaded", action="store_const", const=1, dest="threads")
-        for flags in _LISTS:
-            self._add(*flags, nargs="+", action="extend")
-        for flags in (*_VALUES, *_SETTINGS):
-            self._add(*flags)
-        for flags in _SWITCHES:
-            self._add(*flags, action=argparse.BooleanOptionalAction)
-        for flags in _IDLE_SWITCHES:
-            self._add(*flags, action=argparse.BooleanOptionalAction, dest="idle")
-        self._add(*_IDLE_VALUES, dest="idle")
-
-    def _add(self, *flags: str, **how: Any) -> None:
-        self.flags += self.add_argument(*flags, **how).option_strings
+        for each in FLAGS:
+            how = _ACTIONS.get(each.kind) or {"type": _converter(each.kind)}
+            self.spellings += self.add_argument(*each.spellings.split(), **how).option_strings
 
     def error(self, message: str) -> NoReturn:
-        refuse(f"{message}.")
+        refuse(f"{message[0].upper()}{message[1:]}.")

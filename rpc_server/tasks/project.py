@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from typing import Any, ClassVar
 
 from rpc_server.artifacts.metadata import artifact_metadata
@@ -42,6 +41,8 @@ class GraphTask(RemoteCallableTask):
     compiles_only: ClassVar[bool] = False
 
     request: ProjectRequest
+    # Set by `retry`: the nodes to run, in place of the selection.
+    retried: set[str] | None = None
 
     def run(self) -> dict[str, Any]:
         started = time.perf_counter()
@@ -87,6 +88,8 @@ class GraphTask(RemoteCallableTask):
         return plan_run(self.project.manifest, selected)
 
     def record_results(self, results: list[NodeResult], invocation: Invocation, elapsed: float) -> None:
+        if not self.services.policy.write_json:
+            return
         write_run_results(self.project, invocation, results, elapsed)
         # A unit test's SQL is not its model's, and a hook's holds this run's results.
         kept = (result for result in results if result.node.resource_type not in ("unit_test", "operation"))
@@ -94,14 +97,6 @@ class GraphTask(RemoteCallableTask):
         # After an edit during the run, target/ already holds SQL that is newer than this.
         if self.request.is_current():
             self.services.projects.writer.write(self.project, compiled, invocation)
-
-    @contextmanager
-    def writing_artifacts(self) -> Iterator[None]:
-        """The work is done by now, so a full or read-only disk must not cost the caller its results."""
-        try:
-            yield
-        except OSError as error:
-            self.log(logging.WARNING, f"Not every artifact could be written: {error}.")
 
     def answer(self, results: list[NodeResult], invocation: Invocation, elapsed: float) -> dict[str, Any]:
         if self.request.params.get("show"):
@@ -116,7 +111,10 @@ class GraphTask(RemoteCallableTask):
 
     def selected(self) -> set[str]:
         manifest = self.project.manifest
-        found = self.request.select(self.resource_types)
+        if self.retried is None:
+            found = self.request.select(self.resource_types)
+        else:
+            found = {each for each in self.retried & manifest.resources.keys() if not each.startswith("operation.")}
         selected = {unique_id for unique_id in found if self.wants(manifest.resources[unique_id])}
         if not selected:
             self.request.warn("NothingToDo", "Nothing to do: no enabled node is selected.")
@@ -220,6 +218,8 @@ class FreshnessTask(GraphTask):
         return RunSettings(self.request.threads, self.request.params["fail_fast"], writes=False, hooks=hooks)
 
     def record_results(self, results: list[NodeResult], invocation: Invocation, elapsed: float) -> None:
+        if not self.services.policy.write_json:
+            return
         write_sources(self.project, invocation, results, elapsed)
         if self.request.is_current():
             self.services.projects.writer.write(self.project, (), invocation)

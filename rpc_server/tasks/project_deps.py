@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import time
-from dataclasses import replace
 from typing import Any
 
 from rpc_server.packages import install
@@ -22,9 +20,17 @@ class DepsTask(RemoteCallableTask):
 
     def run(self) -> dict[str, Any]:
         services = self.services
-        options = replace(services.options, vars={**services.options.vars, **(self.params.get("vars") or {})})
+        options, how = services.options.with_vars(self.params.get("vars")), self.params
         with services.locks.hold("the packages folder", scope=self.scope):
-            installed = install(options, services.secrets, os.environ, self.scope, self.log)
+            installed = install(
+                options,
+                services.secrets,
+                services.environ,
+                self.scope,
+                self.log,
+                upgrade=bool(how.get("upgrade")),
+                lock_only=bool(how.get("lock")),
+            )
         services.projects.reload()
         services.projects.wait_until_ready(self.scope)
         return {"packages": installed, "generated_at": wire.timestamp(time.time())}

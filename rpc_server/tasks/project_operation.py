@@ -6,6 +6,7 @@ import logging
 import time
 from typing import Any
 
+from rpc_server.artifacts.results import write_operation_result
 from rpc_server.compiler import Compiler
 from rpc_server.errors import Cancelled, Error, InvalidParams
 from rpc_server.materializations.operation import find_operation, run_inline, run_operation
@@ -37,11 +38,12 @@ class RunOperationTask(RemoteCallableTask):
         request = ProjectRequest(self)
         project = request.project
         compiler = Compiler(project, request.invocation(self.METHOD_NAME))
-        message = None
+        message, unique_id = None, f"macro.{project.config.root.name}.{request.params.get('macro', 'inline_query')}"
         try:
             with project.adapter.session(self.scope, writes=True) as session:
                 if self._sql is None:
                     macro = find_operation(project, request.params["macro"])
+                    unique_id = macro.unique_id
                     run_operation(macro, request.params.get("args", {}), compiler, session)
                 else:
                     self.log(logging.INFO, f"OK executed inline_query: {run_inline(self._sql, compiler, session)}")
@@ -51,4 +53,7 @@ class RunOperationTask(RemoteCallableTask):
             self.failed = True
             message = wire.sendable(project.secrets.mask(f"{error.title}: {error}"))
             self.log(logging.ERROR, message)
+        if self.services.policy.write_json:
+            with self.writing_artifacts():
+                write_operation_result(project, compiler.invocation, unique_id, message)
         return {**dbt_rpc.run_fields([], time.perf_counter() - started), "message": message}

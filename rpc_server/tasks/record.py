@@ -33,6 +33,8 @@ class Call:
     hung_up: Callable[[], bool] | None = None
     # The dbt command line that the call stands for, if it came as one.
     command_line: str | None = None
+    # The `invocation_id` of its artifacts, if the caller has chosen one.
+    invocation_id: str | None = None
     # Set once the call is listed as a task.
     task_id: str | None = None
     # If the caller takes Arrow: where `run_sql` may put its rows, as a `pyarrow.Table`, in place of the answer's.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -46,6 +46,10 @@ class Policy:
     read_only: bool = False
     # Whether `wait` and `commit` default to false, as dbt-rpc's clients expect.
     dbt_rpc: bool = False
+    # Whether tasks write manifest.json, run_results.json and sources.json.
+    write_json: bool = True
+    # Hears each line of a task's log as it is written: the level, the message, and the event behind it, if any.
+    listener: Callable[[int, str, object], None] | None = None
     # Defaults of params, such as `fail_fast`, for the methods that have them.
     defaults: Mapping[str, Any] = field(default_factory=dict)
 
@@ -58,6 +62,7 @@ class Services:
     tasks: TaskStore
     locks: WriteLocks
     options: Options
+    environ: Mapping[str, str] = field(repr=False)
     secrets: Secrets
     policy: Policy
     # What a family of methods keeps between requests, made on first use.

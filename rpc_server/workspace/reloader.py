@@ -108,6 +108,8 @@ class Reloader:
 
     def reload(self) -> None:
         with self._changed:
+            if not self._wanted:
+                return
             self._notice_edits()
             # A save followed by `reload` is one load: the one that the save set off starts over if more changes.
             if not self._edits:
@@ -124,6 +126,8 @@ class Reloader:
 
     def wait_until_ready(self, scope: Scope) -> None:
         with self._changed:
+            if not self._wanted:
+                return
             self._wait(lambda: self.state() != "compiling", scope)
         self.current(scope)
 
@@ -275,7 +279,7 @@ class Reloader:
         try:
             self._loader.save_state()
         except OSError as error:
-            logger.warning("The next start will be a cold one, as the parse could not be saved: %s", error)
+            self._say(logging.WARNING, f"The next start will be a cold one, as the parse could not be saved: {error}")
 
     def _announce_ready(self, seconds: float) -> None:
         self._since = time.time()
@@ -288,7 +292,8 @@ class Reloader:
 
     def _say(self, level: int, message: str) -> None:
         """To the server's log, and to the `logs` of `status`."""
-        logger.log(level, message)
+        # With no server, the caller gets the same news as an answer or an exception.
+        logger.log(level if self._last_request else logging.DEBUG, message)
         self._log.add(level, self._shown(message), {})
 
 

@@ -67,7 +67,7 @@ class Workspace(Methods):
             # dbt-rpc's clients know nothing of diagnostics, and would run on without a broken file's tests.
             whole_files=policy.dbt_rpc,
         )
-        self.services = Services(self._reloader, tasks, WriteLocks(), options, secrets, policy)
+        self.services = Services(self._reloader, tasks, WriteLocks(), options, environ, secrets, policy)
 
     @classmethod
     def open(
@@ -113,7 +113,10 @@ class Workspace(Methods):
         self._reloader.close(GRACE_SECONDS)
 
     def _request(self, method: str, params: dict[str, Any], arrow: list[Any] | None = None) -> Any:
-        call = Call(method, codec.plain_params(params), arrow=arrow)
+        return self.send(Call(method, codec.plain_params(params), arrow=arrow))
+
+    def send(self, call: Call) -> Any:
+        """Run a call whose params are as they go on the wire, and return its JSON-RPC `result` or raise its error."""
         on_main_thread = threading.current_thread() is threading.main_thread()
         answer = self._interruptibly(call) if on_main_thread else self.handle(call)
         if isinstance(answer, wire.Failure):

@@ -25,7 +25,7 @@ on_one_engine = pytest.mark.parametrize("warehouse", ["duckdb"], indirect=True)
 
 def render(warehouse, text):
     project, scope = warehouse.load(), Scope()
-    compiler = Compiler(project, Invocation(scope, log=lambda _, message: warehouse.logs.append(message)))
+    compiler = Compiler(project, Invocation(scope, log=lambda _, message, *event: warehouse.logs.append(message)))
     with project.adapter.session(scope, writes=True) as session:
         return " ".join(compiler.context(None, session).render(text).split())
 

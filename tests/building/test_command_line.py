@@ -1,3 +1,5 @@
+import shlex
+
 import pytest
 
 from rpc_server.errors import InvalidParams
@@ -21,7 +23,7 @@ from rpc_server.tasks.command_line import parse_command
     ],
 )
 def test_a_line_becomes_a_method_and_its_params(line, method, params):
-    command = parse_command(line)
+    command = parse_command(shlex.split(line))
     assert (command.method, command.params) == (method, params)
 
 
@@ -39,11 +41,10 @@ def test_a_line_becomes_a_method_and_its_params(line, method, params):
         ("run --vars '[1]'", "--vars: expected a YAML dictionary"),
         ("run-operation m --args '{1: 2}'", "--args: expected a YAML dictionary"),
         ("run --vars '{a: '", "--vars"),
-        ("run --select 'a", "No closing quotation"),
         ("run-operation", "one macro"),
     ],
 )
 def test_what_is_not_understood_is_refused_by_name(line, named):
     with pytest.raises(InvalidParams) as caught:
-        parse_command(line)
+        parse_command(shlex.split(line))
     assert named in caught.value.message

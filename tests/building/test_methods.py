@@ -93,7 +93,7 @@ def test_cli_args_runs_each_kind_of_command(server):
         ("test --empty", "--empty"),
         ("run --target prod", "--target"),
         ("run --threads 0", "threads"),
-        ("show", "'show' is not supported. Call `run_sql`"),
+        ("docs serve", "'docs serve' needs a terminal"),
     ],
 )
 def test_cli_args_refuses_before_it_gives_a_token(server, line, named):
@@ -146,3 +146,11 @@ def test_a_target_folder_that_cannot_be_written_does_not_lose_the_results(serve,
     data = server.task("run")
     assert only(data)["status"] == "success"
     assert any("could be written" in line for line in messages(data))
+
+
+def test_cli_args_takes_the_commands_of_rpc_dbt(server):
+    shown = server.task("cli_args", cli="show --inline 'select {{ 1 + 1 }} as n'")
+    assert shown["table"]["rows"] == [[2]]
+    assert server.task("cli_args", cli="parse")["counts"]["model"] > 0
+    assert server.task("cli_args", cli="debug")["checks"][-1] == {"name": "connection", "error": None}
+    assert "No closing quotation" in server.error("cli_args", cli="run --select 'a").message

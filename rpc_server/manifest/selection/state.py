@@ -41,6 +41,7 @@ class _PreviousResult(msgspec.Struct):
 
 class _Results(msgspec.Struct):
     results: list[_PreviousResult]
+    args: dict[str, Any] = {}
 
 
 def is_before_1_12(metadata: dict[str, Any]) -> bool:
@@ -71,8 +72,17 @@ class State:
         return {unique_id: macro.macro_sql.strip() for unique_id, macro in self._manifest.macros.items()}
 
     @cached_property
+    def args(self) -> dict[str, Any]:
+        """The arguments of the command that wrote run_results.json."""
+        return self._run_results.args
+
+    @cached_property
+    def _run_results(self) -> _Results:
+        return self._read("run_results.json", _Results)
+
+    @cached_property
     def statuses(self) -> dict[str, str]:
-        return {result.unique_id: result.status for result in self._read("run_results.json", _Results).results}
+        return {result.unique_id: result.status for result in self._run_results.results}
 
     @cached_property
     def loaded_at(self) -> dict[str, float]:

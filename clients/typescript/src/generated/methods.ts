@@ -85,6 +85,31 @@ export class Client extends Caller {
     return this.call("deps", params, options);
   }
 
+  /** Return the first rows of each selected model, test, snapshot, seed or analysis. It builds nothing and writes nothing. */
+  show(params: Params<"show"> = {}, options?: CallOptions): Promise<Result<"show">> {
+    return this.call("show", params, options);
+  }
+
+  /** Run the last project task again, on the nodes that failed or were skipped. */
+  retry(params: Params<"retry"> = {}, options?: CallOptions): Promise<Result<"retry">> {
+    return this.call("retry", params, options);
+  }
+
+  /** Read the project and write target/manifest.json. It fails if a file does not parse. */
+  parse(params: Params<"parse"> = {}, options?: CallOptions): Promise<Result<"parse">> {
+    return this.call("parse", params, options);
+  }
+
+  /** Check that the project and its profile load, and that the warehouse answers. */
+  debug(params: Params<"debug"> = {}, options?: CallOptions): Promise<Result<"debug">> {
+    return this.call("debug", params, options);
+  }
+
+  /** Delete the folders that `clean-targets` names, or else the target folder. */
+  clean(params: Params<"clean"> = {}, options?: CallOptions): Promise<Result<"clean">> {
+    return this.call("clean", params, options);
+  }
+
   /** Run a dbt command line. The result has the fields of the method that does the same. */
   cliArgs(params: Params<"cli_args">, options?: CallOptions): Promise<Result<"cli_args">> {
     return this.call("cli_args", params, options);

@@ -95,6 +95,8 @@ export interface NodeResult {
   snapshotted_at?: string | null;
   /** Sources only: seconds between those two. */
   age?: number | null;
+  /** `show` only: the node's first rows. */
+  table?: Table;
 }
 
 export interface RunResult {
@@ -241,6 +243,80 @@ export interface DepsResult {
   generated_at: string;
 }
 
+export interface Diagnostic {
+  message: string;
+  file: string | null;
+  line: number | null;
+  unique_id: string | null;
+  /** A warning breaks nothing. `warn_error` and `warn_error_options` can make it an error. */
+  severity: "error" | "warning";
+  /** dbt's name for a warning, as `warn_error_options` takes it. */
+  event: string | null;
+}
+
+export interface ParsedResult {
+  /** A queued task is `running`. `failed` means that a node or a test failed. */
+  state: "running" | "success" | "failed" | "killed" | "error";
+  /** UTC, with microseconds. */
+  start: string;
+  /** UTC, with microseconds. Null until the task is over. */
+  end: string | null;
+  /** Seconds so far, or in all. */
+  elapsed: number;
+  /** The request's `task_tags`. */
+  tags: Record<string, unknown> | null;
+  /** Nodes finished and nodes in all, once that is known. */
+  progress: Progress | null;
+  logs: Array<LogRecord>;
+  /** How many resources there are of each type. */
+  counts: Record<string, number>;
+  diagnostics: Array<Diagnostic>;
+}
+
+export interface ChecksCheck {
+  name: string;
+  /** Null if the check passed. */
+  error: string | null;
+}
+
+export interface ChecksResult {
+  /** A queued task is `running`. `failed` means that a node or a test failed. */
+  state: "running" | "success" | "failed" | "killed" | "error";
+  /** UTC, with microseconds. */
+  start: string;
+  /** UTC, with microseconds. Null until the task is over. */
+  end: string | null;
+  /** Seconds so far, or in all. */
+  elapsed: number;
+  /** The request's `task_tags`. */
+  tags: Record<string, unknown> | null;
+  /** Nodes finished and nodes in all, once that is known. */
+  progress: Progress | null;
+  logs: Array<LogRecord>;
+  profiles_dir: string | null;
+  /** What templates see as `target`. It holds no credential. */
+  target: Record<string, unknown> | null;
+  checks: Array<ChecksCheck>;
+}
+
+export interface CleanedResult {
+  /** A queued task is `running`. `failed` means that a node or a test failed. */
+  state: "running" | "success" | "failed" | "killed" | "error";
+  /** UTC, with microseconds. */
+  start: string;
+  /** UTC, with microseconds. Null until the task is over. */
+  end: string | null;
+  /** Seconds so far, or in all. */
+  elapsed: number;
+  /** The request's `task_tags`. */
+  tags: Record<string, unknown> | null;
+  /** Nodes finished and nodes in all, once that is known. */
+  progress: Progress | null;
+  logs: Array<LogRecord>;
+  /** The folders that were deleted. */
+  deleted: Array<string>;
+}
+
 export interface ListingResult {
   /** A queued task is `running`. `failed` means that a node or a test failed. */
   state: "running" | "success" | "failed" | "killed" | "error";
@@ -258,6 +334,24 @@ export interface ListingResult {
   output: Array<Record<string, unknown> | string>;
   /** UTC, with microseconds. */
   generated_at: string;
+}
+
+export interface InlineResult {
+  /** A queued task is `running`. `failed` means that a node or a test failed. */
+  state: "running" | "success" | "failed" | "killed" | "error";
+  /** UTC, with microseconds. */
+  start: string;
+  /** UTC, with microseconds. Null until the task is over. */
+  end: string | null;
+  /** Seconds so far, or in all. */
+  elapsed: number;
+  /** The request's `task_tags`. */
+  tags: Record<string, unknown> | null;
+  /** Nodes finished and nodes in all, once that is known. */
+  progress: Progress | null;
+  logs: Array<LogRecord>;
+  compiled_sql: string;
+  table?: Table;
 }
 
 export interface CheckSqlDiagnostic {
@@ -495,17 +589,6 @@ export interface StatusProject {
   name: string;
   adapter: string;
   target: string;
-}
-
-export interface Diagnostic {
-  message: string;
-  file: string | null;
-  line: number | null;
-  unique_id: string | null;
-  /** A warning breaks nothing. `warn_error` and `warn_error_options` can make it an error. */
-  severity: "error" | "warning";
-  /** dbt's name for a warning, as `warn_error_options` takes it. */
-  event: string | null;
 }
 
 export interface StatusResult {
@@ -1124,8 +1207,111 @@ export interface GetManifestParams {
 }
 
 export interface DepsParams {
+  /** Resolve the versions anew, whatever package-lock.yml says. */
+  upgrade?: boolean | null;
+  /** Write package-lock.yml, and install nothing. */
+  lock?: boolean | null;
   /** Has no effect: the packages are always installed anew. */
   full_refresh?: boolean | null;
+  /** Vars for this request only. They also reach configs and refs that depend on them. */
+  vars?: Record<string, unknown> | null;
+  /** Stop the task after this many seconds. Null: no limit. */
+  timeout_seconds?: number | null;
+  /** `timeout_seconds` under dbt-rpc's name. */
+  timeout?: number | null;
+  /** Any object. `ps` and `poll` give it back as `tags`. */
+  task_tags?: Record<string, unknown> | null;
+}
+
+export interface ShowParams {
+  /** How many rows of each node. The default is 5, and null means all. */
+  limit?: number | null;
+  /** The nodes to include, in dbt's selection syntax. */
+  select?: string | Array<string> | null;
+  /** An older name of `select`, which wins over it. */
+  models?: string | Array<string> | null;
+  /** The nodes to leave out, in dbt's selection syntax. */
+  exclude?: string | Array<string> | null;
+  /** The name of a selector in selectors.yml. */
+  selector?: string | null;
+  /** Which tests come along with the selected nodes. */
+  indirect_selection?: "eager" | "cautious" | "buildable" | "empty" | null;
+  /** A folder with an earlier run's artifacts, for `state:`, `result:`, `source_status:` and `defer`. Relative to the project. */
+  state?: string | null;
+  /** How many nodes run at once. The default is the server's. */
+  threads?: number | null;
+  /** Take a `ref` to a node that is not built here from the manifest in `state`. */
+  defer?: boolean | null;
+  /** The folder that `defer` reads, if it is not `state`. */
+  defer_state?: string | null;
+  /** With `defer`, take unselected nodes from the state even where they are built here. */
+  favor_state?: boolean | null;
+  /** Rebuild incremental models and seeds from nothing. */
+  full_refresh?: boolean | null;
+  /** At the first failure, stop the running nodes and skip the rest. */
+  fail_fast?: boolean | null;
+  /** Treat warnings, those of tests included, as failures. */
+  warn_error?: boolean | null;
+  /** Vars for this request only. They also reach configs and refs that depend on them. */
+  vars?: Record<string, unknown> | null;
+  /** Stop the task after this many seconds. Null: no limit. */
+  timeout_seconds?: number | null;
+  /** `timeout_seconds` under dbt-rpc's name. */
+  timeout?: number | null;
+  /** Any object. `ps` and `poll` give it back as `tags`. */
+  task_tags?: Record<string, unknown> | null;
+}
+
+export interface RetryParams {
+  /** The folder with the run_results.json of that task. The default is the target folder. */
+  state?: string | null;
+  /** How many nodes run at once. The default is the server's. */
+  threads?: number | null;
+  /** Rebuild incremental models and seeds from nothing. */
+  full_refresh?: boolean | null;
+  /** At the first failure, stop the running nodes and skip the rest. */
+  fail_fast?: boolean | null;
+  /** Treat warnings, those of tests included, as failures. */
+  warn_error?: boolean | null;
+  /** The folder that `defer` reads, if it is not `state`. */
+  defer_state?: string | null;
+  /** Vars for this request only. They also reach configs and refs that depend on them. */
+  vars?: Record<string, unknown> | null;
+  /** Stop the task after this many seconds. Null: no limit. */
+  timeout_seconds?: number | null;
+  /** `timeout_seconds` under dbt-rpc's name. */
+  timeout?: number | null;
+  /** Any object. `ps` and `poll` give it back as `tags`. */
+  task_tags?: Record<string, unknown> | null;
+}
+
+export interface ParseParams {
+  /** Treat warnings, those of tests included, as failures. */
+  warn_error?: boolean | null;
+  /** Vars for this request only. They also reach configs and refs that depend on them. */
+  vars?: Record<string, unknown> | null;
+  /** Stop the task after this many seconds. Null: no limit. */
+  timeout_seconds?: number | null;
+  /** `timeout_seconds` under dbt-rpc's name. */
+  timeout?: number | null;
+  /** Any object. `ps` and `poll` give it back as `tags`. */
+  task_tags?: Record<string, unknown> | null;
+}
+
+export interface DebugParams {
+  /** Vars for this request only. They also reach configs and refs that depend on them. */
+  vars?: Record<string, unknown> | null;
+  /** Stop the task after this many seconds. Null: no limit. */
+  timeout_seconds?: number | null;
+  /** `timeout_seconds` under dbt-rpc's name. */
+  timeout?: number | null;
+  /** Any object. `ps` and `poll` give it back as `tags`. */
+  task_tags?: Record<string, unknown> | null;
+}
+
+export interface CleanParams {
+  /** False allows folders outside the project. */
+  clean_project_files_only?: boolean | null;
   /** Vars for this request only. They also reach configs and refs that depend on them. */
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
@@ -1407,7 +1593,12 @@ export interface Methods {
   "docs.generate": { params: DocsGenerateParams; result: CatalogResult };
   "get-manifest": { params: GetManifestParams; result: ManifestResult };
   "deps": { params: DepsParams; result: DepsResult };
-  "cli_args": { params: CliArgsParams; result: RunResult | FreshnessResult | CatalogResult | ListingResult | DepsResult };
+  "show": { params: ShowParams; result: RunResult };
+  "retry": { params: RetryParams; result: RunResult };
+  "parse": { params: ParseParams; result: ParsedResult };
+  "debug": { params: DebugParams; result: ChecksResult };
+  "clean": { params: CleanParams; result: CleanedResult };
+  "cli_args": { params: CliArgsParams; result: RunResult | FreshnessResult | CatalogResult | ListingResult | DepsResult | ParsedResult | ChecksResult | CleanedResult | InlineResult };
   "check_sql": { params: CheckSqlParams; result: CheckSqlResult };
   "check": { params: CheckParams; result: CheckResult };
   "complete": { params: CompleteParams; result: CompleteResult };
@@ -1448,4 +1639,9 @@ export type StartableMethod =
   | "docs.generate"
   | "get-manifest"
   | "deps"
+  | "show"
+  | "retry"
+  | "parse"
+  | "debug"
+  | "clean"
   | "cli_args";

@@ -1,0 +1,1 @@
+"""`rpc-dbt`: dbt's command line, as a door on the Workspace."""
