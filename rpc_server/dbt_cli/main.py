@@ -9,7 +9,7 @@ from rpc_server import DBT_VERSION, __version__
 from rpc_server.tasks.dbt_flags import COMMANDS, FLAGS
 
 # Tools take the first version number that they find here for dbt's.
-_VERSION = f"Core:\n  - installed: {DBT_VERSION} (the version of dbt that is matched)\n\nrpc-dbt: {__version__}"
+_VERSION = f"Core:\n  - installed: {DBT_VERSION} (the version of dbt that is matched)\n\nrpc-dbt: {__version__}\n"
 _FLAG_WIDTH = 38
 
 
@@ -17,9 +17,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a dbt command line. Return 0, 1 if a node or a test failed, or 2 if the command could not be carried out."""
     arguments = list(sys.argv[1:] if argv is None else argv)
     if not {"--version", "-V", "-v"}.isdisjoint(arguments):
-        print(_VERSION)
+        sys.stdout.write(_VERSION)
     elif not arguments or not {"--help", "-h"}.isdisjoint(arguments):
-        print("\n".join(_help(arguments)))
+        sys.stdout.write("\n".join([*_help(arguments), ""]))
     else:
         from rpc_server.dbt_cli.run import run
 

@@ -79,6 +79,7 @@ class _Run:
         self._invocation_id, self._line = invocation_id, line
         self._progress = Progress(log)
         self._options = _options(command)
+        self._tests_with_rows = 0
 
     def finish(self) -> int:
         command, settings = self._command, self._command.settings
@@ -131,12 +132,9 @@ class _Run:
         command, progress, started = self._command, self._progress, time.monotonic()
         if project:
             progress.found(project)
+        defaults = {"output": "selector"} if command.name == "list" else {}
         try:
-            data = self._send(
-                command.method,
-                command.params
-                | ({"output": command.params.get("output", "selector")} if command.name == "list" else {}),
-            )
+            data = self._send(command.method, defaults | command.params)
         except KeyboardInterrupt:
             if project and progress.results:
                 progress.summarize(project, time.monotonic() - started, True, lambda _: "")
@@ -153,10 +151,14 @@ class _Run:
             for result in progress.results:
                 progress.explain(project, result)
             return NOT_RUN
+        if command.name == "docs generate":
+            site = project.config.target_path / ("static_index.html" if command.params.get("static") else "index.html")
+            self._log.send(
+                "Note", "info", f"Wrote the catalog and the docs site, {site}. `rpc-dbt docs serve` serves it."
+            )
         for message in data.get("errors") or ():
             self._log.send("RunResultError", "error", message, msg=message)
         if progress.results:
-            self._tests_with_rows = 0
             progress.summarize(project, time.monotonic() - started, False, self._failing_rows)
         return FAILED if data.get("state") == "failed" else OK
 
