@@ -8,7 +8,7 @@ NPM = PATH="$(CURDIR)/$(BIN):$$PATH" npm --prefix web
 # Installing the package bundles web/ into this file's folder.
 PAGES := rpc_server/static/index.html
 
-.PHONY: run test lint benchmark
+.PHONY: run test test-duckdb1 lint benchmark
 
 run: .venv/.installed $(PAGES)
 	$(BIN)/rpc-server demo
@@ -17,6 +17,13 @@ test: .venv/.installed-dev .venv-dbt/.installed $(PAGES)
 	scripts/install-test-programs
 	$(BYTECODE)
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+# The tests that lean hardest on DuckDB's own behaviour, on the oldest series that we support.
+test-duckdb1: .venv/.installed-dev .venv-duckdb1/.installed
+	PYTHONPATH=.venv-duckdb1 $(BIN)/pytest -n 2 --dist loadfile -k "not duckdb_2 and not postgres and not added" \
+		tests/adapters/test_conformance.py::TestDuckDB tests/adapters/test_duckdb_sharing.py \
+		tests/server/test_confinement.py tests/lifecycles/test_external.py tests/lifecycles/test_keys_and_history.py \
+		tests/lifecycles/test_models.py::test_columns_are_synced_around_an_index
 
 lint: .venv/.installed-dev web/node_modules/.installed-dev
 	$(BIN)/ruff check .
@@ -35,6 +42,10 @@ benchmark: .venv/.installed-dev .venv-dbt/.installed $(PAGES)
 
 .venv/.installed-dev: .venv/.installed
 	$(BIN)/pip install --quiet --editable ".[postgres,databricks]" --group dev
+	touch $@
+
+.venv-duckdb1/.installed: .venv/.installed-dev
+	$(BIN)/pip install --quiet --upgrade --target $(@D) "duckdb~=1.5.0"
 	touch $@
 
 $(PAGES): $(shell find web/src web/*.js*) | .venv/.installed

@@ -15,7 +15,6 @@ from tests.adapters.bed import adapter_for, run, value
 from tests.support.server import until
 
 ADD_COLUMN = "import duckdb, sys; duckdb.connect(sys.argv[1]).execute('alter table t add column b int')"
-ONLY_2 = pytest.mark.skipif(duckdb.__version__ < "2", reason="It needs DuckDB 2.")
 
 
 def duckdb_for(folder, **output):
@@ -44,7 +43,6 @@ def test_new_files_are_in_the_format_of_duckdb_1(tmp_path):
     assert [format_of(tmp_path / f"{name}.duckdb") for name in ("shop", "listed", "typed")] == [64] * 3
 
 
-@ONLY_2
 def test_a_file_in_the_format_of_duckdb_2_stays_whole(tmp_path):
     with duckdb.connect(tmp_path / "shop.duckdb") as released:
         released.execute("create table t as select 1::variant as v, (1, 'a') as pair")
@@ -93,8 +91,7 @@ def test_an_editor_leaves_the_file_free(adapter, tmp_path):
     assert adapter._database._root is None
 
 
-@ONLY_2
-def test_an_editor_takes_no_lock_and_sees_changes(adapter, tmp_path):
+def test_on_duckdb_2_an_editor_takes_no_lock_and_sees_changes(adapter, tmp_path):
     def names(session):
         return [column.name for column in session.get_columns(adapter.Relation.create("shop", "main", "t"))]
 

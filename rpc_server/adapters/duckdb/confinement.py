@@ -31,6 +31,7 @@ _BESIDE_DATA = re.compile(r".*\.(?:md|crc)|\.gitkeep|\.gitignore|\.DS_Store|_SUC
 _NEVER = re.compile(r"profiles\.ya?ml|\.env(?:\..*)?", re.IGNORECASE)
 _URL = re.compile(r"(?!file:)\w{2,}://")
 _WILDCARD = re.compile(r"[*?\[]")
+_UNREDACTED = re.compile(r";(\w*(?:password|token|secret|headers|connection_string))=(?!redacted|;|$)")
 _CREDENTIAL_SETTING = re.compile(r"(?:password|access_key|key_id|token|connection_string)$")
 
 
@@ -69,8 +70,11 @@ class Confinement:
                 root.execute(f"set global {name} = ''")
                 self._warn(f"the setting `{name}`, which SQL could read. Give it under the profile's `secrets`")
         for name, shown in root.execute("select name, secret_string from duckdb_secrets()").fetchall():
-            if "extra_http_headers={" in shown:
-                raise ConfigError(f"This version of DuckDB would show callers the headers of the secret '{name}'.")
+            if match := _UNREDACTED.search(shown):
+                raise ConfigError(
+                    f"This version of DuckDB would show the `{match[1]}` of the secret '{name}' to the callers of a "
+                    "shared server. Upgrade DuckDB."
+                )
         for name, path in root.execute("select database_name, path from duckdb_databases()").fetchall():
             if embedded_credentials(path or ""):
                 raise ConfigError(

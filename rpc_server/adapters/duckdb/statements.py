@@ -98,11 +98,21 @@ class DuckDBStatements(Statements):
     ) -> list[str]:
         """Indexes stand in the way of dropping or changing a column, so they are made again afterwards."""
         indexes = self._indexes(session, table) if drop or retype else []
+        kept = [each for each in indexes if not any(_mentions(each[1].partition("(")[2], name) for name, _ in drop)]
         return [
             *(f"drop index {table.without_identifier()}.{self.adapter.quote(name)}" for name, _ in indexes),
             *super().alter_columns(session, table, add, drop, retype),
-            *(sql for _, sql in indexes if not any(_mentions(sql.partition("(")[2], name) for name, _ in drop)),
+            *(self._index_again(name, sql) for name, sql in kept),
         ]
+
+    def _index_again(self, name: str, sql: str) -> str:
+        """DuckDB 1.x keeps a dropped index's name taken until the commit, so there it gains or loses a last `_`."""
+        import duckdb
+
+        if not duckdb.__version__.startswith("1."):
+            return sql
+        other = self.adapter.quote(name.removesuffix("_") if name.endswith("_") else f"{name}_")
+        return f"{sql.partition(' INDEX ')[0]} INDEX {other} ON {sql.partition(' ON ')[2]}"
 
     def with_new_fields(self, stored: str, new: str) -> str:
         if "STRUCT(" not in stored:
