@@ -1,12 +1,16 @@
 """A shared server reads the project's data, declared sources and variables, and nothing else."""
 
+from contextlib import closing
+
 import pytest
 
 from rpc_server import Workspace
-from rpc_server.config import Options
+from rpc_server.adapters import create_adapter
+from rpc_server.config import Options, Profile
 from rpc_server.errors import CompilationError, DatabaseError, Error
+from rpc_server.redaction import Secrets
 from rpc_server.tasks.services import Policy
-from tests.adapters.bed import adapter_for, run, value
+from tests.adapters.bed import run, value
 
 PROFILE = """
 shop:
@@ -174,6 +178,16 @@ def test_the_profile_can_lift_it(tmp_path, lifted):
         assert rows(workspace, "select count(*) from read_text('profiles.yml')") == [[1]]
 
 
+def confined(output, folder):
+    return closing(create_adapter(Profile("shop", "dev", output["type"], 1, output, confined=True), folder, Secrets()))
+
+
+@pytest.fixture(scope="module")
+def superuser(postgres, folder):
+    with confined(postgres.create_database(), folder) as adapter:
+        yield adapter
+
+
 @pytest.mark.parametrize(
     "sql",
     [
@@ -181,6 +195,7 @@ def test_the_profile_can_lift_it(tmp_path, lifted):
         "select pg_catalog.\"pg_read_binary_file\" /**/ ('PG_VERSION')",
         "select U&\"pg\\005fread_file\"('PG_VERSION')",
         "select pg_ls_dir('.')",
+        "set session authorization pg_monitor; do $$ begin reset session authorization; end $$",
         "select lo_import('PG_VERSION')",
         "create temp table t (a text); copy t from /* ; */ 'PG_VERSION'",
         'create temp table "a;" (a text); copy "a;" from \'PG_VERSION\'',
@@ -189,8 +204,16 @@ def test_the_profile_can_lift_it(tmp_path, lifted):
         "do $$ begin execute 'select pg_read' || '_file(''PG_VERSION'')'; end $$",
     ],
 )
-def test_a_postgres_superuser_is_kept_from_files(postgres_output, tmp_path, sql):
-    with adapter_for(postgres_output, tmp_path, confined=True) as adapter:
-        assert value(adapter, "'copy' from (select 1) as t") == "copy"
-        with pytest.raises(DatabaseError, match="A shared server refuses"):
-            run(adapter, sql)
+def test_a_postgres_superuser_is_kept_from_files(superuser, sql):
+    assert value(superuser, "'copy' from (select 1) as t") == "copy"
+    with pytest.raises(DatabaseError, match="A shared server refuses"):
+        run(superuser, sql)
+
+
+def test_an_ordinary_postgres_user_is_left_to_the_database(postgres, superuser, tmp_path):
+    run(superuser, "create role confined_reader login password 'reader'")
+    output = postgres.create_database() | {"user": "confined_reader", "password": "reader"}
+    with confined(output, tmp_path) as reader:
+        run(reader, "do $$ begin end $$")
+        with pytest.raises(DatabaseError, match="permission denied for function pg_read_file"):
+            run(reader, "select pg_read_file('PG_VERSION')")

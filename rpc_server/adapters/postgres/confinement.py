@@ -10,10 +10,11 @@ import re
 
 from rpc_server.errors import DatabaseError
 
-#: Whether the user who logged in can reach files, by any role that it can take.
+#: Whether the user who logged in can reach files, by any role that it can take. SQL can change `session_user`.
 REACHES_FILES = """
 select exists (
-    select from pg_catalog.pg_roles r where pg_catalog.pg_has_role(session_user, r.oid, 'member') and (
+    select from pg_catalog.pg_roles r, pg_catalog.pg_stat_activity login
+    where login.pid = pg_catalog.pg_backend_pid() and pg_catalog.pg_has_role(login.usesysid, r.oid, 'member') and (
         r.rolsuper or r.rolname in ('pg_read_server_files', 'pg_write_server_files', 'pg_execute_server_program')
         or exists (
             select from pg_catalog.pg_proc p
