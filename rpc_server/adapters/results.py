@@ -28,6 +28,8 @@ class RowStream(Struct):
     rows_affected: int | None = None
     message: str = "OK"
     truncated: bool = False
+    #: Whether the engine has made each row's JSON already, so that the batches hold no values.
+    is_encoded: bool = False
 
     def up_to(self, limit: int | None) -> Iterator[Batch]:
         """The batches, cut at `limit` rows. It takes a row past the limit to set `truncated`."""
@@ -66,6 +68,8 @@ class JsonTable(Struct, omit_defaults=True):
     truncated: bool
     #: The row and column of each null in `rows` that is a JSON value, and not NULL.
     json_nulls: list[tuple[int, int]] = []
+    #: The rows as a `pyarrow.Table`, in place of `rows`, if that was asked for and can hold them.
+    arrow: Any = None
 
 
 class CatalogTable(Struct):

@@ -8,7 +8,10 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Final, NamedTuple, Protocol, Self
+
+from msgspec import Raw
 
 from rpc_server.adapters.column import Column
 from rpc_server.adapters.effects import Effect, Temporaries
@@ -105,6 +108,8 @@ class Session(ABC):
         self._begun_by_sql = False
         #: Whether the work is going to be committed, where `run` or `begin` has said.
         self._will_commit: bool | None = None
+        #: Whether `run` would take Arrow tables as the batches of a stream that is `for_json`.
+        self._wants_arrow = False
 
     def __enter__(self) -> Self:
         return self
@@ -219,15 +224,21 @@ class Session(ABC):
                 result = QueryResult([], [], [], message="Left out", left_out=self.left_out[-1])
         return result
 
-    def run(self, sql: str, *, limit: int | None = None, commit: bool = True) -> JsonTable:
+    def run(self, sql: str, *, limit: int | None = None, commit: bool = True, arrow: bool = False) -> JsonTable:
         """Run `sql` as a SQL console does, and end the transaction, along with any earlier work in it."""
         if commit and not self._begun_by_sql and self._only_rolls_back(sql):
             raise DatabaseError(_NOTHING_TO_ROLL_BACK)
         self.begin()
-        self._will_commit, self.rows_affected = commit, None
+        self._will_commit, self.rows_affected, self._wants_arrow = commit, None, arrow
         try:
             with self.stream(sql, limit, for_json=True) as stream:
-                rows = join_rows(self._encode(stream, batch) for batch in stream.up_to(limit))
+                encode = partial(self._encode, stream)
+                if arrow:
+                    from rpc_server.adapters.arrow import gather
+
+                    rows = gather(stream, limit, encode)
+                else:
+                    rows = join_rows(map(encode, stream.up_to(limit)))
             if commit and self._begun_by_sql:
                 raise DatabaseError(_LEFT_OPEN)
         except BaseException:
@@ -240,6 +251,8 @@ class Session(ABC):
         else:
             self.rollback()
         names, types = unique_names(stream.column_names), stream.column_types
+        if not isinstance(rows, Raw):
+            return JsonTable(names, types, join_rows(()), stream.truncated, arrow=rows.rename_columns(names))
         return JsonTable(names, types, rows, stream.truncated, json_nulls(rows, types))
 
     @contextmanager

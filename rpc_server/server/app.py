@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from werkzeug.exceptions import HTTPException
 from werkzeug.routing import Map, Rule
 from werkzeug.wrappers import Request, Response
 from werkzeug.wsgi import wrap_file
 
+from rpc_server.client.codec import ARROW, write_arrow
 from rpc_server.errors import Error, LimitExceeded
 from rpc_server.server.access import Access, Forbidden, Unauthorized
 from rpc_server.server.metrics import Metrics
@@ -74,14 +75,16 @@ class Application:
             error = LimitExceeded(f"The request body has {length:,} bytes. The limit is {MAX_BODY_BYTES:,}.")
             return self._refusal(request, error, 413)
         hung_up = environ["waitress.client_disconnected"]
-        answer = self._dispatcher.respond(request.stream.read(), environ["REMOTE_ADDR"], hung_up)
+        arrow: list[Any] | None = [] if ARROW in environ.get("HTTP_ACCEPT", "") else None
+        answer = self._dispatcher.respond(request.stream.read(), environ["REMOTE_ADDR"], hung_up, arrow)
         if answer is None:
             return Response(status=204)
+        kind, answer = (ARROW, write_arrow(arrow.pop(), answer)) if arrow else (_JSON, answer)
         if len(answer) < _LARGE_BYTES:
-            return Response(answer, content_type=_JSON)
+            return Response(answer, content_type=kind)
         # As a file, the answer is not copied into the connection's buffers, and holds no thread while it is sent.
         body = wrap_file(environ, self.outbox.add(answer))
-        return Response(body, headers={"Content-Length": str(len(answer))}, content_type=_JSON, direct_passthrough=True)
+        return Response(body, headers={"Content-Length": str(len(answer))}, content_type=kind, direct_passthrough=True)
 
     def _preflight(self, request: Request) -> Response:
         return Response(status=204, headers={"Allow": "POST"})

@@ -5,6 +5,7 @@ from __future__ import annotations
 import binascii
 import logging
 import time
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.sqltext import with_left_out
@@ -170,8 +171,16 @@ class RunSQLTask(CompileSQLTask):
             from rpc_server.editor import select_cte
 
             sql = select_cte(sql, cte, self.project.adapter.dialect.name)
-        return session.run(
+        tables = (
+            self.call.arrow if self.call.arrow is not None and self.record.waited and find_spec("pyarrow") else None
+        )
+        table = session.run(
             sql,
             limit=None if limit is None else min(int(limit), _NO_LIMIT),
             commit=self.commits(),
+            arrow=tables is not None,
         )
+        if tables is not None and table.arrow is not None:
+            tables.append(table.arrow)
+            table.arrow = None
+        return table

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager, nullcontext
 from functools import partial
 from operator import itemgetter
 from typing import TYPE_CHECKING
 
+from rpc_server.adapters.duckdb.arrow_rows import arrow_batches, arrow_columns
 from rpc_server.adapters.duckdb.dialect import DUCKDB
 from rpc_server.adapters.duckdb.flat_rows import finish_flat, flat_expression
 from rpc_server.adapters.duckdb.json_rows import METER, finish, metered, row_expression
@@ -37,14 +38,15 @@ _EXCERPT = re.compile(r"\n\nLINE \d+: (?:\.\.\.)?(?P<text>.*?)(?:\.\.\.)?\n(?P<c
 class JsonRows(RowStream):
     """Each row is one string: its JSON, but for what `finish` does to a batch of them, joined by commas."""
 
+    is_encoded: bool = True
     finish: Callable[[str], bytes] = finish
 
 
 @contextmanager
 def execute(
-    connection: Connection, sql: str, comment: Comment, limit: int | None, for_json: bool
+    connection: Connection, sql: str, comment: Comment, limit: int | None, for_json: bool, arrow: bool
 ) -> Iterator[RowStream]:
-    """With `for_json`, a statement that has rows gives `JsonRows`."""
+    """With `for_json`, a statement that has rows gives `JsonRows`, or with `arrow` too, Arrow where it can."""
     kind = _kind(connection, sql, for_json)
     is_query = kind == "SELECT" and not DUCKDB.mentions_write(sql)
     with _syntax_errors_placed_in(sql, connection):
@@ -53,8 +55,9 @@ def execute(
             counts = connection.execute(sql).fetchall()
             stream = RowStream(rows_affected=counts[0][0] if counts and kind in _CHANGING_ROWS else None)
         else:
-            stream = _json_rows(connection, sql, limit, is_query) if for_json else _python_rows(connection, sql)
-    yield stream
+            stream = _json_rows(connection, sql, limit, is_query, arrow) if for_json else _python_rows(connection, sql)
+    with closing(stream.batches) if arrow and isinstance(stream.batches, Generator) else nullcontext():
+        yield stream
     if not is_query and not for_json:  # DuckDB runs a statement only as far as its rows are read.
         deque(stream.batches, maxlen=0)
 
@@ -95,7 +98,7 @@ def _python_rows(connection: Connection, sql: str) -> RowStream:
     return RowStream(names, types, _batches(connection, _python_width))
 
 
-def _json_rows(connection: Connection, sql: str, limit: int | None, is_query: bool) -> RowStream:
+def _json_rows(connection: Connection, sql: str, limit: int | None, is_query: bool, arrow: bool) -> RowStream:
     """`sql()` only binds a query. Any other statement it runs to the end, keeping the result in DuckDB."""
     import duckdb
 
@@ -108,6 +111,11 @@ def _json_rows(connection: Connection, sql: str, limit: int | None, is_query: bo
         raise (_with_position(connection, sql, error) if is_query else error) from None
     stream = JsonRows(relation.columns, list(map(str, types)))
     count = min(MAX_RESULT_ROWS, MAX_RESULT_ROWS if limit is None else limit) + 1
+    # Only the caller's limit goes into the query: one as large as our cap would make DuckDB gather rows first.
+    source = f"(\n{sql}\n)" if limit is None else f"(from (\n{sql}\n) limit {count})"
+    if arrow and is_query and (columns := arrow_columns(types)):
+        stream.batches = arrow_batches(connection, f"select {columns} from {source}")
+        return stream
     if row := flat_expression(types):
         stream.finish = partial(finish_flat, types)
     else:
@@ -115,8 +123,6 @@ def _json_rows(connection: Connection, sql: str, limit: int | None, is_query: bo
     if count > _FEW_ROWS and not _ends_in_small_limit(sql) and METER in (row := metered(row, types)):
         connection.execute(f"create or replace temporary sequence {METER}")
     if is_query:
-        # Only the caller's limit goes into the query: one as large as our cap would make DuckDB gather rows first.
-        source = f"(\n{sql}\n)" if limit is None else f"(from (\n{sql}\n) limit {count})"
         connection.execute(f"select {row} from {source}")
         stream.batches = _batches(connection, _json_width)
     else:

@@ -283,9 +283,9 @@ class PostgresSession(ScriptSession):
         for batch in held:
             yield [[convert(v, columns[i]) if i in columns else v for i, v in enumerate(row)] for row in batch]
 
-    def run(self, sql: str, *, limit: int | None = None, commit: bool = True) -> JsonTable:
+    def run(self, sql: str, *, limit: int | None = None, commit: bool = True, arrow: bool = False) -> JsonTable:
         self._is_request = True
-        return super().run(sql, limit=limit, commit=commit)
+        return super().run(sql, limit=limit, commit=commit, arrow=arrow)
 
     def _encode(self, stream: RowStream, batch: Batch) -> bytes:
         return self._encoder(batch)
