@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import io
+import re
 from decimal import Decimal
 from typing import Any
 
@@ -16,6 +17,11 @@ ARROW = "application/vnd.apache.arrow.stream"
 _RESPONSE_KEY = b"jsonrpc"
 _BASE64_PARAMS = ("sql", "macros")
 _FLOAT_TYPES = frozenset({"double", "double precision", "float", "float4", "float8", "real"})
+# A table with any column that is not of these types. Reading one without is twice as quick.
+_PLAIN_TYPE = (
+    rb"(?i:u?(?:tiny|small|big|huge)?int(?:eger)?|double(?: precision)?|varchar|text|boolean|date|time[a-z ]*)"
+)
+_MAY_HOLD_DECIMALS = re.compile(rb'"column_types": ?\[(?!(?:"%b"(?:, ?)?)*\])' % _PLAIN_TYPE)
 
 encode = msgspec.json.Encoder(decimal_format="number").encode
 _decode_exactly = msgspec.json.Decoder(float_hook=Decimal).decode
@@ -37,7 +43,7 @@ def plain_params(params: dict[str, Any]) -> dict[str, Any]:
 
 def decode(body: bytes) -> Any:
     """In a table's rows, fractions are `Decimal`, unless the column holds floats. Elsewhere they are `float`."""
-    if b'"column_names"' not in body:
+    if not _MAY_HOLD_DECIMALS.search(body):
         return msgspec.json.decode(body)
     return _restore_floats(_decode_exactly(body))
 
