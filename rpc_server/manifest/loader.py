@@ -138,6 +138,8 @@ class Loader:
             config = dataclasses.replace(config, readable_variables=project.config.readable_variables)
         if config.fingerprint != project.config.fingerprint:
             adapter = self._adapter(config.profile, config.root.root)
+            if config.profile.confined:  # To what the project reads without the request's vars.
+                adapter.confine(confinement.locations(project))
             found = scan(config, adapter.macro_paths)
             return self._link(config, adapter, Pass(config, adapter, self._engine, ParsedFiles(), (), scope).run(found))
 

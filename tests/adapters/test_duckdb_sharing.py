@@ -132,6 +132,8 @@ def test_anothers_database_cannot_be_used(adapter, attached, sql):
 )
 def test_anothers_database_is_not_listed(adapter, attached, sql):
     assert "mine" not in repr(run(adapter, sql).rows)
+    with adapter.session(Scope()) as read_only:
+        assert "mine" not in repr(read_only.execute(sql).rows)
     assert value(adapter, "mine.a from (select 2 as a) mine") == 2
 
 

@@ -1,4 +1,5 @@
 import shutil
+import threading
 from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 from rpc_server.cancellation import Scope
 from rpc_server.errors import CompilationError, DatabaseError, Error, LimitExceeded, TimedOut
 from rpc_server.materializations.periods import windows
+from tests.support.server import until
 
 PROJECT = Path(__file__).parents[1] / "projects" / "warehouse"
 TABLE = "{{ config(materialized='table') }}"
@@ -317,6 +319,7 @@ def test_a_python_model_that_fails_or_never_ends(on_duckdb):
     on_duckdb.write({"models/p.py": "def model(dbt, session):\n    while True:\n        pass\n    return None\n"})
     with pytest.raises(TimedOut):
         on_duckdb.build(scope=Scope(0.3))
+    until(lambda: "python-model" not in [thread.name for thread in threading.enumerate()])
     on_duckdb.write({"models/p.py": "import time\ndef model(dbt, session):\n    time.sleep(3600)\n    return None\n"})
     with pytest.raises(TimedOut):
         on_duckdb.build(scope=Scope(0.1))

@@ -18,7 +18,7 @@ shop:
   outputs:
     dev:
       type: duckdb
-      path: shop.duckdb
+      path: "{{ var('file', 'shop') }}.duckdb"
       schema: "{{ var('schema', 'main') }}"
       settings: {http_proxy_password: hush-proxy}
       secrets: [{type: http, bearer_token: hush-bearer}]
@@ -143,6 +143,12 @@ def test_sql_cannot_widen_its_reach(shared, folder, sql):
 def test_a_requests_vars_declare_no_source(shared, folder):
     with pytest.raises(DatabaseError, match="Permission"):
         rows(shared, "from {{ source('raw', 'chosen') }}", vars={"place": str(folder / "outside.csv")})
+
+
+def test_a_profile_that_a_requests_vars_change_is_confined_alike(shared):
+    assert rows(shared, "from {{ source('raw', 'far') }}", vars={"file": "other"}) == [[4]]
+    with pytest.raises(DatabaseError, match="Permission"):
+        rows(shared, "from 'data/prod.json'", vars={"file": "other"})
 
 
 @pytest.mark.parametrize("table", ["duckdb_settings()", "duckdb_secrets()", "query('from pg_' || 'settings')"])
