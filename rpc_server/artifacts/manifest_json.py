@@ -98,7 +98,9 @@ def _macro(project: Project, macro: Macro) -> dict[str, Any]:
         arguments = [{"name": "supported_languages"}]
 
     def dispatch(name: str, namespace: str) -> Macro | None:
-        return next(filter(None, map(project.macros.find, project.dispatch_candidates(name, namespace))), None)
+        macros, candidates = project.macros, project.dispatch_candidates(name, namespace)
+        found = (macros.find(each) if "." in each else macros.find_anywhere(each, macros.root) for each in candidates)
+        return next(filter(None, found), None)
 
     shown = {"meta": config.get("meta") or {}, "docs": {**_DOCS, **(config.get("docs") or {})}}
     return {

@@ -144,7 +144,7 @@ def tokens(sql: str) -> list[str]:
 def _runs(node: Resource) -> bool:
     """dbt compiles neither a blank file nor a test that was switched off for want of its model."""
     return bool(
-        node.get("raw_code", "").strip() and not node.get("disabled") and node.get("config", {}).get("enabled", True)
+        not node.get("disabled") and node.get("raw_code", "").strip() and node.get("config", {}).get("enabled", True)
     )
 
 
@@ -160,7 +160,9 @@ def _facts(unique_id: str, node: Resource, side: ToolOutput, same_stage: bool) -
     for name in ("parent_map", "child_map"):
         fields[name] = (getattr(side.manifest, name) or {}).get(unique_id, [])
     if same_stage:
-        fields["macros"] = [each for each in depends_on.get("macros") or () if each and not side.is_built_in(each)]
+        fields["macros"] = [
+            each for each in depends_on.get("macros") or () if each and each != unique_id and not side.is_built_in(each)
+        ]
         fields["extra_ctes"] = [each["id"] for each in node.get("extra_ctes") or ()]
         fields["compiled_path"] = (node.get("compiled_path") or "").partition("compiled/")[2].replace("/./", "/")
     if "dimensions" in fields:
@@ -169,7 +171,7 @@ def _facts(unique_id: str, node: Resource, side: ToolOutput, same_stage: bool) -
     if "unrendered_config" in fields:
         fields["unrendered_config"] = comparable_config(node)
     for name in _UNORDERED_FIELDS & fields.keys():
-        fields[name] = sorted({_json(each): each for each in fields[name]}.values(), key=_json)
+        fields[name] = sorted({_json(each): each for each in fields[name] or ()}.values(), key=_json)
     return dict(_flattened("", fields))
 
 

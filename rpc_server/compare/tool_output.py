@@ -17,6 +17,11 @@ Resource = dict[str, Any]
 _METADATA = ("dbt_schema_version", "project_name", "project_id", "adapter_type", "quoting", "env")
 
 
+def _of_code(node: Resource) -> Resource:
+    """dbt applies properties to a disabled node only in part, so the fields that they can set are left out."""
+    return {name: node.get(name) for name in ("name", "package_name", "original_file_path", "raw_code", "refs")}
+
+
 class _ComparedManifest(msgspec.Struct):
     metadata: dict[str, Any]
     nodes: dict[str, Resource]
@@ -59,7 +64,9 @@ class ToolOutput:
         """The resources by unique id. Of disabled ones that share an id, the last by its path stands for all."""
         m = self.manifest
         by_path = itemgetter("original_file_path")
-        disabled = {key: {**max(nodes, key=by_path), "disabled": True} for key, nodes in (m.disabled or {}).items()}
+        disabled = {
+            key: {**_of_code(max(nodes, key=by_path)), "disabled": True} for key, nodes in (m.disabled or {}).items()
+        }
         semantic = m.metrics | m.semantic_models | m.saved_queries
         return disabled | m.nodes | m.sources | m.exposures | semantic | m.unit_tests | m.groups | m.functions
 

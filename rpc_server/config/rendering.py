@@ -67,7 +67,7 @@ class ConfigRenderer:
         if not isinstance(value, str):
             return value.isoformat() if isinstance(value, date) else value
         if not has_jinja(value):
-            return value
+            return value.removesuffix("\n") if native else value
         render = self._engine.render_native if native else self._engine.render
         return render(value, Context(self._resolve, Scope(RENDER_SECONDS)))
 

@@ -16,7 +16,7 @@ _TAG = re.compile(rf"""\{{(?:#.*?#\}}|%-?\s*raw\b.*?endraw|[{{%]((?:[^'"}}%]++|{
 # A dispatch's macro and namespace, or a called name, passing over strings, filters and attributes.
 _CALL = re.compile(
     rf"""adapter\.dispatch\(\s*(?:macro_name\s*=\s*)?['"](\w+)['"](?:\s*,\s*(?:macro_namespace\s*=\s*)?['"](\w+))?['"]?"""
-    rf"""|{_STRING}|(?:[|.]\s*|macro\s+)[\w.]++|([\w.]++)(\s*\()?""",
+    rf"""|{_STRING}|(?:[|.]\s*|\b(?:macro|test)\s+)[\w.]++|([\w.]++)(\s*\()?""",
     re.S,
 )
 
