@@ -1,5 +1,6 @@
 """The compile that follows each load, on a warehouse that cannot roll back and that bills for being woken."""
 
+from rpc_server.cancellation import Scope
 from tests.support.server import b64, write_project
 
 
@@ -21,3 +22,13 @@ def test_starting_saving_and_typing_send_nothing(serve, databricks_output, bed, 
     assert server.call("tables", schema=databricks_output["schema"])["data"]["tables"] == []
     assert server.task("run")["state"] == "success"
     assert server.rows("select id from made") == [[1]]
+
+
+def test_unasked_look_ups_go_to_unity_catalog_and_wake_no_warehouse(bed, adapter):
+    bed.execute(f"create table {adapter.schema}.events (id bigint)")
+    with adapter.browsing_session(Scope()) as session:
+        events = session.get_relation("main", adapter.schema, "Events")
+        assert [(column.name, column.dtype) for column in session.get_columns(events)] == [("id", "bigint")]
+        assert session.list_relations("main", adapter.schema) == [events]
+        assert session.get_relation("main", adapter.schema, "absent") is None
+    assert (events.is_table, bed.statements, bed.rest.sent("/token")) == (True, [], [])

@@ -46,14 +46,14 @@ class Metadata:
         A listing of the Hive metastore has no file formats, since each would cost a query.
         """
         if not scope.is_hive_metastore():
-            return [_found(scope, **row) for row in self._information("tables", _TABLE_FIELDS, scope)]
+            return [listed_relation(scope, **row) for row in self._information("tables", _TABLE_FIELDS, scope)]
         if scope.identifier:
             details, _ = self.details(scope)
             kind, file_format = details.get("Type", "table"), details.get("Provider")
-            return [_found(scope, fold(scope.identifier), kind, file_format)] if details else []
+            return [listed_relation(scope, fold(scope.identifier), kind, file_format)] if details else []
         views = {row["viewname"] for row in self._read(f"show views in {scope.render()}")}
         names = (row["tablename"] for row in self._read(f"show tables in {scope.render()}") if row["database"])
-        return [_found(scope, fold(name), "view" if name in views else "table", None) for name in names]
+        return [listed_relation(scope, fold(name), "view" if name in views else "table", None) for name in names]
 
     def with_format(self, relation: Relation) -> list[Relation]:
         """A listed relation with its file format, or nothing if it is gone."""
@@ -74,7 +74,7 @@ class Metadata:
             columns[row["table_name"]].append(column)
         tables = []
         for row in self._information("tables", f"{_TABLE_FIELDS}, comment, table_owner", scope):
-            found, own = _found(scope, **row), columns[row["table_name"]]
+            found, own = listed_relation(scope, **row), columns[row["table_name"]]
             tables.append(CatalogTable(found, str(found.type), row["comment"], row["table_owner"], own))
         return tables
 
@@ -170,7 +170,7 @@ class Metadata:
         return [dict(zip(names, row, strict=True)) for row in result.rows]
 
 
-def _found(
+def listed_relation(
     scope: DatabricksRelation, table_name: str, table_type: str, file_format: str | None, **_: object
 ) -> DatabricksRelation:
     kind = table_type.lower()

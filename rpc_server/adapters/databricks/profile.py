@@ -73,6 +73,10 @@ class DatabricksProfile(Struct, frozen=True):
             raise _invalid(f"needs an `http_path` for the compute '{compute}'" if compute else "needs an `http_path`")
         return path
 
+    @property
+    def needs_browser(self) -> bool:
+        return self.auth_type == "oauth" and not (self.token or self.client_secret or self.azure_client_secret)
+
     def session_configuration(self) -> dict[str, Any]:
         """The settings that each connection starts with."""
         tags = read_query_tags(self.query_tags).items()

@@ -16,6 +16,7 @@ from rpc_server.adapters.databricks.metadata import Metadata
 from rpc_server.adapters.databricks.profile import read_query_tags
 from rpc_server.adapters.databricks.relation import DatabricksRelation, fold
 from rpc_server.adapters.databricks.runtime import LATEST, VERSION_QUERY, Version, has_feature, parse_version
+from rpc_server.adapters.databricks.unity import UnityCatalog
 from rpc_server.adapters.encoding import encode_rows
 from rpc_server.adapters.results import Batch, CatalogTable, RowStream
 from rpc_server.adapters.session import Session
@@ -168,9 +169,11 @@ class DatabricksSession(Session):
     # The catalog.
 
     def _find_relations(self, database: str | None, schema: str, identifier: str | None) -> list[Relation]:
+        if self._asks_unity(scope := self._named(database, schema, identifier)):
+            return UnityCatalog(self.workspace, self).relations(scope)
         where = str(self._named(database, schema, None))
         known = self.workspace.listings.known(self.scope, where, [identifier.lower()]) if identifier else None
-        return [*self.metadata.relations(self._named(database, schema, identifier))] if known is None else known
+        return [*self.metadata.relations(scope)] if known is None else known
 
     def find_relations(self, database: str | None, schema: str, identifiers: Collection[str]) -> list[Relation]:
         listing = str(self._named(database, schema, None)), [identifier.lower() for identifier in identifiers]
@@ -185,7 +188,11 @@ class DatabricksSession(Session):
 
     def get_columns(self, relation: Relation) -> list[Column]:
         assert isinstance(relation, DatabricksRelation)
-        return self.metadata.columns(relation)
+        return (UnityCatalog(self.workspace, self) if self._asks_unity(relation) else self.metadata).columns(relation)
+
+    def _asks_unity(self, scope: DatabricksRelation) -> bool:
+        in_unity = scope.database and not scope.is_hive_metastore()
+        return bool(self.unprompted and in_unity and self.workspace.signs_in_unseen)
 
     def catalog(self, database: str | None, schema: str, identifier: str | None = None) -> list[CatalogTable]:
         return self.metadata.catalog(self._named(database, schema, identifier))

@@ -67,6 +67,11 @@ class Workspace:
                 )
         return self._config
 
+    @property
+    def signs_in_unseen(self) -> bool:
+        """Whether `sdk_config` would open no browser."""
+        return self._config is not None or not self.profile.needs_browser
+
     def _usable(self, link: DatabricksConnection, idle_seconds: float) -> bool:
         return idle_seconds < self.profile.connect_max_idle
 

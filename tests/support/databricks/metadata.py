@@ -21,7 +21,7 @@ def _column_rows(catalog, key, entry):
     ]
 
 
-def _table_type(entry):
+def table_type(entry):
     if entry.is_clone:
         return "MANAGED_SHALLOW_CLONE"
     return entry.kind.upper() if entry.kind != "table" else "EXTERNAL" if entry.location else "MANAGED"
@@ -61,7 +61,7 @@ def describe(catalog, session, extended, name):
     if entry.partition_by:
         rows += [("# Partition Information", "", ""), *(row for row in rows if row[0] in entry.partition_by)]
     if extended:
-        details = {"Type": _table_type(entry), "Provider": entry.format, "Comment": entry.comment, "Owner": "me"}
+        details = {"Type": table_type(entry), "Provider": entry.format, "Comment": entry.comment, "Owner": "me"}
         details |= {"Location": entry.location, "View Text": entry.query or entry.definition}
         details |= {"Refresh Schedule": entry.definition and entry.schedule}
         rows += [("", "", ""), ("# Detailed Table Information", "", "")]
@@ -120,7 +120,7 @@ def use(catalog, session, is_catalog, name):
 
 
 def _tables(catalog, key, entry):
-    return [(_table_type(entry), entry.format and entry.format.upper(), "me", entry.comment, "2020-01-01 00:00:00")]
+    return [(table_type(entry), entry.format and entry.format.upper(), "me", entry.comment, "2020-01-01 00:00:00")]
 
 
 def _columns(catalog, key, entry):

@@ -9,6 +9,8 @@ import traceback
 from types import SimpleNamespace
 from unittest import mock
 
+from tests.support.databricks.metadata import table_type
+
 ACCESS_TOKEN = "token-from-oauth"
 
 
@@ -40,11 +42,28 @@ class Rest:
                 return {"authorization_endpoint": f"{oidc}/authorize", "token_endpoint": f"{oidc}/token"}
             case ["oidc", "v1", "token"]:
                 return {"access_token": ACCESS_TOKEN, "token_type": "Bearer", "expires_in": 3600}
+            case ["api", _, "unity-catalog", "tables", *name]:
+                return self._tables(tuple(name[0].split(".")) if name else (body["catalog_name"], body["schema_name"]))
             case ["api", _, "permissions", *_]:
                 return {}
             case ["api", _, *endpoint]:
                 return self._api("/".join(endpoint), body)
         return None
+
+    def _tables(self, key):
+        """One table, or those of a schema."""
+        catalog = self._bed.warehouse.catalog
+        with self._bed.warehouse.lock:
+            tables = [
+                {
+                    "name": own[2],
+                    "table_type": table_type(entry),
+                    "columns": [{"name": f.name, "type_text": f.dataType.simpleString()} for f in catalog.columns(own)],
+                }
+                for own, entry in catalog.entries.items()
+                if own[: len(key)] == key
+            ]
+        return {"tables": tables} if len(key) == 2 else tables[0] if tables else {"error_code": "TABLE_DOES_NOT_EXIST"}
 
     def _api(self, endpoint, body):
         match endpoint:

@@ -138,7 +138,7 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             sent = json.loads(body) if body.startswith(b"{") else dict(parse_qsl(url.query or body.decode()))
             reply = bed.rest.answer(url.path, sent)
-            self._reply(404 if reply is None else 200, json.dumps(reply or {}).encode())
+            self._reply(404 if reply is None or "error_code" in reply else 200, json.dumps(reply or {}).encode())
 
     do_GET = do_PUT = do_PATCH = do_POST
 
