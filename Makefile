@@ -13,7 +13,7 @@ PAGES := rpc_server/static/index.html
 run: .venv/.installed $(PAGES)
 	$(BIN)/rpc-server demo
 
-test: .venv/.installed-dev .venv-dbt/.installed $(PAGES)
+test: .venv/.installed-dev .venv-dbt/.installed .venv-bqemulator/.installed $(PAGES)
 	scripts/install-test-programs
 	$(BYTECODE)
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
@@ -41,7 +41,7 @@ benchmark: .venv/.installed-dev .venv-dbt/.installed $(PAGES)
 	touch $@
 
 .venv/.installed-dev: .venv/.installed
-	$(BIN)/pip install --quiet --editable ".[postgres,databricks]" --group dev
+	$(BIN)/pip install --quiet --editable ".[postgres,databricks,bigquery]" --group dev
 	touch $@
 
 .venv-duckdb1/.installed: .venv/.installed-dev
@@ -60,4 +60,9 @@ web/node_modules/.installed-dev: web/package-lock.json .venv/.installed-dev
 	$(NEW_VENV)
 	.venv-dbt/bin/python scripts/skip_experimental_parser.py
 	.venv-dbt/bin/pip install --quiet --group oracle
+	touch $@
+
+.venv-bqemulator/.installed: pyproject.toml
+	$(NEW_VENV)
+	.venv-bqemulator/bin/pip install --quiet --no-compile --group bqemulator
 	touch $@
