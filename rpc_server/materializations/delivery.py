@@ -75,9 +75,10 @@ def deliver(
             on_compiled(compiled)
 
     outcome = materialize(node, compiler, session, dry_run=dry_run, on_compiled=note_sources)
-    if sink and compiler.invocation.empty:
-        compiler.invocation.log(logging.INFO, f"{node.name}: An `empty` build leaves the sink '{sink.table}' as it is.")
-    waits = compiler.invocation.empty or _tests_of(node, compiler)
+    if sink and _is_trial(compiler):
+        message = f"{node.name}: A run with `empty` or `sample` leaves the sink '{sink.table}' as it is."
+        compiler.invocation.log(logging.INFO, message)
+    waits = _is_trial(compiler) or _tests_of(node, compiler)
     plan = _Deployments(node, compiler, session, staging.access)
     if not dry_run:
         plan.deploy(None if waits else sink, list(read))
@@ -93,7 +94,7 @@ def deliver(
 def export_tested(results: Sequence[NodeResult], compiler: Compiler, locks: WriteLocks) -> None:
     """Export the nodes whose sinks waited for the run's tests. A failed export becomes its node's error."""
     project, invocation = compiler.project, compiler.invocation
-    if project.manifest.outside is None or invocation.empty:
+    if project.manifest.outside is None or _is_trial(compiler):
         return
     passed = {result.node.unique_id for result in results if result.verdict.status.ok}
     for result in results:
@@ -117,6 +118,11 @@ def export_tested(results: Sequence[NodeResult], compiler: Compiler, locks: Writ
             message = project.secrets.mask(f"{error.title} in {node.resource_type} {node.name}: {error}")
             result.verdict = Verdict(Status.ERROR, message)
             invocation.log(logging.ERROR, message)
+
+
+def _is_trial(compiler: Compiler) -> bool:
+    """Whether the run reads only some of its inputs' rows, so that an export would shrink a sink."""
+    return compiler.invocation.empty or compiler.invocation.sample is not None
 
 
 def _tests_of(node: Node, compiler: Compiler) -> list[str]:

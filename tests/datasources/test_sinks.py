@@ -66,6 +66,7 @@ def test_only_tested_rows_reach_a_sink_and_empty_leaves_it(project):
     assert "was not written, because a test did not pass: positive" in project.build(vars={"columns": "-1 as n"})
     assert project.build(empty=True, vars={"columns": "2 as n where false"}) == "success: OK"
     project.call("run", empty=True, vars={"columns": "2 as n where false"})
+    project.call("run", sample="3 days", vars={"columns": "2 as n"})
     assert project.rows() == [(1,)]
     project.build(vars={"columns": "-2 as n", "severity": "warn"})
     assert project.rows() == [(-2,)]
