@@ -12,7 +12,7 @@ from benchmarks.report import HEADER
 from benchmarks.servers import CoreInterface, DbtRpc
 from tests.support.postgres import Cluster
 
-PARTS = ("small", "large", "huge", "build", "seed", "join", "duckdb", "frames", "methods")
+PARTS = ("small", "large", "huge", "build", "floor", "seed", "join", "duckdb", "frames", "methods")
 MODELS = {"small": 20, "large": 2_000, "huge": 20_000}
 
 
@@ -48,7 +48,7 @@ def _run(part: str, folder: Path, cluster: Cluster, no_peers: bool) -> None:
         methods.report(folder / "DuckDB", "DuckDB", building.duckdb_output, peer=None)
         methods.report(folder / "PostgreSQL", "PostgreSQL", cluster.create_database, None if no_peers else DbtRpc)
     else:
-        measure = building.build if part == "build" else building.seed
+        measure = {"build": building.build, "floor": building.build_beside_floor, "seed": building.seed}[part]
         for engine, new_output in (("DuckDB", building.duckdb_output), ("PostgreSQL", cluster.create_database)):
             measure(folder / engine, engine, new_output)
 

@@ -8,10 +8,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from benchmarks import floor
 from benchmarks.generate import write_project
 from benchmarks.peers import time_dbt
-from benchmarks.report import row
+from benchmarks.report import row, seconds
 from benchmarks.servers import Ours
+from rpc_server import Workspace
 
 NewOutput = Callable[[], dict[str, Any]]
 
@@ -24,6 +26,22 @@ def build(folder: Path, engine: str, new_output: NewOutput, models: int = 200) -
     ours, _ = _time_ours(write_project(folder / "ours", models, new_output()), "build")
     theirs = time_dbt(write_project(folder / "dbt", models, new_output()), "build")
     row(f"Launch and `build`, {models} models with tests, {engine}", ours, {"dbt build": theirs})
+
+
+def build_beside_floor(folder: Path, engine: str, new_output: NewOutput, models: int = 2_000) -> None:
+    """Time `build` on a server that is ready, beside the same statements sent bare. Each starts from the seeds."""
+    recorded, output = new_output(), new_output()
+    waves = floor.recorded_build(write_project(folder / "recorded", models, recorded))
+    if "dbname" in output:
+        waves = [[[sql.replace(recorded["dbname"], output["dbname"]) for sql in node] for node in wave] for wave in waves]
+    with Workspace.open(project := write_project(folder / "bare", models, output), watch=False) as workspace:
+        workspace.seed()
+    bare = floor.time_bare(waves, project, output)
+    with Ours(write_project(folder / "served", models, new_output())) as server:
+        server.wait_until_ready()
+        server.task("seed")
+        ours = seconds(lambda: server.task("build", exclude_resource_types="seed"))
+    row(f"`build`, {models:,} models with tests, {engine}", ours, {"the same statements sent bare": bare})
 
 
 def seed(folder: Path, engine: str, new_output: NewOutput, rows: int = 1_000_000) -> None:
