@@ -33,7 +33,8 @@ def build_beside_floor(folder: Path, engine: str, new_output: NewOutput, models:
     recorded, output = new_output(), new_output()
     waves = floor.recorded_build(write_project(folder / "recorded", models, recorded))
     if "dbname" in output:
-        waves = [[[sql.replace(recorded["dbname"], output["dbname"]) for sql in node] for node in wave] for wave in waves]
+        names = recorded["dbname"], output["dbname"]
+        waves = [[[sql.replace(*names) for sql in node] for node in wave] for wave in waves]
     with Workspace.open(project := write_project(folder / "bare", models, output), watch=False) as workspace:
         workspace.seed()
     bare = floor.time_bare(waves, project, output)

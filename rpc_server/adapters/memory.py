@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from rpc_server.adapters.relation import Relation
@@ -45,12 +45,24 @@ class RelationCache:
 class TaskMemory:
     def __init__(self) -> None:
         self.relations = RelationCache()
+        self._first_names: dict[tuple[str | None, str], dict[str, list[str]]] = {}
         self._failure = ""
         self._retry_at = 0.0
 
     def forget_relations(self) -> None:
         # Replaced, not emptied: a listing that another thread began before the write then lands in the old cache.
         self.relations = RelationCache()
+
+    def note_listing(self, database: str | None, schema: str, relations: Iterable[Relation]) -> None:
+        """Keep the names that a schema has as a large run begins. Writes do not change them."""
+        names = self._first_names[database, schema] = {}
+        for relation in relations:
+            names.setdefault(str(relation.identifier).lower(), []).append(str(relation.identifier))
+
+    def first_spellings(self, database: str | None, schema: str, identifier: str) -> list[str] | None:
+        """Return the names in the noted listing that are this one in any letter case. None if there is no listing."""
+        names = self._first_names.get((database, schema))
+        return None if names is None else names.get(identifier.lower(), [])
 
     def connect(self, acquire: Callable[[], T]) -> T:
         if time.monotonic() < self._retry_at:

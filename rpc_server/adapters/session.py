@@ -102,6 +102,8 @@ class Session(ABC):
         self.bytes_processed: int | None = None
         self._comment = NO_COMMENT
         self._make_comment: Callable[[], Comment] | None = None
+        #: What `get_relation` is to find for a database, schema and name, until this session writes or closes.
+        self.just_found: dict[tuple[str | None, str, str], list[Relation]] = {}
         self._temporaries: Temporaries = {}
         self.has_uncommitted_writes = False
         #: Whether the SQL's own `begin` is still waiting for its `commit` or `rollback`.
@@ -363,7 +365,7 @@ class Session(ABC):
         self._will_commit = None
         self._release()
         self.has_state = self._begun_by_sql = False
-        self._temporaries = {}
+        self._temporaries, self.just_found = {}, {}
         outside, self.outside = self.outside, None
         if outside is not None:
             outside.close()
@@ -381,6 +383,7 @@ class Session(ABC):
                 self.begin()
 
     def _wrote(self) -> None:
+        self.just_found = {}
         self.has_uncommitted_writes = self.in_transaction or not self.writes
         if not self.writes:
             return
@@ -403,8 +406,10 @@ class Session(ABC):
         def query(name: str | None) -> list[Relation]:
             return self._find_relations(database, schema, name)
 
+        if (known := self.just_found.get((database, schema, identifier))) is not None:
+            found = known
         # What this session has not committed is no business of the task's other sessions.
-        if self.has_uncommitted_writes:
+        elif self.has_uncommitted_writes:
             found = query(identifier)
         else:
             found = self.adapter.memory(self.scope).relations.find(database, schema, identifier, query)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -29,6 +30,9 @@ from rpc_server.materializations.plan import Plan, relations_read
 from rpc_server.materializations.results import end_hook_names
 from rpc_server.materializations.run_log import RunLog
 from rpc_server.materializations.scheduler import walk
+
+# With this many nodes in a schema, one listing costs less than it saves on their own look-ups.
+_NODES_WORTH_A_LISTING = 20
 
 
 @dataclass(frozen=True)
@@ -86,10 +90,15 @@ class Runner:
 
     def _create_schemas(self, nodes: Iterable[Node], session: Session) -> None:
         broken = self._project.manifest.broken
-        homes = {(n.database, n.schema): n for n in nodes if self._writes(n) and n.unique_id not in broken}
-        for home, node in homes.items():
+        homes: defaultdict[tuple[str | None, str], list[Node]] = defaultdict(list)
+        for node in nodes:
+            if self._writes(node) and node.unique_id not in broken:
+                homes[node.database, node.schema].append(node)
+        for home, built in homes.items():
             with self._locks.hold(*home, scope=self._task_scope):
-                ensure_schemas([self._project.relation(node)], self._compiler, session)
+                ensure_schemas([self._project.relation(built[0])], self._compiler, session)
+            if len(built) >= _NODES_WORTH_A_LISTING and session.adapter.supports_transactions:
+                session.adapter.memory(self._node_scope).note_listing(*home, session.list_relations(*home))
 
     def _run_hooks(self, hooks: Iterable[Node], names: Mapping[str, Any], session: Session) -> bool:
         """Run them in turn, skipping the rest after a failure. True if there was none."""

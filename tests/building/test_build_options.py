@@ -156,3 +156,14 @@ def test_a_run_keeps_the_seeds_that_it_began_with(workspace, root):
     workspace.run_sql("insert into signals values (1)")
     until(lambda: workspace.call("poll", request_token=token)["state"] == "success")
     assert rows(workspace, "select * from {{ ref('late') }}") == [["main"]]
+
+
+def test_a_large_run_still_repairs_a_crash_and_notices_letter_case(tmp_path, output):
+    counter = "{{ config(materialized='incremental', schema='many') }} select {{ 2 if is_incremental() else 1 }} as n"
+    with Workspace.open(write_project(tmp_path, {f"models/m{n}.sql": counter for n in range(20)}, output)) as workspace:
+        workspace.run()
+        rename = "alter table {{ ref('m0') }} rename to m0__dbt_backup; alter table {{ ref('m1') }} rename to \"M1\""
+        workspace.run_sql(rename)
+        data = workspace.run()
+        assert rows(workspace, "select n from {{ ref('m0') }} order by 1") == [[1], [2]]
+        assert ("letter case" in by_name(data)["m1"]["message"]) == (output is not None)

@@ -9,6 +9,12 @@ SCHEMAS = "select nspname from pg_catalog.pg_namespace where nspname !~ '^pg_(to
 
 RELATIONS = "select n.nspname, c.relname, c.relkind" + _RELATIONS.format(join="") + " order by 1, 2"
 
+#: As `RELATIONS`, for names in their exact letter case. This one can use an index, where that reads all of pg_class.
+RELATIONS_NAMED = """
+    select n.nspname, c.relname, c.relkind from pg_catalog.pg_class c join pg_catalog.pg_namespace n
+    on n.oid = c.relnamespace where c.relname in ({name}) and c.relkind in ('r', 'p', 'f', 'v', 'm')
+    and lower(n.nspname) = lower({schema})"""
+
 TABLES_AND_COLUMNS = (
     """
     select n.nspname, c.relname, c.relkind, about_table.description, pg_get_userbyid(c.relowner),

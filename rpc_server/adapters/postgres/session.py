@@ -375,7 +375,12 @@ class PostgresSession(ScriptSession):
         return self.find_relations(database, schema, None if identifier is None else [identifier])
 
     def find_relations(self, database: str | None, schema: str, identifiers: Collection[str] | None) -> list[Relation]:
-        return [self._relation(database, *row) for row in self._look_up(catalog.RELATIONS, schema, identifiers)]
+        query, memory = catalog.RELATIONS, self.adapter.memory(self.scope)
+        earlier = [memory.first_spellings(database, schema, name) for name in identifiers or ()]
+        if identifiers and None not in earlier:
+            spellings = [name for names in earlier for name in names or ()]
+            query, identifiers = catalog.RELATIONS_NAMED, {*identifiers, *map(str.lower, identifiers), *spellings}
+        return [self._relation(database, *row) for row in self._look_up(query, schema, identifiers)]
 
     def get_columns(self, relation: Relation) -> list[Column]:
         # An unquoted name means its lower case.

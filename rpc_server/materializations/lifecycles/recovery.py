@@ -26,7 +26,9 @@ def recovering(job: Job) -> Iterator[None]:
     try:
         job.begin()
         job.existing = _recover(job, job.session)
-        job.adapter.memory(job.session.scope).forget_relations()  # Another server may have had its turn meanwhile.
+        # For `is_incremental()`. What the task remembers may be from before another server's turn.
+        name = job.target.database, str(job.target.schema), str(job.target.identifier)
+        job.session.just_found[name] = [job.existing] if job.existing else []
         yield
     except BaseException:
         job.session.rollback()
@@ -51,7 +53,7 @@ def _recover(job: Job, session: Session) -> Relation | None:
     """A backup with no target beside it holds the only copy of the rows, so it gets its name back."""
     statements, target = job.statements, job.target
     staged = {each.identifier: each for each in (job.staging, statements.suffixed(target, "__dbt_tmp"))}
-    existing, backup, *leftovers = _find(session, [target, job.backup_of(target), *staged.values()])
+    existing, backup, *leftovers = _find(job, session, [target, job.backup_of(target), *staged.values()])
     for leftover in filter(None, (backup, *leftovers)):
         _refuse_if_declared(job, leftover)
         if session is job.session and (existing or leftover is not backup):
@@ -81,7 +83,7 @@ def _refuse_if_declared(job: Job, relation: Relation) -> None:
             )
 
 
-def _find(session: Session, wanted: list[Relation]) -> list[Relation | None]:
+def _find(job: Job, session: Session, wanted: list[Relation]) -> list[Relation | None]:
     """Each relation as the warehouse has it, or None. They share a schema."""
     target, strict = wanted[0], session.adapter.dialect.case_sensitive_relations
 
@@ -89,7 +91,11 @@ def _find(session: Session, wanted: list[Relation]) -> list[Relation | None]:
         return str(name) if strict and quoted else str(name).lower()
 
     policy = target.quote_policy
-    in_any_case = session.find_relations(target.database, target.schema or "", [str(each.name) for each in wanted])
+    home, names = (target.database, target.schema or ""), [str(each.name) for each in wanted]
+    if not job.statements.lock(target):  # With no other server to leave one, a leftover is from before the run.
+        memory = session.adapter.memory(session.scope)
+        names[1:] = [name for name in names[1:] if memory.first_spellings(*home, name) != []]
+    in_any_case = session.find_relations(*home, names)
     listed = {
         stored(relation.identifier, True): relation
         for relation in in_any_case
