@@ -97,6 +97,8 @@ class Dialect:
 
     #: The column type for each kind of value that agate tells apart.
     value_types: Mapping[str, str] = field(default_factory=VALUE_TYPES.copy)
+    #: Turns a value of any type, put for `{}`, into text.
+    as_text: str = "cast({} as varchar)"
 
     def quote(self, name: object) -> str:
         mark = self.quote_character
@@ -133,6 +135,11 @@ class Dialect:
             return [Statement(script, script, 0, True)]
         spans = list(self._spans(self.code_only(script)))
         return [Statement(script[start:end], script, start, end == spans[-1][1]) for start, end in spans]
+
+    def as_subquery(self, sql: str) -> str:
+        """A query without its final semicolon, so that it can stand in brackets on lines of its own."""
+        statements = self.split(sql)
+        return statements[0].text if len(statements) == 1 else sql
 
     def first_word(self, sql: str) -> str:
         """The keyword that `sql` starts with, in lower case, after any comments and opening brackets."""

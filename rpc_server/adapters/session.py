@@ -327,8 +327,7 @@ class Session(ABC):
 
     def describe(self, sql: str) -> list[Column]:
         """The columns that a query would give, without computing its rows."""
-        statements = self.adapter.dialect.split(sql)
-        query = statements[0].text if len(statements) == 1 else sql
+        query = self.adapter.dialect.as_subquery(sql)
         result = self.execute(f"select * from (\n{query}\n) as described where false limit 0")
         return list(map(self.adapter.Column, result.column_names, result.column_types))
 

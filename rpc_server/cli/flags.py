@@ -58,6 +58,18 @@ def project_options(args: argparse.Namespace) -> Options:
     )
 
 
+def add_defer_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("another environment").add_argument
+    add("--state", metavar="DIR", help="the folder with its manifest.json, from the project's folder")
+    add("--defer", action="store_true", help="read parents that are not built here from its relations")
+    add("--favor-state", action="store_true", help="with --defer, read every parent from its relations")
+
+
+def defer_params(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the params that these flags stand for."""
+    return {name: value for name in ("defer", "state", "favor_state") if (value := getattr(args, name, None))}
+
+
 def add_server_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("server").add_argument
     add("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")

@@ -55,7 +55,7 @@ class CsvWriter:
     def _field(self, value: Any) -> str:
         if value is None:
             return ""
-        text = _text(value)
+        text = as_text(value)
         if type(value) in (int, float, Decimal):
             return text
         if self._guard and _FORMULA.match(text) and not _HARMLESS.fullmatch(text):
@@ -73,7 +73,7 @@ def _is_safe(character: str) -> bool:
     return character.isprintable() or character in "\u00a0\u200c\u200d"
 
 
-def _text(value: Any) -> str:
+def as_text(value: Any) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, Decimal):
@@ -83,7 +83,7 @@ def _text(value: Any) -> str:
 
 def _column(name: str, values: list[Any]) -> list[str]:
     """The heading, its rule and the cells, padded to one width. Numbers are set to the right."""
-    texts = [printable(name), *("NULL" if value is None else printable(_text(value)) for value in values)]
+    texts = [printable(name), *("NULL" if value is None else printable(as_text(value)) for value in values)]
     widths = list(map(_width, texts))
     width = min(max(widths), _MAX_PADDING)
     pad = str.rjust if any(type(value) in (int, float, Decimal) for value in values) else str.ljust

@@ -18,6 +18,7 @@ COMMANDS = {
     "compile": ("rpc_server.cli.compile", "Print the SQL that Jinja SQL compiles to."),
     "query": ("rpc_server.cli.query", "Run Jinja SQL and print its rows."),
     "check": ("rpc_server.cli.check", "Find the mistakes in a project, without building it."),
+    "diff": ("rpc_server.cli.diff", "Show what building a model would change in its table."),
     "compare": ("rpc_server.compare.command", "Compare our compiled project with the one that dbt-core wrote."),
 }
 

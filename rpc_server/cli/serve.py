@@ -13,7 +13,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from rpc_server.cli import flags
-from rpc_server.config import Options
+from rpc_server.config import Options, setting
 from rpc_server.errors import Error
 from rpc_server.redaction import TOKEN_VARIABLE, Secrets
 from rpc_server.server import peers, process
@@ -33,6 +33,7 @@ _SWITCH_INTERVAL = 0.0005
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_project_flags(parser)
+    flags.add_defer_flags(parser)
     flags.add_server_flags(parser)
     flags.add_dbt_rpc_flags(parser)
 
@@ -40,6 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     options = flags.project_options(args)
     options.require_project()
+    if args.defer and not (args.state or setting(os.environ, "STATE") or setting(os.environ, "DEFER_STATE")):
+        raise Error("--defer needs --state: a folder with the other environment's manifest.json.")
     return serve(args, options, lambda *_: None)
 
 
@@ -66,7 +69,8 @@ def serve(args: argparse.Namespace, options: Options, greet: Greeting) -> int:
     if args.no_version_check:
         os.environ["DBT_ENGINE_VERSION_CHECK"] = "false"
     logging.getLogger(__name__).info("Listening on %s, as process %d. Reading the project.", url, os.getpid())
-    policy = Policy(args.read_only, args.dbt_rpc, defaults={"fail_fast": True} if args.fail_fast else {})
+    defaults = flags.defer_params(args) | ({"fail_fast": True} if args.fail_fast else {})
+    policy = Policy(args.read_only, args.dbt_rpc, defaults=defaults)
     options = replace(options, confined=args.read_only or not is_loopback(address[0]))
     workspace = Workspace(options, policy, watch=not args.no_watch, precompile=True, secrets=secrets)
     # The project starts to load here, beside the imports of the HTTP libraries.

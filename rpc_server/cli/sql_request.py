@@ -34,7 +34,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     either("-f", "--file", metavar="PATH", help="read the SQL from this file")
     add = parser.add_argument
     add("--model", metavar="NAME", help="compile as this model (default: the model whose file is given, if any)")
-    add("--timeout", type=float, metavar="SECONDS", help="stop after this long")
+    add("--full-refresh", action="store_true", help="compile an incremental model whole")
+    add("--inline-upstream", action="store_true", help="read unbuilt or changed parents as CTEs")
+    flags.add_defer_flags(parser)
+    add_caller_flags(parser)
+
+
+def add_caller_flags(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that choose between a running server and a project that this process opens."""
+    parser.add_argument("--timeout", type=float, metavar="SECONDS", help="stop after this long")
     add = parser.add_argument_group("a running server").add_argument
     add("--url", help="ask this server, instead of loading the project")
     add("--token", help=f"its bearer token (default: {TOKEN_VARIABLE})")
@@ -47,17 +55,19 @@ def run(
     file = _file(args)
     try:
         sql = _read(file) if file else args.sql
-        params = {"model": args.model, "timeout_seconds": args.timeout, **params}
-        # With no server, the vars are the command line's, so that the project is parsed once.
-        if args.url and args.vars:
-            params["vars"] = args.vars
-        with _caller(args) as caller:
+        switches = {name: True for name in ("full_refresh", "inline_upstream") if getattr(args, name)}
+        params = {"model": args.model, **switches, **flags.defer_params(args), **caller_params(args), **params}
+        with open_caller(args) as caller:
             own_path = _path_in_project(file, args.project_dir) if file and file != "-" and not args.model else None
             data = _call(caller, method, {"sql": sql, **params}, own_path)
     except Error as error:
-        print(_report(error, file), file=sys.stderr)
-        return next(status for kinds, status in _STATUSES if isinstance(error, kinds))
+        return report(error, file)
     return write_output(lines(data))
+
+
+def caller_params(args: argparse.Namespace) -> dict[str, Any]:
+    # With no server, the vars are the command line's, so that the project is parsed once.
+    return {"timeout_seconds": args.timeout} | ({"vars": args.vars} if args.url and args.vars else {})
 
 
 def _call(caller: Caller, method: str, params: dict[str, Any], own_path: str | None) -> Any:
@@ -105,7 +115,7 @@ def _read(file: str) -> str:
     return text
 
 
-def _caller(args: argparse.Namespace) -> Caller:
+def open_caller(args: argparse.Namespace) -> Caller:
     if args.url is None:
         from rpc_server.workspace import Workspace
 
@@ -115,14 +125,15 @@ def _caller(args: argparse.Namespace) -> Caller:
     return client.Client(args.url, args.token or os.environ.get(TOKEN_VARIABLE))
 
 
-def _report(error: Error, file: str | None) -> str:
-    """`file:line:column: message`, as compilers print it and editors read it."""
+def report(error: Error, file: str | None) -> int:
+    """Print `file:line:column: message`, as compilers do and editors read it, and return the exit status."""
     if error.file is None and error.line is None:
         place = "rpc-server"
     else:
         name = error.file or {None: "<argument>", "-": "<stdin>"}.get(file, file)
         place = ":".join(str(part) for part in (name, error.line, error.column) if part)
-    return "\n".join(map(printable, f"{place}: {error.message}".expandtabs().split("\n")))
+    print("\n".join(map(printable, f"{place}: {error.message}".expandtabs().split("\n"))), file=sys.stderr)
+    return next(status for kinds, status in _STATUSES if isinstance(error, kinds))
 
 
 def write_output(lines: Iterable[str]) -> int:

@@ -282,6 +282,12 @@ class Methods(Caller):
         """List the models, tests and exposures that use a column, and so would break without it."""
         return self.call("impact", model=model, **params)
 
+    def diff(self, model: str, **params: Unpack[types.DiffParams]) -> types.DiffResult:
+        """Compare a model, as it is written now, with its built table or with production's. It runs in the warehouse
+        and writes nothing.
+        """
+        return self.call("diff", model=model, **params)
+
     def schemas(self, **params: Unpack[types.SchemasParams]) -> types.SchemasResult:
         """List the warehouse's schemas and the registered outside systems. It connects to no outside system."""
         return self.call("schemas", **params)

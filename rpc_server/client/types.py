@@ -17,6 +17,8 @@ class CompileSqlResult(TypedDict):
     compiled_sql: str
     timing: list[Timing]
     left_out: NotRequired[list[str]]
+    deferred: NotRequired[list[str]]
+    inlined: NotRequired[list[str]]
 
 
 class Table(TypedDict):
@@ -35,6 +37,8 @@ class RunSqlResult(TypedDict):
     rows_affected: NotRequired[int]
     bytes_processed: NotRequired[int]
     left_out: NotRequired[list[str]]
+    deferred: NotRequired[list[str]]
+    inlined: NotRequired[list[str]]
 
 
 class Progress(TypedDict):
@@ -395,6 +399,57 @@ class ImpactResult(TypedDict):
     untraced: list[str]
 
 
+class DiffColumnsRetyped(TypedDict):
+    name: str
+    old: str
+    new: str
+
+
+class DiffColumns(TypedDict):
+    added: list[str]
+    removed: list[str]
+    retyped: list[DiffColumnsRetyped]
+    changed: dict[str, int]
+
+
+class DiffRows(TypedDict):
+    added: int
+    removed: int
+    changed: int
+    same: int
+
+
+class DiffDuplicateKeys(TypedDict):
+    old: int
+    new: int
+
+
+class DiffSamplesChanged(TypedDict):
+    key: dict[str, Any]
+    old: dict[str, Any]
+    new: dict[str, Any]
+
+
+class DiffSamples(TypedDict):
+    added: list[dict[str, Any]]
+    removed: list[dict[str, Any]]
+    changed: list[DiffSamplesChanged]
+    duplicates: list[dict[str, Any]]
+
+
+class DiffResult(TypedDict):
+    unique_id: str
+    relation: str
+    key: list[str]
+    columns: DiffColumns
+    rows: DiffRows
+    duplicate_keys: DiffDuplicateKeys
+    samples: DiffSamples
+    deferred: NotRequired[list[str]]
+    inlined: NotRequired[list[str]]
+    left_out: NotRequired[list[str]]
+
+
 class SchemasSchema(TypedDict):
     name: str
     kind: Literal["warehouse", "outside"]
@@ -542,6 +597,11 @@ class CompileSqlParams(TypedDict, total=False):
     vars: dict[str, Any] | None
     macros: str | None
     language: Literal["sql", "python"] | None
+    defer: bool | None
+    state: str | None
+    favor_state: bool | None
+    full_refresh: bool | None
+    inline_upstream: bool | None
     timeout_seconds: float | None
     timeout: float | None
     task_tags: dict[str, Any] | None
@@ -558,6 +618,11 @@ class RunSqlParams(TypedDict, total=False):
     cte: str | None
     commit: bool | None
     read_only: bool | None
+    defer: bool | None
+    state: str | None
+    favor_state: bool | None
+    full_refresh: bool | None
+    inline_upstream: bool | None
     timeout_seconds: float | None
     timeout: float | None
     task_tags: dict[str, Any] | None
@@ -949,6 +1014,20 @@ class LineageParams(TypedDict, total=False):
 class ImpactParams(TypedDict, total=False):
     column: str | None
     unsaved: dict[str, str] | None
+    timeout_seconds: float | None
+    timeout: float | None
+    task_tags: dict[str, Any] | None
+
+
+class DiffParams(TypedDict, total=False):
+    key: list[str] | None
+    sql: str | None
+    state: str | None
+    defer: bool | None
+    favor_state: bool | None
+    inline_upstream: bool | None
+    limit: int | None
+    vars: dict[str, Any] | None
     timeout_seconds: float | None
     timeout: float | None
     task_tags: dict[str, Any] | None

@@ -32,6 +32,9 @@ if TYPE_CHECKING:
 # Ephemeral models that ref ephemeral models, one inside the other.
 MAX_EPHEMERAL_DEPTH = 200
 
+# With these, a template takes the path that it takes on a full refresh, whatever its `full_refresh` config says.
+WHOLE = {"is_incremental": lambda: False, "should_full_refresh": lambda: True}
+
 _BUILT_IN_MATERIALIZATIONS = ("table", "view", "incremental", "seed", "snapshot", "test", "unit", "materialized_view")
 
 

@@ -54,7 +54,8 @@ class ManifestResolver(Resolver):
         target = self._find(ref_key(ref), package)
         self._check_known_to_parsing(ref, target)
         if not target.is_ephemeral:
-            deferred = self._invocation.deferred.get(target.unique_id)
+            parents = self._invocation.parents
+            deferred = parents.relation(target) if parents else self._invocation.deferred.get(target.unique_id)
             return self._adjusted(target, deferred or self._project.relation(target))
         if self._node is None:
             raise CompilationError(f"An operation cannot ref '{name}', which is ephemeral.")

@@ -190,6 +190,8 @@ class TemplateAdapter:
 
     @_none
     def get_relation(self, database: str | None, schema: str, identifier: str, needs_information: bool = False) -> Any:
+        if inlined := self._inlined(identifier):
+            return inlined
         if self._reveal(identifier):
             return self._adapter.Relation.create(identifier=identifier, type="table")
         quoting = self._quoting
@@ -237,6 +239,8 @@ class TemplateAdapter:
         if not isinstance(relation, Relation):
             relation = self._as_relation(relation)
         self._reveal(relation.identifier)
+        if inlined := self._inlined(relation.identifier):
+            return self.get_column_schema_from_query(f"select * from {inlined}")
         columns = self._session.get_columns(relation)
         return [leaf for column in columns for leaf in (column.flatten() if column.listed_flat else [column])]
 
@@ -248,11 +252,18 @@ class TemplateAdapter:
 
     @_list
     def get_column_schema_from_query(self, sql: str) -> list[Any]:
-        return [leaf for column in self._session.describe(sql) for leaf in column.flatten()]
+        return [
+            leaf
+            for column in self._session.describe(self._host.invocation.with_parents(sql))
+            for leaf in column.flatten()
+        ]
 
     def get_missing_columns(self, from_relation: Any, to_relation: Any) -> list[Any]:
         present = {column.name for column in self.get_columns_in_relation(to_relation)}
         return [column for column in self.get_columns_in_relation(from_relation) if column.name not in present]
+
+    def _inlined(self, identifier: object) -> Any:
+        return (parents := self._host.invocation.parents) and parents.inlined_relation(identifier)
 
     def _reveal(self, identifier: object) -> bool:
         """If this names an outside table, make its columns known to the warehouse, and say so."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from rpc_server.cancellation import Scope
 
@@ -18,6 +18,16 @@ PRINTED = "printed"
 
 def _discard(level: int, message: str, event: object = None) -> None:
     pass
+
+
+class Parents(Protocol):
+    """Says where a preview reads its parents from. Some may be CTEs, which the warehouse does not know."""
+
+    def relation(self, node: Any) -> Any: ...
+
+    def inlined_relation(self, identifier: object) -> Any: ...
+
+    def expand(self, sql: str) -> str: ...
 
 
 @dataclass
@@ -34,10 +44,15 @@ class Invocation:
     selected: Collection[str] = ()
     # Relations that `ref` gives in place of these nodes' own, by unique id.
     deferred: Mapping[str, Any] = field(default_factory=dict)
+    parents: Parents | None = None
     # Copies of the files that a build reads late, taken as it began, by the path of the original.
     kept_files: Mapping[Path, Path] = field(default_factory=dict)
     args: Mapping[str, Any] = field(default_factory=dict)
     started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+    def with_parents(self, sql: str) -> str:
+        """Return a template's own query, with the CTEs of any parents that a preview has inlined."""
+        return self.parents.expand(sql) if self.parents else sql
 
     @cached_property
     def id(self) -> str:

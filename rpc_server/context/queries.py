@@ -96,7 +96,9 @@ class Queries:
         session = self.session
         if auto_begin:
             session.begin()
-        result = session.execute_for_template(str(sql), limit=limit if limit and limit > 0 else None, fetch=fetch)
+        result = session.execute_for_template(
+            self._host.invocation.with_parents(str(sql)), limit=limit if limit and limit > 0 else None, fetch=fetch
+        )
         if result.left_out:
             return LeftOutResponse(result.left_out), LeftOutTable(result.left_out) if fetch else AgateTable()
         code = " ".join(word for word in result.message.split() if not word.isdigit())

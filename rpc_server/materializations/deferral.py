@@ -5,17 +5,22 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from rpc_server.adapters import Relation, Session
+from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.project import Project
 from rpc_server.manifest.selection import State
 
 
+def state_relation(project: Project, state: State, node: Node) -> Relation | None:
+    """Return the relation that the state names for this node, if it has one."""
+    if node.is_ephemeral or (path := state.deferrable.get(node.unique_id)) is None:
+        return None
+    return project.relation(node).replace_path(database=path[0], schema=path[1], identifier=path[2])
+
+
 def state_relations(project: Project, state: State) -> dict[str, Relation]:
     """Return the state's relation for each node that has one both there and in the project."""
-    return {
-        unique_id: project.relation(node).replace_path(database=database, schema=schema, identifier=alias)
-        for unique_id, (database, schema, alias) in state.deferrable().items()
-        if (node := project.manifest.resources.get(unique_id)) and not node.is_ephemeral
-    }
+    nodes = project.manifest.resources.values()
+    return {node.unique_id: relation for node in nodes if (relation := state_relation(project, state, node))}
 
 
 def deferred_relations(

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from rpc_server import schema
 from rpc_server.cancellation import Scope
+from rpc_server.config import setting
 from rpc_server.errors import Cancelled, InvalidParams, InvalidRequest, TimedOut
 from rpc_server.tasks import dbt_rpc, wire
 from rpc_server.tasks.record import Call, TaskRecord
@@ -78,6 +79,15 @@ class RemoteCallableTask(ABC):
     def project_with(self, vars: dict[str, Any] | None) -> Project:
         """This request's project, parsed as if these vars were on the command line."""
         return self.services.projects.with_vars(self.project, vars, self.scope) if vars else self.project
+
+    def switch(self, name: str, default: bool = False) -> bool:
+        """Return a param that is true or false, or else dbt's variable of that name, or else the project's flag."""
+        if (given := self.params.get(name)) is not None:
+            return given
+        config = self.project.config
+        if text := setting(config.environ, name.upper()):
+            return text.lower() in ("1", "true", "t", "yes", "y", "on")
+        return bool(config.flags.get(name, default))
 
     def invocation(self, **fields: Any) -> Invocation:
         """An invocation that stops with this task and logs to it."""

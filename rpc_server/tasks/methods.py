@@ -37,6 +37,7 @@ METHODS = {
     "definition": "editor:DefinitionTask",
     "lineage": "editor:LineageTask",
     "impact": "editor:ImpactTask",
+    "diff": "diff:DiffTask",
     "schemas": "catalog:SchemasTask",
     "tables": "catalog:TablesTask",
     "resolve": "catalog:ResolveTask",

@@ -7,6 +7,7 @@ import time
 from collections.abc import Collection
 from typing import Any, ClassVar
 
+from rpc_server.artifacts.build_record import BuildRecord
 from rpc_server.artifacts.metadata import artifact_metadata
 from rpc_server.artifacts.results import SOURCES_SCHEMA, NodeResult, Status, write_run_results, write_sources
 from rpc_server.compiler import Compiler
@@ -88,6 +89,8 @@ class GraphTask(RemoteCallableTask):
         return plan_run(self.project.manifest, selected)
 
     def record_results(self, results: list[NodeResult], invocation: Invocation, elapsed: float) -> None:
+        if self.writes:
+            BuildRecord(self.project).add(results, invocation)
         if not self.services.policy.write_json:
             return
         write_run_results(self.project, invocation, results, elapsed)

@@ -30,7 +30,7 @@ class ProjectRequest:
         given = {name: value for name, value in task.params.items() if value is not None}
         self._served = task.project
         self.project = task.project_with(given.get("vars"))
-        self.params: dict[str, Any] = {name: self._ambient(name) for name in _AMBIENT_SWITCHES} | given
+        self.params: dict[str, Any] = {name: task.switch(name) for name in _AMBIENT_SWITCHES} | given
         self.threads = int(self.params.get("threads") or self.project.config.profile.threads)
         self._report_parse_warnings()
 
@@ -111,12 +111,6 @@ class ProjectRequest:
             return self._task.services.projects.current(self._task.scope) is self._served
         except Error:
             return False
-
-    def _ambient(self, name: str) -> bool:
-        config = self.project.config
-        if text := setting(config.environ, name.upper()):
-            return text.lower() in ("1", "true", "t", "yes", "y", "on")
-        return bool(config.flags.get(name))
 
     def _types(self, param: str, groups: dict[str, Sequence[str]]) -> set[str]:
         named = self.words(param)

@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.sqltext import with_left_out
 from rpc_server.compiler import Compiler
+from rpc_server.compiler.compiler import WHOLE
 from rpc_server.errors import Error, InvalidParams, WriteRefused
 from rpc_server.tasks import dbt_rpc, wire
 from rpc_server.tasks.base import Lane, RemoteCallableTask
+from rpc_server.tasks.previews import follow_params, parent_fields
 
 if TYPE_CHECKING:
     from rpc_server.adapters import JsonTable, Session
@@ -61,6 +63,7 @@ class CompileSQLTask(RemoteCallableTask):
 
     def answer(self, compiled: Compiled, session: Session) -> dict[str, Any]:
         data = {"raw_sql": compiled.node.raw_code, "compiled_sql": compiled.sql, "timing": self._timing}
+        data |= self._parent_fields
         return {**data, "left_out": self._left_out} if self._left_out else data
 
     def templates_write(self) -> bool:
@@ -83,7 +86,10 @@ class CompileSQLTask(RemoteCallableTask):
 
     def _compile(self, session: Session) -> Compiled:
         params, hints = self.params, self.params.get("hints")
-        compiler = self._compiler = Compiler(self.project, self.invocation(args={"hints": hints} if hints else {}))
+        whole = bool(params.get("full_refresh"))
+        invocation = self.invocation(full_refresh=whole, args={"hints": hints} if hints else {})
+        compiler = self._compiler = Compiler(self.project, invocation)
+        upstream = follow_params(self, compiler, session)
         self._node = compiler.request_node(
             self._text,
             name=params.get("name"),
@@ -91,7 +97,10 @@ class CompileSQLTask(RemoteCallableTask):
             macros=self._macros or None,
             language=params.get("language") or "sql",
         )
-        self.compiled = compiler.compile(self._node, session)
+        self.compiled = compiler.compile(self._node, session, names=WHOLE if whole else None)
+        if upstream and self._node.language == "sql":
+            self.compiled.sql = upstream.expand(self.compiled.sql)
+        self._parent_fields = parent_fields(upstream)
         self.end_step("compilation")
         return self.compiled
 

@@ -43,6 +43,7 @@ DATABRICKS = Dialect(
     "databricks",
     quote_character="`",
     max_identifier_length=255,
+    as_text="cast({} as string)",
     line_comment=r"--(?:\\\n|[^\n\r])*",  # A backslash carries a comment over to the next line.
     quoted_text=(RAW_STRINGS, escaped("'"), escaped('"'), BACKTICKS, DOLLAR_QUOTES),
     block_start=r"(?:\w+\s*:\s*)?begin\b(?!\s*(?:transaction\b|$))",

@@ -90,6 +90,7 @@ class State:
         results = self._read("sources.json", _Results).results
         return {result.unique_id: result.max_loaded_at.timestamp() for result in results if result.max_loaded_at}
 
+    @cached_property
     def deferrable(self) -> dict[str, tuple[str | None, str, str]]:
         """The database, schema and alias of each node that `ref` or `function` can be deferred to."""
         try:

@@ -18,7 +18,7 @@ from rpc_server.materializations.lifecycles.replace import Rows, replace_with_ta
 from rpc_server.tabular.table import CsvColumn, seed_table
 
 if TYPE_CHECKING:
-    from rpc_server.adapters import Relation
+    from rpc_server.adapters import Adapter, Relation
     from rpc_server.materializations.lifecycles.job import Job
 
 # An engine's own CSV reader is ten times quicker than sending rows, but costs more to start.
@@ -119,7 +119,7 @@ class SeedRows(Rows):
         self._read = partial(seed_table, path, node.original_file_path, scope=job.session.scope)
         self._declared = config.get("column_types") or {}
         self._table = self._read(config)
-        self._types = [self._type(column) for column in self._table.columns]
+        self._types = [column_type(column, self._declared, job.adapter) for column in self._table.columns]
         quoted = config.get("quote_columns")
         if not isinstance(quoted, bool | None):
             raise CompilationError(f"`quote_columns` is true or false, not {quoted!r}.")
@@ -129,7 +129,7 @@ class SeedRows(Rows):
 
     @property
     def has_clauses(self) -> bool:
-        return any(_castable(type_) != type_ for type_ in self._types)
+        return any(castable(type_) != type_ for type_ in self._types)
 
     def fields(self) -> list[ColumnDefinition]:
         """Return the columns that a new table would have, as the warehouse spells them."""
@@ -153,7 +153,7 @@ class SeedRows(Rows):
             self._table = self._read({**job.config, "column_types": {**self._declared, **as_text}})
 
     def _described(self, types: Mapping[str, str], prefix: str = "") -> list[ColumnDefinition]:
-        nulls = ", ".join(f"cast(null as {_castable(type_)}) as {prefix}{name}" for name, type_ in types.items())
+        nulls = ", ".join(f"cast(null as {castable(type_)}) as {prefix}{name}" for name, type_ in types.items())
         return fields_of(self._job.session, f"select {nulls}")
 
     def create(self, relation: Relation, *, replace: bool = False) -> None:
@@ -184,21 +184,23 @@ class SeedRows(Rows):
         )
         return AgateTable((column.name for column in columns), typed)
 
-    def _type(self, column: CsvColumn) -> str:
-        statements = self._job.statements
-        if column.name in self._declared:
-            return self._declared[column.name]
-        if column.kind != "decimal":
-            return statements.seed_types[column.kind]
-        if column.digits > statements.max_decimal_digits:
-            raise CompilationError(
-                f"Column '{column.name}' has a number of {column.digits} digits, and {self._job.adapter.type} keeps "
-                f"{statements.max_decimal_digits} exactly. Give it a text or floating-point type in `column_types`."
-            )
-        return statements.wide_integer_type.format(max(column.digits, 38))
+
+def column_type(column: CsvColumn, declared: Mapping[str, str], adapter: Adapter) -> str:
+    """Return the type that a seed's column gets: the one in `column_types`, or else the one that its values need."""
+    statements = adapter.statements
+    if column.name in declared:
+        return declared[column.name]
+    if column.kind != "decimal":
+        return statements.seed_types[column.kind]
+    if column.digits > statements.max_decimal_digits:
+        raise CompilationError(
+            f"Column '{column.name}' has a number of {column.digits} digits, and {adapter.type} keeps "
+            f"{statements.max_decimal_digits} exactly. Give it a text or floating-point type in `column_types`."
+        )
+    return statements.wide_integer_type.format(max(column.digits, 38))
 
 
-def _castable(declared: str) -> str:
+def castable(declared: str) -> str:
     """Return the type of a column's definition, in a form that `cast` takes."""
     type_ = _CLAUSE.sub("", declared)
     return _SERIAL_TYPES.get(type_.lower(), type_)

@@ -145,6 +145,11 @@ export class Client extends Caller {
     return this.call("impact", params, options);
   }
 
+  /** Compare a model, as it is written now, with its built table or with production's. It runs in the warehouse and writes nothing. */
+  diff(params: Params<"diff">, options?: CallOptions): Promise<Result<"diff">> {
+    return this.call("diff", params, options);
+  }
+
   /** List the warehouse's schemas and the registered outside systems. It connects to no outside system. */
   schemas(params: Params<"schemas"> = {}, options?: CallOptions): Promise<Result<"schemas">> {
     return this.call("schemas", params, options);

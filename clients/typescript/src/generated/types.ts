@@ -14,6 +14,10 @@ export interface CompileSqlResult {
   timing: Array<Timing>;
   /** The statements of templates that were not run, because they write. Absent if there are none. */
   left_out?: Array<string>;
+  /** With `defer` or `inline_upstream`: the unique ids of the parents that were read from `state`. */
+  deferred?: Array<string>;
+  /** With `defer` or `inline_upstream`: the unique ids of the parents that became CTEs. */
+  inlined?: Array<string>;
 }
 
 export interface Table {
@@ -39,6 +43,10 @@ export interface RunSqlResult {
   bytes_processed?: number;
   /** The statements of templates that were not run, because they write. Absent if there are none. */
   left_out?: Array<string>;
+  /** With `defer` or `inline_upstream`: the unique ids of the parents that were read from `state`. */
+  deferred?: Array<string>;
+  /** With `defer` or `inline_upstream`: the unique ids of the parents that became CTEs. */
+  inlined?: Array<string>;
 }
 
 export interface Progress {
@@ -492,6 +500,71 @@ export interface ImpactResult {
   untraced: Array<string>;
 }
 
+export interface DiffColumnsRetyped {
+  name: string;
+  old: string;
+  new: string;
+}
+
+export interface DiffColumns {
+  /** Only in the model. */
+  added: Array<string>;
+  /** Only in the relation. */
+  removed: Array<string>;
+  retyped: Array<DiffColumnsRetyped>;
+  /** For each column that changed, in how many of the changed rows it did. */
+  changed: Record<string, number>;
+}
+
+export interface DiffRows {
+  added: number;
+  removed: number;
+  /** Rows whose key is on both sides, with other values. */
+  changed: number;
+  same: number;
+}
+
+export interface DiffDuplicateKeys {
+  old: number;
+  new: number;
+}
+
+export interface DiffSamplesChanged {
+  key: Record<string, unknown>;
+  old: Record<string, unknown>;
+  new: Record<string, unknown>;
+}
+
+export interface DiffSamples {
+  /** Rows, by column name. */
+  added: Array<Record<string, unknown>>;
+  /** Rows, by column name. */
+  removed: Array<Record<string, unknown>>;
+  changed: Array<DiffSamplesChanged>;
+  /** Values of the key. */
+  duplicates: Array<Record<string, unknown>>;
+}
+
+export interface DiffResult {
+  unique_id: string;
+  /** The relation that the model was compared with. */
+  relation: string;
+  /** The columns by which rows were matched. Empty if whole rows were compared. */
+  key: Array<string>;
+  columns: DiffColumns;
+  /** Counts of rows, compared on the columns that both sides have. NULL equals NULL. */
+  rows: DiffRows;
+  /** How many values of the key have more than one row. */
+  duplicate_keys: DiffDuplicateKeys;
+  samples: DiffSamples;
+  /** With `defer` or `inline_upstream`: the unique ids of the parents that were read from `state`. */
+  deferred?: Array<string>;
+  /** With `defer` or `inline_upstream`: the unique ids of the parents that became CTEs. */
+  inlined?: Array<string>;
+  /** The statements of templates that were not run, because they write. Absent if there are none. */
+  left_out?: Array<string>;
+}
+
 export interface SchemasSchema {
   name: string;
   kind: "warehouse" | "outside";
@@ -689,6 +762,16 @@ export interface CompileSqlParams {
   macros?: string | null;
   /** `python` compiles the text as a Python model. It cannot be run. */
   language?: "sql" | "python" | null;
+  /** Read a parent that is not built here from the relation that the manifest in `state` names. */
+  defer?: boolean | null;
+  /** The folder with another environment's manifest.json, from the project's folder. */
+  state?: string | null;
+  /** With `defer`, read every parent from `state`, even one that is built here. */
+  favor_state?: boolean | null;
+  /** Compile as a full refresh does: `is_incremental()` is false. */
+  full_refresh?: boolean | null;
+  /** Read parents that are unbuilt, or have changed since they were built, as CTEs. Nothing is written. */
+  inline_upstream?: boolean | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
   /** `timeout_seconds` under dbt-rpc's name. */
@@ -720,6 +803,16 @@ export interface RunSqlParams {
   commit?: boolean | null;
   /** Refuse any write. True by default with `model` or `cte`. On a `--read-only` server it cannot be turned off. */
   read_only?: boolean | null;
+  /** Read a parent that is not built here from the relation that the manifest in `state` names. */
+  defer?: boolean | null;
+  /** The folder with another environment's manifest.json, from the project's folder. */
+  state?: string | null;
+  /** With `defer`, read every parent from `state`, even one that is built here. */
+  favor_state?: boolean | null;
+  /** Compile as a full refresh does: `is_incremental()` is false. */
+  full_refresh?: boolean | null;
+  /** Read parents that are unbuilt, or have changed since they were built, as CTEs. Nothing is written. */
+  inline_upstream?: boolean | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
   /** `timeout_seconds` under dbt-rpc's name. */
@@ -1453,6 +1546,33 @@ export interface ImpactParams {
   task_tags?: Record<string, unknown> | null;
 }
 
+export interface DiffParams {
+  /** The model's name or path. */
+  model: string;
+  /** The columns that identify a row. The default is the model's `unique_key`, primary key or unique test. An empty list compares whole rows. */
+  key?: Array<string> | null;
+  /** Unsaved text of the model, as plain text. */
+  sql?: string | null;
+  /** Compare with the relation that this folder's manifest.json names. An empty string overrides the server's `--state`. */
+  state?: string | null;
+  /** As for `run_sql`. The default is true with `state`. */
+  defer?: boolean | null;
+  /** With `defer`, read every parent from `state`, even one that is built here. */
+  favor_state?: boolean | null;
+  /** Read parents that are unbuilt, or have changed since they were built, as CTEs. Nothing is written. */
+  inline_upstream?: boolean | null;
+  /** How many sample rows of each kind. The default is 5. */
+  limit?: number | null;
+  /** Vars for this request only. They also reach configs and refs that depend on them. */
+  vars?: Record<string, unknown> | null;
+  /** Stop the task after this many seconds. Null: no limit. */
+  timeout_seconds?: number | null;
+  /** `timeout_seconds` under dbt-rpc's name. */
+  timeout?: number | null;
+  /** Any object. `ps` and `poll` give it back as `tags`. */
+  task_tags?: Record<string, unknown> | null;
+}
+
 export interface SchemasParams {
   /** Vars for this request only. They also reach configs and refs that depend on them. */
   vars?: Record<string, unknown> | null;
@@ -1605,6 +1725,7 @@ export interface Methods {
   "definition": { params: DefinitionParams; result: DefinitionResult };
   "lineage": { params: LineageParams; result: LineageResult };
   "impact": { params: ImpactParams; result: ImpactResult };
+  "diff": { params: DiffParams; result: DiffResult };
   "schemas": { params: SchemasParams; result: SchemasResult };
   "tables": { params: TablesParams; result: TablesResult };
   "resolve": { params: ResolveParams; result: ResolveResult };

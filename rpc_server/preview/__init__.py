@@ -1,0 +1,1 @@
+"""Looking at a model before it is built: where its parents are read from, and what it would change."""
