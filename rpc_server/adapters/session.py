@@ -102,6 +102,8 @@ class Session(ABC):
         self.bytes_processed: int | None = None
         self._comment = NO_COMMENT
         self._make_comment: Callable[[], Comment] | None = None
+        #: While set, a statement for which it is true does not open the transaction, and so commits by itself.
+        self.goes_ahead: Callable[[str], bool] | None = None
         #: What `get_relation` is to find for a database, schema and name, until this session writes or closes.
         self.just_found: dict[tuple[str | None, str, str], list[Relation]] = {}
         self._temporaries: Temporaries = {}

@@ -14,6 +14,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from rpc_server.adapters import Session
+from rpc_server.adapters.pool import MAX_CONNECTIONS
 from rpc_server.adapters.sqltext import with_left_out
 from rpc_server.artifacts.results import NodeResult, Status, Verdict
 from rpc_server.cancellation import Scope
@@ -77,7 +78,9 @@ class Runner:
             if not self._run_hooks(start, {}, session) and strict:
                 self._node_scope.cancel("Skipped because an on-run-start hook failed.")
             with self._task_scope.on_cancel(self._node_scope.cancel):
-                walk(plan, selected, self._settings.threads, work=self._work, skip=self._skip)
+                # A node may wait for a second connection, which a pool that the threads had emptied could never give.
+                threads = min(self._settings.threads, project.config.profile.threads + MAX_CONNECTIONS - 2)
+                walk(plan, selected, threads, work=self._work, skip=self._skip)
             self._task_scope.check()
             export_tested(self.results, self._compiler, self._locks)
             if end:

@@ -39,6 +39,12 @@ def test_a_failed_build_undoes_what_its_template_deleted(warehouse):
     assert warehouse.rows("select id from m order by 1") == [(1,), (1,), (2,), (3,)]
 
 
+def test_a_template_can_still_write_to_another_duckdb_database(on_duckdb):
+    log = "{% do run_query(\"attach ':memory:' as audit; create table audit.log as select 1 as n\") if execute %}"
+    on_duckdb.model("{{ config(materialized='table') }}" + log + "select * from audit.log")
+    assert on_duckdb.rows("select * from m") == [(1,)]
+
+
 KEEPERS = {
     "aggregate": incremental("unique_key='id'", "select 1 as id, max(changed) as changed from {{ ref('events') }}"),
     "microbatch": incremental(BATCHES),

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 # As DuckDB prints it in a table's definition.
 _FOREIGN_KEY = re.compile(r", FOREIGN KEY \([^)]*\) REFERENCES [^(]+\([^)]*\)")
+_REMOVES_ROWS = re.compile(r"\b(?:delete|truncate|update|merge|drop|alter)\b")
 
 
 class DuckDBStatements(Statements):
@@ -57,6 +58,17 @@ class DuckDBStatements(Statements):
         """DuckDB takes a database's name in a foreign key for a schema's."""
         database = self.model.relation.include(schema=False, identifier=False) if self.model.relation else ""
         return [text.replace(f"references {database}.", "references ") for text in super().contract_definitions()]
+
+    def goes_ahead_of_build(self, sql: str) -> bool:
+        """Only what can remove rows, or writes to the model's own table, waits for the build.
+
+        A transaction can write to just one database, and fails where another has created the same macro or table.
+        """
+        dialect = self.adapter.dialect
+        if dialect.is_plain_query(sql):
+            return True
+        is_own = self.model.relation is not None and _mentions(sql, str(self.model.relation.identifier))
+        return not is_own and not _REMOVES_ROWS.search(dialect.code_only(sql))
 
     def release(self, session: Session, relation: Relation) -> list[str]:
         """A table that foreign keys point at cannot go, nor can the keys be dropped. So their tables are made again

@@ -182,6 +182,10 @@ class Statements:
         """What makes other servers' builds of the relation wait until this transaction ends."""
         return []
 
+    def goes_ahead_of_build(self, sql: str) -> bool:
+        """Whether a statement that the model sends while it compiles may commit before the build's transaction."""
+        return False
+
     def release(self, session: Session, relation: Relation) -> list[str]:
         """What must happen before an existing relation can be dropped or replaced."""
         return []

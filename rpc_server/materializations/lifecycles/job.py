@@ -104,7 +104,11 @@ class Job:
 
     def compile(self, **options: Any) -> str:
         """From here on, hooks and macros see the compiled code."""
-        compiled = self.outcome.compiled = self.compiler.compile(self.node, self.session, **options)
+        self.session.goes_ahead = self.statements.goes_ahead_of_build
+        try:
+            compiled = self.outcome.compiled = self.compiler.compile(self.node, self.session, **options)
+        finally:
+            self.session.goes_ahead = None
         self.context = self.compiler.context(self.node, self.session, names=options.get("names"), compiled=compiled)
         if self.on_compiled:
             self.on_compiled(compiled)
