@@ -22,18 +22,18 @@ _ONLY_ARGUMENTS = ("vars", "select", "exclude", "project_dir", "defer", "favor_s
 
 
 def arguments(context: NodeContext) -> dict[str, Any]:
-    return {name: value for name, value in _settings(context).items() if value is not None}
+    return {name: copied(value) for name, value in _settings(context).items() if value is not None}
 
 
 def flags(context: NodeContext) -> dict[str, Any]:
-    return {name.upper(): value for name, value in _settings(context).items() if name not in _ONLY_ARGUMENTS}
+    return {name.upper(): copied(value) for name, value in _settings(context).items() if name not in _ONLY_ARGUMENTS}
 
 
 def _settings(context: NodeContext) -> dict[str, Any]:
     invocation, config = context.invocation, context.project_config
     return {
         **_DEFAULTS,
-        **copied(config.flags),
+        **config.flags,
         "which": invocation.which,
         "invocation_command": f"dbt {invocation.which}",
         "full_refresh": invocation.full_refresh,
@@ -45,8 +45,8 @@ def _settings(context: NodeContext) -> dict[str, Any]:
         "profiles_dir": str(config.profiles_dir),
         "target_path": str(config.target_path),
         "log_path": str(config.root.root / "logs"),
-        "vars": copied(dict(config.cli_vars)),
+        "vars": dict(config.cli_vars),
         "select": [],
         "exclude": [],
-        **copied(dict(invocation.args)),
+        **invocation.args,
     }

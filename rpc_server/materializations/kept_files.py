@@ -1,6 +1,6 @@
-"""Copies the files that a run reads late, so that a `git checkout` meanwhile cannot mix two branches in one run.
+"""Copies a run's seeds as it begins, so that a `git checkout` meanwhile cannot mix two branches in one run.
 
-The manifest already holds all code and configs in memory.
+They are the only files of the project that are read late. The manifest holds all code and configs in memory.
 """
 
 from __future__ import annotations
@@ -18,10 +18,8 @@ from rpc_server.manifest.project import Project
 
 @contextmanager
 def kept_files(project: Project, nodes: Iterable[Node]) -> Iterator[dict[Path, Path]]:
-    """Yield a copy of each seed among `nodes`, and of each property file that does not load, by the original's path."""
+    """Yield a copy of each seed among `nodes`, by the original's path."""
     paths = {project.file_path(node) for node in nodes if node.resource_type == "seed"}
-    broken = (problem.file or "" for problem in project.manifest.diagnostics)
-    paths |= {project.config.root.root / file for file in broken if file.endswith((".yml", ".yaml"))}
     if not paths:
         yield {}
         return

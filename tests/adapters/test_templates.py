@@ -78,7 +78,7 @@ def test_no_path_leads_to_credentials(warehouse):
     [
         ("{{ adapter.get_partitions_metadata('t') }}", "get_partitions_metadata"),
         ("{{ adapter.made_up() }}", "made_up"),
-        ("{{ adapter.add_query('select ?', bindings=[1]) }}", "bindings"),
+        ("{{ adapter.add_query('select ?', bindings=[1, 2]) }}", "bindings"),
         ("{{ adapter.get_columns_in_relation('orders') }}", "Expected a relation"),
         ("{{ adapter.drop_relation(api.Relation.create(identifier='t')) }}", "type is not known"),
         (NUMBERS + "{{ table.from_csv('profiles.yml') }}", "Table.from_csv"),

@@ -1,6 +1,7 @@
 """Errors' places, `on_error`, version pointers, inline operations, samples and files that change during a run."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -167,3 +168,16 @@ def test_a_large_run_still_repairs_a_crash_and_notices_letter_case(tmp_path, out
         data = workspace.run()
         assert rows(workspace, "select n from {{ ref('m0') }} order by 1") == [[1], [2]]
         assert ("letter case" in by_name(data)["m1"]["message"]) == (output is not None)
+
+
+def test_two_servers_do_not_add_the_same_rows(tmp_path, postgres_output, serve):
+    model = """{{ config(materialized='incremental', post_hook='select pg_sleep(0.3)') }}
+        {% set newest = run_query('select max(n) from ' ~ this)[0][0] if is_incremental() else 0 %}
+        select n from generate_series({{ newest }} + 1, {{ var('upto', 3) }}) as n"""
+    servers = [serve(write_project(tmp_path / name, {"models/m.sql": model}, postgres_output)) for name in "ab"]
+    with ThreadPoolExecutor() as pool:
+        for upto in (3, 6):
+            runs = pool.map(lambda server, upto=upto: server.task("run", vars={"upto": upto}), servers)
+            assert [statuses(data) for data in runs] == [{"m": "success"}] * 2
+    with Workspace.open(tmp_path / "a", watch=False) as workspace:
+        assert rows(workspace, "select count(*) from m") == [[6]]

@@ -30,15 +30,15 @@ def test_a_seed_whose_guessed_type_changes_keeps_its_views(warehouse, before, af
     assert (value, type(value)) == (expected, type(expected))
 
 
-def test_a_seed_fails_before_it_takes_a_column_from_a_view(on_postgres):
-    on_postgres.write({"seeds/s.csv": "id,v\n1,2\n"})
-    on_postgres.build()
-    on_postgres.rows("create view theirs as select v from s")
-    before = on_postgres.contents()
-    on_postgres.write({"seeds/s.csv": "id\n5\n"})
-    with pytest.raises(Error, match=r"would drop the view \w+\.theirs"):
-        on_postgres.build()
-    assert on_postgres.contents() == before
+def test_a_seed_fails_before_it_takes_a_column_from_a_view(warehouse):
+    warehouse.write({"seeds/s.csv": "id,v\n1,2\n"})
+    warehouse.build()
+    warehouse.rows("create view theirs as select v from s")
+    before = warehouse.contents()
+    warehouse.write({"seeds/s.csv": "id\n5\n"})
+    with pytest.raises(Error, match=r"would (drop|break) the view .*theirs"):
+        warehouse.build()
+    assert warehouse.contents() == before
 
 
 def test_an_empty_seed_has_its_types_and_no_rows(warehouse):
@@ -103,3 +103,15 @@ def test_a_retyped_column_keeps_its_index(on_postgres):
     on_postgres.model(SYNCED + "select cast(2 as bigint) as code")
     with pytest.raises(Error, match="duplicate"):
         on_postgres.rows("insert into m values (1)")
+
+
+def test_duckdb_fails_first_too_but_not_for_a_view_that_is_broken_or_about_to_be_rebuilt(on_duckdb):
+    on_duckdb.write({"models/own.sql": "select code from {{ ref('m') }}"})
+    on_duckdb.write({"models/m.sql": SYNCED + "select 1 as id, 1 as code"})
+    on_duckdb.build()
+    on_duckdb.rows("create table gone (n int); create view broken as from m, gone; drop table gone")
+    with pytest.raises(Error, match=r"would break the view .*own"):
+        on_duckdb.model(SYNCED + "select 2 as id")
+    assert on_duckdb.rows("from own") == [(1,)]
+    on_duckdb.build("m", selected=["model.warehouse.own"])
+    assert on_duckdb.rows("from m order by 1") == [(1,), (2,)]

@@ -134,11 +134,14 @@ class DuckDBStatements(Statements):
         old = duckdb.sqltype(stored)
         return stored if (merged := _with_new_fields(old, duckdb.sqltype(new))) == old else str(merged)
 
-    def has_views(self, session: Session, table: Relation) -> bool:
+    def unchecked_views(self, session: Session, table: Relation) -> list[Relation]:
         """DuckDB does not record what a view reads, so this looks for the table's name in the views' SQL."""
-        name = self.literal(str(table.identifier).lower())
-        found = session.execute(f"select sql from duckdb_views() where not internal and contains(lower(sql), {name})")
-        return any(_mentions(sql, str(table.identifier)) for (sql,) in found.rows)
+        name = str(table.identifier)
+        found = session.execute(
+            "select database_name, schema_name, view_name, sql from duckdb_views() "
+            f"where not internal and not temporary and contains(lower(sql), {self.literal(name.lower())})"
+        )
+        return [self.adapter.Relation.create(*row[:3], type="view") for row in found.rows if _mentions(row[3], name)]
 
     def create_indexes(self, relation: Relation) -> list[str]:
         statements = []

@@ -320,7 +320,11 @@ class Statements:
 
     def has_views(self, session: Session, table: Relation) -> bool:
         """Whether views read the table, on an engine where a change to its columns can break them."""
-        return False
+        return bool(self.unchecked_views(session, table))
+
+    def unchecked_views(self, session: Session, table: Relation) -> list[Relation]:
+        """Return the views that may read the table, on an engine that would let a transaction break them."""
+        return []
 
     def alter_columns(
         self,

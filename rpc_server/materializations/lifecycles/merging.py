@@ -97,6 +97,8 @@ class Merger:
         if self.on_schema_change == "sync_all_columns" and not job.transactional:
             doomed, change.removed = change.removed, []
         job.write(change.apply(job.session, table, self.on_schema_change))
+        if self.on_schema_change == "sync_all_columns" and (change.removed or change.retyped):
+            steps.refuse_broken_views(job)
         if self.on_schema_change == "ignore":
             return _Columns(old, new, [field.name for field in old])
         gone = change.removed if self.on_schema_change == "sync_all_columns" else []

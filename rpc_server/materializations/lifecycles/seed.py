@@ -60,6 +60,8 @@ def build(job: Job) -> None:
         job.unfinished = False
     else:
         replace_with_table(job, rows)
+        if rows.has_views:
+            steps.refuse_broken_views(job)
         steps.create_indexes(job)
     steps.apply_grants(job)
     steps.apply_metadata(job)
@@ -100,6 +102,7 @@ def _refill_changes(job: Job, rows: SeedRows) -> list[str] | None:
         return [] if statements.refills_seeds else None
     if not statements.has_views(job.session, table):
         return None
+    rows.has_views = True
     rows.keep_types(dict(stored))
     if not statements.refills_seeds:
         return None
@@ -110,6 +113,8 @@ class SeedRows(Rows):
     """The whole file is read and checked when this is made."""
 
     atomic = False
+    # Set once the columns are known to change under views that read them.
+    has_views = False
 
     def __init__(self, job: Job) -> None:
         self._job = job

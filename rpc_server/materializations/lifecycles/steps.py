@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from rpc_server.adapters.recording import if_readable
 from rpc_server.adapters.statements import upkeep
 from rpc_server.adapters.statements.columns import SchemaChange, check_contract, fields_of
-from rpc_server.errors import CompilationError, Error
+from rpc_server.errors import CompilationError, DatabaseError, Error
 
 if TYPE_CHECKING:
     from rpc_server.adapters import Relation
@@ -87,6 +88,31 @@ def verify_contract(job: Job, sql: str) -> None:
                 job.context.call_macro("get_assert_columns_equivalent", sql)
             else:
                 check_contract(job.statements, job.session, sql)
+
+
+def refuse_broken_views(job: Job) -> None:
+    """Raise if a change to the table's columns has broken a view, unless this run is going to build that view again."""
+    if job.dry_run or not (views := job.statements.unchecked_views(job.session, job.target)):
+        return
+    nodes = job.compiler.project.manifest.resources
+    rebuilt = {(nodes[each].schema.lower(), nodes[each].alias.lower()) for each in job.compiler.invocation.selected}
+    for view in views:
+        if (str(view.schema).lower(), str(view.identifier).lower()) in rebuilt or not _was_readable(job, view):
+            continue
+        try:
+            fields_of(job.session, view)
+        except DatabaseError as error:
+            raise CompilationError(
+                f"Changing the columns of {job.target} would break the view {view}, so nothing was changed. "
+                f"Change or drop that view first, or use a full refresh. {error.message.splitlines()[0]}"
+            ) from None
+
+
+def _was_readable(job: Job, view: Relation) -> bool:
+    """Another session still sees the warehouse as it was before this build."""
+    with job.adapter.session(job.session.scope) as other, suppress(DatabaseError):
+        return bool(fields_of(other, view))
+    return False
 
 
 def widen(job: Job, table: Relation, change: SchemaChange) -> None:
