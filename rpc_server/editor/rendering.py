@@ -159,7 +159,7 @@ class Renderer:
             rendered.add(relation, target)
             return relation
 
-        return Compiler(self._project, Invocation(scope)).context(rendered.node, session, relations=note)
+        return Compiler(self._project, Invocation(scope, which="build")).context(rendered.node, session, relations=note)
 
     def _columns(self, rendered: Rendered, relation: Relation) -> list[Column]:
         shape, make = self._shape(rendered, name_of(relation)), self._project.adapter.Column.from_description
