@@ -51,10 +51,11 @@ def analyse(
 ) -> None:
     """Fill in `analysis`. An incremental model is checked twice: as on its first build, and as on a later one."""
     analysis.thorough, analysis.used = True, []
-    first_sql = None
+    first_sql, guessed = None, False
     try:
         for built in (False, True):
             rendered = renderer.render(node, built=built, mapped=isinstance(node, RPCNode))
+            guessed |= rendered.guessed
             if rendered.sql != first_sql:
                 verdict = check(rendered)
                 analysis.add(rendered, verdict, _placed(project, rendered, verdict.findings, renderer))
@@ -65,26 +66,30 @@ def analyse(
                 break
             first_sql = rendered.sql
     except Unrenderable:
-        analysis.thorough, analysis.used = False, None
+        analysis.thorough, analysis.used, guessed = False, None, True
     except Cancelled:
         raise
     except Error as error:
         analysis.used = None
         analysis.problems += _jinja_problems(project, node, error, renderer)
+        return
+    # Rendering as the parser does passes over what is undefined, and then the SQL's mistakes only follow from that.
+    if guessed and not node.generic_test:
+        analysis.problems = _jinja_problems(project, node, None, renderer) or analysis.problems
 
 
-def _jinja_problems(project: Project, node: Node, error: Error, renderer: Renderer) -> list[Problem]:
-    model = node.model if isinstance(node, RPCNode) else None if node.generic_test else node
-
-    def render(tag: str) -> None:
+def _jinja_problems(project: Project, node: Node, error: Error | None, renderer: Renderer) -> list[Problem]:
+    def render(tag: str) -> str | None:
+        # A generic test's tag needs arguments that only its node has.
+        if node.generic_test:
+            return None
         try:
-            renderer.render(new_request(project, tag, None, model, None))
+            model = node.model if isinstance(node, RPCNode) else node
+            return renderer.render(new_request(project, tag, None, model, None)).sql
         except Unrenderable:
-            return
+            return None
 
-    return explain(
-        TextDocument(template_of(node)), error, project.engine, (lambda tag: None) if node.generic_test else render
-    )
+    return explain(TextDocument(template_of(node)), error, project.engine, render)
 
 
 def _placed(project: Project, rendered: Rendered, findings: list[Finding], renderer: Renderer) -> list[Problem]:

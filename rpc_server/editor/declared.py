@@ -37,7 +37,7 @@ def readers_shape(shape: Shape, node: Node, grammar: Grammar, *, altered: bool =
             stored = grammar.dialect.stored(name, bool(entry.get("quote")))
             columns[grammar.key(stored)] = InferredColumn(stored, sure=False, documented_type=documented)
     own = {key: replace(column, inputs=(ColumnOrigin(node.unique_id, column.name),)) for key, column in columns.items()}
-    return Shape(own, complete, () if complete else (node.unique_id,), in_warehouse=shape.in_warehouse or None)
+    return Shape(own, complete, () if complete else (node.unique_id,), in_warehouse=shape.in_warehouse)
 
 
 def _snapshot_columns(shape: Shape, node: Node, grammar: Grammar) -> Iterator[InferredColumn]:

@@ -112,7 +112,7 @@ class Inference:
 
     def table(self, rendered: Rendered, name: TableName) -> Shape:
         """Return the shape of a table that the rendered SQL names."""
-        if (node := rendered.node_named(name)) is None:
+        if (node := self._node_named(rendered, name)) is None:
             return self.tables.named(name)
         # `this` is the saved model, which the text may have moved on from.
         return self.shape(node).opened() if node.unique_id == rendered.node.unique_id else self.shape(node)
@@ -127,6 +127,15 @@ class Inference:
     def describe(self, sql: str) -> Description | Refusal | None:
         """Return the engine's answer about a statement, or None if there is no engine to ask."""
         return self._knowledge.describer.describe(sql, self._ask) if self._knowledge.describer else None
+
+    def _node_named(self, rendered: Rendered, name: TableName) -> Node | None:
+        """Return the node that a name means. A macro may have put a parent's name together without calling `ref`."""
+        if rendered.node_named(name) is None and len(name) > 1:
+            manifest = self.project.manifest
+            for parent in (manifest.resources[each] for each in manifest.parents.get(rendered.node.unique_id, ())):
+                if parent.alias.lower() == name[-1].lower() and parent.relation_name:
+                    rendered.add(self.project.relation(parent), parent)
+        return rendered.node_named(name)
 
     def _settle_with_ancestors(self, target: Node) -> None:
         """It uses a stack of its own, as a chain of models may be thousands long."""
@@ -205,7 +214,7 @@ class Inference:
         new = InferredNode(node, basis=(project.config, project.macros, project.manifest.parents.get(node.unique_id)))
 
         def table(rendered: Rendered, name: TableName) -> Shape:
-            if (read := rendered.node_named(name)) is None:
+            if (read := self._node_named(rendered, name)) is None:
                 return new.inputs.setdefault(name, self.tables.named(name))
             if read.unique_id == node.unique_id:
                 # On a later build, `this` has the columns that the first build gave it.
@@ -226,7 +235,7 @@ class Inference:
     ) -> Verdict:
         """Rendering is quick and binding is not, so the verdict on the same SQL over the same tables is used again."""
         has_keys = any(map(_has_primary_key, rendered.nodes()))
-        key = hash((rendered.sql, rendered.guessed, has_keys))
+        key = hash((rendered.sql, rendered.guessed, has_keys, self.tables.warehouse_exists))
         if old and (kept := old.verdicts.get(key)) and all(table(name) == shape for name, shape in kept[1].items()):
             new.verdicts[key] = kept
             return kept[0]
@@ -239,6 +248,7 @@ class Inference:
             table=lambda name: read.get(name) or read.setdefault(name, table(name)),
             is_node=lambda name: rendered.node_named(name) is not None,
             may_be_created=self._hooks.may_create,
+            warehouse_exists=self.tables.warehouse_exists,
             guessed=rendered.guessed,
             has_keys=has_keys,
         ).run(rendered.sql)

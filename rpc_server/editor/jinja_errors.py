@@ -1,18 +1,20 @@
 """Finds all the Jinja mistakes of a template that fails, and says how to mend each.
 
-The template engine stops at the first, and speaks of tokens. Nothing here runs for a template that renders.
+The template engine stops at the first, and speaks of tokens. Nothing here runs for a template that renders as a
+build would render it.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from rpc_server.editor.document import TextDocument
 from rpc_server.editor.problems import Problem
 from rpc_server.editor.tags import STRING, Tag, tags
-from rpc_server.errors import Cancelled, Error, LimitExceeded, suggest
+from rpc_server.errors import Cancelled, CompilationError, Error, LimitExceeded, suggest
 from rpc_server.templating import Engine
 
 # Of a failing template's tags, this many are tried one by one.
@@ -33,6 +35,12 @@ _TAKES_NAMES = re.compile(r"(?<![\w.])(ref|source|var|env_var)\(([^()]*)\)")
 _BARE_ARGUMENT = re.compile(r"(?:^|,)\s*([A-Za-z_]\w*)\s*(?=,|$)")
 _DEFINITION = re.compile(r"\{%[-+]?\s*(?:set\b([^=%]*)|for\b(.*?)\bin\b|(?:macro|test|call|with)\b(.*?)%\})", re.DOTALL)
 _NAME = re.compile(r"[^\W\d]\w*")
+# The first group is set for a filter, a test or a method.
+_CALL = re.compile(r"([|.]\s*|\bis\s+(?:not\s+)?|\bfilter\s+)?\b([^\W\d]\w*(?:\.\w+)?)\s*\(")
+_CONDITION = re.compile(r"\b(?:and|or)\b|[\w)\]]\s+if\b")
+
+# Renders one tag by itself. None if it cannot be.
+Render = Callable[[str], str | None]
 
 
 class _Mistake(NamedTuple):
@@ -46,25 +54,27 @@ def syntax_problems(document: TextDocument, engine: Engine) -> list[Problem]:
     return _problems(document, _Reading(document.text, engine).mistakes)
 
 
-def explain(document: TextDocument, error: Error, engine: Engine, render: Callable[[str], object]) -> list[Problem]:
-    """Return every mistake in a template that failed with `error`. `render` tries one tag by itself."""
-    text, first = document.text, _placed(document, error)
+def explain(document: TextDocument, error: Error | None, engine: Engine, render: Render) -> list[Problem]:
+    """Return every mistake in a template that failed with `error`, or that could not be rendered as a build would."""
+    text, failure = document.text, [_placed(document, error)] if error else []
     if isinstance(error, LimitExceeded):
-        return [first]
+        return failure
     reading = _Reading(text, engine)
     local = {name for groups in _DEFINITION.findall(text) for name in _NAME.findall(" ".join(groups))}
     problems = _problems(document, reading.mistakes)
+    failed_at = document.offset(failure[0].line, failure[0].column) if failure and not reading.mistakes else -1
     for count, (tag, always_runs) in enumerate(reading.sound):
         code = _without_strings(text[tag.start : tag.end])
-        failed = not reading.mistakes and tag.start <= document.offset(first.line, first.column) < tag.end
-        alone = always_runs and tag.kind == "{" and count < MAX_TAGS_TRIED and local.isdisjoint(_NAME.findall(code))
         if unquoted := list(_unquoted_names(code, tag.start, local | {"this", "none", "true", "false"})):
             problems += _problems(document, unquoted)
-        elif failed:
-            problems.append(first)
-        elif alone and (problem := _tried_alone(document, tag, render)):
-            problems.append(problem)
-    return sorted(problems) or [first]
+        elif tag.start <= failed_at < tag.end:
+            problems += failure
+        elif always_runs and count < MAX_TAGS_TRIED:
+            found = _problems(document, list(_unknown_macros(code, tag.start, local, render)))
+            if not found and error and tag.kind == "{" and local.isdisjoint(_NAME.findall(code)):
+                found = _tried_alone(document, tag, render)
+            problems += found
+    return sorted(problems) or failure
 
 
 def _problems(document: TextDocument, mistakes: list[_Mistake]) -> list[Problem]:
@@ -80,15 +90,26 @@ def _placed(document: TextDocument, error: Error) -> Problem:
     return Problem.at(document, span, str(error) if error.file else error.message, "jinja")
 
 
-def _tried_alone(document: TextDocument, tag: Tag, render: Callable[[str], object]) -> Problem | None:
+def _tried_alone(document: TextDocument, tag: Tag, render: Render) -> list[Problem]:
     source = document.text[tag.start : tag.end]
     try:
         render(source)
     except Cancelled:
         raise
     except Error as error:
-        return _placed(TextDocument(source), error).moved(*document.place(tag.start))
-    return None
+        return [_placed(TextDocument(source), error).moved(*document.place(tag.start))]
+    return []
+
+
+def _unknown_macros(code: str, offset: int, local: set[str], render: Render) -> Iterator[_Mistake]:
+    # Beside an inline `if`, an `and` or an `or`, a call may never be made.
+    for call in () if _CONDITION.search(code) else _CALL.finditer(code):
+        name, owner = call[2], call[2].partition(".")[0]
+        if not call[1] and owner not in (*local, *_KEYWORDS, "in", "not"):
+            with suppress(CompilationError):
+                if render(f"{{{{ {owner} is defined and {name} is defined }}}}") == "False":
+                    message = f"'{name}' is undefined. Check its spelling, and that the packages are installed."
+                    yield _Mistake(offset + call.start(2), offset + call.end(2), message)
 
 
 def _unquoted_names(code: str, offset: int, defined: set[str]) -> Iterator[_Mistake]:

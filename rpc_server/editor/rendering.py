@@ -23,6 +23,9 @@ from rpc_server.templating import Span
 # An editor sends text that is half typed, and that may loop for ever.
 RENDER_SECONDS = 5
 
+# `date_spine` asks the warehouse how many rows to make. No column depends on the answer, so any will do.
+_ROW_COUNTS = {"macros": {f"{package}.get_intervals_between": 2 for package in ("dbt", "dbt_utils", "dbt_date")}}
+
 
 @dataclass(slots=True)
 class Rendered:
@@ -159,7 +162,9 @@ class Renderer:
             rendered.add(relation, target)
             return relation
 
-        return Compiler(self._project, Invocation(scope, which="build")).context(rendered.node, session, relations=note)
+        return Compiler(self._project, Invocation(scope, which="build")).context(
+            rendered.node, session, relations=note, overrides=_ROW_COUNTS
+        )
 
     def _columns(self, rendered: Rendered, relation: Relation) -> list[Column]:
         shape, make = self._shape(rendered, name_of(relation)), self._project.adapter.Column.from_description
@@ -172,7 +177,8 @@ class Renderer:
         if name == name_of(self._project.relation(rendered.node)):
             rendered.asked_if_built = True
             return rendered.built
-        node, shape = rendered.node_named(name), self._shape(rendered, name)
-        exists = shape.complete or (node is not None and node.resource_type != "source")
-        rendered.guessed |= not exists
-        return exists or node is not None
+        shape, node = self._shape(rendered, name), rendered.node_named(name)
+        if shape.complete or (node is not None and node.resource_type != "source"):
+            return True
+        rendered.guessed |= shape.in_warehouse is None
+        return shape.in_warehouse is None and node is not None

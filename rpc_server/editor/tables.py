@@ -23,6 +23,7 @@ class Tables:
     def __init__(self, project: Project, grammar: Grammar, warehouse: Warehouse, ask: Ask, since: float | None) -> None:
         self._project, self._grammar, self._warehouse = project, grammar, warehouse
         self._ask, self._since = ask, since
+        self.warehouse_exists = project.adapter.exists()
         self._read: dict[Relation, tuple[Listing | None, Shape]] = {}
 
     def named(self, name: TableName) -> Shape:
@@ -31,8 +32,6 @@ class Tables:
         if len(name) > 3 or not all(is_plain(part.replace("-", "_").replace(" ", "_")) for part in name):
             return UNKNOWN
         shape = self.listed(self._project.adapter.Relation.create(*[None] * (3 - len(name)), *name))
-        if len(name) == 1 and not self._project.adapter.exists():
-            shape = _MISSING
         # A model may be built by the time that the SQL runs.
         return UNKNOWN if shape is _MISSING and name[-1].lower() in self._built else shape
 
@@ -55,7 +54,7 @@ class Tables:
         """Return the shape of a relation as it is in the warehouse."""
         if relation not in self._read:
             listing = self._warehouse.columns(self._project, relation, self._ask, self._since)
-            shape = UNKNOWN if listing is None else _MISSING
+            shape = UNKNOWN if listing is None and self.warehouse_exists else _MISSING
             if listing:
                 shape = replace(shape_of((InferredColumn(*each) for each in listing), self._grammar), in_warehouse=True)
             self._read[relation] = listing, shape

@@ -87,7 +87,7 @@ class Rewritten:
         grammar: Grammar,
         table: Callable[[TableName], Shape],
         is_node: Callable[[TableName], bool],
-        keep: Callable[[Shape], bool],
+        keep: Callable[[TableName], bool],
     ) -> None:
         """`keep` says which tables are to stay in the text."""
         self._tokens, self._grammar = tokens, grammar
@@ -96,9 +96,9 @@ class Rewritten:
         self.ctes: dict[str, int] = {}
         for cte in find_ctes(tokens, closing_parentheses(tokens)):
             self.ctes.setdefault(grammar.key_of(tokens[cte.name]), cte.keyword if cte.recursive else cte.last)
-        read = [each for each in self.names if self._is_table(each, is_node)]
+        self.read = read = [each for each in self.names if self._is_table(each, is_node)]
         self.tables = {each.name: table(each.name) for each in read}
-        replaced = {name for name, shape in self.tables.items() if not keep(shape)}
+        self.replaced = replaced = {name: shape for name, shape in self.tables.items() if not keep(name)}
         edits = {each.first: (each.last, self._stand_in(each)) for each in read if each.name in replaced}
         for each in self.names:
             # A column that is written with its table's whole name.

@@ -64,6 +64,8 @@ class SqlCheck:
     is_node: Callable[[TableName], bool]
     # Whether the project's hooks or macros may create a function, type or table of this name.
     may_be_created: Callable[[str], bool]
+    # False for a database file that has yet to be made.
+    warehouse_exists: bool = True
     # Whether the template needed the warehouse, so that the real SQL may differ.
     guessed: bool = False
     # Whether a table has a primary key that its stand-in lacks. Grouping by one lets a query select any column.
@@ -110,7 +112,7 @@ class SqlCheck:
             verdict = self._without_engine(sql, tokens, bind, check_syntax=answer is None)
             verdict.thorough, verdict.provisional = False, answer is None
             return verdict
-        shapes = [shape for shape in query.tables.values() if not self._stays(shape)]
+        shapes = query.replaced.values()
         named = not self.guessed and all(shape.complete for shape in shapes)
         typed = named and all(shape.is_typed for shape in shapes)
         if isinstance(answer, Description) and typed and not _has_unread_cte(query, self.grammar):
@@ -126,11 +128,24 @@ class SqlCheck:
                 verdict.findings += [finding] if all(each.start != finding.start for each in verdict.findings) else []
         else:
             verdict.thorough = False
+        verdict.findings += self._missing_sources(query, tokens)
         return verdict
 
-    def _stays(self, shape: Shape) -> bool:
+    def _stays(self, name: TableName) -> bool:
         """Whether a table keeps its name: the engine sees it, or is to say that there is none."""
-        return shape.in_warehouse is False or bool(shape.in_warehouse and self.sees_tables)
+        found = self.table(name).in_warehouse
+        return self.sees_tables if found else found is False and not self.is_node(name)
+
+    def _missing_sources(self, query: Rewritten, tokens: list[Token]) -> list[Finding]:
+        """Return a warning for each source that is not loaded. With no database at all, as in CI, that is no news."""
+        found = [each for each in query.read if query.replaced.get(each.name, UNKNOWN).in_warehouse is False]
+        message = "The table {} is not in the warehouse, so its columns are not checked."
+        return [
+            Finding(
+                "unknown_table", message.format(".".join(name)), tokens[first].start, tokens[last].end + 1, "warning"
+            )
+            for name, first, last, _ in (found if self.warehouse_exists else ())
+        ]
 
     def _accept(self, verdict: Verdict, answer: Description, named: bool, typed: bool) -> None:
         """Take the columns of a query that the engine accepted. What we found is then in a CTE that nothing reads."""
@@ -179,6 +194,7 @@ class SqlCheck:
         match refusal.fault:
             case Fault.TABLE:
                 sure = bool(name) and self.table(name).in_warehouse is False and not self.may_be_created(name[-1])
+                sure &= self.warehouse_exists or len(name) == 1
             case Fault.FUNCTION | Fault.TYPE_NAME:
                 sure = not self.may_be_created(refusal.name)
             case Fault.COLUMN:
