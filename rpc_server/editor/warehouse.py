@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
-from rpc_server.adapters import Adapter, Relation, Session
+from rpc_server.adapters import Adapter, Column, Relation, Session
 from rpc_server.adapters.describing import Ask
 from rpc_server.cancellation import Scope
 from rpc_server.editor.store import Store
@@ -87,13 +87,18 @@ class Warehouse:
         waiting = old._replace(asked_at=time.monotonic(), changes=self.adapter.changes)
 
         def read(session: Session) -> _CachedTable:
-            listing = tuple((column.name, column.dtype) for column in project.columns_of(relation, session))
+            listing = tuple((column.name, _type_of(column)) for column in project.columns_of(relation, session))
             entry = waiting._replace(listing=listing, read_at=waiting.asked_at)
             self._entries.put(relation, entry, len(listing))
             return entry
 
         self._entries.put(relation, waiting, len(old.listing or ()))
         return ask(read) or waiting
+
+
+def _type_of(column: Column) -> str:
+    """`data_type` has a struct's fields and a number's scale, but makes up a size for text."""
+    return column.dtype if column.is_string() and "<" not in column.data_type else column.data_type
 
 
 class PatientQuestions:

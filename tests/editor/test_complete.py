@@ -96,3 +96,19 @@ def test_an_item_says_what_to_type_and_where(shop):
 def test_a_line_past_the_end_is_a_bad_param(shop):
     with pytest.raises(InvalidParams, match="ends in line 1"):
         shop.editor.definition(shop.project, "select", 2, 1)
+
+
+def test_internal_macros_are_hidden(desk):
+    macros = "".join(
+        f"{{% macro {name}() %}}{{% endmacro %}}" for name in ("_own", "unlisted", "spark__pad", "default__pad")
+    )
+    shop = desk(
+        {
+            "macros/more.sql": macros + "{% test positive(model) %}{% endtest %}",
+            "macros/more.yml": "macros: [{name: unlisted, docs: {show: false}}]",
+        }
+    )
+    labels = set(shop.labels("{{ ▸", "macro"))
+    assert {"cents", "is_incremental", "dateadd", "tools.pad"} <= labels
+    assert not labels & {"_own", "unlisted", "spark__pad", "test_positive", "get_true_sql", "create_table_as"}
+    assert shop.labels("{% if true▸")[0] == "true"

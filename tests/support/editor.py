@@ -99,5 +99,11 @@ class Desk:
         text, [place] = unmark(marked)
         return self.editor.definition(self.project, text, *place)
 
-    def lineage(self, model, column=None, direction="both", depth=None):
-        return self.editor.lineage(self.project, Scope(), model, column, direction, depth)
+    def lineage(self, model, column=None, direction="both", depth=None, text=None):
+        return self.editor.lineage(self.project, Scope(), model, column, direction, depth, text)
+
+    def impact(self, model, column=None):
+        return self.editor.impact(self.project, Scope(), model, column)
+
+    def check_project(self, unsaved=None):
+        return self.editor.check_project(self.editor.with_unsaved(self.project, Scope(), unsaved or {}), Scope())

@@ -28,6 +28,12 @@ BIGQUERY = Dialect(
     ),
     literal=literal,
     effects=EffectRules(reads=r"(?:select|with|from|assert)\b", settings=r"(?:declare|set)\b"),
+    implicit_names=frozenset(
+        {"_partitiontime", "_partitiondate", "_table_suffix", "_file_name", "_change_type", "_change_timestamp"}
+        | {"_dbt_max_partition"}
+    ),
+    lateral_aliases=False,
+    unnests_structs=False,
     value_types={
         **VALUE_TYPES,
         "text": "string",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -15,6 +15,7 @@ from rpc_server.editor.macros import defined_in, signature
 from rpc_server.editor.tags import OpenCall, calls
 from rpc_server.errors import Error
 from rpc_server.manifest.nodes import REFABLE, Macro, Node
+from rpc_server.manifest.parsers.patches import patch_key
 from rpc_server.manifest.project import Project
 
 _FUNCTIONS = [
@@ -23,9 +24,16 @@ _FUNCTIONS = [
         *("ref(name)", "source(source_name, table_name)", "var(name, default)", "env_var(name, default)"),
         *("config(**options)", "this", "target", "adapter", "execute", "run_query(sql)", "log(msg, info=False)"),
     )
-]
+] + [Item(name, "function", "constant") for name in ("true", "false", "none")]
 _WORD = re.compile(r"(?:(\w+)\.)?(\w*)")
 _MAX_SHOWN_VALUE = 80
+_MACRO_TAG = re.compile(r"\s*\{%[-+]?\s*macro\b")
+# The built-in macros that are meant for models. The rest are the parts of materializations.
+_CROSS_DATABASE_FILES = tuple(f"context/macros/{name}.sql" for name in ("dates", "sets", "text", "types"))
+_PUBLIC_BUILT_INS = frozenset(
+    {"is_incremental", "should_full_refresh", "set_sql_header", "load_relation", "get_columns_in_query"}
+    | {"get_quoted_csv", "generate_schema_name_for_env"}
+)
 
 
 class Vocabulary:
@@ -78,8 +86,13 @@ class Vocabulary:
 
     def macros_in(self, package: str) -> list[Item]:
         if package not in self._macros and (macros := self.project.macros.packages.get(package)):
-            self._macros[package] = _macro_items(macros.values())
+            self._macros[package] = [each for each in _macro_items(macros.values()) if self._shown(package, each.label)]
         return self._macros.get(package, [])
+
+    def _shown(self, package: str, name: str) -> bool:
+        """Whether a macro's properties leave it in the docs, as they do unless they say `docs: {show: false}`."""
+        properties = self.project.manifest.offers.get(patch_key("macro", package, name)) or {}
+        return ((properties.get("config") or {}).get("docs") or properties.get("docs") or {}).get("show") is not False
 
     @cached_property
     def packages(self) -> list[Item]:
@@ -160,10 +173,21 @@ def _ref_items(nodes: Iterable[Node]) -> list[Item]:
 
 
 def _macro_items(macros: Iterable[Macro]) -> list[Item]:
-    """Materializations, and the implementations that `adapter.dispatch` chooses among, are not called by name."""
-    names = {macro.name: macro for macro in macros if not macro.name.startswith("materialization_")}
-    return [
-        Item(name, "macro", signature(macro))
-        for name, macro in sorted(names.items())
-        if not (name.startswith("default__") or name.partition("__")[2] in names)
-    ]
+    """Return the macros that a user would call by name."""
+    names = {macro.name: macro for macro in macros}
+    return [Item(name, "macro", signature(macro)) for name, macro in sorted(names.items()) if _is_public(macro, names)]
+
+
+def _is_public(macro: Macro, siblings: Container[str]) -> bool:
+    """Whether a macro is none of these: private, a test, a materialization, or one that `adapter.dispatch` picks."""
+    name = macro.name
+    prefix, _, dispatched = name.partition("__")
+    if (
+        name.startswith("_")
+        or not _MACRO_TAG.match(macro.macro_sql)
+        or (dispatched and (prefix == "default" or dispatched in siblings))
+    ):
+        return False
+    if macro.package_name != BUILT_IN:
+        return not dispatched or f"default__{dispatched}" not in siblings
+    return not dispatched and (name in _PUBLIC_BUILT_INS or macro.original_file_path.endswith(_CROSS_DATABASE_FILES))

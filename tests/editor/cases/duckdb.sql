@@ -61,3 +61,4 @@ create temp table t as select 1 as k; select k from t
 set variable v = 1
 select * form ▸t
 select a ▸+
+select a from t ▸union select a, c from u

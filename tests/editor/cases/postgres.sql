@@ -36,3 +36,7 @@ table t
 select a, ▸from t
 select * ▸form t
 select a ▸+
+select a from t union select ▸a, c from u
+select a::▸intt from t
+select a from t where d ▸= 1
+select a from t where a = ▸'x'

@@ -58,3 +58,15 @@ select a from t group by a ▸where a = 1
 ▸selec a from t
 select ▸'open from t
 select a from t; select ▸z from u;
+select ▸lowr(a) from t
+select ▸lower(a) from t
+select ▸sum(a, b) from t
+select ▸a, count(*) from t
+select a from t where ▸sum(b) > 1
+select a from t where ▸row_number() over () > 1
+select ▸sum(d) from t
+select a from ▸nope
+with x as (select a from t) select a from ▸y
+with x as (select a from ▸y), y as (select a from t) select a from x
+select a from t order by ▸3
+select extract(year from d), a is distinct from b, substring('abc' from a) from t
