@@ -9,6 +9,7 @@ from rpc_server.editor.sql.grammar import Grammar
 from rpc_server.editor.sql.shapes import InferredColumn, Shape, shape_of
 from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.project import Project
+from rpc_server.materializations.lifecycles.seed import castable, column_type
 from rpc_server.tabular.reader import column_names
 from rpc_server.tabular.table import seed_table
 
@@ -20,16 +21,14 @@ def seed_shape(project: Project, node: Node, grammar: Grammar, scope: Scope) -> 
     """Return a seed's columns. Raises the error that loading its file would raise."""
     path, declared = project.file_path(node) or Path(), node.config.get("column_types") or {}
     if path.stat().st_size > MAX_TYPED_SEED_BYTES:
-        types = dict.fromkeys(column_names(path, node.config.get("delimiter") or ","), "")
+        types = {name: declared.get(name, "") for name in column_names(path, node.config.get("delimiter") or ",")}
     else:
         table = seed_table(path, node.original_file_path, node.config, scope)
-        kinds = {"decimal": "decimal(38,0)", **project.adapter.statements.seed_types}
-        types = {column.name: kinds.get(column.kind, "") for column in table.columns}
+        types = {column.name: column_type(column, declared, project.adapter) for column in table.columns}
     quoted = node.config.get("quote_columns")
     quoted = project.adapter.default_quoting["identifier"] if quoted is None else quoted
     columns = (
-        InferredColumn(grammar.dialect.stored(name, quoted), str(declared.get(name, type_)))
-        for name, type_ in types.items()
+        InferredColumn(grammar.dialect.stored(name, quoted), castable(str(type_))) for name, type_ in types.items()
     )
     return shape_of(columns, grammar)
 

@@ -54,7 +54,7 @@ class Tables:
         """Return the shape of a relation as it is in the warehouse."""
         if relation not in self._read:
             listing = self._warehouse.columns(self._project, relation, self._ask, self._since)
-            shape = UNKNOWN if listing is None and self.warehouse_exists else _MISSING
+            shape = UNKNOWN if listing is None else _MISSING
             if listing:
                 shape = replace(shape_of((InferredColumn(*each) for each in listing), self._grammar), in_warehouse=True)
             self._read[relation] = listing, shape

@@ -47,7 +47,7 @@ class Warehouse:
 
     def ask(self, question: Callable[[Session], T]) -> T | None:
         """Return the answer, or None if it fails or is late. It is asked on another thread, and runs to its end."""
-        if not self.adapter.exists() or not self._slots.acquire(blocking=False):
+        if not self._slots.acquire(blocking=False):
             return None
         answers: list[T] = []
         waits = self._quick
@@ -110,8 +110,6 @@ class PatientQuestions:
         self.failure: str | None = None
 
     def __call__(self, question: Callable[[Session], T], /) -> T | None:
-        if not self._adapter.exists():
-            return None
         try:
             with self._adapter.browsing_session(self._scope) as session:
                 return question(session)

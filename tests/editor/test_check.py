@@ -208,3 +208,13 @@ def test_damaged_text_never_fails_a_request(shop):
         at = chance.randint(0, len(text))
         shop.complete(f"{text[:at]}▸{text[at:]}")
         shop.definition(f"{text[:at]}▸{text[at:]}")
+
+
+@pytest.mark.parametrize(
+    "condition",
+    ["where t.▸day = 5", "where ▸id <> current_date", "join (select 1 as n) on ▸n = day", "where ▸day in (1, 2)"],
+)
+def test_a_number_is_never_equal_to_a_date(desk, condition):
+    shop = desk({"seeds/t.csv": "id,day\n1,2024-01-01\n"})
+    [problem] = shop.expect("select 'é' from {{ ref('t') }} " + condition)
+    assert problem.code == "type_mismatch"

@@ -84,15 +84,34 @@ def test_a_sound_project(shop):
         ({"models/m.sql": "\n{{ config(materialized='▸tabel') }} select 1"}, "config", "Did you mean 'table'"),
         ({"models/m.yml": "models:\n  - name: m\n    config: {materialized: ▸tabel}"}, "config", "tabel"),
         ({"models/m.sql": "{{ config(▸materialised='table') }} select 1"}, "config", "Did you mean 'materialized'"),
-        ({"models/m.sql": "{{ config(materialized='incremental', incremental_strategy='▸merg') }} select 1"}, "config", "merge"),
-        ({"models/m.sql": "{{ config(materialized='incremental', unique_key=['a', '▸b']) }} select 1 a"}, "unknown_column", "unique_key"),
+        (
+            {"models/m.sql": "{{ config(materialized='incremental', incremental_strategy='▸merg') }} select 1"},
+            "config",
+            "merge",
+        ),
+        (
+            {"models/m.sql": "{{ config(materialized='incremental', unique_key=['a', '▸b']) }} select 1 a"},
+            "unknown_column",
+            "unique_key",
+        ),
         ({"models/m.yml": "models:\n  - name: m\n    columns: [{name: a}, {name: ▸b}]"}, "undefined_column", "'b'"),
         ({"models/m.yml": "models:\n  - name: m\n▸\tcolumns: []"}, "project", "Invalid YAML"),
         ({"models/m.yml": CONTRACT + "{name: ▸a, data_type: date}"}, "contract", "INTEGER in the SQL"),
-        ({"models/m.yml": CONTRACT + "{name: a, data_type: int4}\n      - {name: ▸b, data_type: int}"}, "contract", "'b'"),
-        ({"models/m.yml": CONTRACT.replace(": m", ": ▸m") + "{name: a, data_type: int}", "models/m.sql": "select 1 a, 2 b"}, "contract", "'b'"),
+        (
+            {"models/m.yml": CONTRACT + "{name: a, data_type: int4}\n      - {name: ▸b, data_type: int}"},
+            "contract",
+            "'b'",
+        ),
+        (
+            {
+                "models/m.yml": CONTRACT.replace(": m", ": ▸m") + "{name: a, data_type: int}",
+                "models/m.sql": "select 1 a, 2 b",
+            },
+            "contract",
+            "'b'",
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_mistake_is_found_where_it_was_typed(shop, files, code, words):
     found = shop.check_project({path: unmark(text)[0] for path, text in files.items()}).diagnostics
     assert [(each.file, each.line, each.column) for each in found] == [

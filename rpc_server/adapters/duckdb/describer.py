@@ -11,6 +11,7 @@ import duckdb
 import msgspec
 
 from rpc_server.adapters.describing import Ask, Describer, Description, Fault, Refusal
+from rpc_server.adapters.duckdb.comparisons import impossible_comparison
 from rpc_server.adapters.duckdb.dialect import DUCKDB
 
 _CONFIG: dict[str, Any] = {
@@ -69,7 +70,8 @@ class DuckDBDescriber(Describer):
             try:
                 # A relation is bound when it is made, and runs only when its rows are asked for.
                 relation = connection.sql(statements[0])
-                return Description(list(zip(relation.columns, map(str, relation.types), strict=True)))
+                columns = list(zip(relation.columns, map(str, relation.types), strict=True))
+                return impossible_comparison(sql, connection) or Description(columns)
             except duckdb.Error:
                 # Only this slower way gives the error's position.
                 details = _details(connection, connection.execute, _DESCRIBE + sql)
@@ -101,8 +103,6 @@ class DuckDBDescriber(Describer):
 
     def _is_undefined(self, name: str, ask: Ask) -> bool:
         """Whether the user's database, with its macros and extensions, also lacks this function or type."""
-        if not self.adapter.exists():
-            return not self.adapter.target_fields().get("extensions")
         query = _DEFINED.format(name=DUCKDB.literal(name.lower()))
         return ask(lambda session: len(session.execute(query).rows)) == 0
 

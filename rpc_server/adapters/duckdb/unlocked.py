@@ -16,6 +16,7 @@ from fsspec.spec import AbstractBufferedFile, AbstractFileSystem
 from msgspec import structs
 
 from rpc_server.adapters.duckdb.database import DuckDBDatabase
+from rpc_server.adapters.duckdb.dialect import DUCKDB
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection as Connection
@@ -50,8 +51,11 @@ class UnlockedDatabase(DuckDBDatabase):
         for number, each in enumerate(self._profile.files()):
             if (name := f"{number}.duckdb") in paths:
                 each = structs.replace(each, path=f"unlocked://{name}", alias=each.name, read_only=True)
-            if name not in paths or os.path.exists(paths[name]):
-                statements.append(each.sql(self._project_dir))
+            # A file that has yet to be made is an empty database.
+            missing = name in paths and not os.path.exists(paths[name])
+            statements.append(
+                f"attach ':memory:' as {DUCKDB.quote(each.name)}" if missing else each.sql(self._project_dir)
+            )
         return statements
 
     def _paths(self) -> dict[str, str]:

@@ -62,3 +62,4 @@ set variable v = 1
 select * form ▸t
 select a ▸+
 select a from t ▸union select a, c from u
+select a from (select 1 as a, date '2024-01-01' as d) where d = d and a = a

@@ -1,0 +1,51 @@
+"""Finds a number that is tested for equality with a date. DuckDB binds that, and fails at the first row."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import duckdb
+import msgspec
+
+from rpc_server.adapters.describing import Fault, Refusal
+
+_TEMPORAL_COLUMN = re.compile(r'as (?:date|time)[^"]*\) as "(\w+)"')
+_TEMPORAL_VALUES = frozenset({"current_date", "current_timestamp", "now", "today", "date", "timestamp"})
+_COMPARED = re.compile(r"(\w+)[\s\")]*(?:!?=|<>|\bin\b)(?=[\s(]*(?:\w+\.)?\"?(\w*))")
+_NUMBER = re.compile(r"U?(?:TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DECIMAL|FLOAT|DOUBLE")
+_PLAN = "select json_serialize_plan(?, skip_null := true, skip_empty := true, skip_default := true)"
+
+
+def impossible_comparison(sql: str, connection: duckdb.DuckDBPyConnection) -> Refusal | None:
+    """Return the refusal of a query that binds, if one of its comparisons casts a number to a date or a time."""
+    text = sql.lower()
+    temporal = _TEMPORAL_VALUES.union(_TEMPORAL_COLUMN.findall(text))
+    # The plan costs more than the binding, so it is read only if a date stands beside an equals sign.
+    suspects = [each for each in _COMPARED.finditer(text) if not temporal.isdisjoint(each.groups())]
+    if not suspects:
+        return None
+    [(plan,)] = connection.execute(_PLAN, [sql]).fetchall()
+    for operand in _operands(msgspec.json.decode(plan)):
+        if operand.get("type") == "OPERATOR_CAST" and not operand.get("function_data", operand).get("try_cast"):
+            value = operand.get("child") or operand["children"][0]
+            given = value.get("return_type") or value.get("value", {}).get("type", {})
+            number, wanted = given.get("id", ""), operand["return_type"]["id"]
+            if _NUMBER.fullmatch(number) and wanted.startswith(("DATE", "TIME")):
+                name = str(value.get("alias") or value.get("value", {}).get("value")).lower()
+                offset = next((each for each in suspects if name in each.groups()), suspects[0]).start()
+                return Refusal(Fault.TYPES, f"Cannot compare values of type {number} and type {wanted}", offset)
+    return None
+
+
+def _operands(plan: Any) -> Iterator[dict[str, Any]]:
+    """Yield the sides of each comparison and join condition."""
+    pending = [plan]
+    while pending:
+        if isinstance(node := pending.pop(), list):
+            pending += node
+        elif isinstance(node, dict):
+            if str(node.get("comparison") or node.get("type")).startswith("COMPARE_"):
+                yield from (each for each in (node.get("left"), node.get("right"), *node.get("children", ())) if each)
+            pending += node.values()
