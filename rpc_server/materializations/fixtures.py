@@ -68,12 +68,13 @@ def _holding(value: str, dtype: str, context: NodeContext) -> str:
 
 
 def _typed(value: object, dtype: str, context: NodeContext) -> str:
+    literal: object
     if value is None:
         literal = "null"
     elif isinstance(value, list | dict) and "json" in dtype.lower():
         literal = context.adapter.literal(json.dumps(value, default=str))
     elif isinstance(value, int | float | list | dict):
-        literal = str(value)
+        literal = value if isinstance(value, list) else str(value)  # An adapter may cast a list item by item.
     else:
         literal = context.adapter.literal(str(value))
     return str(context.call_macro("safe_cast", literal, _TEXT_LENGTH.sub(r"\1", dtype))).strip()

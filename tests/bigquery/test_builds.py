@@ -168,6 +168,23 @@ def test_data_tests_unit_tests_and_freshness(shop):
     assert shop.sent() == []
 
 
+def test_a_unit_test_takes_arrays_and_structs(shop):
+    columns = "[1] as a, struct('x' as b) as s, [struct(1 as c)] as l"
+    shop.write({"models/parent.sql": f"select {columns}", "models/m.sql": "select * from {{ ref('parent') }}"})
+    shop.task()
+    row = {"a": [2, 3], "s": 'struct("y" as b)', "l": ["struct(4 as c)"]}
+    unit = {"name": "u", "model": "m", "given": [{"input": "ref('parent')", "rows": [row]}], "expect": {"rows": [row]}}
+    shop.write({"models/m.yml": json.dumps({"unit_tests": [unit]})})
+    result = shop.task("test")["m.u"]
+    assert result["status"] == "pass", result["message"]
+
+
+def test_empty_replaces_no_partition(shop):
+    config = {"incremental_strategy": "insert_overwrite", "partition_by": DAYS, "partitions": ["'2024-01-01'"]}
+    shop.model(OLD, materialized="incremental", **config)
+    assert (shop.task("run", empty=True)["m"]["status"], names(shop)) == ("success", "abc")
+
+
 def test_a_contract_is_part_of_the_one_statement(shop):
     columns = [
         {"name": "id", "data_type": "integer", "constraints": [{"type": "not_null"}, {"type": "primary_key"}]},

@@ -11,6 +11,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from rpc_server.adapters.bigquery.dialect import BIGQUERY
 from rpc_server.errors import DatabaseError
 
 if TYPE_CHECKING:
@@ -60,8 +61,8 @@ def describe_columns(connection: BigQueryConnection, table: str, columns: Mappin
     _change_schema(connection, table, lambda fields: list(map(described, fields)))
 
 
-def add_fields(connection: BigQueryConnection, table: str, like: str) -> None:
-    """Give the structs of `table` the fields that those of `like` have gained."""
+def add_fields(connection: BigQueryConnection, table: str, types: Mapping[str, str]) -> None:
+    """Give the structs of `table` the fields that they lack of `types`, which are by column."""
 
     def grown(field: dict[str, Any], other: dict[str, Any]) -> dict[str, Any]:
         own, wanted = field.get("fields") or [], other.get("fields") or []
@@ -72,7 +73,9 @@ def add_fields(connection: BigQueryConnection, table: str, like: str) -> None:
             raise DatabaseError(f"The struct '{field['name']}' can only gain fields at its end. Run a full refresh.")
         return {**field, "fields": [*map(grown, own, wanted), *wanted[len(own) :]]}
 
-    new = {field.name.lower(): field.to_api_repr() for field in _existing(connection, like).schema}
+    typed = ", ".join(f"cast(null as {type_}) as {BIGQUERY.quote(name)}" for name, type_ in types.items())
+    job, _ = connection.query(f"select {typed}", dry_run=True)
+    new = {field.name.lower(): field.to_api_repr() for field in job.schema}
     _change_schema(
         connection, table, lambda fields: [grown(each, new.get(each["name"].lower(), each)) for each in fields]
     )

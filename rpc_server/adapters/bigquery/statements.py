@@ -172,7 +172,7 @@ class BigQueryStatements(Statements):
                 self.model.warn(f"BigQuery has no {each['type']} constraints, so that one is not applied.")
 
     def with_new_fields(self, stored: str, new: str) -> str:
-        """`alter_columns` takes the fields from the new rows' table, so it needs no type that holds both."""
+        """`alter_columns` refuses a struct that has also lost fields, so it needs no type that holds both."""
         return new if "STRUCT<" in stored and "STRUCT<" in new else stored
 
     def alter_columns(
@@ -185,11 +185,9 @@ class BigQueryStatements(Statements):
     ) -> list[str]:
         """A table takes only a few changes in ten seconds, so each kind of change is one statement."""
         quote, statements = self.adapter.quote, []
-        plain = [each for each in retype if "STRUCT<" not in each.type]
-        if len(plain) < len(retype):
-            like = api_name(self.intermediate(self.model.relation or table))
-            statements.append(calls.statement(calls.add_fields, table=api_name(table), like=like))
-        if plain:
+        if structs := {name: type_ for name, type_ in retype if "STRUCT<" in type_}:
+            statements.append(calls.statement(calls.add_fields, table=api_name(table), types=structs))
+        if plain := [each for each in retype if each.name not in structs]:
             casts = ", ".join(f"cast({quote(name)} as {type_}) as {quote(name)}" for name, type_ in plain)
             every_row = "".join(f" where {each}" for each in self._partition_filter("stored"))
             statements.append(

@@ -77,6 +77,8 @@
     (select array_agg(safe_cast(i as {{ item }})) from unnest({{ items }}) i)
     {%- elif kind == 'json' and field is mapping %}
     safe_cast(json {{ dbt.string_literal(tojson(field)) }} as json)
+    {%- elif kind == 'json' and field is string and field.startswith(("'{", "'[")) %}
+    parse_json({{ field }})
     {%- elif kind.startswith(('struct', 'geography')) and field is string %}
     safe_cast({{ field | trim('"') | trim("'") }} as {{ type }})
     {%- else %}
