@@ -39,8 +39,18 @@ def write_atomic(path: str | os.PathLike[str], data: bytes | Iterable[bytes]) ->
 
 
 def write_if_different(path: str | os.PathLike[str], data: bytes) -> None:
-    """Reading a small file costs a fraction of replacing it, and leaves whatever watches it in peace."""
-    with suppress(FileNotFoundError), open(path, "rb", buffering=0) as file:
-        if file.read() == data:
-            return
+    """Reading a small file costs a fraction of replacing it, and leaves whatever watches it in peace.
+
+    A new file is written in place, which takes a third of the system calls.
+    """
+    try:
+        with open(path, "xb", buffering=0) as file:
+            if file.write(data) == len(data):
+                return
+    except FileExistsError:
+        with open(path, "rb", buffering=0) as existing:
+            if existing.read() == data:
+                return
+    except FileNotFoundError:
+        pass
     write_atomic(path, data)

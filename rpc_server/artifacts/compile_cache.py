@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from pathlib import Path
 
 import msgspec
 
+from rpc_server.artifacts.manifest_file import manifest_path, stamp_of
 from rpc_server.compiler import Compiled
 from rpc_server.errors import Diagnostic
 from rpc_server.manifest import state
@@ -33,17 +33,9 @@ class _Cache(msgspec.Struct):
     macro_problems: dict[str, Diagnostic | None]
 
 
-def manifest_path(project: Project) -> Path:
-    return project.config.target_path / "manifest.json"
-
-
 def written_stamp(project: Project) -> tuple[int, int] | None:
     """Differs once anything else, such as dbt itself, has compiled into the target folder or cleaned it."""
-    try:
-        stat = manifest_path(project).stat()
-    except OSError:
-        return None
-    return (stat.st_mtime_ns, stat.st_size) if (project.config.target_path / "compiled").is_dir() else None
+    return stamp_of(manifest_path(project)) if (project.config.target_path / "compiled").is_dir() else None
 
 
 def save(project: Project, compiled: Mapping[str, Compiled], macro_problems: dict[str, Diagnostic | None]) -> None:
@@ -89,5 +81,5 @@ def restore(project: Project) -> tuple[dict[str, Compiled], dict[str, Diagnostic
 
 
 def _check(project: Project) -> str:
-    files = "".join([f"{path}{parsed.checksum}" for path, parsed in project.files.parsed.items()])
+    files = "".join([f"{path}{parsed.checksum}" for path, parsed in sorted(project.files.parsed.items())])
     return checksum(f"{state.state_check(project.config)}{written_stamp(project)}{files}")

@@ -5,10 +5,11 @@ from __future__ import annotations
 import hashlib
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any, NamedTuple
 
-import msgspec
+from msgspec.structs import asdict
 
 from rpc_server.artifacts.dbt_macros import installed_macros
 from rpc_server.artifacts.encoding import compiled_fields, to_json
@@ -27,50 +28,86 @@ _LANGUAGES = re.compile(r"supported_languages\s*=\s*\[(.*?)\]", re.S)
 
 def compiled_path(node: Node) -> str:
     """Where a node's SQL goes, under the target folder. A file that makes several nodes becomes a folder."""
-    path = node.original_file_path
-    snapshot = node.resource_type == "snapshot"
-    if snapshot or posixpath.basename(node.path) != posixpath.basename(path):
-        # A name from YAML may hold anything, and must not lead out of the folder.
-        path = posixpath.join(path, posixpath.normpath(f"/{node.name}.sql" if snapshot else f"/{node.path}")[1:])
-    parts = [part for part in posixpath.normpath(path).split("/") if part not in ("..", "")]
-    return "/".join(["compiled", node.package_name, *parts])
+    path, name = node.original_file_path, f"{node.name}.sql" if node.resource_type == "snapshot" else node.path
+    if node.resource_type == "snapshot" or name.rpartition("/")[2] != path.rpartition("/")[2]:
+        path = f"{path}/{_inside(name)}"
+    return f"compiled/{node.package_name}/{_inside(path)}"
 
 
-def manifest_chunks(project: Project, compiled: Mapping[str, Compiled], invocation: Invocation) -> Iterator[bytes]:
+def _inside(path: str) -> str:
+    """A name from YAML, or a configured folder, may hold anything, and must not lead out of the target folder."""
+    return posixpath.normpath(f"/{path}").lstrip("/") if "./" in path or "//" in path or path[:1] == "/" else path
+
+
+class Piece(NamedTuple):
+    """A stretch of the file: punctuation, and then text that depends on `inputs` alone, if it has any."""
+
+    before: bytes
+    key: str
+    inputs: tuple[object, ...]
+    encode: Callable[[], bytes]
+
+
+def manifest_head(project: Project, invocation: Invocation) -> bytes:
+    return b'{"metadata":' + to_json(_metadata(project, invocation))
+
+
+def manifest_pieces(project: Project, compiled: Mapping[str, Compiled]) -> Iterator[Piece]:
+    """Yield all that follows the head. Nothing is encoded until it is asked for."""
     manifest = project.manifest
-
-    def section(name: str, items: Iterable[tuple[str, Any]]) -> Iterator[bytes]:
-        yield b',"%s":{' % name.encode()
-        for count, (key, value) in enumerate(items):
-            yield b"%s%s:%s" % (b"," if count else b"", to_json(key), to_json(value))
-        yield b"}"
-
-    yield b'{"metadata":' + to_json(_metadata(project, invocation))
+    encode_node, before = _NodeEncoder(project), b""
     for name in SECTIONS:
-        nodes = getattr(manifest, name).items()
-        yield from section(name, ((key, _node(project, node, compiled.get(key))) for key, node in nodes))
-    macros = {macro.unique_id: macro for macro in (*manifest.macros, *installed_macros(project))}
-    yield from section("macros", ((key, _macro(project, macro)) for key, macro in macros.items()))
-    docs = manifest.docs.items()
-    yield from section(
-        "docs", ((key, {**msgspec.structs.asdict(doc), "unique_id": key, "resource_type": "doc"}) for key, doc in docs)
-    )
-    yield from section("disabled", ((key, list(map(manifest.describe, off))) for key, off in manifest.disabled.items()))
-    yield from section("selectors", project.config.selectors.items())
-    yield from section("parent_map", ((key, sorted(ids)) for key, ids in manifest.parents.items()))
-    yield from section("child_map", ((key, sorted(ids)) for key, ids in manifest.children.items()))
-    yield from section("group_map", _group_map(project).items())
-    yield b"}"
+        before += b',"%s":{' % name.encode()
+        for key, node in getattr(manifest, name).items():
+            sql = compiled.get(key)
+            # The semantic layer takes fields from its parents.
+            inputs = (
+                () if node.definition else (node, manifest.parents[key], manifest.derived.tests_of(node), *_shown(sql))
+            )
+            yield Piece(before, key, inputs, partial(encode_node, node, sql))
+            before = b","
+        before = before.removesuffix(b",") + b"}"
+    described = [manifest.offers.get(patch_key("macro", macro.package_name, macro.name)) for macro in manifest.macros]
+    yield Piece(before + b',"macros":', "macros", (manifest.macros, described), partial(_macros, project))
+    yield Piece(b",", "", (), partial(_rest, project))
 
 
-def _node(project: Project, node: Node, compiled: Compiled | None) -> dict[str, Any]:
-    fields = project.manifest.describe(node)
-    if compiled and "compiled_path" in fields:
-        fields |= compiled_fields(compiled)
-        fields["depends_on"]["macros"] = list(dict.fromkeys(node.macros + compiled.macros))
-        if compiled.sql:
-            fields["compiled_path"] = f"{project.config.target_path.name}/{compiled_path(node)}"
-    return fields
+def _shown(compiled: Compiled | None) -> tuple[object, ...]:
+    return (compiled.sql, compiled.ctes, compiled.macros) if compiled else ()
+
+
+def _macros(project: Project) -> bytes:
+    macros = {macro.unique_id: macro for macro in (*project.macros, *installed_macros(project))}
+    return to_json({key: _macro(project, macro) for key, macro in macros.items()})
+
+
+def _rest(project: Project) -> bytes:
+    manifest = project.manifest
+    sections = {
+        "docs": {key: {**asdict(doc), "unique_id": key, "resource_type": "doc"} for key, doc in manifest.docs.items()},
+        "disabled": {key: list(map(manifest.describe, nodes)) for key, nodes in manifest.disabled.items()},
+        "selectors": project.config.selectors,
+        "parent_map": {key: sorted(ids) for key, ids in manifest.parents.items()},
+        "child_map": {key: sorted(ids) for key, ids in manifest.children.items()},
+        "group_map": _group_map(project),
+    }
+    return to_json(sections)[1:]
+
+
+class _NodeEncoder:
+    def __init__(self, project: Project) -> None:
+        self._describe = project.manifest.describe
+        self._target = project.config.target_path.name
+
+    def __call__(self, node: Node, compiled: Compiled | None) -> bytes:
+        """Return the node's key and value."""
+        fields = self._describe(node)
+        if compiled and "compiled_path" in fields:
+            fields |= compiled_fields(compiled)
+            fields["depends_on"]["macros"] = list(dict.fromkeys(node.macros + compiled.macros))
+            if compiled.sql:
+                fields["compiled_path"] = f"{self._target}/{compiled_path(node)}"
+        return to_json({node.unique_id: fields})[1:-1]
 
 
 def _metadata(project: Project, invocation: Invocation) -> dict[str, Any]:
@@ -83,7 +120,7 @@ def _metadata(project: Project, invocation: Invocation) -> dict[str, Any]:
         "send_anonymous_usage_stats": False,
         "adapter_type": project.adapter.type,
         "quoting": {"column": None, **project.adapter.default_quoting, **quoting},
-        "run_started_at": invocation.started_at.isoformat(),
+        "run_started_at": invocation.started_at.isoformat(timespec="microseconds"),
     }
 
 

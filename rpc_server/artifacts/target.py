@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+import weakref
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -12,14 +13,14 @@ from msgspec.structs import replace
 from rpc_server.adapters.session import NotAskedFor
 from rpc_server.adapters.sqltext import excerpt, with_left_out
 from rpc_server.artifacts import compile_cache
-from rpc_server.artifacts.manifest_json import compiled_path, manifest_chunks
+from rpc_server.artifacts.manifest_file import ManifestFile
+from rpc_server.artifacts.manifest_json import compiled_path, manifest_head, manifest_pieces
 from rpc_server.cancellation import Scope
 from rpc_server.compiler import Compiled, Compiler
 from rpc_server.context.invocation import Invocation
-from rpc_server.context.namespace import BUILT_IN
 from rpc_server.context.node import WAREHOUSE
 from rpc_server.errors import Cancelled, Diagnostic, Error
-from rpc_server.files import write_atomic, write_if_different
+from rpc_server.files import write_if_different
 from rpc_server.manifest.checksums import checksum
 from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.parsers.code import problem_of
@@ -46,6 +47,8 @@ class TargetWriter:
         self._macro_problems: dict[str, Diagnostic | None] = {}
         # The stamp of manifest.json when it last held just that.
         self._stamp: tuple[int, int] | None = None
+        self._file = ManifestFile()
+        self._task: tuple[weakref.ref[Project], Invocation] | None = None
 
     def compile_all(
         self, project: Project, invocation: Invocation, progress: Progress | None = None, *, unprompted: bool = False
@@ -69,9 +72,7 @@ class TargetWriter:
         problems = self._compile_missing(Compiler(project, invocation), nodes, step, unprompted)
         problems[:0] = self._check_macros(project, step)
         if on_disk != _sql_of(compiled := dict(self._compiled)):
-            write_atomic(
-                compile_cache.manifest_path(project), _paced(manifest_chunks(project, compiled, invocation), step)
-            )
+            self._file.write(project, compiled, lambda: self._last_task(project) or invocation, step)
             with suppress(OSError, UnicodeError):
                 compile_cache.save(project, compiled, self._macro_problems)
         self._stamp = compile_cache.written_stamp(project)
@@ -82,12 +83,14 @@ class TargetWriter:
         fresh = {each.node.unique_id: each for each in compiled}
         known = self._known(project)
         changed = {key: each for key, each in fresh.items() if key not in known or known[key].sql != each.sql}
-        for each in fresh.values():
-            _write_sql(project, each)
-        write_atomic(
-            compile_cache.manifest_path(project),
-            manifest_chunks(project, known | fresh, invocation),
-        )
+        # Only its id and time are kept: the rest holds on to the task.
+        self._task = weakref.ref(project), (label := Invocation(Scope(), started_at=invocation.started_at))
+        label.id = invocation.id
+        is_current = not changed and known and self._stamp and self._stamp == compile_cache.written_stamp(project)
+        if not (is_current and self._file.relabel(project, label)):
+            for each in fresh.values():
+                _write_sql(project, each)
+            self._file.write(project, known | fresh, lambda: label, lambda: None)
         for key, each in changed.items():
             # A task has its own flags and vars, so the next full compile must not take its SQL for its own.
             if kept := each if project is self._project else self._compiled.get(key):
@@ -96,11 +99,14 @@ class TargetWriter:
             self._stamp = compile_cache.written_stamp(project)
 
     def manifest_json(self, project: Project, compiled: Iterable[Compiled] = ()) -> bytes:
+        pieces = manifest_pieces(project, self._known(project) | {each.node.unique_id: each for each in compiled})
         return b"".join(
-            manifest_chunks(
-                project, self._known(project) | {c.node.unique_id: c for c in compiled}, Invocation(Scope())
-            )
+            [manifest_head(project, Invocation(Scope())), *(each.before + each.encode() for each in pieces)]
         )
+
+    def _last_task(self, project: Project) -> Invocation | None:
+        """A compile that ends after a task must leave the task's id in the manifest, as run_results.json has it."""
+        return self._task[1] if self._task and self._task[0]() is project else None
 
     def _known(self, project: Project) -> dict[str, Compiled]:
         return dict(self._compiled) if project is self._project else {}
@@ -131,21 +137,25 @@ class TargetWriter:
             return {}
         changed, manifest = _VOLATILE | project.macros.differences(earlier.macros), project.manifest
 
-        def stands(node: Node) -> bool:
-            key = node.unique_id
-            same = (now := manifest.resources.get(key)) is node or now == node
-            # Which node a name means can change when another comes or goes, and then the parents differ.
-            return same and key not in manifest.broken and manifest.parents[key] == earlier.manifest.parents.get(key)
-
+        before = earlier.manifest
+        # Which node a name means can change when another comes or goes, and then the parents differ.
+        same = {
+            key
+            for key, node in before.resources.items()
+            if ((now := manifest.resources.get(key)) is node or now == node)
+            and manifest.parents[key] == before.parents[key]
+        }.difference(manifest.broken)
         return {
             key: each
             for key, each in list(self._compiled.items())
-            if changed.isdisjoint(each.reads) and (project is earlier or all(map(stands, (each.node, *each.used))))
+            if key in same
+            and changed.isdisjoint(each.reads)
+            and same.issuperset([used.unique_id for used in each.used])
         }
 
     def _check_macros(self, project: Project, step: Callable[[], None]) -> list[Diagnostic]:
-        """A macro is compiled when first called, so one that nothing calls is checked here."""
-        known, macros = self._macro_problems, [macro for macro in project.macros if macro.package_name != BUILT_IN]
+        """A macro is compiled when first called, so the root project's that nothing calls are checked here."""
+        known, macros = self._macro_problems, list(project.macros.packages.get(project.macros.root, {}).values())
         keys = [checksum(f"{macro.original_file_path}:{macro.line}:{macro.macro_sql}")[:16] for macro in macros]
         for key, macro in zip(keys, macros, strict=True):
             if key not in known:
@@ -191,9 +201,3 @@ def _write_sql(project: Project, compiled: Compiled) -> None:
     if compiled.sql and compiled.node.resource_type not in ("seed", "unit_test"):
         path = f"{project.config.target_path}/{compiled_path(compiled.node)}"
         write_if_different(path, compiled.sql.encode(errors="replace"))
-
-
-def _paced(chunks: Iterable[bytes], step: Callable[[], None]) -> Iterator[bytes]:
-    for chunk in chunks:
-        step()
-        yield chunk

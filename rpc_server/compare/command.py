@@ -12,8 +12,8 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from rpc_server.artifacts.compile_cache import manifest_path
 from rpc_server.artifacts.dbt_macros import COMMAND_VARIABLE
+from rpc_server.artifacts.manifest_file import manifest_path
 from rpc_server.artifacts.target import TargetWriter
 from rpc_server.cancellation import Scope
 from rpc_server.compare.differences import Agreement, Comparison

@@ -26,6 +26,7 @@ class MacroIndex:
 
     def __init__(self, root: str, macros: Iterable[Macro], base: MacroIndex | None = None) -> None:
         self.root = root
+        self._search_paths: dict[str, tuple[Mapping[str, Macro], ...]] = {}
         own: dict[str, dict[str, Macro]] = {}
         for macro in macros:
             own.setdefault(macro.package_name, {})[macro.name] = macro
@@ -47,7 +48,10 @@ class MacroIndex:
 
     def search_path(self, package: str) -> tuple[Mapping[str, Macro], ...]:
         """Where a bare name is looked for, for a node of this package, before the built-in macros."""
-        return tuple(self.packages[name] for name in dict.fromkeys((package, self.root)) if name in self.packages)
+        if (path := self._search_paths.get(package)) is None:
+            names = dict.fromkeys((package, self.root))
+            path = self._search_paths[package] = tuple(self.packages[name] for name in names if name in self.packages)
+        return path
 
     def find(self, name: str, package: str | None = None) -> Macro | None:
         """The macro that a node of `package` means by `name` or by `other_package.name`."""
@@ -61,8 +65,13 @@ class MacroIndex:
 
     def find_anywhere(self, name: str, package: str) -> Macro | None:
         """As `find`, but other packages, the last first, come before the built-in macros."""
-        tables = (*self.search_path(package), *reversed(list(self.packages.values())))
-        return next((macros[name] for macros in tables if name in macros), None)
+        for macros in (
+            *self.search_path(package if package in self.packages else self.root),
+            *[*self.packages.values()][::-1],
+        ):
+            if name in macros:
+                return macros[name]
+        return None
 
     def calls(self, macro: Macro, dispatch: Callable[[str, str], Macro | None]) -> list[str]:
         """Return the unique ids of the macros that one calls, as dbt finds them in its text."""
@@ -82,12 +91,16 @@ class MacroIndex:
         return list(dict.fromkeys(each.unique_id for each in found if each))
 
     def differences(self, other: MacroIndex) -> set[str]:
-        """The names, of macros and of packages, that do not mean the same in the two."""
+        """Return the names of the macros and packages that differ between the two. A macro's line is not compared."""
         if other is self:
             return set()
         names = self.packages.keys() ^ other.packages.keys()
         for package in {*self.packages, *other.packages}:
             ours, theirs = self.packages.get(package, {}), other.packages.get(package, {})
             if ours != theirs:
-                names.update(name for name in {*ours, *theirs} if ours.get(name) != theirs.get(name))
+                names.update(name for name in {*ours, *theirs} if _text(ours.get(name)) != _text(theirs.get(name)))
         return names
+
+
+def _text(macro: Macro | None) -> str | None:
+    return macro.macro_sql.strip() if macro else None

@@ -33,6 +33,9 @@ class Derived:
                 fields["node_relation"] = {**place, "relation_name": model.relation_name}
         return fields
 
+    def tests_of(self, node: Node) -> list[Node]:
+        return self._tests.get(node.unique_id, [])
+
     def _parents_of(self, node: Node) -> list[Node]:
         return [self._resources[parent] for parent in self._parents.get(node.unique_id, ())]
 
@@ -54,7 +57,7 @@ class Derived:
                 return [name]
         unique: dict[bool, set[str]] = {True: set(), False: set()}
         not_null: set[str] = set()
-        for test in self._tests.get(model.unique_id, ()):
+        for test in self.tests_of(model):
             assert test.generic_test
             name, arguments = test.generic_test.name, test.generic_test.kwargs
             columns = (

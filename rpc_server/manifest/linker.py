@@ -26,13 +26,14 @@ def link(config: ProjectConfig, adapter: Adapter, files: ParsedFiles, earlier: M
     assert files.macros is not None
     manifest = Manifest(config, files.macros)
     manifest.offers = files.offers
-    if documents := list(documents_in(files.parsed.values())):
+    if documents := list(documents_in(files.in_order("definitions"))):
         from rpc_server.datasources.catalog import DatabaseCatalog
         from rpc_server.manifest.outside import OutsideSources
 
         manifest.outside = OutsideSources(DatabaseCatalog(documents), config, adapter)
         manifest.diagnostics += manifest.outside.catalog.problems
-    unit_tests = _gather(manifest, (*files.parsed.values(), files.clashes()))
+    parsed = files.in_order()
+    unit_tests = _gather(manifest, (*parsed, files.clashes()))
     if config.flags.get("require_unique_project_resource_names"):
         _check_names(manifest)
     kept = _kept_parents(manifest, earlier) if earlier else {}
@@ -40,17 +41,17 @@ def link(config: ProjectConfig, adapter: Adapter, files: ParsedFiles, earlier: M
         if (parents := kept.get(unique_id)) is not None:
             manifest.parents[unique_id] = parents
         else:
-            _connect(manifest, node)
+            connect(manifest, node)
     for node in unit_tests:
         _add_unit_test(manifest, node)
-    _check_cycles(manifest, [unique_id for unique_id in manifest.parents if unique_id not in kept])
+    check_cycles(manifest, [unique_id for unique_id in manifest.parents if unique_id not in kept])
+    manifest.links_cleanly = len(manifest.diagnostics) == sum(len(each.problems) for each in parsed)
     manifest.diagnostics = list(dict.fromkeys(manifest.diagnostics))
     return manifest
 
 
 def _gather(manifest: Manifest, files: Iterable[Parsed]) -> list[Node]:
     unit_tests: list[Node] = []
-    relations: dict[str, Node] = {}
     for parsed in files:
         for problem in parsed.problems:
             manifest.diagnostics.append(problem)
@@ -63,14 +64,13 @@ def _gather(manifest: Manifest, files: Iterable[Parsed]) -> list[Node]:
         for node in map(manifest.outside.placed, parsed.nodes) if manifest.outside else parsed.nodes:
             if node.resource_type == "unit_test":
                 unit_tests.append(node)
-            elif _add(manifest, node) and node.relation_name and node.resource_type not in ("source", "function"):
-                rival = relations.setdefault(node.relation_name, node)
-                if rival is not node:
-                    _clash(manifest, node, rival, f"would be built as {node.relation_name}")
+            else:
+                add_node(manifest, node)
     return unit_tests
 
 
-def _add(manifest: Manifest, node: Node) -> bool:
+def add_node(manifest: Manifest, node: Node) -> bool:
+    """Return whether the node is now in the graph, which it is not if it is disabled or its id is taken."""
     if not node.enabled:
         manifest.disabled.setdefault(node.unique_id, []).append(node)
         return False
@@ -78,6 +78,7 @@ def _add(manifest: Manifest, node: Node) -> bool:
     if (other := section.setdefault(node.unique_id, node)) is not node:
         _clash(manifest, node, other, f"are named '{node.name}'")
         return False
+    builds = node.relation_name and node.resource_type not in ("source", "function")
     if node.resource_type != "test":
         for key in index_keys(node):
             packages = manifest.index.setdefault(key, {})
@@ -86,6 +87,8 @@ def _add(manifest: Manifest, node: Node) -> bool:
                     _clash(manifest, node, other, f"are named '{node.name}', and only one has versions")
                 # Of a model and a seed or snapshot with one name, dbt gives the one that it parses last.
                 packages[node.package_name] = node
+    if builds and (rival := manifest.relations.setdefault(str(node.relation_name), node)) is not node:
+        _clash(manifest, node, rival, f"would be built as {node.relation_name}")
     return True
 
 
@@ -102,10 +105,11 @@ def _add_unit_test(manifest: Manifest, test: Node) -> None:
     """One that cannot be bound stays in the graph as broken, so that a run reports it."""
     try:
         for bound, model in bind_unit_test(manifest, test):
-            if _add(manifest, bound):
+            manifest.unit_tested.add(model.unique_id)
+            if add_node(manifest, bound):
                 manifest.parents[bound.unique_id] = (model.unique_id,)
     except Error as error:
-        if _add(manifest, test):
+        if add_node(manifest, test):
             tested = manifest.find(ref_key(test.refs[0]), package=test.package_name)
             manifest.parents[test.unique_id] = (tested.unique_id,) if tested else ()
             _break(manifest, test, error.message_in(test.original_file_path))
@@ -166,7 +170,8 @@ def _kept_parents(manifest: Manifest, earlier: Manifest) -> dict[str, tuple[str,
     }
 
 
-def _connect(manifest: Manifest, node: Node) -> None:
+def connect(manifest: Manifest, node: Node) -> None:
+    """Find the node's parents."""
     parents: dict[str, None] = {}
     is_test = node.resource_type == "test"
     if node.attached_node:
@@ -176,11 +181,13 @@ def _connect(manifest: Manifest, node: Node) -> None:
             if target := manifest.find(key, node.package_name, package):
                 parents[target.unique_id] = None
                 # An outside table joins the graph when something first depends on it.
-                if target.unique_id not in manifest.resources and _add(manifest, target):
+                if target.unique_id not in manifest.resources and add_node(manifest, target):
                     manifest.parents[target.unique_id] = ()
                 if target.resource_type == "model" and target.config["access"] != "public":
                     _check_access(manifest.config, node, target)
-            elif is_test:
+                continue
+            manifest.missing.add(key)
+            if is_test:
                 # dbt switches such a test off, yet leaves it among the nodes.
                 manifest.resources[node.unique_id] = node = replace(node, config={**node.config, "enabled": False})
             elif node.unique_id not in manifest.broken:
@@ -212,14 +219,15 @@ def _check_access(config: ProjectConfig, node: Node, target: Node) -> None:
         raise CompilationError(f"'{target.unique_id}' is private to the group '{target.group}', which this is not in.")
 
 
-def _check_cycles(manifest: Manifest, connected: list[str]) -> None:
+def check_cycles(manifest: Manifest, connected: list[str], *, in_order: bool = True) -> None:
     """A new cycle passes through a node that was just connected, so only those and their ancestors are looked at."""
     reached, pending = set[str](), [unique_id for unique_id in connected if not unique_id.startswith("test.")]
     while pending:
         if (unique_id := pending.pop()) not in reached:
             reached.add(unique_id)
             pending += manifest.parents[unique_id]
-    graph = {key: parents for key, parents in manifest.parents.items() if parents and key in reached}
+    # In the manifest's order, a cycle is told the same way however it came about.
+    graph = {key: manifest.parents[key] for key in (manifest.parents if in_order else reached) if key in reached}
     while True:
         try:
             graphlib.TopologicalSorter(graph).prepare()

@@ -6,7 +6,7 @@ import dataclasses
 import os
 import threading
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,8 @@ from rpc_server.manifest.linker import link
 from rpc_server.manifest.parse import Pass
 from rpc_server.manifest.parsed_files import ParsedFiles
 from rpc_server.manifest.project import Project
-from rpc_server.manifest.scan import scan, stamps_of
+from rpc_server.manifest.relinker import relink
+from rpc_server.manifest.scan import Listing, rescan, scan, stamps_of
 from rpc_server.manifest.variant import LazyManifest
 from rpc_server.redaction import Secrets
 from rpc_server.templating import Engine
@@ -46,9 +47,15 @@ class Loader:
         self._config_stamps: list[int | None] = []
         # Stamps move on even when a load finds nothing new, and so keeps its project.
         self._files = ParsedFiles()
+        # None after a load that failed, since the edits that it was told of are not in `_files`.
+        self._listing: Listing | None = None
 
-    def load(self) -> Project:
-        """The project as its files are now: the same object as last time, if they give the same."""
+    def load(self, edited: Collection[str] | None = None) -> Project:
+        """Return the project as its files are now: the same object as last time, if they give the same.
+
+        A caller that knows every path which has changed since the last load can save a scan by passing them.
+        """
+        listing, self._listing = self._listing, None
         before, config = self._project, self._current_config()
         # The project's own files may read any environment variable.
         trusting = dataclasses.replace(config, readable_variables=None) if self._options.confined else config
@@ -58,16 +65,19 @@ class Loader:
             earlier, changed = self._files if config is before.config else ParsedFiles(), set()
         adapter = self._adapter(config.profile, config.root.root)
         parse = Pass(trusting, adapter, self._engine, earlier, changed)
-        files = parse.run(scan(config, adapter.macro_paths))
+        same_config = before is not None and config is before.config
+        listed = rescan(config, listing, edited) if listing and same_config and edited is not None else None
+        listing, touched = listed or (scan(config, adapter.macro_paths), None)
+        files = parse.run(listing, touched)
         if before is None and not parse.differs:
             self._saved = files
         if before is None or parse.differs or config is not before.config:
-            before = self._link(config, adapter, files, before)
+            before = self._link(config, adapter, files, before, parse)
             if self._options.confined:
                 _confine(before)
             with self._lock:
                 self._variants.clear()
-        self._project, self._files = before, files
+        self._project, self._files, self._listing = before, files, listing
         return before
 
     def with_vars(self, project: Project, vars: Mapping[str, Any] | None, scope: Scope | None = None) -> Project:
@@ -147,7 +157,7 @@ class Loader:
             return Pass(config, project.adapter, self._engine, files, changed, scope)
 
         def whole() -> Project:
-            return self._link(config, project.adapter, new_pass().run(files.found, from_disk=False))
+            return self._link(config, project.adapter, new_pass().run(files.found, {}))
 
         reached = {kind for kind, reads in files.reads.items() if not changed.isdisjoint(reads)}
         if reached & {"properties", "database"}:
@@ -156,9 +166,17 @@ class Loader:
         return dataclasses.replace(project, config=config, manifest=lazy or project.manifest)
 
     def _link(
-        self, config: ProjectConfig, adapter: Adapter, files: ParsedFiles, earlier: Project | None = None
+        self,
+        config: ProjectConfig,
+        adapter: Adapter,
+        files: ParsedFiles,
+        earlier: Project | None = None,
+        parse: Pass | None = None,
     ) -> Project:
-        manifest = link(config, adapter, files, earlier.manifest if earlier and earlier.config is config else None)
+        """`parse` is the pass that made `files` from those of `earlier`."""
+        before = earlier.manifest if earlier and earlier.config is config else None
+        manifest = before and parse and relink(before, files, list(parse.old.values()), list(parse.new.values()))
+        manifest = manifest or link(config, adapter, files, before)
         return Project(config, adapter, self._engine, manifest.macros, manifest, self._secrets, files)
 
 

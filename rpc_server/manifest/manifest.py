@@ -14,6 +14,7 @@ from rpc_server.errors import CompilationError, Diagnostic, InvalidParams, sugge
 from rpc_server.manifest.derived import Derived
 from rpc_server.manifest.nodes import NODE_TYPES, REFABLE, Doc, Node, Ref
 from rpc_server.manifest.parse_order import in_parse_order
+from rpc_server.manifest.parsed_files import ParsedFiles
 from rpc_server.manifest.serialize import describe
 
 if TYPE_CHECKING:
@@ -79,6 +80,27 @@ class Manifest:
         self.index: Index = {}
         # Set if the project registers outside systems.
         self.outside: OutsideSources | None = None
+        # What `relink` needs to know: the node that builds each relation, the keys that were asked for and not found,
+        # the models that have unit tests, and whether every problem is of one file alone.
+        self.relations: dict[str, Node] = {}
+        self.missing: set[tuple[str, ...]] = set()
+        self.unit_tested: set[str] = set()
+        self.links_cleanly = False
+
+    def copy(self, files: ParsedFiles) -> Manifest:
+        """Return a manifest of these files that starts with this one's nodes, for `relink` to change."""
+        assert files.macros is not None
+        other = Manifest(self.config, files.macros)
+        other.offers, other.links_cleanly = files.offers, self.links_cleanly
+        other.groups, other.disabled, other.docs, other.unit_tested = (
+            self.groups,
+            self.disabled,
+            self.docs,
+            self.unit_tested,
+        )
+        for name in ("resources", "parents", "broken", "index", "relations", "missing"):
+            setattr(other, name, getattr(self, name).copy())
+        return other
 
     nodes = _section(*NODE_TYPES - {"function"})
     functions = _section("function")
@@ -150,12 +172,19 @@ class Manifest:
     def find_model(self, name: str) -> Node:
         """A node with code, by its name, its unique id, or the path of its file."""
         path = posixpath.normpath(name.replace("\\", "/"))
-        node = self.find_ref(Ref(name)) or self._by_path.get(path) or self.resources.get(name)
+        node = self.find_ref(Ref(name)) or self._at(path) or self.resources.get(name)
         node = node or next(iter(self.disabled_index.get(("ref", name), {}).values()), None)
         if node is None or node.resource_type not in NODE_TYPES:
             known = self._by_path if "/" in path else (key[1] for key in self.index if key[0] == "ref")
             raise InvalidParams(f"`model`: there is no model named '{name}'.{suggest(path, known)}", param="model")
         return node
+
+    def _at(self, path: str) -> Node | None:
+        """Most files are named after their model, which saves indexing every path after each edit."""
+        root = self.config.root
+        node = (self.candidates_for(("ref", posixpath.splitext(posixpath.basename(path))[0])) or {}).get(root.name)
+        is_there = node and node.original_file_path == path.removeprefix(f"{root.root.as_posix()}/")
+        return node if is_there else self._by_path.get(path)
 
     def not_found(self, key: tuple[str, ...], package: str | None = None, *, hints: bool = True) -> str:
         """Why `find` gave nothing, as the end of a sentence. `hints` cost a comparison with every name."""
@@ -179,7 +208,7 @@ class Manifest:
 
     def describe(self, node: Node, *, for_templates: bool = False) -> dict[str, Any]:
         """The node as manifest.json has it. The result shares values with the manifest: see `to_dict`."""
-        return self._derived.add_to(
+        return self.derived.add_to(
             describe(node, self.parents.get(node.unique_id, ()), for_templates=for_templates), node
         )
 
@@ -209,7 +238,7 @@ class Manifest:
         return (node for nodes in self.disabled.values() for node in nodes)
 
     @cached_property
-    def _derived(self) -> Derived:
+    def derived(self) -> Derived:
         return Derived(self.resources, self.parents, self.disabled_nodes())
 
     @cached_property

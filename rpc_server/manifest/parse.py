@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Callable, Iterable, Mapping
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -18,7 +19,7 @@ from rpc_server.errors import CompilationError, Diagnostic, Error, LimitExceeded
 from rpc_server.files import decode
 from rpc_server.manifest.checksums import checksum, seed_checksum
 from rpc_server.manifest.nodes import Node
-from rpc_server.manifest.parsed_files import ParsedFiles
+from rpc_server.manifest.parsed_files import NODE_KINDS, STAGES, ParsedFiles
 from rpc_server.manifest.parsers.base import Parsed, Parser
 from rpc_server.manifest.parsers.blocks import parse_docs, parse_fixture, parse_macros
 from rpc_server.manifest.parsers.code import parse_code, parse_hooks, unreadable
@@ -31,13 +32,8 @@ from rpc_server.templating import Engine
 MAX_SECONDS_A_FILE = 30
 MAX_FILE_BYTES = 64 * 2**20
 
-_NODE_KINDS = ("model", "snapshot", "analysis", "test", "seed", "function")
-# A stage reads only from those before it and from itself. Macros come before them all.
-_STAGES = {
-    "definitions": ("database", "docs", "fixture"),
-    "properties": ("properties",),
-    "nodes": (*_NODE_KINDS, "osi", "hooks"),
-}
+# Read by each file that has a problem, since the message may name a line of a macro.
+_MACRO_LINES = "the lines of macros"
 # What files of one stage offer each other (a source's overrides, a node's claim to properties) settles in two.
 _ROUNDS = 3
 # Every other kind of file has nodes with code.
@@ -70,20 +66,39 @@ class Pass:
         self._invocation = Invocation(Scope(), which="compile", log=self._note)
         self._logged: dict[str, None] = {}
         self._shared_reads: dict[frozenset[str], frozenset[str]] = {}
-        self.differs = False
+        # What the files that differ gave before, and what they give now, by path.
+        self.old: dict[str, Parsed] = {}
+        self.new: dict[str, Parsed] = {}
 
-    def run(self, found: Mapping[str, list[SourceFile]], *, from_disk: bool = True) -> ParsedFiles:
-        """Without `from_disk`, every file is taken to be as it was."""
+    @property
+    def differs(self) -> bool:
+        return bool(self.old or self.new)
+
+    def run(
+        self, found: Mapping[str, list[SourceFile]], touched: Mapping[str, SourceFile | None] | None = None
+    ) -> ParsedFiles:
+        """With `touched`, only those files can have been edited, added or (None) deleted. Without, stamps tell."""
         earlier = self._earlier
-        files = ParsedFiles(found, offers=dict(earlier.offers), offers_by_stage=dict(earlier.offers_by_stage))
-        self._refresh(files, "macros", found.get("macro", ()), from_disk)
-        files.macros = self._index_macros(files)
-        self._start_parser(files)
-        for stage, kinds in _STAGES.items():
-            members = [file for kind in kinds for file in found.get(kind, ())]
-            self._refresh(files, stage, members, from_disk)
-            self._settle(files, stage, members)
-        self.differs |= files.parsed.keys() != earlier.parsed.keys()
+        files = ParsedFiles(
+            found, dict(earlier.parsed), earlier.macros, dict(earlier.offers), dict(earlier.offers_by_stage)
+        )
+        if touched is None:
+            touched = dict.fromkeys(earlier.parsed)
+            for file in chain.from_iterable(found.values()):
+                if (parsed := earlier.parsed.get(file.absolute)) and parsed.stamp == file.stamp != 0:
+                    touched.pop(file.absolute, None)
+                else:
+                    touched[file.absolute] = file
+        for path, file_or_none in touched.items():
+            if file_or_none is None and path in files.parsed:
+                self.old[path] = files.parsed.pop(path)
+        for stage, kinds in STAGES.items():
+            self._refresh(files, stage, [file for file in touched.values() if file and file.kind in kinds])
+            if stage == "macros":
+                files.macros = self._index_macros(files)
+                self._start_parser(files)
+            elif any(parsed.offers and parsed.stage == stage for parsed in (*self.old.values(), *self.new.values())):
+                self._settle(files, stage)
         return files
 
     def run_for(self, node: Node) -> Parsed | None:
@@ -100,27 +115,42 @@ class Pass:
         environment = Environment(self._config, self._adapter, self._engine, files.macros)
         self._parser = Parser(environment, self._invocation, files.offers)
 
-    def _refresh(self, files: ParsedFiles, stage: str, members: Iterable[SourceFile], from_disk: bool) -> None:
-        for file in members:
-            parsed = self._earlier.parsed.get(file.absolute)
-            unedited = parsed is not None and (not from_disk or parsed.stamp == file.stamp != 0)
-            stands = parsed is not None and self._changed.isdisjoint(parsed.reads)
-            if parsed is None or not (unedited and stands):
-                parsed = self._parse(file, stage, parsed, unedited=unedited, stands=stands)
-            files.parsed[file.absolute] = parsed
+    def _refresh(self, files: ParsedFiles, stage: str, edited: list[SourceFile]) -> None:
+        """Parse the stage's edited files, and those that read something which has changed."""
+        paths = {file.absolute for file in edited}
+        reached = [file for file in self._readers(files, stage, self._changed) if file.absolute not in paths]
+        for file in (*edited, *reached):
+            old = files.parsed.get(file.absolute)
+            stands = old is not None and self._changed.isdisjoint(old.reads)
+            self._keep(files, file, self._parse(file, stage, old, unedited=file.absolute not in paths, stands=stands))
 
-    def _settle(self, files: ParsedFiles, stage: str, members: list[SourceFile]) -> None:
+    def _settle(self, files: ParsedFiles, stage: str) -> None:
         """Publish what a stage offers, and parse again those of its own files that read any of it too early."""
         for _ in range(_ROUNDS):
-            changed = files.publish(stage, members)
+            changed = files.publish(stage)
             self._changed |= changed
-            early = [file for file in members if not changed.isdisjoint(files.parsed[file.absolute].reads)]
-            if not early:
+            if not (early := self._readers(files, stage, changed)):
                 return
             for file in early:
-                parsed = files.parsed[file.absolute]
-                files.parsed[file.absolute] = self._parse(file, stage, parsed, unedited=True, stands=False)
-        self._changed |= files.publish(stage, members)
+                self._keep(
+                    files, file, self._parse(file, stage, files.parsed[file.absolute], unedited=True, stands=False)
+                )
+        self._changed |= files.publish(stage)
+
+    def _readers(self, files: ParsedFiles, stage: str, keys: set[str]) -> list[SourceFile]:
+        parsed = files.parsed.get
+        members = files.members(stage) if keys else ()
+        return [file for file in members if (old := parsed(file.absolute)) and not keys.isdisjoint(old.reads)]
+
+    def _keep(self, files: ParsedFiles, file: SourceFile, parsed: Parsed) -> None:
+        path = file.absolute
+        before = files.parsed.get(path)
+        # A result that was only given a new stamp shares its lists with the old one.
+        if before is None or parsed.nodes is not before.nodes:
+            self.new[path] = parsed
+            if path in self._earlier.parsed:
+                self.old[path] = self._earlier.parsed[path]
+        files.parsed[path] = parsed
 
     def _parse(self, file: SourceFile, stage: str, old: Parsed | None, *, unedited: bool, stands: bool) -> Parsed:
         """`stands` says that nothing which the file read has changed, so that only its own text may have."""
@@ -140,7 +170,6 @@ class Pass:
             parsed = self._failed(file, error)
             if old and stands and old.problems == parsed.problems:
                 return replace(old, stamp=file.stamp)
-        self.differs = True
         parsed.stage, parsed.stamp, parsed.checksum = stage, file.stamp, digest
         return parsed
 
@@ -153,7 +182,7 @@ class Pass:
             parsed = self._failed(file, error)
         for message in self._logged:
             parsed.warnings.append(Diagnostic(message, file.original_file_path, 1, None, "warning", "JinjaLogWarning"))
-        reads = frozenset(self._parser.reads)
+        reads = frozenset((*self._parser.reads, _MACRO_LINES) if parsed.problems else self._parser.reads)
         parsed.reads, parsed.text = self._shared_reads.setdefault(reads, reads), text
         return parsed
 
@@ -165,19 +194,22 @@ class Pass:
         self._scope.check()
         if isinstance(error, TimedOut):
             error = LimitExceeded(f"Parsing this file took more than the limit of {MAX_SECONDS_A_FILE} seconds.")
-        if file.kind in _NODE_KINDS:
+        if file.kind in NODE_KINDS:
             return unreadable(self._parser, file, error)
         if file.kind == "properties":
             return unreadable_properties(file, _salvaged(file), error)
         return Parsed(problems=[error.at(file.original_file_path, 1).diagnostic()])
 
     def _index_macros(self, files: ParsedFiles) -> MacroIndex:
-        index = MacroIndex(self._config.root.name, (macro for each in files.parsed.values() for macro in each.macros))
-        if (before := self._earlier.macros) is None:
-            return index
-        differences = index.differences(before)
-        self._changed |= differences
-        return index if differences else before
+        before = self._earlier.macros
+        if before is not None and not any(parsed.macros for parsed in (*self.old.values(), *self.new.values())):
+            return before
+        index = MacroIndex(
+            self._config.root.name, (macro for each in files.in_order("macros") for macro in each.macros)
+        )
+        if before is not None:
+            self._changed |= index.differences(before) | {_MACRO_LINES}
+        return index
 
 
 def _read(file: SourceFile, max_hashed_seed: int) -> str:

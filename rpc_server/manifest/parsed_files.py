@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from rpc_server.context.namespace import BUILT_IN, MacroIndex
 from rpc_server.errors import Diagnostic
 from rpc_server.manifest.parsers.base import Parsed
 from rpc_server.manifest.scan import SourceFile
+
+NODE_KINDS = ("model", "snapshot", "analysis", "test", "seed", "function")
+# The kinds of file in each stage of parsing. A stage reads only from those before it and from itself.
+STAGES = {
+    "macros": ("macro",),
+    "definitions": ("database", "docs", "fixture"),
+    "properties": ("properties",),
+    "nodes": (*NODE_KINDS, "osi", "hooks"),
+}
 
 
 @dataclass
@@ -35,11 +45,18 @@ class ParsedFiles:
     def by_name(self) -> dict[tuple[str, str], SourceFile]:
         return {(file.package, file.original_file_path): file for files in self.found.values() for file in files}
 
-    def publish(self, stage: str, files: Iterable[SourceFile]) -> set[str]:
+    def members(self, stage: str) -> list[SourceFile]:
+        return list(chain.from_iterable(self.found.get(kind, ()) for kind in STAGES[stage]))
+
+    def in_order(self, *stages: str) -> list[Parsed]:
+        """Return what the files of these stages, or of all, gave, in the order of a cold parse."""
+        return [self.parsed[file.absolute] for stage in stages or STAGES for file in self.members(stage)]
+
+    def publish(self, stage: str) -> set[str]:
         """Put what these files offer in place of what the stage offered before. Gives the keys that differ."""
         before, now = self.offers_by_stage.get(stage, {}), {}
-        for file in files:
-            now.update(self.parsed[file.absolute].offers)
+        for parsed in self.in_order(stage):
+            now.update(parsed.offers)
         changed = before.keys() - now.keys()
         for key in changed:
             del self.offers[key]

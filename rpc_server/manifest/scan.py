@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import time
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -33,42 +35,102 @@ class SourceFile(msgspec.Struct, frozen=True, gc=False):
     unsaved: str | None = None
 
 
-def scan(config: ProjectConfig, adapter_macros: Iterable[Path]) -> dict[str, list[SourceFile]]:
+class Listing(dict[str, list[SourceFile]]):
     """The files of each kind, in a fixed order."""
-    found: dict[str, list[SourceFile]] = {}
+
+    # Whether any is a symbolic link, whose target can change under another path.
+    has_links = False
+
+
+def scan(config: ProjectConfig, adapter_macros: Iterable[Path]) -> Listing:
+    found = Listing()
     settled = time.time_ns() - _SETTLE_NS
-    for folder in (_SHARED_MACROS, *adapter_macros):
-        label = f"{folder.parent.name}/{folder.name}/"
-        for path, entry in _walk(str(folder)):
+    for built_in in (_SHARED_MACROS, *adapter_macros):
+        label = f"{built_in.parent.name}/{built_in.name}/"
+        for path, entry in _walk(str(built_in)):
             if path.endswith(".sql") and (stamp := _stamp(entry, settled)) is not None:
                 found.setdefault("macro", []).append(
                     SourceFile("macro", BUILT_IN, label + path, path, entry.path, stamp)
                 )
-    jinja_endings = bool(config.flags.get("allow_jinja_file_extensions"))
     for package in config.packages.values():
         # Hooks change only with the project's config, and then everything is parsed again.
         hooks = SourceFile("hooks", package.name, "./dbt_project.yml", "", f"{package.root}/dbt_project.yml", 1)
         found.setdefault("hooks", []).append(hooks)
-        for folder_name, kinds in _folders(package, package is config.root).items():
-            prefix = "" if folder_name == "." else f"{folder_name}/"
-            for path, entry in _walk(os.path.join(package.root, folder_name)):
-                kind = kinds.get(_ending(path, jinja_endings))
-                if kind in ("test", "test data"):
-                    kind = _kind_under_tests(kind, path)
-                if kind and not package.ignores(prefix + path) and (stamp := _stamp(entry, settled)) is not None:
-                    file = SourceFile(kind, package.name, prefix + path, path, entry.path, stamp)
-                    found.setdefault(kind, []).append(file)
+    for folder in _source_folders(config):
+        for path, entry in _walk(folder.absolute):
+            if kind := folder.kind_of(path):
+                found.has_links |= entry.is_symlink()
+                if (stamp := _stamp(entry, settled)) is not None:
+                    found.setdefault(kind, []).append(folder.file(kind, path, stamp))
     return found
+
+
+def rescan(
+    config: ProjectConfig, before: Listing, paths: Iterable[str]
+) -> tuple[Listing, dict[str, SourceFile | None]] | None:
+    """Return what `scan` would give if no file but these has changed, and each such file, or None for one that is gone.
+
+    Return None if that takes a whole scan.
+    """
+    found, touched = Listing(before), dict[str, SourceFile | None]()
+    folders, settled = list(_source_folders(config)), time.time_ns() - _SETTLE_NS
+    real_folders = [os.path.join(os.path.realpath(folder.absolute), "") for folder in folders]
+    ranks = {(folder.package.name, folder.prefix): rank for rank, folder in enumerate(folders)}
+
+    def order(file: SourceFile) -> tuple[int, list[str]]:
+        return ranks.get((file.package, file.original_file_path.removesuffix(file.path)), -1), file.path.split("/")
+
+    for edited in paths:
+        if before.has_links or os.path.isdir(edited) or os.path.islink(edited):
+            return None
+        real, stamp = os.path.realpath(edited), _stamp(Path(edited), settled)
+        for folder, start in zip(folders, real_folders, strict=True):
+            path = real.removeprefix(start).replace(os.sep, "/")
+            if real.startswith(start) and (kind := folder.kind_of(path)):
+                file, files = folder.file(kind, path, stamp or 0), list(found.get(kind, ()))
+                at = bisect_left(files, order(file), key=order)
+                listed = at < len(files) and files[at].absolute == file.absolute
+                files[at : at + listed] = [] if stamp is None else [file]
+                found[kind], touched[file.absolute] = files, None if stamp is None else file
+    return found, touched
+
+
+class _Folder(NamedTuple):
+    """One of a package's configured folders, such as `models`."""
+
+    package: Package
+    absolute: str
+    prefix: str
+    # By the ending of a file's name.
+    kinds: dict[str, str]
+    allows_jinja_endings: bool
+
+    def kind_of(self, path: str) -> str | None:
+        """Return the kind of the file at this path in the folder, or None if it is not read."""
+        name = without_jinja_ending(path) if self.allows_jinja_endings else path
+        kind = self.kinds.get(name[name.rfind(".") :].lower())
+        if kind in ("test", "test data"):
+            kind = _kind_under_tests(kind, path)
+        # Editors keep their swap and lock files under such names.
+        hidden = path[path.rfind("/") + 1] in ".#~"
+        return None if not kind or hidden or self.package.ignores(self.prefix + path) else kind
+
+    def file(self, kind: str, path: str, stamp: int) -> SourceFile:
+        return SourceFile(kind, self.package.name, self.prefix + path, path, f"{self.absolute}/{path}", stamp)
+
+
+def _source_folders(config: ProjectConfig) -> Iterator[_Folder]:
+    jinja_endings = bool(config.flags.get("allow_jinja_file_extensions"))
+    for package in config.packages.values():
+        for name, kinds in _folders(package, package is config.root).items():
+            yield _Folder(
+                package, os.path.join(package.root, name), "" if name == "." else f"{name}/", kinds, jinja_endings
+            )
 
 
 def without_jinja_ending(path: str) -> str:
     """Return `orders.sql` for `orders.sql.j2`, and any other path as it is."""
     return path.rpartition(".")[0] if path.lower().endswith(_JINJA_ENDINGS) else path
-
-
-def _ending(path: str, jinja_endings: bool) -> str:
-    name = without_jinja_ending(path) if jinja_endings else path
-    return name[name.rfind(".") :].lower()
 
 
 def _folders(package: Package, is_root: bool) -> dict[str, dict[str, str]]:
@@ -111,8 +173,7 @@ def _walk(folder: str, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]
     for entry in entries:
         if entry.is_dir(follow_symlinks=False):
             yield from _walk(entry.path, f"{prefix}{entry.name}/")
-        # Editors keep their swap and lock files under such names.
-        elif entry.name[0] not in ".#~":
+        else:
             yield prefix + entry.name, entry
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -21,7 +21,7 @@ from rpc_server.errors import Error
 from rpc_server.files import write_atomic
 from rpc_server.manifest.checksums import checksum
 from rpc_server.manifest.config_keys import Config
-from rpc_server.manifest.parsed_files import ParsedFiles
+from rpc_server.manifest.parsed_files import STAGES, ParsedFiles
 from rpc_server.manifest.parsers.base import Parsed
 
 FILE_NAME = "rpc_server_state.msgpack"
@@ -60,7 +60,7 @@ def changed_vars(before: ProjectConfig, now: ProjectConfig) -> set[str]:
 def save(config: ProjectConfig, files: ParsedFiles) -> None:
     inputs = input_hashes(config, frozenset().union(*files.reads.values()))
     configs: dict[bytes, int] = {}
-    encoded = {path: msgspec.Raw(_encoded(parsed, configs)) for path, parsed in files.parsed.items()}
+    encoded = {path: msgspec.Raw(_encoded(parsed, configs)) for path, parsed in _in_order(files)}
     write_checked(config, FILE_NAME, _State(state_check(config), inputs, encoded, list(map(msgspec.Raw, configs))))
 
 
@@ -91,6 +91,11 @@ def read_checked(config: ProjectConfig, name: str, kind: type[_Contents]) -> _Co
 def input_hashes(config: ProjectConfig, reads: Iterable[str]) -> dict[str, str]:
     """A hash of the present value of each var and environment variable among `reads`."""
     return {key: value for key in reads if (value := _input(config, key))}
+
+
+def _in_order(files: ParsedFiles) -> Iterator[tuple[str, Parsed]]:
+    """Where two files define one thing, their order says which counts."""
+    return ((file.absolute, files.parsed[file.absolute]) for stage in STAGES for file in files.members(stage))
 
 
 def _encoded(parsed: Parsed, configs: dict[bytes, int]) -> bytes:

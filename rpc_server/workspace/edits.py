@@ -29,6 +29,9 @@ class Edits:
     def __bool__(self) -> bool:
         return bool(self._changes)
 
+    def paths(self) -> list[str]:
+        return list(self._changes)
+
     def clear(self) -> None:
         self._changes = {}
 

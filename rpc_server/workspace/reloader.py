@@ -28,6 +28,8 @@ from rpc_server.workspace.watching import Watcher
 MAX_SETTLE_SECONDS = 5
 # After an edit, the request that usually follows it goes first.
 _COMPILE_DELAY = 0.1
+# Saving the parse takes time in proportion to the project, so it waits until the edits have stopped.
+_SAVE_DELAY = 2
 _TICK = 0.02
 _MAX_LOGGED_DIAGNOSTICS = 20
 
@@ -64,6 +66,8 @@ class Reloader:
         self._wanted = self._loaded = 0
         self._outcome: Project | Error = Error("The project has not been read yet.")
         self._edits = Edits()
+        # Whether the next load must look at every file, and not only at those that the watcher has named.
+        self._scan_wanted = True
         self._compile: Precompile | None = None
         self._log = TaskLog()
         self._since = time.time()
@@ -87,8 +91,7 @@ class Reloader:
                 self._compile.cancel()
             self._changed.notify_all()
         if self._writing_target.acquire(timeout=patience):
-            if self._last_request is None:
-                self._save_state()
+            self._save_state()
             self._writing_target.release()
             self._loader.close()
 
@@ -113,6 +116,7 @@ class Reloader:
             self._notice_edits()
             # A save followed by `reload` is one load: the one that the save set off starts over if more changes.
             if not self._edits:
+                self._scan_wanted = True
                 self._want_load()
 
     def _want_load(self) -> None:
@@ -217,16 +221,17 @@ class Reloader:
                     self._changed.wait(pause)
                     self._notice_edits()
                 wanted, edits = self._wanted, self._edits.count
-            outcome = self._load()
+                edited, self._scan_wanted = None if self._scan_wanted else self._edits.paths(), False
+            outcome = self._load(edited)
             time.sleep(max(self._edits.seconds_until_trusted(), 0))
             with self._changed:
                 self._notice_edits()
                 if self._edits.count == edits or time.monotonic() >= give_up:
                     return self._publish(outcome, wanted, time.monotonic() - started)
 
-    def _load(self) -> Project | Error:
+    def _load(self, edited: list[str] | None) -> Project | Error:
         try:
-            project = self._loader.load()
+            project = self._loader.load(edited)
         except Error as error:
             return error.with_traceback(None)
         except BaseException:  # A native library's panic is no Exception, and requests wait for this thread.
@@ -273,7 +278,9 @@ class Reloader:
                 compile_.diagnostics = diagnostics
                 if compile_ is self._compile:
                     self._announce_ready(time.monotonic() - started)
-            self._save_state()
+        if not delay or compile_.pause(_SAVE_DELAY):
+            with self._writing_target:
+                self._save_state()
 
     def _save_state(self) -> None:
         try:

@@ -1,12 +1,13 @@
 import random
 import shutil
+from unittest.mock import Mock
 
 import pytest
 
 from rpc_server.cancellation import Scope
 from rpc_server.compiler import Compiler
 from rpc_server.errors import TimedOut
-from rpc_server.manifest import parse, scan, state
+from rpc_server.manifest import loader, parse, scan, state
 from tests.support.project import PROJECT, Loaded
 from tests.support.server import write_files
 
@@ -106,9 +107,43 @@ def test_edits_and_restarts_give_what_a_cold_parse_gives(tmp_path, seed):
             cli_vars = rng.choice([{}, {"on": False}, {"raw": "x", "alias": "y"}])
             live = Loaded(tmp_path, vars=cli_vars)
         else:
-            live.edit(edit)
+            live.edit(edit, watched=rng.random() < 0.7)
         cold = Loaded(tmp_path, vars=cli_vars, target_path=tmp_path / "cold" / "target")
         assert outcome(live) == outcome(cold), (step, edit)
+
+
+def everyday_edit(rng):
+    """Mostly sound, so that `relink` takes it. A model refs earlier ones, and sometimes makes a cycle."""
+    at = rng.randrange(len(NAMES))
+    name, parent = NAMES[at], rng.choice(NAMES[:at] or ["base"]) if rng.random() < 0.95 else rng.choice(NAMES)
+    config = rng.choice(["tags='t'"] * 9 + ["alias='shared'", "enabled=false", "materialized='ephemeral'", "group='g'"])
+    columns = f"[{{name: c{rng.randrange(2)}, data_tests: [unique, not_null], meta: {{a: {rng.choice([1, True])}}}}}]"
+    return rng.choice(
+        [
+            *[{f"models/{name}.sql": f"{{{{ config({config}) }}}}{{{{ one() }}}}{{{{ ref('{parent}') }}}}"}] * 6,
+            {f"models/{name}.sql": "{% if %}"},
+            {f"models/new{rng.randrange(9)}.sql": rng.choice([None, "select 1", "select 2"])},
+            {f"seeds/{name}.csv": None if rng.random() < 0.8 else "id\n1"},
+            {"tests/t.sql": f"{{{{ ref('new{rng.randrange(9)}') }}}}"},
+            *[{f"models/{name}.yml": f"models: [{{name: {name}, columns: {columns}}}]"}] * 2,
+            {"macros/m.sql": "\n" * rng.randrange(2) + f"{{% macro one() %}}{rng.randrange(2)}{{% endmacro %}}"},
+        ]
+    )
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_everyday_edits_give_what_a_cold_parse_gives_without_a_whole_link(tmp_path, seed, monkeypatch):
+    rng, quick = random.Random(seed), 0
+    files = {f"models/{name}.sql": "select 1" for name in ("base", *NAMES)}
+    live = Loaded(tmp_path, {**files, "models/g.yml": "groups: [{name: g, owner: {name: o}}]"})
+    monkeypatch.setattr(loader, "link", link := Mock(wraps=loader.link))
+    for step in range(60):
+        edit = {name: text for name, text in everyday_edit(rng).items() if text or (tmp_path / name).exists()}
+        link.reset_mock()
+        live.edit(edit, watched=True)
+        quick += not link.called
+        assert outcome(live) == outcome(Loaded(tmp_path, target_path=tmp_path / "cold" / "target")), (step, edit)
+    assert quick > 20
 
 
 @pytest.fixture
@@ -139,6 +174,7 @@ def test_only_what_a_change_reaches_is_parsed_again(tmp_path, parsed_files, monk
     loaded.edit({"models/plain.sql": "select 2"})
     assert loaded.project is before
     loaded.edit({"macros/m.sql": "{% macro one() %}11{% endmacro %}"})
+    loaded.edit({"macros/m.sql": "{% macro above() %}{% endmacro %}\n{% macro one() %}11{% endmacro %}"})
     loaded.edit({"models/p.yml": "models: [{name: plain, description: Two.}]"})
     assert parsed_files == ["calls.sql", "plain.sql"]
 

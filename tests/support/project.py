@@ -29,9 +29,10 @@ class Loaded:
     def manifest(self):
         return self.project.manifest
 
-    def edit(self, files):
+    def edit(self, files, watched=False):
+        """With `watched`, the loader is told which files changed, as the watcher tells it."""
         write_files(self.folder, files)
-        self.project = self.loader.load()
+        self.project = self.loader.load([str(self.folder / name) for name in files] if watched else None)
 
     def sql(self, text, vars=None, **request):
         project = self.loader.with_vars(self.project, vars)
