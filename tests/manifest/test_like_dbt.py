@@ -133,14 +133,14 @@ MICROBATCH = "materialized='incremental', incremental_strategy='microbatch', eve
         ("{{ drop_view(ref('m')) }}", 'drop view if exists "memory"."model"."m" cascade'),
         ("{{ get_rename_table_sql(ref('m'), 'n') }}", 'alter table "memory"."model"."m" rename to n'),
         ("{{ snapshot_string_as_time('2020-01-01') }}", "'2020-01-01'::timestamp"),
-        ("{{ diff_columns([{'name': 'a'}, {'name': 'b'}], [{'name': 'a'}]) }}", "[{'name': 'b'}]"),
+        ("{{ diff_columns([api.Column('a', 'int'), api.Column('b', 'int')], [api.Column('a', 'int')])[0].name }}", "b"),
     ],
 )
 def test_names_of_the_context(shop, text, sql):
     assert shop.sql(text) == sql
 
 
-@pytest.mark.parametrize("name", ["load_csv_rows", "dbt.build_snapshot_table", "debug"])
+@pytest.mark.parametrize("name", ["get_fixture_sql", "dbt.get_catalog", "debug"])
 def test_what_we_lack_is_refused_by_name(shop, name):
     with pytest.raises(CompilationError, match=rf"{name.removeprefix('dbt.')}\(\) is not supported: "):
         shop.sql(f"{{{{ {name}() }}}}")
