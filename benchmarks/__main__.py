@@ -8,8 +8,9 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks import building, duckdb_preview, frames, interactive, methods, outside_join
-from benchmarks.report import HEADER
-from benchmarks.servers import CoreInterface, DbtRpc
+from benchmarks.peers import DBT_VERSIONS
+from benchmarks.report import HEADER, ROUNDS
+from benchmarks.servers import DbtRpc
 from tests.support.postgres import Cluster
 
 PARTS = ("small", "large", "huge", "build", "floor", "seed", "join", "duckdb", "frames", "methods")
@@ -21,23 +22,25 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
     parser.add_argument("--project", type=Path, help="time a full compile of this project instead")
     parser.add_argument("--no-peers", action="store_true", help="leave out the other servers, for tuning")
+    parser.add_argument("--rounds", type=int, default=ROUNDS, help="samples of each contestant (default: %(default)s)")
+    parser.add_argument("--dbt", nargs="*", default=DBT_VERSIONS, help="the versions of dbt to time on --project")
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):
         parser.error(f"unknown parts: {', '.join(unknown)}")
     if args.parts != ["methods"]:
         print(HEADER)
     if args.project:
-        building.own_project(args.project.resolve())
+        building.own_project(args.project.resolve(), args.dbt, args.rounds)
         return
     with tempfile.TemporaryDirectory() as scratch, closing(Cluster()) as cluster:
         for part in sorted(args.parts or PARTS, key=PARTS.index):
-            _run(part, Path(scratch) / part, cluster, args.no_peers)
+            _run(part, Path(scratch) / part, cluster, args.no_peers, args.rounds)
 
 
-def _run(part: str, folder: Path, cluster: Cluster, no_peers: bool) -> None:
+def _run(part: str, folder: Path, cluster: Cluster, no_peers: bool, rounds: int) -> None:
     if part in MODELS:
         project = interactive.prepared(folder, MODELS[part], cluster.create_database())
-        interactive.beside_peers(project, MODELS[part], () if no_peers or part == "huge" else (CoreInterface, DbtRpc))
+        interactive.beside_peers(project, MODELS[part], not no_peers and part != "huge", rounds)
     elif part == "duckdb":
         duckdb_preview.report(folder)
     elif part == "join":

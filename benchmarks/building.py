@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from benchmarks import floor
 from benchmarks.generate import write_project
 from benchmarks.peers import time_dbt
-from benchmarks.report import row, seconds
+from benchmarks.report import Figures, in_turns, row, seconds
 from benchmarks.servers import Ours
 from rpc_server import Workspace
 
@@ -58,15 +59,22 @@ def seed(folder: Path, engine: str, new_output: NewOutput, rows: int = 1_000_000
     row(f"The same with {4 * rows:,} rows, {engine}", _time_ours(project("larger", 4 * rows), "seed")[1], unit="MB")
 
 
-def own_project(project: Path) -> None:
-    """Any dbt project with its profiles.yml beside it. Its target folder is deleted."""
-    shutil.rmtree(project / "target", ignore_errors=True)
-    with Ours(project) as server:
-        server.wait_until_ready()
-        ours = time.perf_counter() - server.launched
-    (project / "server.log").unlink()
-    shutil.rmtree(project / "target")
-    row(f"Launch to full compile, no cache, {project.name}", ours, {"dbt compile": time_dbt(project, "compile")})
+def own_project(project: Path, versions: Sequence[str], rounds: int) -> None:
+    """Time a full compile of any dbt project that has its profiles.yml beside it. Its target folder is deleted."""
+
+    def ours() -> float:
+        with Ours(project) as server:
+            elapsed = server.timed(server.wait_until_on_disk, server.launched)
+        (project / "server.log").unlink()
+        return elapsed
+
+    def cold(measure: Callable[[], float]) -> Figures:
+        shutil.rmtree(project / "target", ignore_errors=True)
+        return {"": measure()}
+
+    peers = {f"dbt {each}": partial(time_dbt, project, "compile", version=each) for each in versions}
+    samples = in_turns({name: partial(cold, each) for name, each in {Ours.name: ours, **peers}.items()}, rounds)[""]
+    row(f"Launch to full compile, no cache, {project.name}", samples.pop(Ours.name), samples)
 
 
 def _time_ours(project: Path, method: str) -> tuple[float, float]:

@@ -55,9 +55,9 @@ def report(folder: Path, engine: str, new_output: NewOutput, peer: type[DbtRpc] 
             columns[f"HTTP, {models:,}"], columns[f"SDK, {models:,}"] = _methods(server, models)
             commands[f"With `--url`, {models:,}"] = _commands(project, models, "--url", server.url)
         commands[f"Without, {models:,}"] = _commands(project, models)
-        commands[f"dbt, {models:,}"] = _dbt_commands(fresh_copy(project, "dbt"), models)
+        commands[f"dbt, {models:,}"] = _dbt_commands(fresh_copy(project), models)
         if peer:
-            with peer(fresh_copy(project, peer.name)) as other:
+            with peer(fresh_copy(project)) as other:
                 columns[f"{peer.name}, {models:,}"] = _peer_methods(other, models)
     grid(f"Method, {engine}", columns)
     grid(f"Command, {engine}", commands)

@@ -12,7 +12,10 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 QUIET = {"DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false"}
 
+DBT_VERSIONS = ("1.12", "1.11")
+
 _REQUIREMENTS = {
+    "dbt-1.11": ["dbt-core~=1.11.0", "dbt-duckdb", "dbt-postgres"],
     "dbt-rpc": ["dbt-rpc==0.4.2", "dbt-postgres~=1.5.0", "setuptools"],
     "dbt-core-interface": ["dbt-core-interface[server]==1.1.7", "dbt-core~=1.11.0", "dbt-postgres"],
 }
@@ -29,11 +32,17 @@ def peer_program(peer: str, program: str) -> Path:
     return folder / "bin" / program
 
 
-def time_dbt(project: Path, *arguments: str) -> float:
-    """Seconds that dbt-core takes, from launch to exit."""
-    command = [ROOT / ".venv-dbt" / "bin" / "dbt", *arguments, "--quiet", "--profiles-dir", project]
+def time_dbt(project: Path, *arguments: str, version: str = DBT_VERSIONS[0], check: bool = True) -> float:
+    """Return the seconds that dbt-core takes, from launch to exit. The newest version is the tests' own."""
+    dbt = ROOT / ".venv-dbt" / "bin" / "dbt" if version == DBT_VERSIONS[0] else peer_program(f"dbt-{version}", "dbt")
+    return time_command(dbt, project, *arguments, check=check)
+
+
+def time_command(program: Path, project: Path, *arguments: str, check: bool = True) -> float:
+    """Return the seconds that a program with dbt's command line takes, from launch to exit."""
+    command = [program, *arguments, "--quiet", "--profiles-dir", project]
     started = time.perf_counter()
     done = subprocess.run(command, cwd=project, env=os.environ | QUIET, stdout=subprocess.PIPE, text=True, check=False)
-    if done.returncode:
-        raise RuntimeError(f"dbt {arguments[0]} failed: {done.stdout[-2000:]}")
+    if check and done.returncode:
+        raise RuntimeError(f"{program.name} {arguments[0]} failed: {done.stdout[-2000:]}")
     return time.perf_counter() - started

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import statistics
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 HEADER = "| Figure | rpc-server | Peers | Ratio to the best |\n| --- | --: | --- | --: |"
+ROUNDS = 5
+
+Samples = float | Sequence[float]
+Figures = dict[str, float]
 
 
 def seconds(action: Callable[[], object]) -> float:
@@ -30,13 +34,39 @@ def median_within(action: Callable[[int], object], budget: float = 1.0) -> float
     return statistics.median(samples)
 
 
-def row(figure: str, ours: float, peers: Mapping[str, float] | None = None, unit: str = "s") -> None:
-    others = ", ".join(f"{name} {_shown(value, unit)}" for name, value in (peers or {}).items())
+def row(figure: str, ours: Samples, peers: Mapping[str, Samples] | None = None, unit: str = "s") -> None:
+    """Print one row. Several samples are shown as their median and range, and a ratio is one of medians."""
+    others = ", ".join(f"{name} {_spread(value, unit)}" for name, value in (peers or {}).items())
     ratio = ""
     if peers:
-        best = max(peers.values()) if unit == "/s" else min(peers.values())
-        ratio = f"{ours / best:.2f} of it" if unit == "MB" else f"{ours / best if unit == '/s' else best / ours:.1f}x"
-    print(f"| {figure} | {_shown(ours, unit)} | {others} | {ratio} |", flush=True)
+        own, best = _median(ours), (max if unit == "/s" else min)(map(_median, peers.values()))
+        ratio = f"{own / best:.2f} of it" if unit == "MB" else f"{own / best if unit == '/s' else best / own:.3g}x"
+    print(f"| {figure} | {_spread(ours, unit)} | {others} | {ratio} |", flush=True)
+
+
+def in_turns(contestants: Mapping[str, Callable[[], Figures]], rounds: int) -> dict[str, dict[str, list[float]]]:
+    """Measure each contestant once a round, so that a slow spell of the machine hits all alike.
+
+    Return the samples by figure, and then by contestant.
+    """
+    samples: dict[str, dict[str, list[float]]] = {}
+    for _ in range(rounds):
+        for name, measure in contestants.items():
+            for figure, value in measure().items():
+                samples.setdefault(figure, {}).setdefault(name, []).append(value)
+    return samples
+
+
+def _median(samples: Samples) -> float:
+    return statistics.median(samples) if isinstance(samples, Sequence) else samples
+
+
+def _spread(samples: Samples, unit: str) -> str:
+    middle = _median(samples)
+    if not isinstance(samples, Sequence) or len(samples) < 2:
+        return _shown(middle, unit)
+    scale = 1000 if unit == "s" and middle < 1 else 1
+    return f"{_shown(middle, unit)} ({_number(min(samples) * scale)} to {_number(max(samples) * scale)})"
 
 
 def grid(title: str, columns: Mapping[str, Mapping[str, float]]) -> None:
@@ -50,4 +80,8 @@ def grid(title: str, columns: Mapping[str, Mapping[str, float]]) -> None:
 def _shown(value: float, unit: str) -> str:
     if unit == "s" and value < 1:
         value, unit = value * 1000, "ms"
-    return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
+    return f"{_number(value)} {unit}"
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"

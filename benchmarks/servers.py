@@ -8,15 +8,19 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlencode
 
 import msgspec
 import psutil
+from inotify_simple import INotify, flags
 
 from benchmarks.peers import QUIET, peer_program
+from benchmarks.report import seconds as seconds_of
 from rpc_server.client.codec import encode_sql
+from rpc_server.manifest import state
 
 OUR_COMMAND = Path(sys.executable).with_name("rpc-server")
 PATIENCE_SECONDS = 900
@@ -39,6 +43,8 @@ class Server:
         with (project / "server.log").open("w") as log:
             self.launched = time.perf_counter()
             self.process = subprocess.Popen(command, cwd=project, env=environment, stdout=log, stderr=log)
+        # Of the pauses between polls, only the last can outlast the work, so `timed` leaves that one out.
+        self._last_pause = 0.0
         self.connection = self.connect()
 
     def __enter__(self) -> Self:
@@ -48,6 +54,16 @@ class Server:
         for process in self._processes():
             process.kill()
         self.process.wait()
+
+    def timed(self, action: Callable[[], object], since: float | None = None) -> float:
+        """Return the seconds that the action takes, less any pause before the poll that found it done."""
+        self._last_pause, started = 0.0, since or time.perf_counter()
+        action()
+        return time.perf_counter() - started - self._last_pause
+
+    def pause(self, seconds: float) -> None:
+        """Leave a server in peace between two polls."""
+        self._last_pause = seconds_of(lambda: time.sleep(seconds))
 
     def command(self) -> list[Any]:
         raise NotImplementedError
@@ -68,7 +84,7 @@ class Server:
                 connection.connect()
                 return connection
             except ConnectionRefusedError:
-                time.sleep(0.005)
+                time.sleep(0.001)
         raise RuntimeError(f"{self.name} exited:\n{(self.project / 'server.log').read_text()}")
 
     def send(self, verb: str, path: str, body: bytes | None = None, kind: str = "application/json") -> bytes:
@@ -115,10 +131,10 @@ class JsonRpcServer(Server):
         return answer
 
     def wait_until_ready(self) -> None:
-        while (state := msgspec.json.decode(self.call("status"), type=_Polled).result.state) != "ready":
-            if state == "error":
+        while (now := msgspec.json.decode(self.call("status"), type=_Polled).result.state) != "ready":
+            if now == "error":
                 raise RuntimeError(f"{self.name}: {self.call('status')!r}")
-            time.sleep(0.02)
+            self.pause(0.02)
 
 
 class Ours(JsonRpcServer):
@@ -131,7 +147,19 @@ class Ours(JsonRpcServer):
         return self.call(method, sql=text, **params)
 
     def reload(self) -> None:
-        self.call("reload")
+        """Nothing: it watches the files."""
+
+    def wait_until_on_disk(self) -> None:
+        """Block until the compiled SQL, the manifest and the saved parse are all written."""
+        log, target = self.project / "server.log", self.project / "target"
+        with INotify() as changes:
+            changes.add_watch(log, flags.MODIFY)
+            while b" Ready." not in log.read_bytes():
+                if b"does not load" in log.read_bytes() or not changes.read(PATIENCE_SECONDS * 1000):
+                    raise RuntimeError(log.read_text())
+            changes.add_watch(target, flags.MOVED_TO)
+            while not (target / state.FILE_NAME).exists():
+                changes.read(PATIENCE_SECONDS * 1000)
 
     def task(self, method: str, **params: Any) -> None:
         if msgspec.json.decode(answer := self.call(method, wait=True, **params))["result"]["result"] != "Success.":
@@ -156,17 +184,12 @@ class DbtRpc(JsonRpcServer):
         token = msgspec.json.decode(answer, type=_Polled).result.request_token
         while token:
             answer = self.call("poll", request_token=token, logs=False)
-            if (state := msgspec.json.decode(answer, type=_Polled).result.state) == "success":
+            if (now := msgspec.json.decode(answer, type=_Polled).result.state) == "success":
                 break
-            if state == "failed":
+            if now == "failed":
                 raise RuntimeError(f"{self.name}: {method} failed: {answer[-2000:]!r}")
-            time.sleep(0.005)
+            self.pause(0.005)
         return answer
-
-    def reload(self) -> None:
-        self.call("reload")
-        time.sleep(0.1)
-        self.wait_until_ready()
 
 
 class CoreInterface(Server):
