@@ -282,6 +282,18 @@ class Methods(Caller):
         """List the models, tests and exposures that use a column, and so would break without it."""
         return self.call("impact", model=model, **params)
 
+    def search(self, **params: Unpack[types.SearchParams]) -> types.SearchResult:
+        """Find models, sources, macros and the rest by the words in their names, columns, descriptions, tags, paths and
+        SQL.
+        """
+        return self.call("search", **params)
+
+    def describe(self, model: str, **params: Unpack[types.DescribeParams]) -> types.DescribeResult:
+        """Describe a node or a macro: its columns with their types, its tests, its neighbours and its code. It need not
+        be built.
+        """
+        return self.call("describe", model=model, **params)
+
     def diff(self, model: str, **params: Unpack[types.DiffParams]) -> types.DiffResult:
         """Compare a model, as it is written now, with its built table or with production's. It runs in the warehouse
         and writes nothing.

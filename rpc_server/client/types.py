@@ -399,6 +399,47 @@ class ImpactResult(TypedDict):
     untraced: list[str]
 
 
+class SearchMatche(TypedDict):
+    unique_id: str
+    name: str
+    resource_type: str
+    file: str
+    summary: str
+    matched: list[Literal["name", "columns", "description", "tags", "column_descriptions", "file", "sql"]]
+
+
+class SearchResult(TypedDict):
+    matches: list[SearchMatche]
+    total: int
+
+
+class DescribeColumn(TypedDict):
+    name: str
+    type: str | None
+    description: str
+    tests: list[str]
+
+
+class DescribeResult(TypedDict):
+    unique_id: str
+    name: str
+    resource_type: str
+    file: str | None
+    properties_file: str | None
+    description: str
+    relation: str | None
+    signature: str | None
+    config: dict[str, Any]
+    tags: list[str]
+    columns: list[DescribeColumn]
+    columns_complete: bool
+    tests: list[str]
+    parents: list[str]
+    children: list[str]
+    problem: str | None
+    raw_sql: str
+
+
 class DiffColumnsRetyped(TypedDict):
     name: str
     old: str
@@ -1013,6 +1054,43 @@ class LineageParams(TypedDict, total=False):
 
 class ImpactParams(TypedDict, total=False):
     column: str | None
+    unsaved: dict[str, str] | None
+    timeout_seconds: float | None
+    timeout: float | None
+    task_tags: dict[str, Any] | None
+
+
+class SearchParams(TypedDict, total=False):
+    query: str | None
+    resource_types: (
+        list[
+            Literal[
+                "model",
+                "source",
+                "seed",
+                "snapshot",
+                "analysis",
+                "macro",
+                "function",
+                "exposure",
+                "metric",
+                "semantic_model",
+                "saved_query",
+                "test",
+                "unit_test",
+            ]
+        ]
+        | None
+    )
+    limit: int | None
+    offset: int | None
+    timeout_seconds: float | None
+    timeout: float | None
+    task_tags: dict[str, Any] | None
+
+
+class DescribeParams(TypedDict, total=False):
+    columns: bool | None
     unsaved: dict[str, str] | None
     timeout_seconds: float | None
     timeout: float | None

@@ -37,6 +37,8 @@ METHODS = {
     "definition": "editor:DefinitionTask",
     "lineage": "editor:LineageTask",
     "impact": "editor:ImpactTask",
+    "search": "search:SearchTask",
+    "describe": "search:DescribeTask",
     "diff": "diff:DiffTask",
     "schemas": "catalog:SchemasTask",
     "tables": "catalog:TablesTask",

@@ -123,6 +123,10 @@ class Workspace(Methods):
             raise errors.from_answer({"code": answer.code, "data": answer.data})
         return codec.decode(answer)
 
+    def cancel(self, call: Call, reason: str) -> None:
+        """Stop a call that another thread is running, and give it a few seconds to end."""
+        store.stop([record for record in self.tasks.active() if record.id == call.task_id], reason, GRACE_SECONDS)
+
     def _interruptibly(self, call: Call) -> bytes | wire.Failure:
         """Handle the call on another thread, so that this one is free to turn Ctrl+C into a cancellation."""
         answers: queue.SimpleQueue[bytes | wire.Failure] = queue.SimpleQueue()
@@ -132,6 +136,5 @@ class Workspace(Methods):
                 with suppress(queue.Empty):
                     return answers.get(timeout=_TICK)
         except KeyboardInterrupt:
-            own = [record for record in self.tasks.active() if record.id == call.task_id]
-            store.stop(own, "Interrupted.", GRACE_SECONDS)
+            self.cancel(call, "Interrupted.")
             raise

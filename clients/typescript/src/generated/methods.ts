@@ -145,6 +145,16 @@ export class Client extends Caller {
     return this.call("impact", params, options);
   }
 
+  /** Find models, sources, macros and the rest by the words in their names, columns, descriptions, tags, paths and SQL. */
+  search(params: Params<"search"> = {}, options?: CallOptions): Promise<Result<"search">> {
+    return this.call("search", params, options);
+  }
+
+  /** Describe a node or a macro: its columns with their types, its tests, its neighbours and its code. It need not be built. */
+  describe(params: Params<"describe">, options?: CallOptions): Promise<Result<"describe">> {
+    return this.call("describe", params, options);
+  }
+
   /** Compare a model, as it is written now, with its built table or with production's. It runs in the warehouse and writes nothing. */
   diff(params: Params<"diff">, options?: CallOptions): Promise<Result<"diff">> {
     return this.call("diff", params, options);

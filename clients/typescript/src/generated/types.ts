@@ -500,6 +500,64 @@ export interface ImpactResult {
   untraced: Array<string>;
 }
 
+export interface SearchMatche {
+  unique_id: string;
+  /** A source's is `source.table`. */
+  name: string;
+  resource_type: string;
+  file: string;
+  /** The first 200 characters of its description. */
+  summary: string;
+  /** Where the words were found. */
+  matched: Array<"name" | "columns" | "description" | "tags" | "column_descriptions" | "file" | "sql">;
+}
+
+export interface SearchResult {
+  /** The best come first. */
+  matches: Array<SearchMatche>;
+  /** How many match in all. */
+  total: number;
+}
+
+export interface DescribeColumn {
+  name: string;
+  type: string | null;
+  description: string;
+  tests: Array<string>;
+}
+
+export interface DescribeResult {
+  unique_id: string;
+  name: string;
+  resource_type: string;
+  /** Null for a built-in macro. */
+  file: string | null;
+  /** The YAML file that documents it. */
+  properties_file: string | null;
+  description: string;
+  /** Its name in the warehouse. */
+  relation: string | null;
+  /** A macro's name and parameters. */
+  signature: string | null;
+  /** Those of `materialized`, `unique_key`, `incremental_strategy`, `strategy`, `event_time`, `access` and `group` that it has. */
+  config: Record<string, unknown>;
+  tags: Array<string>;
+  /** Worked out from its SQL, file or table, as `check` does. */
+  columns: Array<DescribeColumn>;
+  /** False if it may have other columns, or if some come only from its documentation or its last build. */
+  columns_complete: boolean;
+  /** The tests that belong to none of these columns. */
+  tests: Array<string>;
+  /** Unique ids. */
+  parents: Array<string>;
+  /** Unique ids. Tests are left out. */
+  children: Array<string>;
+  /** Why it does not parse, if it does not. */
+  problem: string | null;
+  /** Its code, as written. */
+  raw_sql: string;
+}
+
 export interface DiffColumnsRetyped {
   name: string;
   old: string;
@@ -1546,6 +1604,38 @@ export interface ImpactParams {
   task_tags?: Record<string, unknown> | null;
 }
 
+export interface SearchParams {
+  /** Words, in any letter case. The answer has the items with the most of them. Without it, everything matches. */
+  query?: string | null;
+  /** Only these types. The default is all but tests and hooks. */
+  resource_types?: Array<"model" | "source" | "seed" | "snapshot" | "analysis" | "macro" | "function" | "exposure" | "metric" | "semantic_model" | "saved_query" | "test" | "unit_test"> | null;
+  /** At most this many matches. The default is 20. */
+  limit?: number | null;
+  /** Leave out this many of the best matches. */
+  offset?: number | null;
+  /** Stop the task after this many seconds. Null: no limit. */
+  timeout_seconds?: number | null;
+  /** `timeout_seconds` under dbt-rpc's name. */
+  timeout?: number | null;
+  /** Any object. `ps` and `poll` give it back as `tags`. */
+  task_tags?: Record<string, unknown> | null;
+}
+
+export interface DescribeParams {
+  /** A model, seed or snapshot by name or path, a source as `source.table`, a macro by name, or any unique id. */
+  model: string;
+  /** False leaves the columns out, so that the warehouse is not asked. */
+  columns?: boolean | null;
+  /** Plain text to use in place of the project's files, by path. Nothing is saved. */
+  unsaved?: Record<string, string> | null;
+  /** Stop the task after this many seconds. Null: no limit. */
+  timeout_seconds?: number | null;
+  /** `timeout_seconds` under dbt-rpc's name. */
+  timeout?: number | null;
+  /** Any object. `ps` and `poll` give it back as `tags`. */
+  task_tags?: Record<string, unknown> | null;
+}
+
 export interface DiffParams {
   /** The model's name or path. */
   model: string;
@@ -1725,6 +1815,8 @@ export interface Methods {
   "definition": { params: DefinitionParams; result: DefinitionResult };
   "lineage": { params: LineageParams; result: LineageResult };
   "impact": { params: ImpactParams; result: ImpactResult };
+  "search": { params: SearchParams; result: SearchResult };
+  "describe": { params: DescribeParams; result: DescribeResult };
   "diff": { params: DiffParams; result: DiffResult };
   "schemas": { params: SchemasParams; result: SchemasResult };
   "tables": { params: TablesParams; result: TablesResult };
