@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from msgspec import Struct
 
+from rpc_server.editor.description import macro_description
 from rpc_server.editor.locations import Locator, shown_path
 from rpc_server.editor.macros import defined_in, signature
 from rpc_server.editor.tags import calls, tags, target_of
 from rpc_server.manifest.nodes import Macro, Node
-from rpc_server.manifest.parsers.patches import patch_key
 from rpc_server.manifest.project import Project
 
 
@@ -50,8 +50,7 @@ def _of_node(project: Project, node: Node) -> Definition:
 
 
 def _of_macro(project: Project, macro: Macro) -> Definition:
-    properties = project.manifest.offers.get(patch_key("macro", macro.package_name, macro.name)) or {}
     file = shown_path(project, macro)
     # A macro that the text itself defines has a line but no file.
     line = macro.line if file or not macro.original_file_path else None
-    return Definition(file, line, properties.get("description") or "", macro.unique_id, signature(macro))
+    return Definition(file, line, macro_description(project, macro), macro.unique_id, signature(macro))
