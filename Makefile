@@ -41,7 +41,7 @@ benchmark: .venv/.installed-dev .venv-dbt/.installed $(PAGES)
 	touch $@
 
 .venv/.installed-dev: .venv/.installed
-	$(BIN)/pip install --quiet --editable ".[mcp,postgres,databricks,bigquery]" --group dev
+	$(BIN)/pip install --quiet --editable ".[mcp,postgres,databricks,bigquery,lsp]" --group dev
 	touch $@
 
 .venv-duckdb1/.installed: .venv/.installed-dev

@@ -46,6 +46,13 @@ class Refusal(NamedTuple):
     name: str = ""
 
 
+class SqlFunction(NamedTuple):
+    name: str
+    #: One of its signatures, such as `round(x DOUBLE, precision INTEGER)`.
+    label: str
+    description: str
+
+
 class Ask(Protocol):
     def __call__(self, question: Callable[[Any], T], /) -> T | None:
         """Call `question` with a read-only session. Return its answer, or None if that fails or takes too long."""
@@ -63,3 +70,7 @@ class Describer(ABC):
     @abstractmethod
     def describe(self, sql: str, ask: Ask) -> Description | Refusal | None:
         """Return the columns of one statement, or why it is refused. None if the engine could not be reached."""
+
+    def functions(self, ask: Ask) -> list[SqlFunction]:
+        """Return each signature of the engine's functions, or none if it cannot list them."""
+        return []

@@ -19,6 +19,7 @@ COMMANDS = {
     "query": ("rpc_server.cli.query", "Run Jinja SQL and print its rows."),
     "check": ("rpc_server.cli.check", "Find the mistakes in a project, without building it."),
     "diff": ("rpc_server.cli.diff", "Show what building a model would change in its table."),
+    "lsp": ("rpc_server.cli.lsp", "Serve an editor over the Language Server Protocol."),
     "mcp": ("rpc_server.cli.mcp", "Give a coding agent read-only tools for the project, over MCP."),
     "compare": ("rpc_server.compare.command", "Compare our compiled project with the one that dbt-core wrote."),
 }

@@ -6,6 +6,7 @@ import time
 from collections.abc import Collection, Mapping
 
 from rpc_server.adapters import Adapter
+from rpc_server.adapters.describing import SqlFunction
 from rpc_server.cancellation import Scope
 from rpc_server.editor.checks.project import ProjectCheck, Report
 from rpc_server.editor.checks.text import check_text
@@ -14,6 +15,7 @@ from rpc_server.editor.completion.items import Completions
 from rpc_server.editor.completion.jinja import Vocabulary
 from rpc_server.editor.definition import Definition, define
 from rpc_server.editor.document import TextDocument
+from rpc_server.editor.functions import sql_functions
 from rpc_server.editor.impact import Impact, ImpactSearch
 from rpc_server.editor.inference import Inference, Knowledge
 from rpc_server.editor.lineage import WITH_SQL, Lineage, Tracer, find_column, find_node
@@ -36,6 +38,7 @@ class Editor:
         self.adapter = adapter
         self._knowledge = Knowledge(adapter)
         self._vocabulary: Vocabulary | None = None
+        self._functions: dict[str, list[SqlFunction]] | None = None
         self._unsaved: tuple[Project, dict[str, str], Project] | None = None
 
     def with_unsaved(self, project: Project, scope: Scope, texts: Mapping[str, str]) -> Project:
@@ -74,10 +77,23 @@ class Editor:
         self, project: Project, scope: Scope, text: str, line: int, column: int, model: str | None = None
     ) -> Completions:
         """Return what can be typed at a position."""
-        vocabulary, document = self._vocabulary, TextDocument(text)
+        vocabulary, document = self.vocabulary(project), TextDocument(text)
+        return complete(document, document.offset(line, column), model, self.inference(project, scope), vocabulary)
+
+    def vocabulary(self, project: Project) -> Vocabulary:
+        """Return the names that Jinja can use in a project."""
+        vocabulary = self._vocabulary
         if vocabulary is None or vocabulary.project is not project:
             vocabulary = self._vocabulary = Vocabulary(project)
-        return complete(document, document.offset(line, column), model, self.inference(project, scope), vocabulary)
+        return vocabulary
+
+    def functions(self) -> dict[str, list[SqlFunction]]:
+        """Return the signatures of the warehouse's SQL functions, by name in lower case."""
+        if self._functions is None:
+            describer, grammar = self._knowledge.describer, self._knowledge.grammar
+            listed = describer.functions(self._knowledge.warehouse.ask) if describer else []
+            self._functions = sql_functions(grammar, listed)
+        return self._functions
 
     def definition(self, project: Project, text: str, line: int, column: int, model: str | None = None) -> Definition:
         """Return where the ref, source or macro at a position is defined."""

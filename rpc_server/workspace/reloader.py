@@ -82,7 +82,7 @@ class Reloader:
         if self._watcher:
             threading.Thread(target=self._keep_watching, args=(self._watcher,), name="watcher", daemon=True).start()
 
-    def close(self, patience: float) -> None:
+    def close(self, patience: float, *, saves_parse: bool) -> None:
         with self._changed:
             self._closed = True
             if self._watcher:
@@ -91,7 +91,8 @@ class Reloader:
                 self._compile.cancel()
             self._changed.notify_all()
         if self._writing_target.acquire(timeout=patience):
-            self._save_state()
+            if saves_parse:
+                self._save_state()
             self._writing_target.release()
             self._loader.close()
 

@@ -48,16 +48,20 @@ class Workspace(Methods):
         *,
         watch: bool = False,
         precompile: bool = False,
+        saves_parse: bool = True,
         environ: Mapping[str, str] | None = None,
         secrets: Secrets | None = None,
     ) -> None:
         """With `precompile`, each load is followed by a compile of the whole project into `target/`.
+
+        Without `saves_parse`, closing leaves nothing in `target/` for the next start.
 
         The project is first read when it is first needed.
         """
         environ = os.environ if environ is None else environ
         self.root = options.find_project_dir(environ)
         options, policy, secrets = replace(options, project_dir=self.root), policy or Policy(), secrets or Secrets()
+        self._saves_parse = saves_parse
         self.tasks = tasks = store.TaskStore()
         self._reloader = Reloader(
             Loader(options, secrets, environ),
@@ -110,7 +114,7 @@ class Workspace(Methods):
         """Cancel the unfinished tasks, save the parse for the next start, and let go of the warehouse."""
         self.tasks.close()
         store.stop(self.tasks.active(), "The project was closed.", GRACE_SECONDS)
-        self._reloader.close(GRACE_SECONDS)
+        self._reloader.close(GRACE_SECONDS, saves_parse=self._saves_parse)
 
     def _request(self, method: str, params: dict[str, Any], arrow: list[Any] | None = None) -> Any:
         return self.send(Call(method, codec.plain_params(params), arrow=arrow))

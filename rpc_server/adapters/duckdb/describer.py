@@ -10,7 +10,7 @@ from typing import Any
 import duckdb
 import msgspec
 
-from rpc_server.adapters.describing import Ask, Describer, Description, Fault, Refusal
+from rpc_server.adapters.describing import Ask, Describer, Description, Fault, Refusal, SqlFunction
 from rpc_server.adapters.duckdb.comparisons import impossible_comparison
 from rpc_server.adapters.duckdb.dialect import DUCKDB
 
@@ -40,6 +40,11 @@ _EMPTY_SELECT = re.compile(r"\bselect\s*(?:from\b|[);]|\Z)")
 _DEFINED = """
     select 1 from duckdb_functions() where lower(function_name) = {name}
     union all select 1 from duckdb_types() where lower(type_name) = {name}"""
+# Overloads that differ only in their types are one signature.
+_FUNCTIONS = """
+    select function_name, function_name || '(' || concat_ws(', ', nullif(array_to_string(parameters, ', '), ''),
+        if(varargs is null, null, '...')) || ')' as label, coalesce(max(description), '')
+    from duckdb_functions() where function_type != 'pragma' group by 1, 2 order by 1, length(label)"""
 _DESCRIBE = "describe\n"
 
 
@@ -76,6 +81,10 @@ class DuckDBDescriber(Describer):
                 # Only this slower way gives the error's position.
                 details = _details(connection, connection.execute, _DESCRIBE + sql)
         return self._refusal(sql, details, ask)
+
+    def functions(self, ask: Ask) -> list[SqlFunction]:
+        with self._database.cursor() as connection:
+            return [SqlFunction(*row) for row in connection.execute(_FUNCTIONS).fetchall()]
 
     def _refusal(self, sql: str, details: dict[str, str], ask: Ask) -> Refusal:
         lines = details.get("exception_message", "").split("\n")

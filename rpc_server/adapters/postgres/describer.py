@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from psycopg.pq import DiagnosticField, ExecStatus
 
-from rpc_server.adapters.describing import Ask, Describer, Description, Fault, Refusal
+from rpc_server.adapters.describing import Ask, Describer, Description, Fault, Refusal, SqlFunction
 from rpc_server.adapters.postgres.dialect import POSTGRES
 
 if TYPE_CHECKING:
@@ -32,6 +32,14 @@ _REPORTERS = {
     **dict.fromkeys(("check_ungrouped_columns_walker", "substitute_grouped_columns_mutator"), Fault.GROUPING),
     "errorMissingRTE": Fault.COLUMN,
 }
+# Without those that only implement an operator or a type.
+_FUNCTIONS = """
+    select proname, proname || '(' || pg_get_function_arguments(p.oid) || ')', coalesce(d.description, '')
+    from pg_proc p left join pg_description d on d.objoid = p.oid and d.classoid = 'pg_proc'::regclass
+    where prokind != 'p' and pg_function_is_visible(p.oid)
+        and 'internal'::regtype != all(proargtypes::oid[] || prorettype)
+        and coalesce(d.description, '') !~ '^(implementation of|I/O|aggregate \\w+ function)'
+    order by proname, pronargs"""
 _CALLED = re.compile(r'(?:"?\w+"?\.)*"?(\w+)')
 _QUOTED = re.compile(r'"(?:[^"]*\.)?([^"]+)"')
 
@@ -41,6 +49,9 @@ class PostgresDescriber(Describer):
 
     def describe(self, sql: str, ask: Ask) -> Description | Refusal | None:
         return ask(partial(_describe, sql))
+
+    def functions(self, ask: Ask) -> list[SqlFunction]:
+        return ask(lambda session: [SqlFunction(*row) for row in session.execute(_FUNCTIONS).rows]) or []
 
 
 def _describe(sql: str, session: PostgresSession) -> Description | Refusal:

@@ -11,7 +11,7 @@ from rpc_server.manifest.config_keys import KINDS
 from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.project import Project
 
-_CHOICES = {
+CHOICES = {
     "on_schema_change": ("ignore", "fail", "append_new_columns", "sync_all_columns"),
     "on_configuration_change": ("apply", "continue", "fail"),
     "hard_deletes": ("ignore", "invalidate", "new_record"),
@@ -48,7 +48,7 @@ def config_mistakes(project: Project, node: Node) -> Iterator[ConfigMistake]:
         name = str(config["strategy"]).rpartition(".")[2]
         if name not in _defined(project, "snapshot_", ["_strategy"]):
             yield from _unless_among(node, "strategy", ("timestamp", "check"))
-    for key, choices in _CHOICES.items():
+    for key, choices in CHOICES.items():
         # dbt takes an unknown `on_schema_change` for `ignore`, with only a line in its log.
         yield from _unless_among(node, key, choices, "warning" if key == "on_schema_change" else "error")
     known = KINDS[node.resource_type].defaults
