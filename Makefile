@@ -30,6 +30,7 @@ lint: .venv/.installed-dev web/node_modules/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(NPM) run lint
 
 benchmark: .venv/.installed-dev .venv-dbt/.installed $(PAGES)
 	$(BYTECODE)

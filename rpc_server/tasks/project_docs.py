@@ -17,6 +17,7 @@ from rpc_server.errors import Error
 from rpc_server.files import write_atomic
 from rpc_server.manifest.nodes import REFABLE, Node
 from rpc_server.tasks import wire
+from rpc_server.tasks.editor import editor_for
 from rpc_server.tasks.project import COMPILED_TYPES, GraphTask
 
 
@@ -55,7 +56,8 @@ class DocsTask(GraphTask):
             return
         compiled = [result.compiled for result in results if result.compiled]
         manifest = self.services.projects.writer.manifest_json(self.project, compiled)
-        page = docs_site.site_page(manifest, catalog, {})
+        traced = editor_for(self.services, self.project).column_graph(self.project, self.scope)
+        page = docs_site.site_page(manifest, catalog, traced)
         for name in ("index.html", "static_index.html") if static else ("index.html",):
             write_atomic(self.project.config.target_path / name, page)
 

@@ -98,3 +98,19 @@ def test_search(visit, site):
     expect(page.get_by_role("region", name="Tests")).to_contain_text("relationships")
     page.go_back()
     expect(page.get_by_role("heading", name="Welcome")).to_be_visible()
+
+
+def test_model_and_column_lineage(visit, site):
+    page = visit(f"{site}#/seed.shop.payments")
+    lineage = page.get_by_role("region", name="Lineage")
+    boxes = lineage.get_by_role("link").locator("text:first-of-type")
+    expect(boxes).to_have_text(["payments", "staged", "totals"])
+    expect(lineage).to_contain_text("The graph is cut off at totals.")
+    page.get_by_label("Steps to show").select_option("All steps")
+    expect(boxes).to_have_count(6)
+
+    page.get_by_role("region", name="Columns").get_by_role("link", name="cents").click()
+    expect(boxes).to_have_text(["cents", "amount", "total", "doubled"])
+    lineage.get_by_role("link", name="unbuilt.doubled").press("Enter")
+    expect(boxes).to_have_text(["doubled", "total", "amount", "cents"])
+    expect(page.locator(".traced")).to_contain_text("doubled")

@@ -37,6 +37,26 @@ def own(visit, server):
     return tab
 
 
+def test_lineage_follows_the_text_and_says_where_it_is_cut_off(tab):
+    boxes = tab.panel.get_by_role("link")
+    tab.show("Lineage")
+    tab.panel.get_by_label("Steps to show").select_option("1 step")
+    tab.write("select * from {{ ref('stg_orders') }}, {{ ref('raw_products') }}")
+    expect(boxes.filter(has_text=re.compile("stg_orders|raw_products"))).to_have_count(2)
+    expect(tab.panel).to_contain_text("The graph is cut off at stg_orders.")
+    expect(tab.panel.locator(".cut-off")).to_have_count(1)
+
+    boxes.filter(has_text="stg_orders").press("Enter")
+    expect(tab.tabs).to_have_text(["Query 1×", "stg_orders×"])
+    expect(tab.panel.locator(".origin")).to_contain_text("stg_orders")
+    tab.write("select price as order_id from {{ ref('stg_products') }}")
+    expect(boxes.filter(has_text="stg_products")).to_be_visible()
+    tab.panel.get_by_label("Column to trace").fill("order_id")
+    expect(tab.panel.get_by_role("link", name="stg_products.price")).to_be_visible()
+    tab.tabs.first.click()
+    tab.expect_text("select * from {{ ref('stg_orders') }}, {{ ref('raw_products') }}")
+
+
 def test_building_a_model_nothing_and_in_full(own, server):
     note = own.page.locator("#build-note")
     own.open("a")
@@ -79,6 +99,13 @@ def test_a_failure_comes_first_with_its_sql_and_rows(own):
     expect(first.locator("summary")).to_contain_text("error misspelt")
     expect(first).to_contain_text('"idd"')
     expect(first.locator(".code")).to_contain_text('from "shop"."main"."a"')
+
+
+def test_problems_open_at_their_lines(own):
+    own.show("Problems")
+    for place, line in (("broken.sql:4", "{{ ( }}"), ("misspelt.sql:3", "idd"), ("misconfigured.sql:2", "tabel")):
+        own.panel.get_by_role("button", name=f"models/{place}").click()
+        expect(own.editor.locator(".cm-activeLine")).to_contain_text(line)
 
 
 def test_token_and_a_server_that_stops_and_comes_back(visit, serve, tmp_path):

@@ -78,6 +78,9 @@ function LineageSection({ node, column }: { node: DocNode; column?: string }) {
   useLayoutEffect(() => {
     if (column) section.current!.scrollIntoView({ block: "nearest" });
   }, [column]);
+  const unclear = lineage.nodes
+    .filter((box) => box.column && box.depth <= 0 && findColumn(nodesById.get(box.unique_id), box.column)?.untraced)
+    .map((box) => `${box.name}.${box.column}`);
   return (
     <section aria-label="Lineage" ref={section}>
       <div class="heading">
@@ -98,7 +101,10 @@ function LineageSection({ node, column }: { node: DocNode; column?: string }) {
       </div>
       <div class="picture">
         <Graph lineage={lineage} open={(box) => visit(box.unique_id, box.column)} />
-        {column && lineage.nodes.length === 1 && (
+        {unclear.length > 0 && (
+          <p class="caption warning">Part of the SQL of {unclear.join(", ")} could not be followed.</p>
+        )}
+        {column && !unclear.length && lineage.nodes.length === 1 && (
           <p class="caption muted">No column was found that this one reads, or that reads it.</p>
         )}
       </div>

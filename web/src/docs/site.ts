@@ -7,6 +7,8 @@ export interface DocColumn {
   tags?: string[];
   /** The columns that it is made from. */
   origins?: [uniqueId: string, column: string][];
+  /** Whether part of its SQL could not be followed, so that `origins` may lack some. */
+  untraced?: boolean;
 }
 
 export interface DocNode {

@@ -2,6 +2,7 @@
 
 import { useSignal } from "@preact/signals";
 import { Code } from "../shared/code";
+import { Headings } from "../shared/controls";
 import { classes } from "../shared/format";
 import { Markdown } from "./markdown";
 import { address } from "./route";
@@ -14,16 +15,6 @@ export function plainText(value: unknown): string {
   const members = Object.entries(value).filter(([, member]) => member !== null);
   return members.map(([name, member]) => `${name}: ${plainText(member)}`).join(" · ");
 }
-
-const Headings = ({ names }: { names: string[] }) => (
-  <thead>
-    <tr>
-      {names.map((name) => (
-        <th>{name}</th>
-      ))}
-    </tr>
-  </thead>
-);
 
 export function Columns({ node, tests, traced }: { node: DocNode; tests: DocTest[]; traced?: string }) {
   const testsOn = indexBy(tests, ({ column }) => (column ? [findColumn(node, column)?.name ?? column] : []));

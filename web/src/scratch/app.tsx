@@ -11,8 +11,10 @@ import { Header } from "./header";
 import { type PanelName, panel, split, wide } from "./layout";
 import { BuildPanel } from "./panels/build-panel";
 import { build } from "./panels/builds";
+import { DiffPanel } from "./panels/diff-panel";
 import { LineagePanel } from "./panels/lineage-panel";
 import { ProblemsPanel, useProblems } from "./panels/problems-panel";
+import { StatePrompt } from "./preview";
 import { Results } from "./results/results";
 import { nodes } from "./server/project";
 import { TokenDialog } from "./server/token";
@@ -65,6 +67,7 @@ function Main() {
       <section id="work" class="pane" aria-label="Query">
         <TabStrip />
         <Toolbar tab={tab} compiledSql={compiled.data?.compiled_sql ?? ""} />
+        {compiled.error?.data.param === "state" && <StatePrompt />}
         <div id="panes">
           <Editor />
           {wide.value && compiledPane}
@@ -87,6 +90,7 @@ function Output({ compiledPane }: { compiledPane: ComponentChild }) {
     ["results", "Results", <Results />],
     ["compiled", "Compiled", compiledPane],
     ["lineage", "Lineage", <LineagePanel key={tab} tab={tab} />],
+    ["diff", "Diff", <DiffPanel tab={tab} />],
     ["build", build.value?.running ? "Build…" : "Build", <BuildPanel />],
     ["problems", ["Problems", badge], <ProblemsPanel {...checked} />],
   ];

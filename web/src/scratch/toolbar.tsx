@@ -6,6 +6,7 @@ import { figure } from "../shared/format";
 import { cteNames } from "./editor/ctes";
 import { editorState } from "./editor/view";
 import { build, startBuild } from "./panels/builds";
+import { PreviewControls } from "./preview";
 import { cancel, limit, run, runOf } from "./results/runs";
 import { type ProjectNode, selector } from "./server/project";
 import type { Tab } from "./tabs/tab";
@@ -25,6 +26,7 @@ export function Toolbar({ tab, compiledSql }: { tab: Tab; compiledSql: string })
       )}
       <CteSelect tab={tab} compiledSql={compiledSql} />
       <Select label="Row limit" value={limit} choices={LIMITS} />
+      <PreviewControls />
       <span class="fill" />
       {tab.edited.value && (
         <button title="Go back to the text of the file" onClick={() => edit(tab, tab.original.value)}>

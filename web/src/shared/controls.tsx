@@ -37,13 +37,12 @@ export function Checkbox(props: { label: string; value: Signal<boolean>; title?:
   );
 }
 
-export function TextInput(props: { label: string; value: Signal<string>; placeholder?: string; list?: string }) {
+export function TextInput(props: { label: string; value: Signal<string>; placeholder?: string }) {
   return (
     <input
       type="text"
       aria-label={props.label}
       placeholder={props.placeholder ?? props.label}
-      list={props.list}
       value={props.value.value}
       spellcheck={false}
       autocomplete="off"
@@ -136,3 +135,14 @@ export function CopyButton({ text }: { text: string }) {
     </button>
   );
 }
+
+/** The head of a table. */
+export const Headings = ({ names }: { names: string[] }) => (
+  <thead>
+    <tr>
+      {names.map((name) => (
+        <th>{name}</th>
+      ))}
+    </tr>
+  </thead>
+);

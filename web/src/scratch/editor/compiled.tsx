@@ -6,7 +6,7 @@ import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { CopyButton } from "../../shared/controls";
 import { classes, duration } from "../../shared/format";
 import { plainSql } from "../../shared/language";
-import { LeftOut } from "../left-out";
+import { CompileNotes } from "../compile-notes";
 import { previewParams } from "../preview";
 import { stepTime } from "../results/runs";
 import { offline } from "../server/rpc";
@@ -41,7 +41,7 @@ export function Compiled({ compiled: { data, error, pending } }: { compiled: Ret
   return (
     <div id="compiled" class="pane">
       {error && <pre class="error-text">Not compiled: {error.message}</pre>}
-      {!error && <LeftOut statements={data?.left_out} />}
+      {data && !error && <CompileNotes answer={data} />}
       <div class={classes("host", stale && "stale", pending && "pending")} ref={host} />
       <p class="caption muted">
         <span class="fill">

@@ -4,7 +4,6 @@ import { type Diagnostic, forEachDiagnostic, nextDiagnostic, setDiagnostics } fr
 import type { Text } from "@codemirror/state";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { classes } from "../../shared/format";
-import { previewParams } from "../preview";
 import type { CheckSqlDiagnostic } from "../server/types";
 import { useAnswer } from "../server/use-answer";
 import { current } from "../tabs/tabs";
@@ -22,7 +21,7 @@ export function Editor() {
     view.focus();
   }, []);
   const tab = current.value;
-  const params = { sql: tab.text.value, model: tab.model.value, ...previewParams.value };
+  const params = { sql: tab.text.value, model: tab.model.value };
   const { data, error, pending } = useAnswer("check_sql", params, CHECK_DELAY_MS);
   useLayoutEffect(() => {
     if (pending) return;

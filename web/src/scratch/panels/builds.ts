@@ -3,6 +3,7 @@
 import { signal } from "@preact/signals";
 import { thisWindow } from "../../shared/storage";
 import { panel } from "../layout";
+import { deferParams } from "../preview";
 import { call, RpcError, Unreachable } from "../server/rpc";
 import { epoch } from "../server/status";
 import type { LogRecord, NodeResult, Poll } from "../server/types";
@@ -30,7 +31,7 @@ export function startBuild(what: string, select: string | null, fullRefresh = fa
   if (build.value?.running) return;
   if (!select && !confirm("Build every seed, model and snapshot, and run every test?")) return;
   panel.value = "build";
-  const params = { select, full_refresh: fullRefresh, wait: false };
+  const params = { ...deferParams.value, select, full_refresh: fullRefresh, wait: false };
   const started = call<"build", { request_token: string }>("build", params);
   follow(
     what + (fullRefresh ? " (full refresh)" : ""),

@@ -1,6 +1,7 @@
 // The Problems panel: what `check` finds in the saved files.
 
-import { count } from "../../shared/format";
+import { useRef } from "preact/hooks";
+import { classes, count } from "../../shared/format";
 import { findNode, hasOwnText, nodes } from "../server/project";
 import { status } from "../server/status";
 import { useAnswer } from "../server/use-answer";
@@ -15,21 +16,31 @@ interface Problem {
   unique_id?: string | null;
 }
 
-/** `check` reads the warehouse's catalog, so it runs only while the panel is open. Until then, `status` has a few. */
+/** `check` reads the warehouse's catalog, so it waits until the panel is first opened. Until then, `status` has a few. */
 export function useProblems(open: boolean) {
-  const { data, error, pending } = useAnswer("check", open ? { wait: true } : null);
-  const problems: Problem[] = (!error && data?.diagnostics) || (status.value?.diagnostics ?? []);
-  return { problems, error, pending };
+  const wanted = useRef(false);
+  wanted.current ||= open;
+  const { data, error, pending } = useAnswer("check", wanted.current ? {} : null);
+  const checked = error ? undefined : data;
+  const problems: Problem[] = checked?.diagnostics ?? status.value?.diagnostics ?? [];
+  return { problems, checked, error, pending };
 }
 
-export function ProblemsPanel({ problems, error, pending }: ReturnType<typeof useProblems>) {
-  const found = problems.length
-    ? `${count(problems.length, "problem")} in the saved files`
-    : "The saved files have no problems.";
+export function ProblemsPanel({ problems, checked, error, pending }: ReturnType<typeof useProblems>) {
+  const partly = checked?.partly_checked.length;
+  const sentences = [
+    `${problems.length ? count(problems.length, "problem") : "No problems"} found in the saved files.`,
+    partly && `${count(partly, "model")} could be checked only in part.`,
+    checked?.warehouse_error && `The warehouse did not answer: ${checked.warehouse_error}`,
+  ];
   return (
     <>
-      <p class="bar" role="status">
-        {error ? <span class="bad">Could not check the project: {error.message}</span> : pending ? "Checking…" : found}
+      <p class={classes("bar", error && "bad")} role="status">
+        {error
+          ? `Could not check the project: ${error.message}`
+          : pending
+            ? "Checking…"
+            : sentences.filter(Boolean).join(" ")}
       </p>
       <div id="problems" class="scroll">
         {problems.map((problem) => (

@@ -4,8 +4,8 @@ import { signal, useSignal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
 import { TabList } from "../../shared/controls";
 import { classes, count, duration } from "../../shared/format";
+import { CompileNotes } from "../compile-notes";
 import { goTo } from "../editor/view";
-import { LeftOut } from "../left-out";
 import { RpcError } from "../server/rpc";
 import { current } from "../tabs/tabs";
 import { Chart } from "./chart";
@@ -65,7 +65,7 @@ export function Results() {
           <button onClick={() => download(table, true)}>Download unchanged</button>
         </p>
       )}
-      {last.state === "done" && <LeftOut statements={last.answer.left_out} />}
+      {last.state === "done" && <CompileNotes answer={last.answer} />}
       {last.state === "failed" && last.error instanceof RpcError && <Failure error={last.error} />}
       {table && (
         <div class={classes("pane", last.state === "running" && "stale")}>

@@ -1,4 +1,5 @@
 import { useMemo } from "preact/hooks";
+import { Headings } from "../../shared/controls";
 import { figure } from "../../shared/format";
 import { Value } from "./grid";
 import { summarize } from "./statistics";
@@ -15,13 +16,7 @@ export function Summary({ table }: { table: Table }) {
     <div class="scroll">
       {rows < table.length && <p class="notice">This summary is of the first {figure(rows)} rows.</p>}
       <table class="summary" aria-label="Column summary">
-        <thead>
-          <tr>
-            {["Column", "Type", "NULLs", "Distinct", "Min", "Max", "Mean", "Values"].map((heading) => (
-              <th>{heading}</th>
-            ))}
-          </tr>
-        </thead>
+        <Headings names={["Column", "Type", "NULLs", "Distinct", "Min", "Max", "Mean", "Values"]} />
         <tbody>
           {summaries.map(({ column, nulls, distinct, min, max, mean, histogram, commonest }) => (
             <tr>

@@ -12,6 +12,8 @@ interface ErrorData {
   file?: string;
   line?: number;
   column?: number;
+  /** The param that was refused. */
+  param?: string;
   logs?: LogRecord[];
 }
 
