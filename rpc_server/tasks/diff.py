@@ -39,8 +39,8 @@ class DiffTask(RemoteCallableTask):
             else compiler.request_node(decode_sql(params["sql"]), model=model.unique_id)
         )
         with project.adapter.session(self.scope) as session:
-            old = self._compared_with(model, state, session)
             upstream = follow_params(self, compiler, session, defer=state is not None)
+            old = self._compared_with(model, state, session)
             session.begin()
             sql = compiler.compile(node, session, names=WHOLE).sql
             sql = upstream.expand(sql) if upstream else sql
