@@ -55,7 +55,7 @@ class Side:
                 noted = (entry.kind, entry.partition_by, entry.cluster_by, entry.properties, entry.tags, entry.grants)
                 facts[f"rows of {name}"] = sorted(map(repr, table.to_pylist()))
                 facts[f"columns of {name}"] = [(field.name, str(field.type)) for field in table.schema]
-                facts[f"configs of {name}"] = noted
+                facts[f"configs of {name}"] = (*noted, entry.schedule)
                 own = (sql for sql in self.bed.statements if f"`{schema}`.`{name}` " in f"{sql} ")
                 facts[f"steps of {name}"] = [step[0].lower() for sql in own if (step := _STEP.search(sql))]
         for file in (self.folder / "target" / "compiled").glob("*/models/*.sql"):

@@ -75,7 +75,8 @@ def create_view(catalog, session, or_replace, temporary, name, columns, clauses,
     _define_view(catalog, session, key, entry, query)
 
 
-def create_self_refreshing(catalog, session, verb, kind, name, clauses, query):
+def create_self_refreshing(catalog, session, verb, kind, name, columns, clauses, query):
+    verb, kind = verb and verb.lower(), kind.lower()
     key, entry = catalog.key(session, name, new=True), _described(Entry(kind.replace(" ", "_")), clauses)
     if verb and (verb == "refresh") != (entry.kind == "streaming_table"):
         raise Refused("[PARSE_SYNTAX_ERROR]")
@@ -86,7 +87,7 @@ def create_self_refreshing(catalog, session, verb, kind, name, clauses, query):
 
 
 def refresh(catalog, session, kind, name):
-    _compute(catalog, session, *catalog.find(session, name, kind.replace(" ", "_")))
+    _compute(catalog, session, *catalog.find(session, name, kind.lower().replace(" ", "_")))
 
 
 def _compute(catalog, session, key, entry):
@@ -300,7 +301,10 @@ ROUTES = (
     (rf"create or replace table ({NAME}) shallow clone ({NAME})", shallow_clone),
     (rf"create (or replace )?table (if not exists )?({NAME})\s*({GROUP})?(.*?)(?:\bas\b(.+))?", create_table),
     (rf"create (or replace )?(temp(?:orary)? )?view ({NAME})\s*({GROUP})?(.*?)\bas\b(.+)", create_view),
-    (rf"create (?:or (replace|refresh) )?({_SELF_REFRESHING}) ({NAME})(.*?)\bas\b(.+)", create_self_refreshing),
+    (
+        rf"create (?:or (replace|refresh) )?({_SELF_REFRESHING}) ({NAME})\s*({GROUP})?(.*?)\bas\b(.+)",
+        create_self_refreshing,
+    ),
     (rf"refresh ({_SELF_REFRESHING}) ({NAME})", refresh),
     (rf"{_RELATION} (add|alter|drop) (?:({_SCHEDULE})|schedule)", set_schedule),
     (rf"drop (table|view|materialized view) (if exists )?({NAME})", drop),

@@ -1,0 +1,2 @@
+{{ config(materialized='streaming_table', liquid_clustered_by='id') }}
+select * from stream {{ ref('merged') }}
