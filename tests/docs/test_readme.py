@@ -65,3 +65,12 @@ def test_python(on_demo, capsys):
     promised = re.findall(r"print\(.*\)  # (.*)", code)
     assert promised
     assert set(promised) <= set(capsys.readouterr().out.splitlines())
+
+
+def test_the_walkthrough(serve, tmp_path):
+    """Its first block starts the demo, and the others run in the demo's folder beside it."""
+    serve(None, "--dir", tmp_path / "shop").wait_until_ready()
+    printed = "".join(shell(each.values[0], tmp_path / "shop") for each in examples("docs/walkthrough.md", "sh")[1:])
+    assert re.search(r"0 added, [1-9]\d* removed, 0 changed", printed)
+    assert "Completed successfully" in printed
+    assert (tmp_path / "shop/target/static_index.html").exists()
