@@ -275,6 +275,20 @@ def test_a_dry_run_and_a_compile_write_nothing(shop):
     assert set(shop.sent()) == {script}
 
 
+def test_diff_with_a_header_and_a_struct(shop):
+    config = {"materialized": "table", "unique_key": "id", "sql_header": "declare one int64 default 1;"}
+    shop.model("select one as id, struct('a' as x) as s union all select 2, struct('b' as x)", **config)
+    edited = "select one as id, struct('a' as x) as s union all select 2, struct('B' as x) union all select 3, null"
+    found = shop.workspace.call("diff", model="m", sql=edited)
+    assert found["rows"] == {"added": 1, "removed": 0, "changed": 1, "same": 1}
+
+
+def test_a_seed_that_is_not_loaded_is_inlined(shop):
+    shop.write({"seeds/s.csv": "id,note\n1,it's\n2,\n"})
+    answer = shop.workspace.call("run_sql", sql="select * from {{ ref('s') }} order by id", inline_upstream=True)
+    assert (answer["table"]["rows"], shop.names()) == ([[1, "it's"], [2, None]], {})
+
+
 def test_copy(shop):
     shop.write({"models/parent.sql": "{{ config(materialized='table') }}" + OLD})
     shop.task()

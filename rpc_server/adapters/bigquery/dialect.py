@@ -27,6 +27,8 @@ BIGQUERY = Dialect(
         r"|create\s+(?:or\s+replace\s+)?procedure\b"
     ),
     literal=literal,
+    # `cast` takes no array, struct, JSON or geography.
+    as_text="coalesce(json_value(to_json_string({0}), '$'), nullif(to_json_string({0}), 'null'))",
     effects=EffectRules(reads=r"(?:select|with|from|assert)\b", settings=r"(?:declare|set)\b"),
     implicit_names=frozenset(
         {"_partitiontime", "_partitiondate", "_table_suffix", "_file_name", "_change_type", "_change_timestamp"}

@@ -51,7 +51,10 @@ class BigQuerySession(Session):
         super().__init__(adapter, scope, writes=writes)
         self._profile, self._clients, self._listings = profile, clients, listings
         self._link: BigQueryConnection | None = None
+        #: The `sql_header` of the node that is being built.
         self._header = ""
+        #: The last script that only declared things. It goes before each later query, as a connection would keep it.
+        self._declarations = ""
 
     @property
     def _connection(self) -> BigQueryConnection:
@@ -69,7 +72,7 @@ class BigQuerySession(Session):
         """A transaction ends with the script that began it."""
 
     def _release(self) -> None:
-        link, self._link = self._link, None
+        link, self._link, self._declarations = self._link, None, ""
         if link is not None:
             self._clients.release(link.client, reuse=not self.scope.cancelled)
 
@@ -92,6 +95,9 @@ class BigQuerySession(Session):
             if call := calls.parse(script.text):
                 call(self._connection)
                 yield RowStream()
+            elif all(each.effect in (Effect.SETTING, Effect.TEMPORARY_OBJECT) for each in statements):
+                self._declarations = f"{script.text}\n;\n"
+                yield RowStream()
             else:
                 # A block, a procedure or a longer script may have done some of its work when it fails.
                 repeatable = ";" not in BIGQUERY.code_only(script.text) and BIGQUERY.first_word(script.text) != "call"
@@ -103,6 +109,8 @@ class BigQuerySession(Session):
 
     def _query(self, script: Statement, limit: int | None, for_json: bool, *, repeatable: bool) -> RowStream:
         connection, comment = self._connection, self.comment
+        if repeatable and script.effect is Effect.READ:
+            comment = comment._replace(before=comment.before + self._declarations)
         try:
             sql, rows = comment.around(script.text), None if limit is None else limit + 1
             job, result = connection.query(sql, rows=rows, repeatable=repeatable, labels=_labels(comment.label))
@@ -125,7 +133,7 @@ class BigQuerySession(Session):
         query = statements[0].text if len(statements) == 1 else sql
         if (whole := _WHOLE_RELATION.fullmatch(query)) and (table := self._connection.table(whole[1].replace("`", ""))):
             fields = table.schema
-        elif self._header:  # The dry run of a script has no columns.
+        elif self._header or self._declarations:  # The dry run of a script has no columns.
             empty = self.execute(f"{self._header}\nselect * from (\n{query}\n) where false limit 0")
             return list(map(BigQueryColumn, empty.column_names, empty.column_types))
         else:
