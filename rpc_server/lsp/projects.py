@@ -116,6 +116,15 @@ class View:
             self._lines[path] = Lines(text, self.owner.encoding)
         return self._lines[path]
 
+    def line_break(self, path: str) -> str:
+        """Return what ends a file's lines."""
+        data = (
+            self.buffers[path].text.encode(errors="replace")
+            if path in self.buffers
+            else (self.owner.root / path).read_bytes()
+        )
+        return "\r\n" if b"\r\n" in data else "\n"
+
     def offset(self, file: ProjectFile, position: types.Position) -> int:
         return file.document.offset(*self.lines(file.path).place(position))
 

@@ -18,7 +18,7 @@ from rpc_server import __version__
 from rpc_server.config.options import setting
 from rpc_server.editor.navigation.files import ProjectFile
 from rpc_server.errors import Error, InvalidParams, ProjectLoadError
-from rpc_server.lsp import commands, features
+from rpc_server.lsp import commands, features, renaming
 from rpc_server.lsp.diagnostics import Publisher
 from rpc_server.lsp.positions import Lines
 from rpc_server.lsp.projects import Buffer, OpenProject, View
@@ -71,6 +71,8 @@ class DbtLanguageServer(LanguageServer):
             (types.WORKSPACE_DID_CHANGE_WATCHED_FILES, self._did_save),
             (types.WORKSPACE_SYMBOL, self._workspace_symbols),
             (types.TEXT_DOCUMENT_REFERENCES, partial(self._answer, features.references)),
+            (types.TEXT_DOCUMENT_PREPARE_RENAME, partial(self._answer, renaming.prepare_rename)),
+            (types.TEXT_DOCUMENT_RENAME, self._rename),
             (types.SHUTDOWN, self._stop_checking),
         ):
             # pygls sets attributes on a handler, which a bound method cannot take.
@@ -174,6 +176,14 @@ class DbtLanguageServer(LanguageServer):
         project, path = found
         work = project.run(lambda view: feature(view, view.files.get(path), params), typing=path)
         return await _reported(project, work, quiet=Error)
+
+    async def _rename(self, params: types.RenameParams) -> types.WorkspaceEdit | None:
+        workspace = self.client_capabilities.workspace
+        feature = partial(renaming.workspace_edit, client=workspace.workspace_edit if workspace else None)
+        edit, notes = await self._answer(feature, params) or (None, [])
+        if notes:
+            self.window_show_message(types.ShowMessageParams(types.MessageType.Info, " ".join(notes)))
+        return edit
 
     async def _workspace_symbols(self, params: types.WorkspaceSymbolParams) -> list[types.SymbolInformation]:
         found, search = [], partial(features.workspace_symbols, query=params.query)

@@ -213,3 +213,23 @@ def test_a_preview_cannot_write(editor):
     editor.type(NEW, "create table main.made as select 1")
     with pytest.raises(JsonRpcException, match="read-only"):
         editor.execute("rpc-server.preview", editor.uri(NEW))
+
+
+def test_a_rename_edits_unsaved_text_and_files_that_are_not_open(editor):
+    editor.type(CUSTOMERS, "select '😀' as face,\r\n'😀' || o.order_id as id from {{ ref('orders') }} o")
+    assert editor.rename(CUSTOMERS, "o.order▸_id", "order_key") == {
+        path: editor.text(path).replace("order_id", "order_key") for path in (CUSTOMERS, STAGING, SCHEMA)
+    }
+
+
+def test_a_renamed_model_takes_its_file_along(editor):
+    assert editor.rename(ORDERS, "'stg_▸orders'", "base_orders") == {
+        ORDERS: editor.text(ORDERS).replace("stg_orders", "base_orders"),
+        "models/base_orders.sql": editor.text(STAGING),
+        STAGING: None,
+    }
+
+
+def test_a_refused_rename_names_the_place(editor):
+    with pytest.raises(JsonRpcException, match=r"already has .* \(models/stg_orders\.sql, line 2"):
+        editor.rename(STAGING, "as order▸_id", "amount")

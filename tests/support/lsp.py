@@ -142,5 +142,22 @@ class EditorSession:
         params = types.ReferenceParams(types.ReferenceContext(declaration), **self.at(path, marked))
         return [self.covered(each.uri, each.range) for each in self.request("textDocument/references", params) or ()]
 
+    def rename(self, path, marked, new):
+        """Return the files as the rename leaves them, by path: None for one that is gone."""
+        edit = self.request("textDocument/rename", types.RenameParams(new_name=new, **self.at(path, marked)))
+        files = {}
+        for change in edit.document_changes or edit.changes.items():
+            if isinstance(change, types.RenameFile):
+                old = self.path(change.old_uri)
+                files[self.path(change.new_uri)], files[old] = files.get(old, self.text(old)), None
+                continue
+            uri, edits = change if isinstance(change, tuple) else (change.text_document.uri, change.edits)
+            text = original = self.text(self.path(uri))
+            for each in sorted(edits, key=lambda each: each.range.start, reverse=True):
+                start, end = offset_of(original, each.range.start), offset_of(original, each.range.end)
+                text = text[:start] + each.new_text + text[end:]
+            files[self.path(uri)] = text
+        return files
+
     def execute(self, command, *arguments):
         return self.request("workspace/executeCommand", types.ExecuteCommandParams(command, list(arguments)))

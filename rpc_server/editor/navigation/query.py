@@ -20,7 +20,7 @@ from rpc_server.editor.rendering import Rendered, Renderer, template_of
 from rpc_server.editor.sql.binder import Binder, sides_of
 from rpc_server.editor.sql.grammar import Grammar
 from rpc_server.editor.sql.mentions import Mention, mentions
-from rpc_server.editor.sql.scopes import QueryScope
+from rpc_server.editor.sql.scopes import FromItem, QueryScope
 from rpc_server.editor.sql.shapes import UNKNOWN, ColumnOrigin, InferredColumn, Shape, TableName, untraced
 from rpc_server.manifest.nodes import Node
 
@@ -163,7 +163,7 @@ class Query:
         read = [
             ColumnName(identifier, self.origins(self.read_by(mention), key), mention)
             for mention in self.mentions
-            if key_of(identifier := _identifier(mention.node)) == key
+            if key_of(identifier := name_in(mention.node)) == key
         ]
         given = []
         for number, item in enumerate(self._binder.items):
@@ -183,9 +183,17 @@ class Query:
                 return [scope.aliases[key]]
             # After the select list, its output is the last of the sources. A table's column comes before it.
             if any(key in source.shape.columns for source in scope.sources[:-1]) and not scope.sources[-1].key:
-                clause = self._binder.from_clause(node.parent_select or self.tree, QueryScope())
-                return self._binder.resolve(node, replace(scope, sources=clause.sources))
+                return self._binder.resolve(node, replace(scope, sources=self.sources_of(node)))
         return mention.columns(self._binder)
+
+    def sources_of(self, column: exp.Expr) -> list[FromItem]:
+        """Return the FROM items of a mention's own select."""
+        return self._binder.from_clause(column.parent_select or self.tree, QueryScope()).sources
+
+    def is_in_select_list(self, part: exp.Expr) -> bool:
+        while part.parent is not None and not isinstance(part.parent, exp.Select):
+            part = part.parent
+        return part.arg_key == "expressions"
 
     def origins(self, columns: list[InferredColumn], key: str) -> frozenset[ColumnOrigin]:
         """Return what gave these columns their name. Where the name changed on the way, that is unknown."""
@@ -222,7 +230,7 @@ class Query:
         if isinstance(parent, exp.TableAlias) and identifier.arg_key == "this":
             parent = parent.parent
         elif isinstance(parent, exp.Column):
-            parent = self._qualified(parent) if identifier.arg_key == "table" else None
+            parent = self.qualified_by(identifier) if identifier.arg_key == "table" else None
         if isinstance(parent, exp.Table) and isinstance(parent.this, exp.Identifier):
             return self._cte_named(parent) or self.rendered.node_named(tuple(map(self.grammar.stored, parent.parts)))
         return parent if isinstance(parent, exp.CTE) else None
@@ -233,8 +241,9 @@ class Query:
         scope = self._binder.enter(cte.parent.parent, QueryScope())[0]
         return scope.ctes[self.grammar.key_of(cte.args["alias"].this)].shape
 
-    def _qualified(self, column: exp.Column) -> exp.Expr | None:
-        key, select = self.grammar.key_of(column.args["table"]), column.parent_select
+    def qualified_by(self, qualifier: exp.Expr) -> exp.Expr | None:
+        """Return the FROM item that the `t` of `t.column` means."""
+        key, select = self.grammar.key_of(qualifier), qualifier.parent_select
         while select is not None:
             for table in select.find_all(exp.Table, exp.Subquery):
                 name = table.args["alias"].this if table.args.get("alias") else table.this
@@ -248,15 +257,17 @@ class Query:
         return None
 
     def _cte_named(self, table: exp.Table) -> exp.CTE | None:
-        key, inside = self.grammar.key_of(table.this), None
+        key = self.grammar.key_of(table.this)
+        inside: exp.Expr | None = None
         part: exp.Expr | None = None if table.db else table
         while isinstance(part, exp.Expr):
             if (clause := part.args.get("with_")) is not None:
-                own = inside is not None and inside.parent is clause and not clause.args.get("recursive")
+                own = not clause.args.get("recursive") and inside is not None and inside.parent is clause
                 for cte in reversed(clause.expressions[: inside.index] if inside and own else clause.expressions):
                     if self.grammar.key_of(cte.args["alias"].this) == key:
                         return cte
-            inside, part = part if isinstance(part, exp.CTE) else inside, part.parent
+            inside = part if isinstance(part, exp.CTE) else inside
+            part = part.parent
         return None
 
 
@@ -300,5 +311,6 @@ def _rendered(inference: Inference, file: ProjectFile, node: Node, shift: int | 
     return [Query(inference, file, each, shift) for each in found]
 
 
-def _identifier(node: exp.Expr) -> exp.Expr:
+def name_in(node: exp.Expr) -> exp.Expr:
+    """Return the identifier of a mention's node."""
     return node.this if isinstance(node, exp.Column) else node
