@@ -128,15 +128,17 @@ class Methods(Caller):
 
     @overload
     def run_operation(
-        self, *, wait: Literal[True] = True, **params: Unpack[types.RunOperationParams]
+        self, macro: str | None = None, *, wait: Literal[True] = True, **params: Unpack[types.RunOperationParams]
     ) -> types.OperationResult: ...
     @overload
     def run_operation(
-        self, *, wait: Literal[False], **params: Unpack[types.RunOperationParams]
+        self, macro: str | None = None, *, wait: Literal[False], **params: Unpack[types.RunOperationParams]
     ) -> Task[types.OperationResult]: ...
-    def run_operation(self, *, wait: bool = True, **params: Unpack[types.RunOperationParams]) -> Any:
+    def run_operation(
+        self, macro: str | None = None, *, wait: bool = True, **params: Unpack[types.RunOperationParams]
+    ) -> Any:
         """Call a macro, or run SQL for its effect."""
-        return (self.call if wait else self.start)("run-operation", **params)
+        return (self.call if wait else self.start)("run-operation", macro=macro, **params)
 
     def list(self, **params: Unpack[types.ListParams]) -> types.ListResult:
         """The nodes that a selection holds. It answers at once."""
@@ -274,9 +276,9 @@ class Methods(Caller):
         """Find where the ref, source or macro at a position is defined. Every field is null if there is none."""
         return self.call("definition", sql=sql, line=line, column=column, **params)
 
-    def lineage(self, **params: Unpack[types.LineageParams]) -> types.LineageResult:
+    def lineage(self, model: str | None = None, **params: Unpack[types.LineageParams]) -> types.LineageResult:
         """Trace a model, or one of its columns, through the project."""
-        return self.call("lineage", **params)
+        return self.call("lineage", model=model, **params)
 
     def impact(self, model: str, **params: Unpack[types.ImpactParams]) -> types.ImpactResult:
         """List the models, tests and exposures that use a column, and so would break without it."""

@@ -860,7 +860,6 @@ class SourceFreshnessParams(TypedDict, total=False):
 
 
 class RunOperationParams(TypedDict, total=False):
-    macro: str | None
     args: dict[str, Any] | None
     sql: str | None
     threads: int | None
@@ -1041,7 +1040,6 @@ class DefinitionParams(TypedDict, total=False):
 
 
 class LineageParams(TypedDict, total=False):
-    model: str | None
     sql: str | None
     column: str | None
     direction: Literal["upstream", "downstream", "both"] | None

@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 
 # Further connections wait in the kernel's backlog.
 MAX_CONNECTIONS = 10_000
-# Also for a client that has stopped reading its answer.
-IDLE_SECONDS = 75
+IDLE_SECONDS = 300
+# For a client that has stopped reading its answer.
+MAX_STALL_SECONDS = 60
 # Up to here a body is read to its end, so that its sender sees the refusal and not a broken pipe.
 _MAX_READ_BYTES = 16 * MAX_BODY_BYTES
 # Of the limit on open files, these are left for the project, the warehouse and spilled results.
@@ -36,7 +37,7 @@ class Listener:
         self.busy, self._threads = 0, _RESTING_THREADS
         self._stuck = False
         if hasattr(socket, "TCP_USER_TIMEOUT"):
-            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, IDLE_SECONDS * 1000)
+            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, MAX_STALL_SECONDS * 1000)
         # It warns of a queue whenever a burst of requests is ahead of the threads that are being started for it.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         self._server: Any = create_server(

@@ -31,6 +31,6 @@ class DepsTask(RemoteCallableTask):
                 upgrade=bool(how.get("upgrade")),
                 lock_only=bool(how.get("lock")),
             )
-        services.projects.reload()
-        services.projects.wait_until_ready(self.scope)
+        if services.projects.reload():
+            services.projects.wait_until_ready(self.scope)
         return {"packages": installed, "generated_at": wire.timestamp(time.time())}

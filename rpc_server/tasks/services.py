@@ -27,8 +27,8 @@ class Projects(Protocol):
 
     def with_vars(self, project: Project, vars: Mapping[str, Any], scope: Scope) -> Project: ...
 
-    def reload(self) -> None:
-        """Have the files read again. Returns at once."""
+    def reload(self) -> bool:
+        """Have the files read again, without waiting. Return False, and do nothing, if they were never read."""
 
     def wait_until_ready(self, scope: Scope) -> None:
         """Wait until `status` says `ready`. Raises ProjectLoadError."""

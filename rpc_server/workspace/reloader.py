@@ -110,15 +110,16 @@ class Reloader:
     def with_vars(self, project: Project, vars: Mapping[str, Any], scope: Scope) -> Project:
         return self._loader.with_vars(project, vars, scope)
 
-    def reload(self) -> None:
+    def reload(self) -> bool:
         with self._changed:
             if not self._wanted:
-                return
+                return False
             self._notice_edits()
             # A save followed by `reload` is one load: the one that the save set off starts over if more changes.
             if not self._edits:
                 self._scan_wanted = True
                 self._want_load()
+            return True
 
     def _want_load(self) -> None:
         with self._changed:
@@ -131,8 +132,6 @@ class Reloader:
 
     def wait_until_ready(self, scope: Scope) -> None:
         with self._changed:
-            if not self._wanted:
-                return
             self._wait(lambda: self.state() != "compiling", scope)
         self.current(scope)
 

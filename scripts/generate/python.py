@@ -24,7 +24,11 @@ _SPELL = Spelling(
     },
     lambda values: f"Literal[{', '.join(values)}]",
 )
-_SPELL_IMPORTED = replace(_SPELL, names={**_SPELL.names, "record": "types.{name}"})
+_SPELL_IMPORTED = replace(
+    _SPELL, names={**_SPELL.names, "record": "types.{name}"}
+)  # These methods take one of two params. The usual one may be given by position, as a required one may.
+_USUAL = {"lineage": "model", "run-operation": "macro"}
+
 _TYPES_HEAD = f'''"""Params and results, as typed dictionaries.
 
 {NOTICE}
@@ -66,7 +70,11 @@ def methods(api: Api) -> str:
 
 
 def _optional(method: Method) -> list[Field]:
-    return [field for field in method.params if not field.required]
+    return [field for field in method.params if field not in _positional(method)]
+
+
+def _positional(method: Method) -> list[Field]:
+    return [field for field in method.params if field.required or _USUAL.get(method.name) == field.name]
 
 
 def _record(name: str, fields: Iterable[Field]) -> str:
@@ -81,8 +89,8 @@ def _record(name: str, fields: Iterable[Field]) -> str:
 
 def _method(method: Method, api: Api) -> str:
     name, answer = "_".join(method.words), _SPELL_IMPORTED(method.answer)
-    required = [field for field in method.params if field.required]
-    first = ["self", *(f"{field.name}: {_SPELL_IMPORTED(field.type)}" for field in required)]
+    required = _positional(method)
+    first = ["self", *map(_parameter, required)]
     rest = [f"**params: Unpack[types.{method.params_name}]"] if _optional(method) else []
     passed = [
         f'"{method.name}"',
@@ -107,6 +115,10 @@ def _method(method: Method, api: Api) -> str:
         f"{signature('Any', '*', 'wait: bool = True')}\n{docstring}\n"
         f"    return (self.call if wait else self.start)({arguments})\n"
     )
+
+
+def _parameter(field: Field) -> str:
+    return f"{field.name}: {_SPELL_IMPORTED(field.type)}{'' if field.required else ' = None'}"
 
 
 def _formatted(source: str) -> str:

@@ -101,9 +101,11 @@ class Client:
 
     def http(self, method, path, body=None, headers=None):
         """The response, with its bytes under `body`."""
-        if not hasattr(self._local, "connection"):
+        # The server closes a connection that has long been idle, as that of a shared server may be.
+        if time.monotonic() > getattr(self._local, "good_until", 0):
             self._local.connection = self.connect()
             self._connections.append(self._local.connection)
+        self._local.good_until = time.monotonic() + 2 * PATIENCE
         authorization = {"Authorization": f"Bearer {self.token}"} if self.token else {}
         self._local.connection.request(method, path, body, authorization | (headers or {}))
         response = self._local.connection.getresponse()

@@ -112,5 +112,5 @@ class State:
             return msgspec.json.decode(path.read_bytes(), type=kind)
         except OSError as error:
             raise InvalidParams(f"The state in {path} cannot be read: {error.strerror}.") from None
-        except (msgspec.DecodeError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             raise InvalidParams(f"{path} is not a valid {name}: {error}.") from None
