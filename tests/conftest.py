@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.server import Server
 
-pytest_plugins = ["tests.support.postgres", "tests.support.databricks.fixtures"]
+pytest_plugins = ["tests.support.postgres", "tests.support.databricks.fixtures", "tests.support.snowflake.fixtures"]
 
 
 @contextmanager

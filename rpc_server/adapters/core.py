@@ -38,6 +38,10 @@ class AdapterCore:
     #: Whether a query costs money or wakes a warehouse. If so, none is sent while the server starts, a file is saved
     #: or a user types, but for those that `Session._is_free` allows.
     bills_queries: ClassVar[bool] = False
+    #: The default of a seed's `quote_columns`.
+    quotes_seed_columns: ClassVar[bool] = True
+    #: The default of `append` in the project's `query-comment`.
+    appends_query_comment: ClassVar[bool] = False
     #: The defaults of the flags in `adapter.behavior`, which `flags` in dbt_project.yml override.
     behavior_flags: ClassVar[Mapping[str, bool]] = {}
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from rpc_server.adapters import sqltext
-from rpc_server.adapters.effects import Effect, EffectRules, Temporaries
+from rpc_server.adapters.effects import Effect, EffectRules, Temporaries, may_hold_write
 from rpc_server.adapters.sqltext import Statement
 
 # The kinds of quoted text, for `Dialect.quoted_text`. One that is never closed runs to the end of the SQL.
@@ -157,8 +157,8 @@ class Dialect:
         if self.block_start and re.match(self.block_start, code.lstrip(), re.DOTALL):
             return Effect.WRITE
         # Quotes around a function's name must not hide it.
-        if (bare := _QUOTED_CALL.sub(r" \1 ", statement)) != statement and re.search(
-            self.effects.side_effects, self.code_only(bare)
+        if (bare := _QUOTED_CALL.sub(r" \1 ", statement)) != statement and self.effects.has_side_effects(
+            self.code_only(bare)
         ):
             return Effect.WRITE
 
@@ -171,7 +171,7 @@ class Dialect:
 
     def mentions_write(self, sql: str) -> bool:
         """Whether a query holds a write, as a CTE or as `select into`."""
-        return re.search(self.effects.nested_writes, self.code_only(sql)) is not None
+        return may_hold_write(sql.lower()) and self.effects.holds_write(self.code_only(sql))
 
     def is_plain_query(self, sql: str) -> bool:
         """True only for a lone query with no sign of a write."""

@@ -55,6 +55,9 @@ _OBJECT = re.compile(
 _NOTHING_MORE = re.compile(r"\s*(?:cascade|restrict|is\s+e?\?+)?\s*\Z")
 _OWN_COLUMNS = re.compile(r"\s+(?:add|drop|alter|rename)\s+column\b")
 _EXPLAIN = re.compile(r"explain\b(?:\s*\((?!\s*(?:select|with|from)\b)[^()]*\)|\s+(?:analy[sz]e|verbose)\b)*[\s(]*")
+#: Read backwards, a call starts with a fixed character, which makes the search ten times quicker.
+_CALLED_BACKWARDS = re.compile(r"\([\s?]*+(\w+)")
+_WRITING_WORDS = ("into", "insert", "merge", "delete", "update", "copy", "truncate")
 _RUNS_IT = re.compile(r"analy[sz]e|\?")
 _BEGIN = re.compile(r"begin\b|start\s+transaction\b")
 _WITHIN = re.compile(r"savepoint\b|release\b|rollback\b.*\bto\b|set\s+transaction\b(?!.*\bwrite\b)", re.DOTALL)
@@ -72,6 +75,11 @@ Temporaries = dict[tuple[str, ...], str]
 Names = Callable[[int, int], tuple[str, ...]]
 
 
+def may_hold_write(text: str) -> bool:
+    """A quick look at lower-case SQL for a word that every nested write has."""
+    return any(word in text for word in _WRITING_WORDS)
+
+
 @dataclass(frozen=True)
 class EffectRules:
     """The statements that one warehouse has for reading and for setting up a connection."""
@@ -81,8 +89,10 @@ class EffectRules:
     #: The start of a statement that changes only the connection.
     settings: str = r"(?:set|reset|use)\b"
     nested_writes: str = NESTED_WRITES
-    #: Anything else that makes a write of a statement wherever it stands, such as the call of a function.
-    side_effects: str = r"(?!)"
+    #: The name of a function whose call makes a write of a statement.
+    writing_functions: str | None = None
+    #: Anything else that does so, wherever it stands.
+    side_effects: str | None = None
     #: A schema that holds only the session's own temporary objects.
     temporary_schema: str | None = None
 
@@ -94,7 +104,7 @@ class EffectRules:
                 return Effect.READ
             explained = self.of(" " * explain.end() + code[explain.end() :], names, {})
             return Effect.READ if explained is Effect.READ else Effect.WRITE
-        if ";" in code or re.search(self.side_effects, code):
+        if ";" in code or self.has_side_effects(code):
             return Effect.WRITE
         for pattern, effect in ((_BEGIN, Effect.BEGIN), (_WITHIN, Effect.WITHIN_TRANSACTION), (_END, Effect.END)):
             if pattern.match(code, start):
@@ -105,11 +115,22 @@ class EffectRules:
                     del temporaries[name]
             return Effect.SETTING
         reads = re.compile(self.reads, re.DOTALL).match(code, start)
-        if reads and not re.search(self.nested_writes, code):
+        if reads and not self.holds_write(code):
             return Effect.READ
         if temporary := self._on_temporary(code, start, bool(reads), names, temporaries):
             return temporary
         return Effect.WRITE if reads or _VERBS.match(code, start) else Effect.UNKNOWN
+
+    def has_side_effects(self, code: str) -> bool:
+        if self.writing_functions and "(" in code:
+            writing = re.compile(self.writing_functions)
+            if any(writing.fullmatch(name[::-1]) for name in set(_CALLED_BACKWARDS.findall(code[::-1]))):
+                return True
+        return bool(self.side_effects and re.search(self.side_effects, code))
+
+    def holds_write(self, code: str) -> bool:
+        """Whether a query has one of `nested_writes`."""
+        return may_hold_write(code) and re.search(self.nested_writes, code) is not None
 
     def _on_temporary(self, code: str, start: int, reads: bool, names: Names, known: Temporaries) -> Effect | None:
         def name_of(match: re.Match[str]) -> tuple[str, ...]:
@@ -120,7 +141,7 @@ class EffectRules:
             return name
 
         def is_all(match: re.Match[str]) -> bool:
-            return not re.search(self.nested_writes, code[: match.start()] + code[match.end() :])
+            return not self.holds_write(code[: match.start()] + code[match.end() :])
 
         if (created := CREATE.match(code, start)) and is_all(created):
             if not created["temporary"] and names(*created.span("name"))[:-1] != (self.temporary_schema,):
@@ -142,6 +163,6 @@ class EffectRules:
             return Effect.TEMPORARY_OBJECT
         # Only a table will do: a write to a temporary view can reach the table under it.
         rest_of = _ROWS_OF.sub(lambda match: "?" if known.get(name_of(match)) == "table" else match[0], code)
-        if rest_of != code and (reads or rest_of.lstrip()[0] == "?") and not re.search(self.nested_writes, rest_of):
+        if rest_of != code and (reads or rest_of.lstrip()[0] == "?") and not self.holds_write(rest_of):
             return Effect.TEMPORARY_ROWS
         return None

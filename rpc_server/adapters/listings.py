@@ -19,7 +19,8 @@ _KEEPS_RELATIONS = re.compile(
     rf"{_COMMENTS}(?:insert|merge|update|delete|truncate|comment|grant|revoke|optimize|vacuum|analyze)\b", re.I | re.S
 )
 _NAMES_ITS_RELATIONS = re.compile(
-    rf"{_COMMENTS}(?:create(?:\s+or\s+replace)?|alter|drop)\s+(?:table|view)\b(?!.*(?:\bidentifier\s*\(|\$\{{))",
+    rf"{_COMMENTS}(?:create(?:\s+or\s+replace)?|alter|drop)\s+(?:(?:temporary|transient|secure|dynamic|iceberg)\s+)*"
+    r"(?:table|view)\b(?!.*(?:\bidentifier\s*\(|\$\{))",
     re.I | re.S,
 )
 

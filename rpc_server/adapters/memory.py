@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from rpc_server.adapters.relation import Relation
 from rpc_server.errors import DatabaseError
@@ -23,6 +23,8 @@ class RelationCache:
     """The relations of each schema, for the time between two writes."""
 
     def __init__(self) -> None:
+        #: What else an adapter has read of the catalog in that time, under keys of its own.
+        self.answers: dict[object, Any] = {}
         self._lookups = 0
         self._schemas: dict[tuple[str | None, str], Listing] = {}
 

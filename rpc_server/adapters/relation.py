@@ -88,6 +88,8 @@ class Relation(Struct, frozen=True, dict=True):
     part_aliases: ClassVar[Mapping[str, str]] = MappingProxyType({})
     #: How a microbatch's filter reads the column that `event_time` names.
     event_time_column: ClassVar[str] = "{}"
+    #: How it writes the start and the end.
+    event_time_bound: ClassVar[str] = "'{}'"
     renameable_relations: ClassVar[frozenset[str]] = frozenset()
     replaceable_relations: ClassVar[frozenset[str]] = frozenset()
 
@@ -231,7 +233,9 @@ class Relation(Struct, frozen=True, dict=True):
             return rendered
         bounds = ((">=", window.start), ("<", window.end))
         column = self.event_time_column.format(window.field_name)
-        condition = " and ".join(f"{column} {sign} '{moment}'" for sign, moment in bounds if moment)
+        condition = " and ".join(
+            f"{column} {sign} {self.event_time_bound.format(moment)}" for sign, moment in bounds if moment
+        )
         return self._subquery(rendered, f"where {condition}", "et_filter") if condition else rendered
 
     def _subquery(self, source: str, clause: str, purpose: str) -> str:

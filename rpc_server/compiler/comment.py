@@ -35,4 +35,5 @@ def render_comment(context: NodeContext, node: dict[str, Any] | None) -> Comment
     # Comments nest, so a second opening would swallow the statement.
     comment = f"/* {text.replace('/*', '/ *')} */"
     label = text if setting.job_label else ""
-    return Comment("", f"\n{comment}", label) if setting.append else Comment(f"{comment}\n", "", label)
+    append = context.adapter.appends_query_comment if setting.append is None else setting.append
+    return Comment("", f"\n{comment}", label) if append else Comment(f"{comment}\n", "", label)

@@ -33,7 +33,7 @@ class QueryComment:
     """`comment` is unrendered. None stands for dbt's default comment, which is not sent."""
 
     comment: str | None = None
-    append: bool = False
+    append: bool | None = None
     line: int = field(default=1, compare=False)
     #: Whether the comment also labels the warehouse's jobs, where there are such.
     job_label: bool = False
@@ -199,7 +199,7 @@ class ProjectFile:
             return QueryComment()
         entry, line = self.document.data["query-comment"], self.document.lines.of("query-comment") or 1
         if isinstance(entry, dict):
-            return QueryComment(entry.get("comment"), bool(entry.get("append")), line, bool(entry.get("job-label")))
+            return QueryComment(entry.get("comment"), entry.get("append"), line, bool(entry.get("job-label")))
         return QueryComment(str(entry or ""), line=line)
 
     def _spelling(self, key: str, older: str) -> str:

@@ -142,7 +142,8 @@ class TemplateAdapter:
         return self.quote(identifier) if self._quoting.get(quote_key) else identifier
 
     def quote_seed_column(self, column: str, quote_config: bool | None) -> str:
-        return column if quote_config is False else self.quote(column)
+        quoted = self._adapter.quotes_seed_columns if quote_config is None else quote_config
+        return self.quote(column) if quoted else column
 
     def convert_type(self, agate_table: AgateTable, col_idx: int) -> str:
         column = agate_table.columns[col_idx]
@@ -194,10 +195,8 @@ class TemplateAdapter:
             return inlined
         if self._reveal(identifier):
             return self._adapter.Relation.create(identifier=identifier, type="table")
-        quoting = self._quoting
         if self._adapter.dialect.case_sensitive_relations:
-            schema = schema if quoting["schema"] else str(schema).lower()
-            identifier = identifier if quoting["identifier"] else str(identifier).lower()
+            schema, identifier = self._stored(schema, "schema"), self._stored(identifier, "identifier")
         found = self._session.get_relation(database and str(database), str(schema), str(identifier))
         if found and self._adapter.dialect.case_sensitive_relations:
             found.matches(None, str(schema), str(identifier))  # Refuses a match but for letter case.
@@ -226,8 +225,8 @@ class TemplateAdapter:
 
     @_false
     def check_schema_exists(self, database: str | None, schema: str) -> bool:
-        fold = str if self._adapter.dialect.case_sensitive_relations else str.lower
-        return fold(schema) in map(fold, self.list_schemas(database))
+        key = self._adapter.dialect.relation_key
+        return key(self._stored(schema, "schema")) in map(key, self.list_schemas(database))
 
     @_list
     def get_columns_in_relation(self, relation: Any) -> list[Any]:
@@ -264,6 +263,12 @@ class TemplateAdapter:
 
     def _inlined(self, identifier: object) -> Any:
         return (parents := self._host.invocation.parents) and parents.inlined_relation(identifier)
+
+    def _stored(self, name: object, part: str) -> str:
+        """A part of a name as the warehouse keeps it, under the project's quoting or the name's own quotes."""
+        dialect, text = self._adapter.dialect, str(name)
+        bare = text.strip(dialect.quote_character)
+        return bare if dialect.quote(bare) == text else dialect.stored(text, self._quoting[part])
 
     def _reveal(self, identifier: object) -> bool:
         """If this names an outside table, make its columns known to the warehouse, and say so."""

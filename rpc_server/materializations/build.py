@@ -114,6 +114,8 @@ def _build_built_in(job: Job, name: str) -> None:
         )
     refuse_unused(job.context, name, language)
     job.statements.prepare(job.session)
+    if job.statements.session_macro:
+        job.context.call_macro(job.statements.session_macro)
     with job.guarded() if name in KEEPS_ROWS else nullcontext(), recovering(job):
         LIFECYCLES[name](job)
 
@@ -138,10 +140,10 @@ def ensure_schemas(
     recorder = RecordingSession(session) if dry_run else None
     schemas = {(relation.database, relation.schema): relation for relation in relations}
     existing = {database: session.list_schemas(database) for database in {database for database, _ in schemas}}
-    context = compiler.context(None, recorder or session)
+    context, dialect = compiler.context(None, recorder or session), session.adapter.dialect
     for (database, schema), relation in schemas.items():
-        fold = str if session.adapter.dialect.case_sensitive_relations and relation.quote_policy.schema else str.lower
-        if fold(schema or "") not in map(fold, existing[database]):
+        stored = dialect.stored(schema or "", relation.quote_policy.schema)
+        if dialect.relation_key(stored) not in map(dialect.relation_key, existing[database]):
             context.call_macro("create_schema", relation.without_identifier())
             session.commit()
     return recorder.statements if recorder else []

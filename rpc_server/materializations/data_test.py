@@ -34,6 +34,8 @@ def run_data_test(compiled: Compiled, compiler: Compiler, session: Session) -> V
         return _store(node, sql, compiler, session)
 
     context = compiler.context(node, session, names={"store_failing_rows": store_failing_rows}, compiled=compiled)
+    if session_macro := compiler.project.adapter.statements.session_macro:
+        context.call_macro(session_macro)
     name = node.materialized or "test"
     if own := compiler.materialization(node, name):
         context.bind(own)()

@@ -147,6 +147,7 @@ def check_project(shop, seed):
         left_out = [result for result in shop.workspace.compile()["results"] if result.get("left_out")]
         assert len(left_out) > len(written)
         with closing(Workspace(Options(shop.folder), precompile=True)) as starting:
+            starting.project()
             starting.services.projects.wait_until_ready(Scope(60))
             assert starting.state() == "ready"
         assert shop.state() == before

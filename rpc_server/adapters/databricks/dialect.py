@@ -51,8 +51,9 @@ DATABRICKS = Dialect(
     effects=EffectRules(
         reads=r"(?:select|with|values|table|from|show|desc|describe|list)\b",
         settings=r"(?:use|reset|declare|set(?!\s+tag\b))\b",
+        writing_functions=r"http_request|(?:try_)?reflect|java_method",
         # Spark puts a setting's text in the place of `${name}` before it reads the statement.
-        side_effects=r"\b(?:http_request|(?:try_)?reflect|java_method)\s*\(|\$\{",
+        side_effects=r"\$\{",
     ),
     implicit_names=frozenset({"_metadata", "_rescued_data", "grouping__id", "session", "system"}),
     names_by_text=True,

@@ -31,7 +31,7 @@ DUCKDB = Dialect(
         r"|prepare\s+[\w?]+\s+as[\s(]+(?:select|from|values)\b(?!.*\bcopy\b)|create\s+(?:or\s+replace\s+)?"
         r"(?:temporary\s+)?secret\b(?!.*\bin\b)|attach\b.*[(,]\s*read_only(?:\s+true)?\s*[,)]",
         nested_writes=rf"{NESTED_WRITES}|\b(?:as|materialized)[\s?]*\([\s(?]*(?:copy|truncate)\b",
-        side_effects=rf"\b(?:{_WRITING_FUNCTIONS})[\s?]*\(",
+        writing_functions=_WRITING_FUNCTIONS,
         temporary_schema="temp",
     ),
 )

@@ -54,6 +54,8 @@ def execute(
         if kind not in _WITH_ROWS:
             counts = connection.execute(sql).fetchall()
             stream = RowStream(rows_affected=counts[0][0] if counts and kind in _CHANGING_ROWS else None)
+            if counts and not for_json and connection.description[0][0] == "Count":  # As templates get it from dbt.
+                stream.column_names, stream.column_types, stream.batches = ["Count"], ["BIGINT"], [counts]
         else:
             stream = _json_rows(connection, sql, limit, is_query, arrow) if for_json else _python_rows(connection, sql)
     with closing(stream.batches) if arrow and isinstance(stream.batches, Generator) else nullcontext():

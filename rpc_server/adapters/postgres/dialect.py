@@ -41,7 +41,8 @@ POSTGRES = Dialect(
         settings=r"(?:set|reset)\b(?!.*(?:read_only|\bread\s+write)\b)|prepare\b(?!\s+transaction\b)"
         r"|(?:deallocate|declare|close)\b",
         nested_writes=rf"{NESTED_WRITES}|(?<!\.)(?<!\bas\s)\binto\b",
-        side_effects=rf"\b(?:{_WRITING_FUNCTIONS})\s*\(|\bu&\?+\s*(?:\(|uescape)",
+        writing_functions=_WRITING_FUNCTIONS,
+        side_effects=r"u&\?+\s*(?:\(|uescape)",  # A function's name, spelled with escapes.
         temporary_schema="pg_temp",
     ),
 )

@@ -69,6 +69,8 @@ class Statements:
     refused_overrides: ClassVar[frozenset[str]] = frozenset()
     # Configs that dbt's adapter passes over too, with a warning.
     idle_configs: ClassVar[tuple[str, ...]] = ()
+    # A macro that dbt's adapter calls before each node to set its session up, and that a project may override.
+    session_macro: ClassVar[str | None] = None
     staging_suffix: ClassVar[str] = "__dbt_tmp"
     seed_types: ClassVar[Mapping[str, str]] = {
         "integer": "integer",
@@ -195,6 +197,10 @@ class Statements:
 
     def rename(self, relation: Relation, to: Relation) -> str:
         return f"alter {self.kind(relation)} {relation} rename to {to.include(database=False, schema=False)}"
+
+    def overwrite(self, table: Relation, source: Relation) -> list[str]:
+        """Return what replaces the table's rows with the source's in one step, or nothing if no statement can."""
+        return []
 
     def truncate(self, relation: Relation) -> str:
         return f"truncate table {relation}"

@@ -85,10 +85,10 @@ def _refuse_if_declared(job: Job, relation: Relation) -> None:
 
 def _find(job: Job, session: Session, wanted: list[Relation]) -> list[Relation | None]:
     """Each relation as the warehouse has it, or None. They share a schema."""
-    target, strict = wanted[0], session.adapter.dialect.case_sensitive_relations
+    target, dialect = wanted[0], session.adapter.dialect
 
     def stored(name: str | None, quoted: bool) -> str:
-        return str(name) if strict and quoted else str(name).lower()
+        return dialect.relation_key(dialect.stored(str(name), quoted))
 
     policy = target.quote_policy
     home, names = (target.database, target.schema or ""), [str(each.name) for each in wanted]
@@ -103,7 +103,7 @@ def _find(job: Job, session: Session, wanted: list[Relation]) -> list[Relation |
     }
     found = [listed.get(stored(relation.identifier, policy.identifier)) for relation in wanted]
     alike = [relation for name, relation in listed.items() if name.lower() == str(target.name).lower()]
-    if strict and alike and not found[0]:
+    if dialect.case_sensitive_relations and alike and not found[0]:
         raise CompilationError(
             f"{target} differs only in letter case from {alike[0]}, which exists. Drop or rename that one, so "
             "that it is clear which is meant."

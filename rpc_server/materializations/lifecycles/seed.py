@@ -58,6 +58,9 @@ def build(job: Job) -> None:
         job.unfinished = True
         rows.load(job.target)
         job.unfinished = False
+    elif overwrite := _overwrite(job, rows):
+        rows.create(job.staging)
+        job.write([*overwrite, job.statements.drop(job.staging)])
     else:
         replace_with_table(job, rows)
         if rows.has_views:
@@ -87,6 +90,14 @@ def _load_by_macros(job: Job, rows: SeedRows) -> None:
 def _report(job: Job, count: int) -> None:
     code = "CREATE" if job.full_refresh else "INSERT"
     job.outcome.message, job.outcome.code, job.outcome.rows_affected = f"{code} {count}", code, count
+
+
+def _overwrite(job: Job, rows: SeedRows) -> list[str]:
+    """Return what gives the existing table the staged rows, so that it keeps its grants and policies as in dbt."""
+    if job.existing is None or job.full_refresh or rows.has_clauses:
+        return []
+    statements = job.statements.overwrite(job.target, job.staging)
+    return statements if statements and fields_of(job.session, job.existing) == rows.fields() else []
 
 
 def _refill_changes(job: Job, rows: SeedRows) -> list[str] | None:
@@ -128,7 +139,8 @@ class SeedRows(Rows):
         quoted = config.get("quote_columns")
         if not isinstance(quoted, bool | None):
             raise CompilationError(f"`quote_columns` is true or false, not {quoted!r}.")
-        self._names = [job.adapter.quote(c.name) if quoted is not False else c.name for c in self._table.columns]
+        self._quoted = job.adapter.quotes_seed_columns if quoted is None else quoted
+        self._names = [job.adapter.quote(c.name) if self._quoted else c.name for c in self._table.columns]
         for note in self._table.notes:
             job.warn(note)
 
@@ -173,7 +185,7 @@ class SeedRows(Rows):
         job, table = self._job, self._table
         count = 0 if job.compiler.invocation.empty else table.row_count
         if count:
-            unquoted = job.config.get("quote_columns") is False and not job.dry_run
+            unquoted = not self._quoted and not job.dry_run
             names = [each.name for each in (fields_of(job.session, relation) if unquoted else table.columns)]
             if count < DIRECT_LOAD_ROWS or not job.session.load_csv(relation, names, table.csv_text(), table.separator):
                 job.session.load_rows(relation, names, table.rows())
