@@ -75,7 +75,7 @@ def _node(node: Json, parents: Sequence[str], relation: Json, traced: Sequence[C
         label=".".join(filter(None, label)),
         package=node["package_name"],
         file=node["original_file_path"],
-        hidden=(node.get("docs") or {}).get("show") is False,
+        hidden=(node.get("docs") or {}).get("show") is False or _is_variant(node),
         description="\n\n".join(filter(None, (next(filter(None, descriptions), ""), node.get("source_description")))),
         relation=node.get("relation_name"),
         facts=_filled(**{name: node.get(name) or config.get(name) for name in _FACTS}),
@@ -86,6 +86,11 @@ def _node(node: Json, parents: Sequence[str], relation: Json, traced: Sequence[C
         code=node.get("raw_code") or node.get("macro_sql"),
         compiled=(node.get("compiled_code") or "").strip(),
     )
+
+
+def _is_variant(node: Json) -> bool:
+    """Whether this is a macro such as `default__name`, which is called only by dispatch and has no description."""
+    return node["resource_type"] == "macro" and "__" in node["name"] and not node.get("description")
 
 
 def _columns(documented: Json, built: Json, traced: Sequence[ColumnWithOrigins]) -> list[Json]:

@@ -41,6 +41,7 @@ FILES = {
     "models/properties.yml": PROPERTIES,
     "models/overview.md": "{% docs __overview__ %}\n# Welcome\n{% enddocs %}",
     "macros/euros.sql": "{% macro euros(column) %}{{ column }} / 100{% endmacro %}",
+    "macros/variant.sql": "{% macro default__euros() %}{% endmacro %}",
 }
 
 

@@ -19,16 +19,18 @@ FILES = {
 
 @pytest.fixture(scope="module")
 def server(module_serve, tmp_path_factory):
-    """A developer's server, with nothing built, beside a production that is."""
+    """A developer's server, with nothing built, beside a production that is. Its `--state` is wrong."""
     project = write_project(tmp_path_factory.mktemp("shop"), FILES, DUCKDB | {"schema": "prod"})
     with Workspace.open(project) as workspace:
         workspace.build()
     shutil.move(project / "target", project / "prod-state")
-    return module_serve(write_project(project, FILES, DUCKDB | {"schema": "dev"}))
+    return module_serve(write_project(project, FILES, DUCKDB | {"schema": "dev"}), "--defer", "--state", "missing")
 
 
 def test_deferring_and_inlining(visit, server):
     tab = ScratchTab(page := visit(server.url))
+    expect(page.get_by_role("switch", name="Defer")).to_be_checked()
+    page.get_by_role("switch", name="Defer").uncheck()
     tab.run("select distinct place from {{ ref('parent') }}")
     expect(page.locator("#run-error")).to_contain_text("does not exist")
 

@@ -17,7 +17,7 @@ export interface DocNode {
   label: string;
   package: string;
   file: string;
-  /** `docs: {show: false}`. It is in lineage graphs, but not in the list. */
+  /** Left out of the list and the search, as by `docs: {show: false}`. It is still in lineage graphs. */
   hidden?: boolean;
   description?: string;
   relation?: string;

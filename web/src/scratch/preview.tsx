@@ -26,9 +26,9 @@ export const previewParams = computed(() => ({
 }));
 
 export function PreviewControls() {
-  // An answer has `deferred` if the server defers of its own accord.
+  // If the server defers of its own accord, it answers with `deferred`, or with what is wrong with its state.
   const probe = useAnswer("compile_sql", defer.value === null ? { sql: "", wait: true } : null);
-  const deferring = defer.value ?? Boolean(probe.data?.deferred);
+  const deferring = defer.value ?? (Boolean(probe.data?.deferred) || probe.error?.data.param === "state");
   const inUse = [deferring && favorState.value, inlineUpstream.value, fullRefresh.value].filter(Boolean).length;
   const toggle = () => {
     defer.value = !deferring;

@@ -19,14 +19,14 @@ export function Toolbar({ tab, compiledSql }: { tab: Tab; compiledSql: string })
   return (
     <div class="bar" id="toolbar">
       <RunButton tab={tab} />
+      <CteSelect tab={tab} compiledSql={compiledSql} />
+      <Select label="Row limit" value={limit} choices={LIMITS} />
+      <PreviewControls />
       {runOf(tab).value?.state === "running" && (
         <button title="Escape" onClick={() => cancel()}>
           Cancel
         </button>
       )}
-      <CteSelect tab={tab} compiledSql={compiledSql} />
-      <Select label="Row limit" value={limit} choices={LIMITS} />
-      <PreviewControls />
       <span class="fill" />
       {tab.edited.value && (
         <button title="Go back to the text of the file" onClick={() => edit(tab, tab.original.value)}>
