@@ -68,7 +68,7 @@ def _node(node: Json, parents: Sequence[str], relation: Json, traced: Sequence[C
     config = node.get("config") or {}
     version = node.get("version") if node["resource_type"] == "model" else None
     label = (node.get("source_name"), node["name"], None if version is None else f"v{version}")
-    descriptions = (node.get("description"), relation.get("metadata", {}).get("comment"))
+    description = node.get("description") or relation.get("metadata", {}).get("comment")
     return _filled(
         unique_id=node["unique_id"],
         resource_type=node["resource_type"],
@@ -76,7 +76,7 @@ def _node(node: Json, parents: Sequence[str], relation: Json, traced: Sequence[C
         package=node["package_name"],
         file=node["original_file_path"],
         hidden=(node.get("docs") or {}).get("show") is False or _is_variant(node),
-        description="\n\n".join(filter(None, (next(filter(None, descriptions), ""), node.get("source_description")))),
+        description="\n\n".join(filter(None, (description, node.get("source_description")))),
         relation=node.get("relation_name"),
         facts=_filled(**{name: node.get(name) or config.get(name) for name in _FACTS}),
         parents=parents,
@@ -110,7 +110,7 @@ def _columns(documented: Json, built: Json, traced: Sequence[ColumnWithOrigins])
         return name if name in exact else spelling.get(name.strip('"`').lower(), name)
 
     columns: dict[str, Json] = {}
-    for column in filter(None, found):
+    for column in found:
         name = key(column.get("name", ""))
         columns[name] = column | columns.get(name, {})
     for name, each in documented.items():
