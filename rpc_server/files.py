@@ -38,19 +38,23 @@ def write_atomic(path: str | os.PathLike[str], data: bytes | Iterable[bytes]) ->
         raise
 
 
-def write_if_different(path: str | os.PathLike[str], data: bytes) -> None:
-    """Reading a small file costs a fraction of replacing it, and leaves whatever watches it in peace.
+def write_new(path: str | os.PathLike[str], data: bytes) -> bool:
+    """Write a file in place unless it exists, which takes a third of the system calls. Return whether it did."""
+    for _ in range(2):
+        try:
+            with open(path, "xb", buffering=0) as file:
+                return file.write(data) == len(data)
+        except FileExistsError:
+            break
+        except FileNotFoundError:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+    return False
 
-    A new file is written in place, which takes a third of the system calls.
-    """
-    try:
-        with open(path, "xb", buffering=0) as file:
-            if file.write(data) == len(data):
-                return
-    except FileExistsError:
-        with open(path, "rb", buffering=0) as existing:
+
+def write_if_different(path: str | os.PathLike[str], data: bytes) -> None:
+    """Reading a small file costs a fraction of replacing it, and leaves whatever watches it in peace."""
+    if not write_new(path, data):
+        with suppress(FileNotFoundError), open(path, "rb", buffering=0) as existing:
             if existing.read() == data:
                 return
-    except FileNotFoundError:
-        pass
-    write_atomic(path, data)
+        write_atomic(path, data)

@@ -6,8 +6,10 @@ import logging
 import weakref
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from rpc_server.adapters.session import NotAskedFor
@@ -20,17 +22,20 @@ from rpc_server.compiler import Compiled, Compiler
 from rpc_server.context.invocation import Invocation
 from rpc_server.context.node import WAREHOUSE
 from rpc_server.errors import Cancelled, Diagnostic, Error
-from rpc_server.files import write_if_different
+from rpc_server.files import write_if_different, write_new
 from rpc_server.manifest.checksums import checksum
 from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.parsers.code import problem_of
 from rpc_server.manifest.project import Project
+from rpc_server.second_core import ahead
 
 if TYPE_CHECKING:
     from rpc_server.adapters import Session
 
+# What the nodes of one compile have in common, and another process cannot give them.
+_SHARED = frozenset({WAREHOUSE, "graph", "invocation_id"})
 # SQL that read any of these may differ from one compile to the next, though no file has changed.
-_VOLATILE = frozenset({WAREHOUSE, "graph", "model", "modules", "run_started_at", "invocation_id", "selected_resources"})
+_VOLATILE = _SHARED | {"model", "modules", "run_started_at", "selected_resources"}
 
 logger = logging.getLogger(__name__)
 
@@ -116,17 +121,22 @@ class TargetWriter:
     ) -> list[Diagnostic]:
         problems: list[Diagnostic] = []
         shared_reads: dict[frozenset[str], frozenset[str]] = {}
-        with compiler.project.adapter.session(compiler.invocation.scope) as session:
+        project, missing = compiler.project, [node for node in nodes if node.unique_id not in self._compiled]
+        # Tests go last, where the second core starts: they seldom need the warehouse.
+        missing.sort(key=lambda node: node.resource_type == "test")
+        with project.adapter.session(compiler.invocation.scope) as session:
             session.unprompted = unprompted
-            for done, node in enumerate(nodes, 1):
-                if node.unique_id not in self._compiled:
-                    if isinstance(outcome := _compile(compiler, node, session), Compiled):
-                        outcome.reads = shared_reads.setdefault(outcome.reads, outcome.reads)
-                        _write_sql(compiler.project, outcome)
-                        self._compiled[node.unique_id] = outcome
-                    elif outcome:
-                        problems.append(outcome)
-                    step(done)
+            work = ahead(missing, partial(_compile_elsewhere, compiler))
+            for done, (node, sent) in enumerate(work, len(nodes) - len(missing) + 1):
+                outcome = sent.received(project, node) if sent else _compile(compiler, node, session)
+                if isinstance(outcome, Compiled):
+                    outcome.reads = shared_reads.setdefault(outcome.reads, outcome.reads)
+                    if not (sent and sent.written):
+                        _write_sql(project, outcome)
+                    self._compiled[node.unique_id] = outcome
+                elif outcome:
+                    problems.append(outcome)
+                step(done)
         step(len(nodes))
         return problems
 
@@ -193,11 +203,36 @@ def _compile(compiler: Compiler, node: Node, session: Session) -> Compiled | Dia
         session.reset()
 
 
+class _Sent(Struct):
+    """A node's SQL as it comes from the second core: with unique ids in place of nodes, which would be copied."""
+
+    compiled: Compiled
+    used: list[str]
+    written: bool
+
+    def received(self, project: Project, node: Node) -> Compiled:
+        return replace(self.compiled, node=node, used=tuple(map(project.manifest.resources.__getitem__, self.used)))
+
+
+def _compile_elsewhere(compiler: Compiler, node: Node) -> _Sent | None:
+    try:
+        compiled = compiler.compile(node, None)
+    except Error:
+        return None
+    if not _SHARED.isdisjoint(compiled.reads):
+        return None
+    # The process may be killed at any moment, and replacing a file would then leave a temporary one behind.
+    written = _write_sql(compiler.project, compiled, write_new)
+    return _Sent(replace(compiled, node=None, used=()), [used.unique_id for used in compiled.used], bool(written))
+
+
 def _sql_of(compiled: dict[str, Compiled]) -> dict[str, str]:
     return {key: each.sql for key, each in compiled.items()}
 
 
-def _write_sql(project: Project, compiled: Compiled) -> None:
-    if compiled.sql and compiled.node.resource_type not in ("seed", "unit_test"):
-        path = f"{project.config.target_path}/{compiled_path(compiled.node)}"
-        write_if_different(path, compiled.sql.encode(errors="replace"))
+def _write_sql(
+    project: Project, compiled: Compiled, write: Callable[[str, bytes], object] = write_if_different
+) -> object:
+    if not compiled.sql or compiled.node.resource_type in ("seed", "unit_test"):
+        return None
+    return write(f"{project.config.target_path}/{compiled_path(compiled.node)}", compiled.sql.encode(errors="replace"))

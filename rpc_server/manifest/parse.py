@@ -26,6 +26,7 @@ from rpc_server.manifest.parsers.code import parse_code, parse_hooks, unreadable
 from rpc_server.manifest.parsers.databases import parse_databases
 from rpc_server.manifest.parsers.properties import parse_properties, unreadable_properties
 from rpc_server.manifest.scan import SourceFile
+from rpc_server.second_core import ahead
 from rpc_server.templating import Engine
 
 # Time for the Jinja of one file, so that an endless loop in a model costs a diagnostic and not the server.
@@ -119,10 +120,19 @@ class Pass:
         """Parse the stage's edited files, and those that read something which has changed."""
         paths = {file.absolute for file in edited}
         reached = [file for file in self._readers(files, stage, self._changed) if file.absolute not in paths]
-        for file in (*edited, *reached):
+
+        def parse(file: SourceFile) -> Parsed:
             old = files.parsed.get(file.absolute)
             stands = old is not None and self._changed.isdisjoint(old.reads)
-            self._keep(files, file, self._parse(file, stage, old, unedited=file.absolute not in paths, stands=stands))
+            return self._parse(file, stage, old, unedited=file.absolute not in paths, stands=stands)
+
+        def parse_elsewhere(file: SourceFile) -> Parsed | None:
+            old, parsed = files.parsed.get(file.absolute), parse(file)
+            is_new = old is None or parsed.nodes is not old.nodes
+            return parsed if is_new and parsed.portable and not parsed.problems else None
+
+        for file, parsed in ahead([*edited, *reached], parse_elsewhere):
+            self._keep(files, file, parsed or parse(file))
 
     def _settle(self, files: ParsedFiles, stage: str) -> None:
         """Publish what a stage offers, and parse again those of its own files that read any of it too early."""
