@@ -403,16 +403,16 @@ class Session(ABC):
 
     def get_relation(self, database: str | None, schema: str, identifier: str) -> Relation | None:
         """The relation of that name. Where letter case matters, another case is found only if it is all there is."""
-
-        def query(name: str | None) -> list[Relation]:
-            return self._find_relations(database, schema, name)
-
         if (known := self.just_found.get((database, schema, identifier))) is not None:
             found = known
         # What this session has not committed is no business of the task's other sessions.
         elif self.has_uncommitted_writes:
-            found = query(identifier)
+            found = self._find_relations(database, schema, identifier)
         else:
-            found = self.adapter.memory(self.scope).relations.find(database, schema, identifier, query)
+            found = self._recall_relations(database, schema, identifier)
         exact = (relation for relation in found if (relation.schema, relation.identifier) == (schema, identifier))
         return next(exact, found[0] if found else None)
+
+    def _recall_relations(self, database: str | None, schema: str, identifier: str) -> list[Relation]:
+        cache = self.adapter.memory(self.scope).relations
+        return cache.find(database, schema, identifier, lambda name: self._find_relations(database, schema, name))

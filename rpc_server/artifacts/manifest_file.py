@@ -12,6 +12,7 @@ from rpc_server.compiler import Compiled
 from rpc_server.context.invocation import Invocation
 from rpc_server.files import write_atomic
 from rpc_server.manifest.project import Project
+from rpc_server.second_core import ahead
 
 Stamp = tuple[int, int]
 
@@ -51,18 +52,21 @@ class ManifestFile:
             known = self._pieces if self._stamp and self._stamp == stamp_of(path) else {}
             head, pieces = manifest_head(project, invocation()), dict[str, tuple[tuple[object, ...], int, int]]()
 
+            def encode(piece: Piece) -> bytes | None:
+                return None if _place_of(piece, known) else piece.encode()
+
             def chunks() -> Iterator[bytes]:
                 yield head
                 offset = len(head)
                 with ExitStack() as stack:
                     earlier = stack.enter_context(path.open("rb")) if known else None
-                    for piece in manifest_pieces(project, compiled):
+                    for piece, sent in ahead(list(manifest_pieces(project, compiled)), encode):
                         if earlier and (place := _place_of(piece, known)):
                             earlier.seek(place[0])
                             text = earlier.read(place[1])
                         else:
                             step()
-                            text = piece.encode()
+                            text = sent or piece.encode()
                         yield piece.before + text
                         offset += len(piece.before)
                         if piece.inputs:

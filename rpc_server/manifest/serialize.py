@@ -28,6 +28,7 @@ _CONSTRAINT: Json = {
     "to": None,
     "to_columns": [],
 }
+_PLAIN_COLUMN_FIELDS = {"name", "description", "data_type", "doc_blocks", "tests", "data_tests"}
 _NOT_COLUMN_FIELDS = ("tests", "data_tests", "docs")
 _LISTS_OF_RECORDS = frozenset({"refs", "constraints", *HOOKS})
 
@@ -259,7 +260,8 @@ def _columns(node: Node) -> Json:
 
 
 def _column(column: Json) -> Json:
-    meta, tags = column_meta(column), column_tags(column)
+    is_plain = column.keys() <= _PLAIN_COLUMN_FIELDS
+    meta, tags = ({}, []) if is_plain else (column_meta(column), column_tags(column))
     fields = {
         "name": column["name"],
         "description": column.get("description") or "",
@@ -274,6 +276,8 @@ def _column(column: Json) -> Json:
         "entity": column.get("entity"),
         "doc_blocks": column.get("doc_blocks", []),
     }
+    if is_plain:
+        return fields
     for role, rest in (("dimension", {"is_partition": False, "validity_params": None}), ("entity", {})):
         if isinstance(given := fields[role], dict):
             inherited = {name: given.get(name) or fields[name] for name in ("name", "description")}

@@ -214,9 +214,15 @@ class DuckDBSession(ScriptSession):
         rows = self._ask(f"select schema_name from duckdb_schemas() where {self._where(database)} order by 1")
         return [name for (name,) in rows]
 
-    def _find_relations(self, database: str | None, schema: str, identifier: str | None) -> list[Relation]:
+    def _find_relations(self, database: str | None, schema: str | None, identifier: str | None) -> list[Relation]:
         rows = self._ask(f"{_RELATIONS} where {self._where(database, schema, identifier)} order by table_name")
         return [DuckDBRelation(*row[:4]) for row in rows]
+
+    def _recall_relations(self, database: str | None, schema: str, identifier: str) -> list[Relation]:
+        """Listing one schema reads the whole catalog anyway, so one listing serves every schema."""
+        cache = self.adapter.memory(self.scope).relations
+        found = cache.find(database, "", identifier, lambda name: self._find_relations(database, None, name))
+        return [relation for relation in found if str(relation.schema).lower() == schema.lower()]
 
     def find_relations(self, database: str | None, schema: str, identifiers: Collection[str]) -> list[Relation]:
         """A listing reads the whole catalog: 16 ms with 2,000 tables, where asking for one by name takes 0.5 ms.
