@@ -9,6 +9,7 @@ from rpc_server.manifest.manifest import Manifest, index_keys
 from rpc_server.manifest.nodes import REFABLE, Node
 from rpc_server.manifest.parsed_files import ParsedFiles
 from rpc_server.manifest.parsers.base import Parsed
+from rpc_server.manifest.parsers.databases import documents_in
 
 _PLAIN_KINDS = REFABLE | {"analysis", "test", "operation", "source", "exposure"}
 
@@ -22,6 +23,8 @@ def relink(earlier: Manifest, files: ParsedFiles, old: Sequence[Parsed], new: Se
     come = [node for parsed in new for node in parsed.nodes]
     old_problems, new_problems = ([problem for parsed in side for problem in parsed.problems] for side in (old, new))
     if not earlier.links_cleanly or earlier.outside or any(parsed.docs for parsed in (*old, *new)):
+        return None
+    if any(True for _ in documents_in(new)):  # The project gains its first outside system.
         return None
     if any(parsed.macros or parsed.offers for parsed in (*old, *new)) and files.clashes().problems:
         return None
