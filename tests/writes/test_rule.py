@@ -4,8 +4,10 @@ import pytest
 
 from rpc_server import Workspace
 from rpc_server.cancellation import Scope
-from rpc_server.errors import CompilationError, DatabaseError
+from rpc_server.errors import CompilationError, DatabaseError, LimitExceeded
+from tests.support.outside import database
 
+OUTSIDE = {"databases/raw.yml": database("raw", "file:data"), "data/rates.csv": "id\n1\n2\n3\n"}
 DELETE = "{% do run_query('delete from kept where id = 1') %}"
 
 
@@ -49,13 +51,18 @@ def test_an_error_that_follows_names_what_was_left_out(shop):
 
 
 def test_a_template_keeps_its_own_temporary_objects(shop):
-    script = """create temp table own (id, n) as select id, 0 from kept; create index own_id on own (id);
+    script = """create temp table own (id, n) as select id, 0 from kept;
         create temp table if not exists own as select 9, 9; insert into own values (4, 0);
         update own set n = 1 where id > 1; delete from own where id = 2; alter table own add column more int;
         create temporary view seen as select * from own; create temp table gone (a int); drop table gone; commit"""
     template = f'{{% do run_query("{script}") %}} select id, n from seen order by id'
     data = shop.workspace.run_sql(template, model="orders")
     assert (rows(data), data.get("left_out")) == ([[1, 0], [3, 1], [4, 1]], None)
+
+
+def test_a_template_can_index_its_own_table_on_postgres_and_duckdb_2(shop):
+    template = "{% do run_query('create temp table own (id int); create index own_id on own (id)') %}"
+    assert "left_out" not in shop.workspace.compile_sql(template)
 
 
 def test_reads_that_look_like_writes_are_run(shop):
@@ -138,3 +145,20 @@ def test_a_transaction_that_is_left_open_is_rolled_back(shop, sql):
 def test_a_rollback_by_itself_says_that_it_undoes_nothing(shop):
     with pytest.raises(DatabaseError, match="no transaction to roll back"):
         shop.workspace.run_sql("rollback;")
+
+
+def test_a_preview_stages_an_outside_table_on_databricks_without_a_table(lake, bed, monkeypatch):
+    monkeypatch.setattr("rpc_server.adapters.databricks.inserts.CHUNK_ROWS", 2)
+    lake.edit(OUTSIDE)
+    bed.reset()
+    query = "select sum(id) from {{ source('raw', 'rates') }}"
+    assert rows(lake.workspace.run_sql(query, read_only=True)) == [[6]]
+    assert not [sql for sql in bed.statements if sql.startswith(("create table", "insert"))]
+    monkeypatch.setattr("rpc_server.adapters.databricks.transfer.MAX_STAGED_VIEWS", 1)
+    with pytest.raises(LimitExceeded, match="read_only: false"):
+        lake.workspace.run_sql(query, read_only=True)
+
+
+def test_a_preview_reads_an_outside_table(shop):
+    shop.edit(OUTSIDE)
+    assert rows(shop.workspace.run_sql("select sum(id) from {{ source('raw', 'rates') }}", model="orders")) == [[6]]

@@ -44,7 +44,7 @@ class JsonRows(RowStream):
 
 @contextmanager
 def execute(
-    connection: Connection, sql: str, comment: Comment, limit: int | None, for_json: bool, arrow: bool
+    connection: Connection, sql: str, comment: Comment, limit: int | None, for_json: bool, arrow: bool, writes: bool
 ) -> Iterator[RowStream]:
     """With `for_json`, a statement that has rows gives `JsonRows`, or with `arrow` too, Arrow where it can."""
     kind = _kind(connection, sql, for_json)
@@ -56,8 +56,10 @@ def execute(
             stream = RowStream(rows_affected=counts[0][0] if counts and kind in _CHANGING_ROWS else None)
             if counts and not for_json and connection.description[0][0] == "Count":  # As templates get it from dbt.
                 stream.column_names, stream.column_types, stream.batches = ["Count"], ["BIGINT"], [counts]
+        elif for_json:
+            stream = _json_rows(connection, sql, limit, is_query, arrow, writes)
         else:
-            stream = _json_rows(connection, sql, limit, is_query, arrow) if for_json else _python_rows(connection, sql)
+            stream = _python_rows(connection, sql)
     with closing(stream.batches) if arrow and isinstance(stream.batches, Generator) else nullcontext():
         yield stream
     if not is_query and not for_json:  # DuckDB runs a statement only as far as its rows are read.
@@ -100,7 +102,9 @@ def _python_rows(connection: Connection, sql: str) -> RowStream:
     return RowStream(names, types, _batches(connection, _python_width))
 
 
-def _json_rows(connection: Connection, sql: str, limit: int | None, is_query: bool, arrow: bool) -> RowStream:
+def _json_rows(
+    connection: Connection, sql: str, limit: int | None, is_query: bool, arrow: bool, writes: bool
+) -> RowStream:
     """`sql()` only binds a query. Any other statement it runs to the end, keeping the result in DuckDB."""
     import duckdb
 
@@ -122,7 +126,9 @@ def _json_rows(connection: Connection, sql: str, limit: int | None, is_query: bo
         stream.finish = partial(finish_flat, types)
     else:
         row = row_expression(types)
-    if count > _FEW_ROWS and not _ends_in_small_limit(sql) and METER in (row := metered(row, types)):
+    # Before DuckDB 2, a read-only transaction cannot move even a temporary sequence on.
+    can_meter = writes or not duckdb.__version__.startswith("1.")
+    if can_meter and count > _FEW_ROWS and not _ends_in_small_limit(sql) and METER in (row := metered(row, types)):
         connection.execute(f"create or replace temporary sequence {METER}")
     if is_query:
         connection.execute(f"select {row} from {source}")

@@ -93,7 +93,7 @@ class DuckDBSession(ScriptSession):
                 self._start_transaction(connection)
             with (
                 self._database.containment.statement(statement.text, connection, self.scope) as sql,
-                execute(connection, sql, self.comment, limit, for_json, self._wants_arrow) as stream,
+                execute(connection, sql, self.comment, limit, for_json, self._wants_arrow, self.writes) as stream,
             ):
                 yield stream
 
