@@ -1,10 +1,14 @@
 """A rename either keeps what the project means, or is refused at the place that stands in the way."""
 
+import random
+import re
+from contextlib import suppress
+
 import pytest
 
 from rpc_server import Workspace
 from rpc_server.editor.renaming.draft import RenameRefused
-from tests.support.editor import MARK
+from tests.support.editor import MARK, SHOP
 from tests.support.renaming import built, renamed_files
 from tests.support.server import write_files, write_project
 
@@ -66,6 +70,10 @@ COLUMN_CASES = {
     "an incremental model": {
         B: f"{{{{ config(materialized='incremental', unique_key=['{AMOUNT}'], tags=['amount']) }}}} select * {FROM_A}\n"
         f"{{% if is_incremental() %}}where {AMOUNT} > (select max({AMOUNT}) from {{{{ this }}}}){{% endif %}}"
+    },
+    "configs as a dictionary": {
+        B: f"{{{{ config({{'meta': {{'unique_key': 'amount'}}, 'cluster_by': ['id', 'abs({AMOUNT})']}}) }}}}"
+        f" select * {FROM_A}"
     },
     "properties and tests": {
         B: f"select id, {AMOUNT} {FROM_A}",
@@ -220,6 +228,7 @@ REFUSALS = [
     ),
     ({"dbt_project.yml": PROJECT + "models: {shop: {a: {+unique_key: amount}}}"}, "dbt_project.yml", 3, "unique_key"),
     ({B: f"{{{{ config(post_hook='select amount from {{{{ this }}}}') }}}} select * {FROM_A}"}, B, 1, "hook"),
+    ({B: f"{{{{ config(warehouse='amount') }}}} select * {FROM_A}"}, B, 1, "`warehouse`"),
     ({YAML: "models:\n- {name: a, columns: &c [{name: amount}]}\n- {name: other, columns: *c}"}, YAML, 2, "anchor"),
     ({A: "select ▸cents as amount from {{ ref('raw') }}"}, A, 1, "the seed 'raw'"),
     (MODEL | {C: "select * from main.a"}, C, 1, "without `ref`"),
@@ -248,3 +257,24 @@ def test_an_unsafe_rename_is_refused_at_its_place(tmp_path, files, file, line, s
 def test_a_new_name_that_cannot_work_is_refused(tmp_path, new):
     with pytest.raises(RenameRefused):
         attempt(tmp_path, {B: f"select amount {FROM_A}"}, new)
+
+
+def test_many_renames_in_a_row_leave_every_row_as_it_was(tmp_path):
+    """Each rename starts at a random word of a random file, SQL or YAML, and may be refused."""
+    files = SHOP | BASE | COLUMN_CASES["through stars, CTEs and an alias"] | {"models/visits.sql": "select 1 as n"}
+    shop = write_project(tmp_path, {path: _side(text, 0).replace(MARK, "") for path, text in files.items()}, IN_MEMORY)
+    statuses, rows = built(shop)
+    rng, done = random.Random(1), 0
+    with Workspace.open(shop, profiles_dir=shop, watch=False) as workspace:
+        for number in range(80):
+            file = rng.choice(sorted([*shop.glob("models/*"), *shop.glob("macros/*")]))
+            offset = rng.choice(list(re.finditer(r"\w+", file.read_text()))).start()
+            with suppress(RenameRefused):
+                write_files(
+                    shop, renamed_files(workspace, file.relative_to(shop).as_posix(), offset, f"name_{number % 30}")
+                )
+                workspace.call("reload")
+                done += 1
+    later_statuses, later_rows = built(shop)
+    assert done > 20
+    assert (later_statuses, sorted(later_rows.values(), key=repr)) == (statuses, sorted(rows.values(), key=repr))

@@ -16,13 +16,20 @@ from rpc_server.manifest.manifest import Manifest
 from rpc_server.manifest.nodes import Macro, Node, Ref
 
 TEST_KEYS = ("tests", "data_tests")
+# The configs that name a node's own columns, and the parts of their values that do not.
+COLUMN_CONFIGS = frozenset(
+    {"unique_key", "event_time", "updated_at", "check_cols", "merge_update_columns", "merge_exclude_columns", "indexes"}
+    | {"cluster_by", "clustered_by", "liquid_clustered_by", "partition_by", "partitioned_by", "zorder", "column_types"}
+    | {"incremental_predicates", "predicates", "where", "loaded_at_field", "freshness"}
+)
+TYPE_KEYS = frozenset({"data_type", "type", "granularity"})
 # The configs whose values never name one of the model's own columns.
 OTHER_CONFIGS = frozenset(
     {"materialized", "database", "schema", "alias", "tags", "meta", "group", "access", "grants", "docs", "contract"}
     | {"incremental_strategy", "on_schema_change", "strategy", "batch_size", "file_format", "location", "labels"}
 )
 HOOK_CONFIGS = frozenset({"pre_hook", "post_hook", "pre-hook", "post-hook", "sql_header"})
-_NO_COLUMNS = OTHER_CONFIGS | HOOK_CONFIGS | {"description", "label", "data_type", "type", "agg", "granularity"}
+_NO_COLUMNS = OTHER_CONFIGS | HOOK_CONFIGS | TYPE_KEYS | {"description", "label", "agg"}
 _NO_COLUMNS |= {"values", "value", "value_set", "test_name", "severity", "datepart", "agg_time_dimension", "period"}
 _SEMANTIC_PARTS = ("entities", "dimensions", "measures", "metrics")
 _OTHER_TABLE = ("to", "compare_model")
@@ -82,6 +89,8 @@ class YamlNames:
         """Return the node whose columns a scalar may name."""
         keys = scalar.keys
         if len(keys) < 2 or not _NO_COLUMNS.isdisjoint(keys):
+            return None
+        if "config" in keys[:-1] and keys[keys.index("config") + 1] not in COLUMN_CONFIGS:
             return None
         if keys[0] == "unit_tests":
             return self._fixture_owner(scalar)

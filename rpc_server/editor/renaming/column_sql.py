@@ -11,7 +11,7 @@ from rpc_server.editor.locations import Location
 from rpc_server.editor.navigation.columns import ColumnFamily
 from rpc_server.editor.navigation.jinja_names import lookups, tag_extents
 from rpc_server.editor.navigation.query import ITEM, ColumnName, Query, is_sort_key, name_in, queries
-from rpc_server.editor.navigation.yaml_names import HOOK_CONFIGS, OTHER_CONFIGS
+from rpc_server.editor.navigation.yaml_names import COLUMN_CONFIGS, TYPE_KEYS
 from rpc_server.editor.navigation.yaml_tree import Extent
 from rpc_server.editor.renaming.draft import Draft, edited
 from rpc_server.editor.renaming.evidence import code_extent, difference, string_words, unrendered_words
@@ -23,7 +23,7 @@ from rpc_server.manifest.nodes import REFABLE, Node
 
 _SHARED_NAME = "here one name stands for this column and for another, as in USING or UNION BY NAME."
 _CONFIG_TAG = re.compile(r"\{[{%][-+]?\s*(?:do\s+)?config\s*\(")
-_KEYWORD = re.compile(rf"{STRING}|(\w+)\s*=", re.DOTALL)
+_CONFIG_PART = re.compile(rf"""(?:(\w+)\s*=|['"](\w+)['"]\s*:)|{STRING}|([(\[{{])|([)\]}}])""", re.DOTALL)
 
 
 class NodeRename:
@@ -146,11 +146,7 @@ class NodeRename:
             reads_owner = any(each and each.unique_id in self._family.owners for each in read)
             for place in places:
                 if _CONFIG_TAG.match(file.text, tag[0]):
-                    keywords = [
-                        each[1] for each in _KEYWORD.finditer(file.text, *tag) if each[1] and each.start() < place[0]
-                    ]
-                    is_own = keywords and keywords[-1] not in OTHER_CONFIGS | HOOK_CONFIGS
-                    is_renamed = bool(is_own) and self._node.unique_id in self._family.owners
+                    is_renamed = self._node.unique_id in self._family.owners and _names_columns(file.text, tag, place)
                 elif tag[0] in self._writers:
                     is_renamed = self._writers[tag[0]]
                 elif not (is_renamed := is_listed or (reads_owner and _has_written(self._queries, tag))):
@@ -211,6 +207,18 @@ class NodeRename:
     def _place(self, query: Query, part: exp.Expr) -> Location | Node:
         first = next((each for each in part.find_all(exp.Identifier, exp.Star) if "start" in each.meta), None)
         return self._node if first is None or query.shift is None else query.file.location(query.extent(first))
+
+
+def _names_columns(text: str, tag: Extent, place: Extent) -> bool:
+    """Whether a place in a call of `config` is in the value of a config that names columns."""
+    # For each bracket that is open, the last keyword or key in it.
+    keys = [""]
+    for part in _CONFIG_PART.finditer(text, tag[0] + 2, tag[1]):
+        if part.end() > place[0]:
+            given = [key for key in keys if key]
+            return not part[2] and bool(given) and given[0] in COLUMN_CONFIGS and given[-1] not in TYPE_KEYS
+        keys = [*keys, ""] if part[3] else keys[:-1] if part[4] else [*keys[:-1], part[1] or part[2] or keys[-1]]
+    return False
 
 
 def _has_written(own: list[Query], tag: Extent) -> bool:

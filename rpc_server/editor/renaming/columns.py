@@ -10,7 +10,7 @@ from rpc_server.editor.navigation.files import ProjectFile
 from rpc_server.editor.navigation.jinja_names import lookups, words
 from rpc_server.editor.navigation.navigator import ColumnTarget
 from rpc_server.editor.navigation.query import is_ours
-from rpc_server.editor.navigation.yaml_names import HOOK_CONFIGS, OTHER_CONFIGS, YamlColumn
+from rpc_server.editor.navigation.yaml_names import HOOK_CONFIGS, OTHER_CONFIGS, TYPE_KEYS, YamlColumn
 from rpc_server.editor.renaming.column_sql import NodeRename
 from rpc_server.editor.renaming.draft import Draft
 from rpc_server.editor.renaming.evidence import first_use, require_only_refs
@@ -82,8 +82,10 @@ def _in_node(draft: Draft, family: ColumnFamily, node: Node) -> NodeRename | Non
     queries = family.queries(node)
     if queries and all(query.parses for query in queries):
         return NodeRename(draft, family, node)
-    # A generic test's columns are its arguments, and a hook is no query.
-    if not (node.generic_test or (node.resource_type == "operation" and not words(node.raw_code, family.name))):
+    # A hook is no query, and a test that needs the warehouse cannot be rendered. Its `column_name` is still a column.
+    arguments = node.generic_test.kwargs if node.generic_test else {"sql": node.raw_code}
+    others = _texts([value for name, value in arguments.items() if name not in ("model", "column_name")])
+    if not (node.generic_test or node.resource_type == "operation") or any(words(each, family.name) for each in others):
         failure = family.failures.get(node.unique_id)
         draft.refuse(
             node, f"'{node.name}' may use it, and its SQL cannot be read. {failure.message if failure else ''}".strip()
@@ -176,5 +178,5 @@ def _texts(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, list | dict):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _texts(each)
+        for key, each in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from () if key in TYPE_KEYS else _texts(each)
