@@ -42,7 +42,7 @@ benchmark: .venv/.installed-dev .venv-dbt/.installed $(PAGES)
 	touch $@
 
 .venv/.installed-dev: .venv/.installed
-	$(BIN)/pip install --quiet --editable ".[mcp,postgres,databricks,bigquery,lsp]" --group dev
+	$(BIN)/pip install --quiet --editable ".[mcp,sqlfluff,postgres,databricks,bigquery,lsp]" --group dev
 	touch $@
 
 .venv-duckdb1/.installed: .venv/.installed-dev
