@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
 from sqlfluff.core.errors import SQLFluffSkipFile, SQLFluffUserError, SQLTemplaterError
 
 from rpc_server.cancellation import Scope
@@ -40,10 +41,9 @@ class OpenProjects:
         """Yield a function that renders templates as the file with this path and text. Raises sqlfluff's errors."""
         project = self._project(settings)
         saved, adapter, scope = _node_of(project, path), project.adapter, Scope()
-        is_saved = saved is not None and saved.raw_code.replace("\r\n", "\n") == text.strip()
         compiler = Compiler(project, Invocation(scope, which="compile"))
+        node = saved if saved and _has_code(saved, text) else _unsaved_node(compiler, saved, text)
         try:
-            node = saved if saved and is_saved else compiler.request_node(text, model=saved and saved.unique_id)
             # Both only read. A browsing session also leaves a DuckDB file free for dbt, but refuses billed queries.
             with (adapter.session if adapter.bills_queries else adapter.browsing_session)(scope) as session:
 
@@ -54,8 +54,8 @@ class OpenProjects:
                 yield render
         except Error as error:
             # As with sqlfluff-templater-dbt, what may be only for want of a built table is skipped by default.
-            is_mistake = not (saved and saved.raw_code.replace("\r\n", "\n") in text) or "undefined" in error.message
-            if is_mistake or (saved and project.manifest.problem_with(saved)) or not _skips_errors(settings):
+            is_mistake = node is not saved or project.manifest.problem_with(node) or "is undefined" in error.message
+            if is_mistake or not settings.get("dbt_skip_compilation_error", True):
                 raise _violation(error) from None
             raise SQLFluffSkipFile(f"Skipped file {path} because it does not compile: {error}") from None
 
@@ -93,8 +93,16 @@ def _node_of(project: Project, path: str) -> Node | None:
     raise SQLFluffSkipFile(f"Skipped file {path} because it is {why}")
 
 
-def _skips_errors(settings: Mapping[str, Any]) -> bool:
-    return bool(settings.get("dbt_skip_compilation_error", True))
+def _has_code(node: Node, text: str) -> bool:
+    """Whether the text is the node's as it is saved. A snapshot is only a block of its file."""
+    code = node.raw_code.replace("\r\n", "\n")
+    return code in text if node.resource_type == "snapshot" else code == text.strip()
+
+
+def _unsaved_node(compiler: Compiler, saved: Node | None, text: str) -> Node:
+    """Return a temporary node in the saved one's place. Unlike a request's, its macros stay where they are written."""
+    request = compiler.request_node("", model=saved.unique_id if saved else None)
+    return replace(request, raw_code=text.strip(), template=text)
 
 
 def _violation(error: Error) -> SQLTemplaterError:

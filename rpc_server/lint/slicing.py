@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection
 from contextlib import suppress
 
 from jinja2 import TemplateSyntaxError
 from sqlfluff.core.errors import SQLFluffSkipFile
-from sqlfluff.core.templaters import JinjaTemplater, TemplatedFile
+from sqlfluff.core.templaters import JinjaTemplater, RawFileSlice, TemplatedFile
+from sqlfluff.core.templaters.base import TemplatedFileSlice
 
 from rpc_server.errors import Error
 from rpc_server.templating.lexer import split
 
 Render = Callable[[str], str]
 
-# The tags around text that is not written out as it stands. A `set` with `=` opens no block.
-_OPENING = re.compile(r"\{%[-+]?\s*(?:(?:call|macro|filter)\b|set\s[\w.,\s]+(?:\||[-+]?%\}))")
-_CLOSING = re.compile(r"\{%[-+]?\s*end(?:call|macro|filter|set)\b")
+# A `set` with `=` opens no block.
+_OPENING = re.compile(r"\{%[-+]?\s*(call|macro|filter|for|set(?=\s[\w.,\s]+(?:\||[-+]?%\})))\b")
+_CLOSING = re.compile(r"\{%[-+]?\s*end(?:call|macro|filter|for|set)\b")
+_JUMP = re.compile(r"\{%[-+]?\s*(?:break|continue|for\b.*\brecursive)\s*[-+]?%\}", re.DOTALL)
+# The tracer always loses its way in a `filter` block, and in a loop that jumps. In the others it does so if they are
+# nested, or if a `call` writes something. So they are hidden from it only at a second try.
+_HIDDEN_AT_EACH_TRY = (("filter",), ("filter", "set", "call", "macro"))
 _MASK = re.compile(r"\{\{(-?) *_rpc_(\d+)_* *(-?)\}\}")
 
 
@@ -31,28 +36,28 @@ def sliced(templater: JinjaTemplater, text: str, path: str, render: Render) -> T
     def render_once(template: str) -> str:
         return sql if template == text else render(template)
 
-    for blocks in ([], list(_outer_blocks(text))):
+    for kinds in _HIDDEN_AT_EACH_TRY:
         with suppress(Error, SQLFluffSkipFile, TemplateSyntaxError, ValueError):
-            if is_faithful(file := _traced(templater, text, path, render_once, blocks)):
+            if is_faithful(file := _traced(templater, text, path, render_once, _opaque_blocks(text, kinds))):
                 return file
     raise SQLFluffSkipFile(f"Skipped file {path} because its SQL cannot be traced back to its Jinja")
 
 
 def is_faithful(file: TemplatedFile) -> bool:
-    """Whether each slice is one piece of the source, and each that is called a copy of the source is one."""
+    """Whether each slice is one piece of the source, and only expressions write anything but a copy of themselves."""
     pieces = {(each.source_idx, each.end_source_idx()): each for each in file.raw_sliced}
     for kind, source, output in file.sliced_file:
         piece, written = pieces.get((source.start, source.stop)), file.templated_str[output]
-        if piece is None or piece.slice_type != kind or (kind == "literal" and written not in ("", piece.raw)):
+        if piece is None or piece.slice_type != kind:
+            return False
+        # sqlfluff takes a block's tag to write nothing. If a `call` does write, a fix nearby repeats the tag.
+        if written and kind != "templated" and (kind, written) != ("literal", piece.raw):
             return False
     return True
 
 
 def _traced(templater: JinjaTemplater, text: str, path: str, render: Render, blocks: list[slice]) -> TemplatedFile:
-    """Trace the text, with each of these blocks shown to the tracer as one expression of the same length.
-
-    The tracer loses its way in a `filter` block, and in a `set`, `call` or `macro` block that is inside another.
-    """
+    """Trace the text, with each of these blocks shown to the tracer as one expression of the same length."""
     masked, insides = text, []
     for number, block in enumerate(blocks):
         code = text[block]
@@ -68,16 +73,37 @@ def _traced(templater: JinjaTemplater, text: str, path: str, render: Render, blo
 
     pieces, slices, sql = templater.slice_file(masked, render_unmasked)
     pieces = [piece._replace(raw=text[piece.source_slice()]) for piece in pieces]
+    pieces, slices = _without_stripped_tabs(pieces, slices)
     return TemplatedFile(text, path, sql, slices, pieces)
 
 
-def _outer_blocks(text: str) -> Iterator[slice]:
-    """Yield each `set`, `call`, `macro` and `filter` block that is in no other."""
-    starts = []
+def _without_stripped_tabs(
+    pieces: list[RawFileSlice], slices: list[TemplatedFileSlice]
+) -> tuple[list[RawFileSlice], list[TemplatedFileSlice]]:
+    """Present white space that has a tab and that `{%-` or its like strips as a comment, which no fix touches.
+
+    To indent such a line, sqlfluff counts the tab as several characters, and so deletes the SQL before it.
+    """
+    written = {source.start for _, source, output in slices if output.stop > output.start}
+    hidden = {each.source_idx for each in pieces if "\t" in each.raw and each.raw.isspace()} - written
+    return (
+        [each._replace(slice_type="comment") if each.source_idx in hidden else each for each in pieces],
+        [each._replace(slice_type="comment") if each.source_slice.start in hidden else each for each in slices],
+    )
+
+
+def _opaque_blocks(text: str, kinds: Collection[str]) -> list[slice]:
+    """Return the outermost of the blocks of these kinds, and of the loops that jump or recurse."""
+    blocks: list[slice] = []
+    opened: list[tuple[str, int]] = []
+    jumping: set[int] = set()
     for _, _, tag, offset in split(text):
-        if _OPENING.match(tag):
-            starts.append(offset)
-        elif starts and _CLOSING.match(tag):
-            start = starts.pop()
-            if not starts:
-                yield slice(start, offset + len(tag))
+        if opening := _OPENING.match(tag):
+            opened.append((opening[1], offset))
+        if _JUMP.match(tag):
+            jumping.update([start for kind, start in opened if kind == "for"][-1:])
+        if opened and _CLOSING.match(tag):
+            kind, start = opened.pop()
+            if kind in kinds or start in jumping:
+                blocks = [*(each for each in blocks if each.start < start), slice(start, offset + len(tag))]
+    return blocks

@@ -56,7 +56,8 @@ class ProjectTemplater(JinjaTemplater):
         from rpc_server.lint.slicing import is_faithful
 
         outcomes = super().process_with_variants(in_str=in_str, fname=fname, config=config, formatter=formatter)
-        return (outcome for outcome in outcomes if is_faithful(outcome[0]))
+        yield (first := next(outcomes))
+        yield from (each for each in outcomes if each[0].raw_sliced == first[0].raw_sliced and is_faithful(each[0]))
 
     def _settings(self, config: FluffConfig | None) -> dict[str, Any]:
         """Return our section of the config, laid over that of sqlfluff-templater-dbt."""

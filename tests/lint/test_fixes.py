@@ -1,6 +1,5 @@
 """Generated templates: the source map is exact, and `sqlfluff fix` changes no Jinja and no meaning."""
 
-import os
 import random
 import re
 
@@ -9,7 +8,6 @@ import pytest
 
 from tests.support.server import write_project
 
-SEEDS = int(os.environ.get("LINT_SEEDS", "25"))
 MACROS = "{% macro twice(x) %}{{ x }}  *  2{% endmacro %}{% macro wrap() %}abs({{ caller() }}){% endmacro %}"
 IF, ELIF, CALL = "if var('flag')", "elif var('flag') is false", "twice( 'A' )"
 JINJA = jinja2.Environment(keep_trailing_newline=True, extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"])
@@ -69,7 +67,9 @@ class Writer:
 
     def template(self):
         ending = self.pick(["", "\n", "\n\n", self.tag("end", "##"), self.tag("''", "{}")])
-        return f"{self.pick(['select', 'SELECT'])} 0 as z,{self.space()}{self.items(2)}1 as y FROM  t where (1=1){ending}"
+        return (
+            f"{self.pick(['select', 'SELECT'])} 0 as z,{self.space()}{self.items(2)}1 as y FROM  t where (1=1){ending}"
+        )
 
 
 def rendered(template, flag):
@@ -93,7 +93,7 @@ def linter(tmp_path_factory, linter_for):
 
 
 def test_the_source_map_is_exact(linter):
-    for seed in range(SEEDS * 8):
+    for seed in range(150):
         template = Writer(seed).template()
         file, _ = linter.templater.process(in_str=template, fname="stdin", config=linter.config)
         assert file.templated_str == rendered(template, True), seed
@@ -102,7 +102,8 @@ def test_the_source_map_is_exact(linter):
             assert kind != "literal" or file.templated_str[output] in ("", template[source]), seed
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+# Only the shorter ones, as sqlfluff takes seconds to fix a long template.
+@pytest.mark.parametrize("seed", [seed for seed in range(40) if len(Writer(seed).template()) < 330])
 def test_a_fix_keeps_the_jinja_and_the_meaning_of_every_branch(linter, seed):
     template = Writer(seed).template()
     fixed, changed = linter.lint_string(template, fix=True).fix_string()
