@@ -8,8 +8,7 @@ from contextlib import suppress
 
 from jinja2 import TemplateSyntaxError
 from sqlfluff.core.errors import SQLFluffSkipFile
-from sqlfluff.core.templaters import JinjaTemplater, RawFileSlice, TemplatedFile
-from sqlfluff.core.templaters.base import TemplatedFileSlice
+from sqlfluff.core.templaters import JinjaTemplater, TemplatedFile
 
 from rpc_server.errors import Error
 from rpc_server.templating.lexer import split
@@ -73,23 +72,7 @@ def _traced(templater: JinjaTemplater, text: str, path: str, render: Render, blo
 
     pieces, slices, sql = templater.slice_file(masked, render_unmasked)
     pieces = [piece._replace(raw=text[piece.source_slice()]) for piece in pieces]
-    pieces, slices = _without_stripped_tabs(pieces, slices)
     return TemplatedFile(text, path, sql, slices, pieces)
-
-
-def _without_stripped_tabs(
-    pieces: list[RawFileSlice], slices: list[TemplatedFileSlice]
-) -> tuple[list[RawFileSlice], list[TemplatedFileSlice]]:
-    """Present white space that has a tab and that `{%-` or its like strips as a comment, which no fix touches.
-
-    To indent such a line, sqlfluff counts the tab as several characters, and so deletes the SQL before it.
-    """
-    written = {source.start for _, source, output in slices if output.stop > output.start}
-    hidden = {each.source_idx for each in pieces if "\t" in each.raw and each.raw.isspace()} - written
-    return (
-        [each._replace(slice_type="comment") if each.source_idx in hidden else each for each in pieces],
-        [each._replace(slice_type="comment") if each.source_slice.start in hidden else each for each in slices],
-    )
 
 
 def _opaque_blocks(text: str, kinds: Collection[str]) -> list[slice]:

@@ -13,6 +13,7 @@ from sqlfluff.core.templaters import JinjaTemplater, TemplatedFile
 from sqlfluff.core.templaters.base import large_file_check
 
 from rpc_server import __version__
+from rpc_server.lint.guard import GuardedFile
 
 if TYPE_CHECKING:
     from rpc_server.lint.rendering import OpenProjects
@@ -56,8 +57,11 @@ class ProjectTemplater(JinjaTemplater):
         from rpc_server.lint.slicing import is_faithful
 
         outcomes = super().process_with_variants(in_str=in_str, fname=fname, config=config, formatter=formatter)
-        yield (first := next(outcomes))
-        yield from (each for each in outcomes if each[0].raw_sliced == first[0].raw_sliced and is_faithful(each[0]))
+        first, violations = next(outcomes)
+        yield (main := GuardedFile(first)), violations
+        for other, violations in outcomes:
+            if other.raw_sliced == first.raw_sliced and is_faithful(other):
+                yield GuardedFile(other, main), violations
 
     def _settings(self, config: FluffConfig | None) -> dict[str, Any]:
         """Return our section of the config, laid over that of sqlfluff-templater-dbt."""

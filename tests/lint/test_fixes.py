@@ -10,6 +10,7 @@ from tests.support.server import write_project
 
 MACROS = "{% macro twice(x) %}{{ x }}  *  2{% endmacro %}{% macro wrap() %}abs({{ caller() }}){% endmacro %}"
 IF, ELIF, CALL = "if var('flag')", "elif var('flag') is false", "twice( 'A' )"
+RULES = {"dialect": "ansi", "rules": "layout,capitalisation,jinja"}
 JINJA = jinja2.Environment(keep_trailing_newline=True, extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"])
 
 
@@ -86,10 +87,14 @@ def tags(template):
 
 
 @pytest.fixture(scope="module")
-def linter(tmp_path_factory, linter_for):
-    folder = write_project(tmp_path_factory.mktemp("shop"), {"macros/m.sql": MACROS})
+def folder(tmp_path_factory):
+    return write_project(tmp_path_factory.mktemp("shop"), {"macros/m.sql": MACROS})
+
+
+@pytest.fixture(scope="module")
+def linter(folder, linter_for):
     sections = {"rpc-server": {"project_dir": str(folder), "context": {"flag": True}}}
-    return linter_for(folder, sections, dialect="ansi", rules="layout,capitalisation,jinja")
+    return linter_for(folder, sections, **RULES)
 
 
 def test_the_source_map_is_exact(linter):
@@ -104,10 +109,38 @@ def test_the_source_map_is_exact(linter):
 
 # Only the shorter ones, as sqlfluff takes seconds to fix a long template.
 @pytest.mark.parametrize("seed", [seed for seed in range(40) if len(Writer(seed).template()) < 330])
-def test_a_fix_keeps_the_jinja_and_the_meaning_of_every_branch(linter, seed):
+def test_a_fix_keeps_the_jinja_and_the_meaning_of_every_branch(linter, seed, caplog):
     template = Writer(seed).template()
     fixed, changed = linter.lint_string(template, fix=True).fix_string()
-    assert changed
+    assert changed != ("was not fixed" in caplog.text)
+    assert_same(fixed, template)
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        "({% call wrap() %}a{% endcall %} ) AS c ,",
+        "{% for n in range(3) -%}\n {% if n == 1 %} {% continue -%}\n {% endif %} abs( b_{{ n }})\n as c ,{% endfor %}",
+        "{% for n in [[1]] recursive %}{{ loop(n) if n is iterable else n }} {% endfor %} AS c ,",
+    ],
+)
+def test_the_sql_around_a_block_that_sqlfluff_cannot_trace_is_fixed(linter, items):
+    template = f"select 0 as z, {items} 1 as y FROM t"
+    fixed, _ = linter.lint_string(template, fix=True).fix_string()
+    assert fixed.endswith("from t\n")
+    assert_same(fixed, template)
+
+
+def test_an_indent_that_would_delete_code_stops_the_fix(linter, linter_for, folder, caplog):
+    template = "select 0 as z, abs(\n{{- 'a' }}\n) as c,\n1 as y from t"
+    assert linter.lint_string(template, fix=True).fix_string() == (template, False)
+    assert "indenting line 2. Fix it with `--exclude-rules LT02` first" in caplog.text
+    halfway, _ = linter_for(folder, exclude_rules="LT02", **RULES).lint_string(template, fix=True).fix_string()
+    fixed, _ = linter.lint_string(halfway, fix=True).fix_string()
+    assert fixed == "select\n    0 as z,\n    abs(\n        {{- 'a' }}\n    ) as c,\n    1 as y\nfrom t\n"
+
+
+def assert_same(fixed, template):
     assert tags(fixed) == tags(template)
     for flag in (True, False, None):
         assert words(rendered(fixed, flag)) == words(rendered(template, flag))
