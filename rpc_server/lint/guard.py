@@ -1,4 +1,4 @@
-"""Stops a fix of sqlfluff's that would delete SQL or Jinja.
+"""Stops the fixes of sqlfluff's that would delete or repeat SQL or Jinja.
 
 When sqlfluff indents a line twice in one run, and `{%-` or its like strips that line's indent, it takes the length of
 its first indent for that of the original. The second edit then reaches back over the line break, into the code.
@@ -33,6 +33,9 @@ class GuardedFile(TemplatedFile):
 
     def raw_slices_spanning_source_slice(self, source_slice: slice) -> list[RawFileSlice]:
         start, stop = source_slice.start, source_slice.stop
+        if start > stop:
+            # White space that `{{- x -}}` wrote gets such a range, and to edit that would repeat the tag.
+            return [RawFileSlice(self.source_str[stop:start], "templated", stop)]
         if start < self._stripped.get(stop, start):
             self._overreaching.append(stop)
         return super().raw_slices_spanning_source_slice(source_slice)

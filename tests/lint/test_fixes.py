@@ -122,6 +122,7 @@ def test_a_fix_keeps_the_jinja_and_the_meaning_of_every_branch(linter, seed, cap
         "({% call wrap() %}a{% endcall %} ) AS c ,",
         "{% for n in range(3) -%}\n {% if n == 1 %} {% continue -%}\n {% endif %} abs( b_{{ n }})\n as c ,{% endfor %}",
         "{% for n in [[1]] recursive %}{{ loop(n) if n is iterable else n }} {% endfor %} AS c ,",
+        "{% macro m() %}  a AS c, {% endmacro %}  {{- m() -}}",
     ],
 )
 def test_the_sql_around_a_block_that_sqlfluff_cannot_trace_is_fixed(linter, items):
