@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -70,9 +71,22 @@ class OpenProjects:
                     hint = "Set `project_dir` under [sqlfluff:templater:rpc-server]."
                     raise Error(f"There is no dbt_project.yml in {folder}. {hint}")
                 self._workspaces[key] = Workspace(options, Policy(read_only=True), watch=True)
-            return self._workspaces[key].project()
+            with _collector_paused():
+                return self._workspaces[key].project()
         except Error as error:
             raise SQLFluffUserError(str(error)) from None
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Put off garbage collection. A parse makes many objects and few cycles, and would spend a fifth of its time so."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _node_of(project: Project, path: str) -> Node | None:
