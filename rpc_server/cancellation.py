@@ -14,7 +14,17 @@ from rpc_server.errors import Cancelled, TimedOut
 class Scope:
     """Python code calls `check` as it goes; code that blocks registers a way to be woken with `on_cancel`."""
 
-    __slots__ = ("__weakref__", "_callbacks", "_deadline", "_lock", "_reason", "_whole", "has_parts", "timeout")
+    __slots__ = (
+        "__weakref__",
+        "_callbacks",
+        "_deadline",
+        "_lock",
+        "_reason",
+        "_whole",
+        "has_parts",
+        "on_statement",
+        "timeout",
+    )
 
     def __init__(self, timeout: float | None = None, part_of: Scope | None = None) -> None:
         """A scope that is `part_of` a task ends by itself, and shares the task's state in the warehouse."""
@@ -23,6 +33,8 @@ class Scope:
         self.has_parts = False
         if self._whole is not None:
             self._whole.has_parts = True
+        #: Hears each statement that a session of the task is about to send, on that session's thread.
+        self.on_statement: Callable[[str], None] | None = part_of.on_statement if part_of else None
         self.timeout = timeout
         self._deadline = None if timeout is None else time.monotonic() + timeout
         self._reason: str | None = None

@@ -294,6 +294,9 @@ class Session(ABC):
     def _sending(
         self, script: list[Statement], temporaries: Temporaries, limit: int | None, for_json: bool
     ) -> Iterator[RowStream]:
+        if hear := self.scope.on_statement:
+            for statement in script:
+                hear(self.comment.around(statement.text))
         try:
             with self._send_script(script, limit, for_json) if script else nullcontext(RowStream()) as stream:
                 yield stream

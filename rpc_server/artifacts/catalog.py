@@ -23,7 +23,7 @@ _NO_STATS = {
         "label": "Has Stats?",
         "value": False,
         "include": False,
-        "description": "Whether the warehouse keeps statistics for this relation",
+        "description": "Indicates whether there are statistics for this table",
     }
 }
 

@@ -685,6 +685,7 @@ class CompileParams(TypedDict, total=False):
     fail_fast: bool | None
     warn_error: bool | None
     empty: bool | None
+    introspect: bool | None
     vars: dict[str, Any] | None
     timeout_seconds: float | None
     timeout: float | None
@@ -950,6 +951,7 @@ class ShowParams(TypedDict, total=False):
     full_refresh: bool | None
     fail_fast: bool | None
     warn_error: bool | None
+    introspect: bool | None
     vars: dict[str, Any] | None
     timeout_seconds: float | None
     timeout: float | None

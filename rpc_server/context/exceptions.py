@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
 from rpc_server.config import severity_of
-from rpc_server.context.invocation import Invocation
+from rpc_server.context.invocation import LOGGED, Invocation
 from rpc_server.errors import CompilationError, DatabaseError, DependencyError, Error
 from rpc_server.templating import to_text
 
@@ -43,7 +43,7 @@ def exceptions(invocation: Invocation, flags: Mapping[str, Any]) -> dict[str, An
         if (severity := severity_of("JinjaLogWarning", flags, invocation.args)) == "error":
             raise CompilationError(to_text(msg))
         if severity:
-            invocation.log(logging.WARNING, to_text(msg))
+            invocation.log(logging.WARNING, to_text(msg), LOGGED)
         return ""
 
     def warn_of_types(ours: object, theirs: object) -> str:

@@ -14,6 +14,8 @@ from rpc_server.cancellation import Scope
 
 # The event of a line that a template gave to `print`, which a terminal shows even when it is quiet.
 PRINTED = "printed"
+# The event of a line that a template gave to `log` or `exceptions.warn`.
+LOGGED = "logged"
 
 
 def _discard(level: int, message: str, event: object = None) -> None:

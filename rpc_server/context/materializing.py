@@ -195,7 +195,7 @@ class TemplateStatements:
     def columns(self, relation: Relation) -> list[Column]:
         """Return the columns with their exact types, which the catalog's standard view does not always give."""
         described = self._context.adapter.Column.from_description
-        return [described(*field) for field in fields_of(self._context.session, relation)]
+        return [described(*field) for field in fields_of(self._context.session, _whole(relation))]
 
     def missing_from(self, columns: Sequence[Column], others: Sequence[Column]) -> list[Column]:
         key = self._context.adapter.dialect.column_key
@@ -213,12 +213,16 @@ class TemplateStatements:
     def retype(self, table: Relation, name: str, type_: str) -> list[str]:
         if not self._connected:
             return []
-        return self._statements.alter_columns(self._context.session, table, [], [], [ColumnDefinition(name, type_)])
+        return self._statements.alter_columns(
+            self._context.session, _whole(table), [], [], [ColumnDefinition(name, type_)]
+        )
 
     def add_and_remove_columns(self, table: Relation, add: Sequence[Column], remove: Sequence[Column]) -> list[str]:
         if not self._connected:
             return []
-        return self._statements.alter_columns(self._context.session, table, _definitions(add), _definitions(remove), [])
+        return self._statements.alter_columns(
+            self._context.session, _whole(table), _definitions(add), _definitions(remove), []
+        )
 
     # Seeds
 
@@ -255,37 +259,44 @@ class TemplateStatements:
     # After the rows are in place
 
     def create_index(self, relation: Relation, index: Mapping[str, Any]) -> str:
-        statements = self._context.adapter.statements.of(Model(relation, {"indexes": [index]}))
-        return ";\n".join(statements.create_indexes(relation))
+        statements = self._context.adapter.statements.of(Model(_whole(relation), {"indexes": [index]}))
+        return ";\n".join(statements.create_indexes(_whole(relation)))
 
     def inherits_grants(self) -> bool:
         return self._statements.inherits_grants
 
     def grant_differences(self, relation: Relation, grants: Any, revoke: bool) -> tuple[upkeep.Grants, upkeep.Grants]:
         revoke = bool(revoke) and self._connected
-        return upkeep.grant_differences(self._statements, self._context.session, relation, grants, revoke=revoke)
+        return upkeep.grant_differences(
+            self._statements, self._context.session, _whole(relation), grants, revoke=revoke
+        )
 
     def grant(self, relation: Relation, privilege: str, grantees: Sequence[str]) -> str:
-        return ";\n".join(self._statements.grant(relation, privilege, grantees))
+        return ";\n".join(self._statements.grant(_whole(relation), privilege, grantees))
 
     def revoke(self, relation: Relation, privilege: str, grantees: Sequence[str]) -> str:
-        return ";\n".join(self._statements.revoke(relation, privilege, grantees))
+        return ";\n".join(self._statements.revoke(_whole(relation), privilege, grantees))
 
     def show_grants(self, relation: Relation) -> str:
-        return self._statements.show_grants(relation)
+        return self._statements.show_grants(_whole(relation))
 
     def documented(self, relation: Relation, columns: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
         return upkeep.documented_columns(self._statements, relation, columns, names)
 
     def comment_on_relation(self, relation: Relation, text: str) -> str:
-        return ";\n".join(self._statements.comment_on_relation(relation, text))
+        return ";\n".join(self._statements.comment_on_relation(_whole(relation), text))
 
     def comment_on_columns(self, relation: Relation, columns: Mapping[str, Any]) -> str:
         texts = {name: column.get("description") or "" for name, column in columns.items()}
-        return ";\n".join(self._statements.comment_on_columns(relation, texts)) if texts else ""
+        return ";\n".join(self._statements.comment_on_columns(_whole(relation), texts)) if texts else ""
 
     def optimize(self, relation: Relation) -> list[str]:
-        return self._statements.optimize(relation)
+        return self._statements.optimize(_whole(relation))
+
+
+def _whole(relation: Relation) -> Relation:
+    """Return the relation itself. Under --empty or --sample, what `ref` gives is written as a subquery."""
+    return relation.incorporate(limit=None, event_time_filter=None)
 
 
 def _definitions(columns: Sequence[Column] | None) -> list[ColumnDefinition]:

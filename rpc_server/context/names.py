@@ -13,7 +13,7 @@ from rpc_server.config.credentials import embedded_credentials, is_credential
 from rpc_server.context.adapter import TemplateAdapter, template_api
 from rpc_server.context.exceptions import exceptions, one_of
 from rpc_server.context.flags import arguments, flags
-from rpc_server.context.invocation import PRINTED
+from rpc_server.context.invocation import LOGGED, PRINTED
 from rpc_server.context.isolation import copied, without_nulls
 from rpc_server.context.node import NodeContext
 from rpc_server.context.nodes import RPCNode
@@ -95,13 +95,19 @@ def _is_credential(name: str, value: str) -> bool:
     return is_credential((name,)) or bool(embedded_credentials(value))
 
 
+def _thread_id() -> str:
+    """Return the name of a run's worker. What runs elsewhere, such as a project hook, runs on dbt's main thread."""
+    name = threading.current_thread().name
+    return name if name.endswith("(worker)") else "MainThread"
+
+
 def _print(context: NodeContext, msg: Any) -> str:
     context.invocation.log(logging.INFO, to_text(msg), PRINTED)
     return ""
 
 
 def _log(context: NodeContext, /, msg: object, info: bool = False) -> str:
-    context.invocation.log(logging.INFO if info else logging.DEBUG, to_text(msg))
+    context.invocation.log(logging.INFO if info else logging.DEBUG, to_text(msg), LOGGED)
     return ""
 
 
@@ -189,7 +195,7 @@ _NAMES: Mapping[str, Callable[[NodeContext], Any]] = {
     "invocation_id": lambda context: context.invocation.id,
     "run_started_at": _run_started_at,
     "selected_resources": lambda context: list(context.invocation.selected),
-    "thread_id": lambda context: threading.current_thread().name,
+    "thread_id": lambda context: _thread_id(),
     # What dbt gives while OpenTelemetry is off.
     "otel_trace_id": lambda context: lambda: "0" * 32,
     "otel_span_id": lambda context: lambda: "0" * 16,

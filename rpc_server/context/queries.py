@@ -93,6 +93,8 @@ class Queries:
     ) -> tuple[Response, AgateTable]:
         if not self._host.execute:
             return Response(), AgateTable()
+        if self._host.invocation.args.get("introspect") is False:
+            raise CompilationError("The template queries the warehouse, which --no-introspect forbids.")
         session = self.session
         if auto_begin:
             session.begin()

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
+import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 
 from rpc_server import DBT_VERSION, __version__
 from rpc_server.tasks.dbt_flags import COMMANDS, FLAGS
@@ -21,10 +25,35 @@ def main(argv: Sequence[str] | None = None) -> int:
     elif not arguments or not {"--help", "-h"}.isdisjoint(arguments):
         sys.stdout.write("\n".join([*_help(arguments), ""]))
     else:
-        from rpc_server.dbt_cli.run import run
-
-        return run(arguments)
+        return _run_as_process(arguments) if argv is None else _run(arguments, lambda: None)
     return 0
+
+
+def _run(arguments: list[str], on_loaded: Callable[[], None]) -> int:
+    from rpc_server.dbt_cli.run import run
+
+    return run(arguments, on_loaded)
+
+
+def _run_as_process(arguments: list[str]) -> int:
+    """Run the command, and spend no time on the modules' and the project's memory, which is needed to the end."""
+    status: int | None = None
+
+    def leave() -> None:
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError):
+                stream.flush()
+        if status is not None:
+            os._exit(status)
+
+    def collect_from_now() -> None:
+        gc.freeze()
+        gc.set_threshold(20_000)
+
+    # The first to be registered runs last, so temporary files are still deleted.
+    atexit.register(leave)
+    gc.set_threshold(1_000_000)
+    return (status := _run(arguments, collect_from_now))
 
 
 def _help(arguments: list[str]) -> Iterator[str]:

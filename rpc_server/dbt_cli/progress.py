@@ -12,16 +12,17 @@ from typing import TYPE_CHECKING, Any
 
 from rpc_server.artifacts.manifest_json import compiled_path
 from rpc_server.artifacts.results import NodeResult, Status
-from rpc_server.context.invocation import PRINTED
+from rpc_server.context.invocation import LOGGED, PRINTED
 from rpc_server.dbt_cli.log import EventLog, colored
 from rpc_server.materializations.run_log import NodeFinished, NodeStarted, RunBegan, RunEnded
+from rpc_server.tasks.services import STATEMENT_SENT, TASK_FAILED
 
 if TYPE_CHECKING:
     from rpc_server.manifest.nodes import Node
     from rpc_server.manifest.project import Project
 
 _LEVELS = {logging.DEBUG: "debug", logging.INFO: "info", logging.WARNING: "warn", logging.ERROR: "error"}
-_LOG_EVENTS = {"debug": "JinjaLogDebug", "info": "JinjaLogInfo", "warn": "JinjaLogWarning", "error": "RunResultError"}
+_TEMPLATE_EVENTS = {"debug": "JinjaLogDebug", "info": "JinjaLogInfo", "warn": "JinjaLogWarning"}
 # By resource type: dbt's event for its result, and the verbs of its line.
 _RESULT_EVENTS = {
     "model": ("LogModelResult", "created", "creating"),
@@ -50,12 +51,17 @@ class Progress:
         self.results: list[NodeResult] = []
         # While true, what the task logs is passed over.
         self.muted = False
+        # What is heard before `begin`, when it is not yet known how the project wants its log written.
+        self._held: list[tuple[int, str, object]] | None = []
         self._log = log
         self._running = threading.local()
 
     def __call__(self, level: int, message: str, event: object) -> None:
         match event:
-            case _ if self.muted:
+            case _ if self._held is not None:
+                self._held.append((level, message, event))
+            # The caller of a task that fails gets the error, and says more about it.
+            case _ if self.muted or event == TASK_FAILED:
                 pass
             case RunBegan(total, threads, target):
                 self._blank()
@@ -71,11 +77,19 @@ class Progress:
                 pass
             case _ if event == PRINTED:
                 self._log.send("PrintEvent", "info", message, msg=message)
+            case _ if event == STATEMENT_SENT:
+                self._sent(message)
             case _:
                 word = _LEVELS[level]
                 running = {"node_info": info} if (info := getattr(self._running, "info", None)) else {}
                 text = f"[{colored('WARNING', 'yellow')}]: {message}" if word == "warn" else message
-                self._log.send(_LOG_EVENTS[word], word, text, msg=message, **running)
+                name = _TEMPLATE_EVENTS[word] if event == LOGGED else "RunResultError" if word == "error" else "Note"
+                self._log.send(name, word, text, msg=message, **running)
+
+    def begin(self) -> None:
+        held, self._held = self._held or [], None
+        for line in held:
+            self(*line)
 
     def found(self, project: Project) -> None:
         counts = Counter(node.resource_type for node in project.manifest.resources.values())
@@ -149,6 +163,11 @@ class Progress:
         if result.compiled and os.path.exists(file := project.config.target_path / compiled_path(node)):
             path = os.path.relpath(file, project.config.root.root)
             send("SQLCompiledPath", "info", f"  compiled code at {path}", path=path, node_info=info)
+
+    def _sent(self, sql: str) -> None:
+        sql, info = sql.strip(), getattr(self._running, "info", None)
+        name, running = (info["unique_id"], {"node_info": info}) if info else ("master", {})
+        self._log.send("SQLQuery", "debug", f"On {name}: {sql}", conn_name=name, sql=sql, **running)
 
     def _started(self, event: NodeStarted) -> None:
         node = event.node

@@ -10,7 +10,7 @@ import signal
 import sys
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +18,6 @@ from typing import Any
 
 from rpc_server import DBT_VERSION, __version__
 from rpc_server.cli import formats
-from rpc_server.cli.main import tune_collector
 from rpc_server.config import Options, setting
 from rpc_server.config.loading import find_target_path
 from rpc_server.dbt_cli.answers import print_answer
@@ -44,9 +43,8 @@ _WITHOUT_PROJECT = frozenset({"deps", "clean", "debug"})
 _ONLY_COMPILE = frozenset({"compile", "show", "docs generate"})
 
 
-def run(arguments: list[str]) -> int:
-    """Run the command that these words name, and return its exit status."""
-    tune_collector()
+def run(arguments: list[str], on_loaded: Callable[[], None]) -> int:
+    """Run the command that these words name, and return its exit status. `on_loaded` is called after the parse."""
     # An orchestrator stops a task with SIGTERM, which must cancel the queries as Ctrl+C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -61,7 +59,7 @@ def run(arguments: list[str]) -> int:
     log.configure(command.settings)
     status = NOT_RUN
     try:
-        status = _Run(command, log, invocation_id, shlex.join(["dbt", *arguments])).finish()
+        status = _Run(command, log, invocation_id, shlex.join(["dbt", *arguments])).finish(on_loaded)
     except Error as error:
         log.send("MainEncounteredError", "error", f"Encountered an error:\n{error.title}\n  {error}", exc=str(error))
     except KeyboardInterrupt:
@@ -81,7 +79,7 @@ class _Run:
         self._options = _options(command)
         self._tests_with_rows = 0
 
-    def finish(self) -> int:
+    def finish(self, on_loaded: Callable[[], None]) -> int:
         command, settings = self._command, self._command.settings
         if command.name == "init":
             from rpc_server.dbt_cli.init import init
@@ -97,10 +95,17 @@ class _Run:
             from rpc_server.dbt_cli.docs_server import serve_docs
 
             return serve_docs(self._options, settings, self._log)
+        if "add_package" in settings:
+            from rpc_server.dbt_cli.add_package import add_package
+
+            add_package(
+                self._options.find_project_dir(os.environ), settings["add_package"], settings.get("source", "hub")
+            )
         options = _as_last_time(self._options, command) if command.name == "retry" else self._options
-        policy = Policy(write_json=settings.get("write_json", True), listener=self._progress)
+        policy = Policy(write_json=settings.get("write_json", True), listener=self._progress, brief_results=True)
         with Workspace(options, policy, environ={**os.environ, **_config_variables(settings)}) as self._workspace:
             project = self._load()
+            on_loaded()
             return NOT_RUN if project and self._report_problems(project) else self._call(project)
 
     def _load(self) -> Project | None:
@@ -119,6 +124,7 @@ class _Run:
             adapter = project.adapter.type
             text = f"Registered adapter: {adapter}={__version__}"
             self._log.send("AdapterRegistered", "info", text, adapter_name=adapter, adapter_version=f"={__version__}")
+        self._progress.begin()
         return project
 
     def _report_problems(self, project: Project) -> bool:
@@ -132,6 +138,11 @@ class _Run:
         command, progress, started = self._command, self._progress, time.monotonic()
         if project:
             progress.found(project)
+        if project and "macro" in command.params:
+            from rpc_server.materializations.operation import find_operation
+
+            # As in dbt, a macro that does not exist is a command that cannot be carried out.
+            find_operation(project, command.params["macro"])
         defaults = {"output": "selector"} if command.name == "list" else {}
         try:
             data = self._send(command.method, defaults | command.params)

@@ -6,7 +6,7 @@ import dataclasses
 import os
 import threading
 from collections import OrderedDict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +34,15 @@ MAX_ADAPTERS = 4
 class Loader:
     """`load` is for one thread at a time. The other methods may run beside it."""
 
-    def __init__(self, options: Options, secrets: Secrets, environ: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        options: Options,
+        secrets: Secrets,
+        environ: Mapping[str, str] | None = None,
+        listener: Callable[[int, str, object], None] | None = None,
+    ) -> None:
+        """`listener` hears what templates print or log as they are parsed."""
+        self._listener = listener
         self._options = options
         self._secrets = secrets
         self._environ = dict(os.environ if environ is None else environ)
@@ -69,6 +77,9 @@ class Loader:
         listed = rescan(config, listing, edited) if listing and same_config and edited is not None else None
         listing, touched = listed or (scan(config, adapter.macro_paths), None)
         files = parse.run(listing, touched)
+        if self._listener:
+            for level, message, event in parse.said:
+                self._listener(level, self._secrets.mask(message).encode(errors="backslashreplace").decode(), event)
         if before is None and not parse.differs:
             self._saved = files
         if before is None or parse.differs or config is not before.config:

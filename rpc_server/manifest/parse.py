@@ -67,6 +67,8 @@ class Pass:
         self._invocation = Invocation(Scope(), which="compile", log=self._note)
         self._logged: dict[str, None] = {}
         self._shared_reads: dict[frozenset[str], frozenset[str]] = {}
+        # What templates printed, or logged as info: the level, the message and the event.
+        self.said: list[tuple[int, str, object]] = []
         # What the files that differ gave before, and what they give now, by path.
         self.old: dict[str, Parsed] = {}
         self.new: dict[str, Parsed] = {}
@@ -127,9 +129,10 @@ class Pass:
             return self._parse(file, stage, old, unedited=file.absolute not in paths, stands=stands)
 
         def parse_elsewhere(file: SourceFile) -> Parsed | None:
+            self.said = []
             old, parsed = files.parsed.get(file.absolute), parse(file)
             is_new = old is None or parsed.nodes is not old.nodes
-            return parsed if is_new and parsed.portable and not parsed.problems else None
+            return parsed if is_new and parsed.portable and not parsed.problems and not self.said else None
 
         for file, parsed in ahead([*edited, *reached], parse_elsewhere):
             self._keep(files, file, parsed or parse(file))
@@ -199,6 +202,8 @@ class Pass:
     def _note(self, level: int, message: str, event: object = None) -> None:
         if level >= logging.WARNING:
             self._logged[message] = None
+        elif level >= logging.INFO:
+            self.said.append((level, message, event))
 
     def _failed(self, file: SourceFile, error: Error) -> Parsed:
         self._scope.check()

@@ -47,7 +47,7 @@ def run_data_test(compiled: Compiled, compiler: Compiler, session: Session) -> V
     failures, should_warn, should_error = _counts(main)
     # A project's materialization may have stored plain text as the response.
     said = main["response"]
-    response = said.to_dict() if isinstance(said, Response) else {"_message": str(said)}
+    response = said.to_dict(omit_none=True) if isinstance(said, Response) else {"_message": str(said)}
     if _true(should_error) and str(node.config.get("severity", "error")).lower() == "error":
         return _failed(Status.FAIL, failures, node.config["error_if"], response)
     if _true(should_warn):

@@ -86,4 +86,6 @@ def _refuse_broken(node: Node, compiler: Compiler) -> None:
 
 def _built(outcome: Outcome) -> Verdict:
     response = {"_message": outcome.message, "code": outcome.code, "rows_affected": outcome.rows_affected}
+    # As in dbt, what is not known is left out. OpenLineage fails on a null count.
+    response = {name: value for name, value in response.items() if value is not None}
     return Verdict(Status.SUCCESS, outcome.message, adapter_response=response, batch_results=outcome.batch_results)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import threading
 from collections.abc import Callable, Collection
 from concurrent.futures import Future, ThreadPoolExecutor
 from graphlib import TopologicalSorter
@@ -28,7 +30,12 @@ def walk(
     causes: dict[str, str] = {}
     running: dict[Future[bool], str] = {}
     finished: SimpleQueue[Future[bool]] = SimpleQueue()
-    with ThreadPoolExecutor(threads, thread_name_prefix="Thread") as pool:
+    numbers = itertools.count(1)
+
+    def name_as_dbt_does() -> None:
+        threading.current_thread().name = f"Thread-{next(numbers)} (worker)"
+
+    with ThreadPoolExecutor(threads, initializer=name_as_dbt_does) as pool:
         while steps.is_active():
             ready = sorted(steps.get_ready())
             for step in ready:

@@ -19,7 +19,7 @@ from rpc_server.config import setting
 from rpc_server.errors import Cancelled, InvalidParams, InvalidRequest, TimedOut
 from rpc_server.tasks import dbt_rpc, wire
 from rpc_server.tasks.record import Call, TaskRecord
-from rpc_server.tasks.services import Services
+from rpc_server.tasks.services import STATEMENT_SENT, TASK_FAILED, Services
 
 if TYPE_CHECKING:
     from rpc_server.context.invocation import Invocation
@@ -150,6 +150,9 @@ class RemoteCallableTask(ABC):
     def _accept(self) -> None:
         params = self.params = self._checked_params()
         self.scope = Scope(_timeout(params))
+        if listener := self.services.policy.listener:
+            mask = self.services.secrets.mask
+            self.scope.on_statement = lambda sql: listener(logging.DEBUG, wire.sendable(mask(sql)), STATEMENT_SENT)
         tags = params.get("task_tags")
         self.record = TaskRecord(
             self.call, self.scope, None if tags is None else wire.encode(tags), waited=self._waits()
@@ -204,7 +207,7 @@ class RemoteCallableTask(ABC):
         failure = self._failure(error)
         _release_locals(error)
         killed = isinstance(error, Cancelled) and not isinstance(error, TimedOut)
-        self.log(logging.ERROR, failure.data["message"])
+        self.log(logging.ERROR, failure.data["message"], TASK_FAILED)
         self.record.error = wire.encode(failure)
         self.services.tasks.finish(self.record, "killed" if killed else "error")
         return failure

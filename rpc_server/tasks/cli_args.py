@@ -27,6 +27,8 @@ class CliArgsTask(RemoteCallableTask):
             command = parse_command(shlex.split(self.params["cli"]))
         except ValueError as error:
             refuse(f"{error}.")
+        if "add_package" in command.settings:
+            refuse("--add-package needs a terminal. Run it with `rpc-dbt`.")
         if command.method is None:
             refuse(f"The command '{command.name}' needs a terminal. Run it with `rpc-dbt`.")
         self.call.command_line = self.services.secrets.mask(f"dbt {self.params['cli']}")

@@ -123,6 +123,8 @@ def _adjust(name: str, params: dict[str, Any], settings: dict[str, Any]) -> None
         return
     if clash := next((each.name for each in FLAGS if each.name in settings and each.kind == "words"), None):
         refuse(f"--inline cannot go with {flag(clash)}.")
+    if settings.get("introspect") is False:
+        refuse("--inline cannot go with --no-introspect.")
     params |= {"sql": settings["inline"], "name": "inline_query"} | ({"read_only": True} if name == "show" else {})
     if state := settings.pop("defer_state", None):
         params["state"] = state

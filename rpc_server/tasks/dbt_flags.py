@@ -103,6 +103,8 @@ FLAGS = (
     Flag("--static", "switch", _PARAM, "also write the site as the single file target/static_index.html"),
     Flag("--upgrade", "switch", _PARAM, "resolve the versions again, whatever the lock file says"),
     Flag("--lock", "switch", _PARAM, "write the lock file, and install nothing"),
+    Flag("--add-package", "text", _OUTPUT, "first add this to packages.yml, as name@version", commands=("deps",)),
+    Flag("--source", "hub|git|local", _OUTPUT, "where that package is (default: hub)", commands=("deps",)),
     Flag("--clean-project-files-only", "switch", _PARAM, "refuse folders outside the project (default)", True),
     Flag("--connection", "switch", _IDLE, commands=("debug",)),
     Flag("--config-dir", "switch", _OUTPUT, "print the folder of profiles.yml", commands=("debug",)),

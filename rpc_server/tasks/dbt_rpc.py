@@ -34,6 +34,15 @@ def node_result(result: NodeResult, manifest_node: dict[str, Any]) -> dict[str, 
     return {**result.fields(), **left_out, **own, **result.verdict.place, "node": node(manifest_node)}
 
 
+def brief_result(result: NodeResult) -> dict[str, Any]:
+    sql = {"compiled_sql": result.compiled.sql} if result.compiled else {}
+    return {
+        "unique_id": result.node.unique_id,
+        "status": result.verdict.status,
+        "node": {"name": result.node.name, **sql},
+    }
+
+
 def run_fields(results: list[dict[str, Any]], elapsed: float) -> dict[str, Any]:
     """What a finished poll adds for a task that runs nodes."""
     return {"results": results, "elapsed_time": elapsed, "args": {}, "generated_at": wire.timestamp(time.time())}

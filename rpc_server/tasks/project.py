@@ -107,6 +107,8 @@ class GraphTask(RemoteCallableTask):
         return dbt_rpc.run_fields(self.entries(results), elapsed)
 
     def entries(self, results: list[NodeResult]) -> list[dict[str, Any]]:
+        if self.services.policy.brief_results:
+            return [dbt_rpc.brief_result(result) for result in results]
         if self.services.policy.dbt_rpc:
             # dbt-client gives the last result's message as the reason that a task failed.
             results = sorted(results, key=lambda result: result.verdict.status.is_failure)

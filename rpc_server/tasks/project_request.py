@@ -92,7 +92,7 @@ class ProjectRequest:
     def warn(self, event: str, message: str) -> None:
         """`event` is dbt's name for the warning, by which `warn_error_options` can make it an error."""
         if (severity := severity_of(event, self.project.config.flags, self.params)) == "error":
-            raise CompilationError(f"{message} This warning is an error because of `warn_error`.")
+            raise CompilationError(f"{message.removesuffix('.')}. This warning is an error because of `warn_error`.")
         if severity:
             self._task.log(logging.WARNING, message)
 

@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     from rpc_server.redaction import Secrets
     from rpc_server.tasks.store import TaskStore
 
+# The event of a statement that is sent to the warehouse. Only a listener hears it: a task's log does not keep it.
+STATEMENT_SENT = "statement sent"
+# The event of the last line of a task that ends in an error.
+TASK_FAILED = "task failed"
+
 
 class Projects(Protocol):
     """The source of the current project."""
@@ -50,6 +55,8 @@ class Policy:
     write_json: bool = True
     # Hears each line of a task's log as it is written: the level, the message, and the event behind it, if any.
     listener: Callable[[int, str, object], None] | None = None
+    # Whether each result's `node` has only its name and compiled SQL, for a caller that hears the rest as events.
+    brief_results: bool = False
     # Defaults of params, such as `fail_fast`, for the methods that have them.
     defaults: Mapping[str, Any] = field(default_factory=dict)
 

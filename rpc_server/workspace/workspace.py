@@ -64,7 +64,7 @@ class Workspace(Methods):
         self._saves_parse = saves_parse
         self.tasks = tasks = store.TaskStore()
         self._reloader = Reloader(
-            Loader(options, secrets, environ),
+            Loader(options, secrets, environ, policy.listener),
             Watcher(self.root, options.profile_files(environ, self.root)) if watch else None,
             secrets,
             (lambda: tasks.last_admitted) if precompile else None,

@@ -85,7 +85,7 @@ def test_json_events_have_dbts_names_and_node_info(dbt, project, monkeypatch):
         ("LogTestResult", "not_null_orders_id", "pass"),
         ("LogModelResult", "totals", "success"),
     ]
-    logged = next(e for e in events if e["info"]["name"] == "JinjaLogInfo")
+    logged = next(e for e in reversed(events) if e["info"]["name"] == "JinjaLogInfo")
     assert (logged["info"]["msg"], logged["data"]["node_info"]["unique_id"]) == ("making totals", "model.shop.totals")
     recorded = json.loads((project / "elsewhere/run_results.json").read_text())
     assert {e["info"]["invocation_id"] for e in events} == {recorded["metadata"]["invocation_id"]}
@@ -154,6 +154,7 @@ def test_retry_runs_what_was_left_with_the_same_target_and_vars(dbt, project):
 def test_run_operation_prints_even_when_quiet_and_can_be_retried(dbt, project):
     assert dbt("-q run-operation say --args '{word: hello}'") == (0, "hello\n", "")
     assert "hello" not in dbt("--no-print run-operation say --args '{word: hello}'").out
+    write_files(project, {"macros/later.sql": "{% macro later() %}{{ 1 / 0 }}{% endmacro %}"})
     assert dbt("run-operation later").status == 1
     write_files(project, {"macros/later.sql": "{% macro later() %}{{ print('now') }}{% endmacro %}"})
     assert dbt("-q retry") == (0, "now\n", "")
@@ -311,3 +312,57 @@ def test_the_recipe_for_ci_builds_what_changed_on_top_of_production(dbt, project
     write_files(project, {"models/totals.sql": "select count(*) as total from {{ ref('orders') }}"})
     assert (dbt(pull_request).status, statuses(project)) == (0, {"totals": "success"})
     assert json.loads(dbt("-q show --inline 'select * from ci.totals' --output json").out) == {"show": [{"total": 3}]}
+
+
+def test_debug_output_and_the_log_have_each_statement_with_secrets_masked(dbt, project, monkeypatch):
+    monkeypatch.setenv("DBT_ENV_SECRET_WORD", "hunter2hunter2")
+    write_files(project, {"models/plain.sql": "select 'hunter2hunter2' as word"})
+    done = dbt("run -s plain --debug --log-format json")
+    sent = [each["data"] for each in done.events if each["info"]["name"] == "SQLQuery"]
+    assert any("as word" in each["sql"] and each["node_info"]["unique_id"] == "model.shop.plain" for each in sent)
+    log = (project / "logs/dbt.log").read_text()
+    assert "as word" in log
+    assert "hunter2" not in log + done.out
+    assert "as word" not in dbt("run -s plain").out
+
+
+def test_templates_are_heard_while_parsing_and_only_their_lines_are_jinja_events(dbt):
+    events = dbt("run -s nothing --log-format json").events
+    assert events[0]["info"]["name"] == "MainReportVersion"
+    assert [each["data"]["msg"] for each in events if each["info"]["name"].startswith("Jinja")] == ["making totals"]
+    assert any("Nothing to do" in each["info"]["msg"] for each in events)
+
+
+def test_results_leave_out_what_the_warehouse_did_not_say(dbt, project):
+    """OpenLineage, under Cosmos, fails on a null `rows_affected`."""
+    dbt("build")
+    results = json.loads((project / "target/run_results.json").read_text())["results"]
+    assert len(results) == 4
+    assert [each for each in results if None in each["adapter_response"].values()] == []
+
+
+def test_an_error_of_the_command_is_printed_once(dbt):
+    for line, said in (("show --inline 'select nope'", "Binder Error"), ("run-operation nope", "no macro named")):
+        done = dbt(line)
+        assert (done.status, done.out.count(said)) == (2, 1)
+
+
+def test_no_introspect_fails_only_the_templates_that_query(dbt, project):
+    write_files(project, {"models/asks.sql": "{% do run_query('select 1') %}select 1"})
+    assert dbt("compile -s orders --no-introspect").status == 0
+    assert dbt("compile -s asks").status == 0
+    done = dbt("compile -s asks --no-introspect")
+    assert (done.status, "--no-introspect" in done.out) == (2, True)
+
+
+def test_a_built_in_macro_alters_the_table_behind_an_empty_ref(dbt, project):
+    write_files(project, {"models/alters.sql": "{{ alter_column_type(ref('raw'), 'id', 'text') }}select 1 as id"})
+    dbt("seed")
+    assert dbt("run -s alters --empty").status == 0
+    assert dbt("""show -q --limit 1 --output json --inline "select id from {{ ref('raw') }}" """).out.count('"1"') == 1
+
+
+def test_deps_adds_a_package_and_installs_it(dbt, project):
+    write_files(project.parent, {"tools/dbt_project.yml": "name: tools"})
+    assert dbt("deps --add-package ../tools --source local").status == 0
+    assert (project / "dbt_packages/tools/dbt_project.yml").exists()

@@ -910,6 +910,8 @@ export interface CompileParams {
   warn_error?: boolean | null;
   /** Read no rows through `ref` and `source`, and load none from seeds, so that relations get their columns alone. An incremental model or a snapshot keeps the rows that it has. */
   empty?: boolean | null;
+  /** With false, a template that sends a query of its own fails. It may still look up relations and their columns. */
+  introspect?: boolean | null;
   /** Vars for this request only. They also reach configs and refs that depend on them. */
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
@@ -1403,6 +1405,8 @@ export interface ShowParams {
   fail_fast?: boolean | null;
   /** Treat warnings, those of tests included, as failures. */
   warn_error?: boolean | null;
+  /** With false, a template that sends a query of its own fails. It may still look up relations and their columns. */
+  introspect?: boolean | null;
   /** Vars for this request only. They also reach configs and refs that depend on them. */
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
