@@ -13,15 +13,17 @@ PAGES := rpc_server/static/index.html
 run: .venv/.installed $(PAGES)
 	$(BIN)/rpc-server demo
 
-test: .venv/.installed-dev .venv-dbt/.installed .venv-bqemulator/.installed $(PAGES)
+test: .venv/.installed-dev .venv-dbt/.installed .venv-bqemulator/.installed .venv-snowflake/.installed $(PAGES)
 	scripts/install-test-programs
 	$(BYTECODE)
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 # The tests that lean hardest on DuckDB's own behaviour, on the oldest series that we support.
 test-duckdb1: .venv/.installed-dev .venv-duckdb1/.installed
-	PYTHONPATH=.venv-duckdb1 $(BIN)/pytest -n 2 --dist loadfile -k "not duckdb_2 and not postgres and not added" \
+	PYTHONPATH=.venv-duckdb1 $(BIN)/pytest -n 2 --dist loadfile \
+		-k "not duckdb_2 and not postgres and not databricks and not added" \
 		tests/adapters/test_conformance.py::TestDuckDB tests/adapters/test_duckdb_sharing.py \
+		tests/writes/test_rule.py \
 		tests/server/test_confinement.py tests/lifecycles/test_external.py tests/lifecycles/test_keys_and_history.py \
 		tests/lifecycles/test_models.py::test_columns_are_synced_around_an_index
 
@@ -42,7 +44,7 @@ benchmark: .venv/.installed-dev .venv-dbt/.installed $(PAGES)
 	touch $@
 
 .venv/.installed-dev: .venv/.installed
-	$(BIN)/pip install --quiet --editable ".[mcp,sqlfluff,postgres,databricks,bigquery,lsp]" --group dev
+	$(BIN)/pip install --quiet --editable ".[mcp,sqlfluff,postgres,databricks,bigquery,snowflake,lsp]" --group dev
 	touch $@
 
 .venv-duckdb1/.installed: .venv/.installed-dev
@@ -61,6 +63,11 @@ web/node_modules/.installed-dev: web/package-lock.json .venv/.installed-dev
 	$(NEW_VENV)
 	.venv-dbt/bin/python scripts/skip_experimental_parser.py
 	.venv-dbt/bin/pip install --quiet --group oracle
+	touch $@
+
+.venv-snowflake/.installed: pyproject.toml
+	$(NEW_VENV)
+	.venv-snowflake/bin/pip install --quiet --no-compile --group fakesnow
 	touch $@
 
 .venv-bqemulator/.installed: pyproject.toml
