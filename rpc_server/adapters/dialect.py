@@ -88,6 +88,8 @@ class Dialect:
     names_by_text: bool = False
     #: Whether `unnest(x)` in a select list may give several columns.
     unnests_structs: bool = True
+    #: The columns that `flatten` gives, where the warehouse has that table function.
+    flatten_columns: tuple[str, ...] = ()
     #: Whether a select list may end in a comma.
     trailing_commas: bool = True
     #: Whether a model may give two columns of one name, of which the warehouse then renames one.

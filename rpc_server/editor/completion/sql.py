@@ -18,6 +18,7 @@ from rpc_server.editor.sql.ctes import Cte, find_ctes
 from rpc_server.editor.sql.grammar import MAX_NESTING
 from rpc_server.editor.sql.scopes import FromItem, QueryScope
 from rpc_server.editor.sql.shapes import UNKNOWN, Shape
+from rpc_server.editor.sql.structs import fields_of
 from rpc_server.editor.sql.tokens import QUERY_WORDS, closing_parentheses, word_at
 
 _BETWEEN_QUERIES = frozenset({"union", "intersect", "except", ";"})
@@ -41,8 +42,10 @@ class Outline:
         scope, level = self._scope()
         before = self._word(self._cursor - 1)
         if before == "." and self._cursor > 1:
-            named = scope.named(self._key(self._cursor - 2))
-            return self._columns(named[:1] or filter(None, [scope.ctes.get(self._key(self._cursor - 2))]))
+            return self._members(scope)
+        # A type follows `::`, and a path into a variant follows `:`.
+        if before == "::" or (before == ":" and self._grammar.sqlglot.parser_class.COLON_IS_VARIANT_EXTRACT):
+            return []
         if any(item[0] == self._cursor for item in self._from_items(level)):
             return [self._item(cte.key, "cte", "CTE") for cte in scope.ctes.values()]
         if before == "as":
@@ -50,6 +53,17 @@ class Outline:
         sources = [source for source in scope.visible() if source.key.lower() not in (CURSOR, UNKNOWN_NAME)]
         aliases = [self._item(source.key, "alias", source.label) for source in sources if source.key]
         return [*self._columns(sources, self._output_names(level)), *aliases]
+
+    def _members(self, scope: QueryScope) -> list[Item]:
+        """Return the columns of the table before the cursor's dot, or the fields of the struct."""
+        first = self._cursor - 2
+        while first > 1 and self._word(first - 1) == ".":
+            first -= 2
+        keys = [self._key(at) for at in range(first, self._cursor - 1, 2)]
+        struct = self._binder.field(keys, scope)
+        if struct and (fields := fields_of(struct, self._grammar)).complete:
+            return self._columns([FromItem("", lambda: fields)])
+        return self._columns(scope.named(keys[-1])[:1] or filter(None, [scope.ctes.get(keys[-1])]))
 
     def _columns(self, sources: Iterable[FromItem], also: Iterable[str] = ()) -> list[Item]:
         items: dict[str, Item] = {}

@@ -27,6 +27,7 @@ from rpc_server.editor.sql.shapes import (
     shape_of,
     untraced,
 )
+from rpc_server.editor.sql.structs import element_type, fields_of
 
 
 @dataclass(slots=True)
@@ -156,10 +157,18 @@ class Binder:
             del clause.sources[middle:]
 
     def _item(self, item: exp.Expr, clause: FromClause, base: QueryScope) -> FromItem:
-        if isinstance(item, exp.Table) and isinstance(item.this, exp.Identifier):
-            return self._table(item, base)
         # DuckDB lets any item read those on its left, with or without LATERAL.
         left = clause.scope(base, len(clause.sources))
+        if isinstance(item, exp.Table) and isinstance(item.this, exp.Identifier):
+            # In BigQuery, `from o.items` reads an array of an outer query's table.
+            keys = [self.grammar.key_of(part) for part in item.parts]
+            if not (item.db and self.grammar.sqlglot.UNNEST_COLUMN_ONLY and left.named(keys[0])):
+                return self._table(item, base)
+            array = exp.Column(this=item.parts[1].copy(), table=item.parts[0].copy())
+            clause.parts.append((array, left))
+            return self._elements(
+                item.alias or item.name, array if len(keys) == 2 else exp.Paren(this=array), None, left
+            )
         inner = item.this if isinstance(item, exp.Lateral | exp.Subquery) else item
         if isinstance(inner, exp.Query | exp.Values):
             around = QueryScope(base.ctes, left)
@@ -167,9 +176,14 @@ class Binder:
                 around = self.enter(item, around)[0]
             clause.parts.append((inner, around))
             return self._source(item, partial(self.shape, inner, around))
+        inner = inner.this if isinstance(inner, exp.TableFromRows) else inner
         if isinstance(inner, exp.Unnest | exp.Explode):
-            arguments = inner.expressions or [inner.this]
+            arguments = [each for each in (inner.this, *inner.expressions) if each]
             clause.parts += [(argument, left) for argument in arguments]
+            if isinstance(inner, exp.Unnest) and self.grammar.sqlglot.UNNEST_COLUMN_ONLY and len(arguments) == 1:
+                return self._elements(
+                    next(iter(self._column_aliases(item)), ""), arguments[0], inner.args.get("offset"), left
+                )
         else:
             arguments = [inner.this if isinstance(inner, exp.Table) and inner.this else inner]
             arguments += inner.args.get("rows_from") or ()
@@ -178,7 +192,8 @@ class Binder:
 
     def _function(self, item: exp.Expr, call: exp.Expr, inputs: Inputs) -> FromItem:
         """A table function's columns are all made from its arguments. Its alias may name some of them."""
-        names = self._column_aliases(item)
+        fixed = self.grammar.dialect.flatten_columns if isinstance(call, exp.Explode) else ()
+        names = self._column_aliases(item) or list(fixed)
         if isinstance(offset := call.args.get("offset"), exp.Identifier):
             names.append(self.grammar.stored(offset))
         # In `unnest(a, b) as t(x, y)`, each column has an argument of its own.
@@ -186,10 +201,21 @@ class Binder:
         columns = [
             InferredColumn(name, inputs=inputs[at : at + 1] if paired else inputs) for at, name in enumerate(names)
         ]
-        shape = shape_of(columns, self.grammar, Shape(arguments=inputs))
+        shape = shape_of(columns, self.grammar, *([] if len(names) == len(fixed) > 0 else [Shape(arguments=inputs)]))
         function = call.this if isinstance(call, exp.Table) else call
         own_name = function.name if isinstance(function, exp.Anonymous) else ""
         return FromItem(self._alias(item) or self.grammar.key_of_text(own_name), lambda: shape)
+
+    def _elements(self, alias: str, array: exp.Expr, offset: exp.Expr | None, scope: QueryScope) -> FromItem:
+        """BigQuery's `unnest`: the alias names each element, and a struct's fields are columns."""
+        inputs = (partial(self.inputs, array, scope),)
+        element = InferredColumn(alias, element_type(self._type(array, scope), self.grammar), inputs=inputs)
+        fields = fields_of(element, self.grammar)
+        columns = [*fields.columns.values()] or [element]
+        columns += [InferredColumn(offset.name, inputs=inputs)] if isinstance(offset, exp.Identifier) else []
+        known = fields.complete or (element.type and not element.type.lower().startswith(("struct", "json")))
+        shape = shape_of(columns, self.grammar, *([] if known else [Shape(arguments=inputs)]))
+        return FromItem(self.grammar.key(alias) if fields.complete else "", lambda: shape)
 
     def _table(self, table: exp.Table, base: QueryScope) -> FromItem:
         key = self.grammar.key_of(table.this)
@@ -331,9 +357,21 @@ class Binder:
         """Return the type of a cast, or of a column that is passed on as it is. Other types take an engine."""
         if isinstance(value, exp.Cast):
             return value.to.sql(self.grammar.sqlglot)
-        if isinstance(value, exp.Column) and len(found := self.resolve(value, scope)) == 1:
-            return found[0].type if self.grammar.key(found[0].name) == self.grammar.key_of(value.this) else ""
-        return ""
+        found = (
+            self.field([self.grammar.key_of(part) for part in value.parts], scope)
+            if isinstance(value, exp.Column)
+            else None
+        )
+        return found.type if found else ""
+
+    def field(self, keys: list[str], scope: QueryScope) -> InferredColumn | None:
+        """Return the column, or the field of a struct, that a dotted name means. None if there is no telling."""
+        if (start := scope.path(keys)) is None:
+            return None
+        column, used = start
+        for key in keys[used:]:
+            column = fields_of(column, self.grammar).column(key)
+        return column
 
     def _may_spread(self, value: exp.Expr) -> bool:
         unnests = self.grammar.dialect.unnests_structs and isinstance(value, exp.Explode | exp.Unnest)

@@ -15,6 +15,7 @@ from rpc_server.editor.sql.findings import Finding
 from rpc_server.editor.sql.grammar import Grammar
 from rpc_server.editor.sql.mentions import mentions
 from rpc_server.editor.sql.scopes import FromItem, QueryScope
+from rpc_server.editor.sql.structs import fields_of
 from rpc_server.errors import suggest
 
 
@@ -30,6 +31,7 @@ def name_errors(query: exp.Expr, binder: Binder) -> Iterator[Finding]:
                 yield from _unknown(node, list(scope.sources))
         elif not node.is_star:
             yield from _column(node.parts, scope, grammar)
+            yield from _fields(node.parts, scope, grammar)
         elif node.table and not node.db:
             yield from _qualifier(node.args["table"], scope, grammar)
 
@@ -47,6 +49,19 @@ def _column(parts: list[exp.Expr], scope: QueryScope, grammar: Grammar) -> Itera
         yield from _qualifier(parts[0], scope, grammar) if len(keys) == 2 else ()
     elif not any(source.shape.may_have(keys[at]) for at, source in tables) and not scope.lists(keys[0]):
         yield from _unknown(parts[tables[0][0]], [tables[0][1]])
+
+
+def _fields(parts: list[exp.Expr], scope: QueryScope, grammar: Grammar) -> Iterator[Finding]:
+    keys = [grammar.key_of(part) for part in parts]
+    if len(keys) > 1 and (start := scope.path(keys)):
+        column, used = start
+        for part, key in zip(parts[used:], keys[used:], strict=True):
+            fields = fields_of(column, grammar)
+            if not fields.may_have(key):
+                known = [each.name for each in fields.columns.values()]
+                yield from _at(part, "unknown_column", unknown_column_message(part.name, column.name, known))
+                return
+            column = fields.column(key)
 
 
 def _bare(name: exp.Expr, key: str, scope: QueryScope) -> Iterator[Finding]:

@@ -118,6 +118,15 @@ class QueryScope:
                 return [possible[0].column(key) if len(possible) == 1 else untraced(key)]
         return [untraced(key)]
 
+    def path(self, keys: Sequence[str]) -> tuple[InferredColumn, int] | None:
+        """Return the one listed column that a dotted name starts with, and how many of its parts name that column."""
+        tables = self.named(keys[0]) if keys[1:] else []
+        if tables:
+            found = tables[0].shape.columns.get(keys[1])
+            return (found, 2) if found else None
+        listed = next(filter(None, (scope._listed(keys[0]) for scope in self.outwards())), [])
+        return (listed[0], 1) if len(listed) == 1 else None
+
     def _listed(self, key: str) -> list[InferredColumn]:
         listed = [source.shape.columns[key] for source in self.sources if key in source.shape.columns]
         return listed or ([self.aliases[key]] if key in self.aliases else [])

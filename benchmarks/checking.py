@@ -1,0 +1,82 @@
+"""What `check`, diagnostics and completion take on a large project that has not been built."""
+
+from __future__ import annotations
+
+import os
+import random
+import statistics
+import subprocess
+import time
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from benchmarks.generate import write_project
+from benchmarks.interactive import fresh_copy
+from benchmarks.peers import time_dbt
+from benchmarks.report import row, seconds
+from benchmarks.servers import OUR_COMMAND, Ours
+
+KEYSTROKES = 300
+SAVES = 40
+
+
+def report(folder: Path, engine: str, output: dict[str, Any], models: int = 2_000, with_dbt: bool = True) -> None:
+    project = write_project(folder / "project", models, output)
+    cold = fresh_copy(project, "cold")
+    command = [OUR_COMMAND, "check", "--project-dir", cold, "--profiles-dir", cold]
+    ours = seconds(lambda: subprocess.run(command, check=True, capture_output=True))
+    peers = {"dbt compile": time_dbt(fresh_copy(project, "dbt"), "compile")} if with_dbt else None
+    label = f"{models:,} models, {engine}"
+    row(f"Launch and `check`, no cache, {label}", ours, peers)
+    with Ours(fresh_copy(project, "served")) as server:
+        server.wait_until_ready()
+        for figure, value in _while_editing(server).items():
+            row(f"{figure}, {label}", value)
+
+
+def _while_editing(server: Ours) -> dict[str, float]:
+    chance = random.Random(1)
+    files = sorted(server.project.glob("models/*/*/*.sql"))
+
+    def diagnose(file: Path) -> float:
+        """Every second text has a mistake, which takes longer to explain."""
+        text = file.read_text().replace("a.status,", chance.choice(["a.status,", "a.statu,"]) + " " * chance.randrange(99))
+        return seconds(lambda: server.call("check_sql", sql=text, model=file.stem))
+
+    def complete(file: Path) -> float:
+        before, _, after = file.read_text().partition("a.status,")
+        place = {"line": before.count("\n") + 1, "column": 7}
+        return seconds(lambda: server.call("complete", sql=f"{before}a.{after}", model=file.stem, **place))
+
+    def save(file: Path) -> Path:
+        """Add a column to a model and wait until the project has it. Return a model that reads it."""
+        file.write_text(file.read_text().replace("a.status,", f"a.status, 1 as added_{time.time_ns()},", 1))
+        server.call("reload")
+        return next((each for each in files if f"'{file.stem}'" in each.read_text()), file)
+
+    staging = [file for file in files if f"{os.sep}staging{os.sep}" in str(file)]
+    figures = {}
+    # A model that is picked at random has seldom been seen before, and neither have its parents.
+    for name, ask in (("`check_sql`", diagnose), ("`complete`", complete)):
+        figures[f"{name}, 95th percentile"] = _p95([ask(chance.choice(files)) for _ in range(KEYSTROKES)])
+        firsts = [ask(save(chance.choice(staging))) for _ in range(SAVES)]
+        figures[f"{name}, first after a parent is saved, 95th percentile"] = _p95(firsts)
+    server.call("check")
+    checks = []
+    for file in chance.sample(staging, 5):
+        text = file.read_text()
+        file.write_text(text.replace("a.status,", "a.status as state,", 1))
+        started = time.perf_counter()
+        server.call("reload")
+        answer = msgspec.json.decode(server.call("check"))
+        checks.append(time.perf_counter() - started)
+        assert answer["result"]["data"]["diagnostics"], "The renamed column went unnoticed."
+        file.write_text(text)
+    figures["`check` after a column is renamed, the reload included"] = statistics.median(checks)
+    return figures
+
+
+def _p95(samples: list[float]) -> float:
+    return statistics.quantiles(samples, n=20)[-1]
