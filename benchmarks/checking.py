@@ -51,10 +51,11 @@ def _while_editing(server: Ours) -> dict[str, float]:
         return seconds(lambda: server.call("complete", sql=f"{before}a.{after}", model=file.stem, **place))
 
     def save(file: Path) -> Path:
-        """Add a column to a model and wait until the project has it. Return a model that reads it."""
+        """Add a column to a model, and return a model that reads it. The next request waits for the reload."""
+        child = next((each for each in files if f"'{file.stem}'" in each.read_text()), file)
         file.write_text(file.read_text().replace("a.status,", f"a.status, 1 as added_{time.time_ns()},", 1))
         server.call("reload")
-        return next((each for each in files if f"'{file.stem}'" in each.read_text()), file)
+        return child
 
     staging = [file for file in files if f"{os.sep}staging{os.sep}" in str(file)]
     figures = {}

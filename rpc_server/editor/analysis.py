@@ -37,13 +37,16 @@ class Analysis:
     thorough: bool = False
     # The nodes that its template asked for. None if it failed, or if it read `graph` and so depends on them all.
     used: list[Node] | None = None
+    # The macros and the other names that its template looked up.
+    reads: frozenset[str] = frozenset()
 
     def add(self, rendered: Rendered, verdict: Verdict, problems: list[Problem]) -> None:
         places = {(each.line, each.column) for each in self.problems}
         self.problems = sorted({*self.problems, *(each for each in problems if (each.line, each.column) not in places)})
         del self.problems[MAX_DIAGNOSTICS:]
+        self.reads |= rendered.reads
         self.thorough &= verdict.thorough
-        self.used = None if self.used is None or rendered.read_graph else [*self.used, *rendered.nodes()]
+        self.used = None if self.used is None or "graph" in rendered.reads else [*self.used, *rendered.nodes()]
 
 
 def analyse(

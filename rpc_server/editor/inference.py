@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from rpc_server.adapters import Adapter
 from rpc_server.adapters.describing import Ask, Describer, Description, Refusal
 from rpc_server.cancellation import Scope
+from rpc_server.context.namespace import MacroIndex
 from rpc_server.editor.analysis import Analysis, analyse
 from rpc_server.editor.declared import readers_shape
 from rpc_server.editor.hooks import Hooks
@@ -88,6 +89,8 @@ class Inference:
         self._deadline = math.inf if ask else self._now + INFERENCE_SECONDS
         self._settled: dict[str, InferredNode] = {}
         self._under_way: set[str] = set()
+        # By an earlier load's macros, the names that mean something else now.
+        self._changed_macros: dict[MacroIndex, set[str]] = {}
 
     @property
     def out_of_time(self) -> bool:
@@ -189,8 +192,14 @@ class Inference:
     def _stands(self, old: InferredNode, node: Node) -> bool:
         """Whether nothing has changed that went into an earlier answer."""
         project, manifest, used = self.project, self.project.manifest, old.analysis.used
-        if used is None or old.node != node or old.basis[0] is not project.config or old.basis[1] is not project.macros:
+        if used is None or old.node != node or old.basis[0] is not project.config:
             return False
+        if (macros := old.basis[1]) is not project.macros:
+            if macros not in self._changed_macros:
+                self._changed_macros[macros] = project.macros.differences(macros)
+            if node.config.get("post-hook") or not self._changed_macros[macros].isdisjoint(old.analysis.reads):
+                return False
+            old.basis = project.config, project.macros, old.basis[2]
         if old.expires < self._now or (self._since is not None and old.expires < math.inf):
             return False
         for before in used:

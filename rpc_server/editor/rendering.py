@@ -39,7 +39,8 @@ class Rendered:
     # Whether the template asked the warehouse something that we could not tell it, so that its real SQL may differ.
     guessed: bool = False
     asked_if_built: bool = False
-    read_graph: bool = False
+    # The macros and the other names that the template looked up.
+    reads: set[str] = field(default_factory=set)
     # The nodes that it read, each with its whole name in lower case, by the last part of that.
     tables: dict[str, list[tuple[TableName, Node]]] = field(default_factory=dict)
 
@@ -153,7 +154,7 @@ class Renderer:
             rendered.sql, rendered.spans = self._project.engine.render_mapped(template_of(node), context)
         else:
             rendered.sql = context.render(template_of(node), lenient=context.lenient)
-        rendered.read_graph = "graph" in context.reads
+        rendered.reads = context.reads
 
     def _context(self, rendered: Rendered, scope: Scope, session: OfflineSession | None) -> NodeContext:
         def note(target: Node, relation: Any) -> Any:

@@ -11,9 +11,13 @@ import msgspec
 
 from rpc_server.adapters.describing import Fault, Refusal
 
-_TEMPORAL_COLUMN = re.compile(r'as (?:date|time)[^"]*\) as "(\w+)"')
+# As the editor writes a stand-in's columns.
+_TEMPORAL_COLUMN = re.compile(r'null::(?:date|time)[^"]* as "(\w+)"')
 _TEMPORAL_VALUES = frozenset({"current_date", "current_timestamp", "now", "today", "date", "timestamp"})
-_COMPARED = re.compile(r"(\w+)[\s\")]*(?:!?=|<>|\bin\b)(?=[\s(]*(?:\w+\.)?\"?(\w*))")
+_EQUALS = re.compile(r"(?:=|<>| in\b)[\s(]*(?:\w+\.)?\"?(\w*)")
+_LAST_WORD = re.compile(r"\b(\w+)[\s\")!]*$")
+# How far before an equals sign its left side is looked for.
+_REACH = 80
 _NUMBER = re.compile(r"U?(?:TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DECIMAL|FLOAT|DOUBLE")
 _PLAN = "select json_serialize_plan(?, skip_null := true, skip_empty := true, skip_default := true)"
 
@@ -23,7 +27,13 @@ def impossible_comparison(sql: str, connection: duckdb.DuckDBPyConnection) -> Re
     text = sql.lower()
     temporal = _TEMPORAL_VALUES.union(_TEMPORAL_COLUMN.findall(text))
     # The plan costs more than the binding, so it is read only if a date stands beside an equals sign.
-    suspects = [each for each in _COMPARED.finditer(text) if not temporal.isdisjoint(each.groups())]
+    sides = (
+        (_LAST_WORD.search(text, max(sign.start() - _REACH, 0), sign.start()), sign[1])
+        for sign in _EQUALS.finditer(text)
+    )
+    suspects = [
+        (left.start(), (left[1], right)) for left, right in sides if left and (left[1] in temporal or right in temporal)
+    ]
     if not suspects:
         return None
     [(plan,)] = connection.execute(_PLAN, [sql]).fetchall()
@@ -34,7 +44,7 @@ def impossible_comparison(sql: str, connection: duckdb.DuckDBPyConnection) -> Re
             number, wanted = given.get("id", ""), operand["return_type"]["id"]
             if _NUMBER.fullmatch(number) and wanted.startswith(("DATE", "TIME")):
                 name = str(value.get("alias") or value.get("value", {}).get("value")).lower()
-                offset = next((each for each in suspects if name in each.groups()), suspects[0]).start()
+                offset = next((start for start, words in suspects if name in words), suspects[0][0])
                 return Refusal(Fault.TYPES, f"Cannot compare values of type {number} and type {wanted}", offset)
     return None
 

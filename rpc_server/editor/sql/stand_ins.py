@@ -1,6 +1,6 @@
 """Rewrites a query so that it reads empty stand-ins in place of tables, which then need not exist.
 
-`from orders o` becomes `from (select cast(null as integer) as "id") o`. Nothing is created anywhere. This works on
+`from orders o` becomes `from (select null::integer as "id") o`. Nothing is created anywhere. This works on
 tokens, so the rest of the text stays as it is, whether or not sqlglot can parse it.
 """
 
@@ -13,9 +13,9 @@ from typing import NamedTuple
 from sqlglot.tokenizer_core import Token, TokenType
 
 from rpc_server.editor.sql.ctes import find_ctes
-from rpc_server.editor.sql.grammar import Grammar, is_plain
+from rpc_server.editor.sql.grammar import Grammar
 from rpc_server.editor.sql.shapes import Shape, TableName
-from rpc_server.editor.sql.tokens import closing_parentheses, word_at
+from rpc_server.editor.sql.tokens import closing_parentheses, word_at, words_of
 
 _ENDS_FROM = frozenset(
     {"where", "group by", "having", "window", "qualify", "order by", "limit", "offset", "fetch", "for"}
@@ -24,6 +24,9 @@ _ENDS_FROM = frozenset(
 # A word after a table that is none of these is its alias.
 _FOLLOWS_TABLE = _ENDS_FROM - {"values"} | {"on", "using", "tablesample", "pivot", "unpivot", "join", "natural"}
 _FOLLOWS_TABLE |= {"left", "right", "full", "inner", "cross", "asof", "positional", "semi", "anti"}
+
+
+_NAMES = (TokenType.VAR, TokenType.IDENTIFIER)
 
 
 class DottedName(NamedTuple):
@@ -43,17 +46,17 @@ class _Level:
     in_from: bool = False
 
 
-def dotted_names(tokens: list[Token], grammar: Grammar) -> Iterator[DottedName]:
-    """Yield each run of names with dots between them, but for those of functions."""
-    words = [word_at(tokens, at) for at in range(len(tokens) + 1)]
+def _dotted_names(tokens: list[Token]) -> Iterator[tuple[int, int, bool]]:
+    """Yield the fields of a `DottedName`, all but its name, for each run of names that is no function's."""
+    words = [*words_of(tokens), ""]
     levels, wants_table, at = [_Level()], False, 0
     while at < len(tokens):
         word, level, first = words[at], levels[-1], at
         if _is_name(tokens[at], word) and word not in ("select", "from", "with", "values", "lateral", "only"):
             while words[at + 1] == "." and at + 2 < len(tokens) and _is_name(tokens[at + 2], words[at + 2]):
                 at += 2
-            if words[at + 1] != "(" and (wants_table or at > first or tokens[at].token_type is TokenType.VAR):
-                yield DottedName(tuple(map(grammar.stored, tokens[first : at + 1 : 2])), first, at, wants_table)
+            if words[at + 1] != "(" and (wants_table or at > first or tokens[at].token_type in _NAMES):
+                yield first, at, wants_table
         if at > first:
             word = ""
         elif word == "(":
@@ -91,7 +94,13 @@ class Rewritten:
     ) -> None:
         """`keep` says which tables are to stay in the text."""
         self._tokens, self._grammar = tokens, grammar
-        self.names = list(dotted_names(tokens, grammar))
+        self._spans = list(_dotted_names(tokens))
+        # Most names are columns of one or two parts, which need no reading.
+        self.names = [
+            self._name(*span)
+            for span in self._spans
+            if span[2] or span[1] - span[0] > 2 or word_at(tokens, span[1] + 1) == "."
+        ]
         # By the key of each CTE, the index of the token after which its name means it.
         self.ctes: dict[str, int] = {}
         for cte in find_ctes(tokens, closing_parentheses(tokens)):
@@ -125,7 +134,10 @@ class Rewritten:
 
     def name_at(self, offset: int) -> TableName | None:
         """Return the dotted name that starts at this offset of the script."""
-        return next((each.name for each in self.names if self._tokens[each.first].start == offset), None)
+        return next((self._name(*span).name for span in self._spans if self._tokens[span[0]].start == offset), None)
+
+    def _name(self, first: int, last: int, in_from: bool) -> DottedName:
+        return DottedName(tuple(map(self._grammar.stored, self._tokens[first : last + 1 : 2])), first, last, in_from)
 
     def _is_table(self, found: DottedName, is_node: Callable[[TableName], bool]) -> bool:
         if word_at(self._tokens, found.last + 1) in (".", ":"):
@@ -141,7 +153,7 @@ class Rewritten:
         if not shape.complete:
             columns = dict.fromkeys(self._unexplained(), "") | columns
         listed = ", ".join(
-            f"{f'cast(null as {type_})' if type_ else 'null'} as {quote(name)}" for name, type_ in columns.items()
+            f"{f'null::{type_}' if type_ else 'null'} as {quote(name)}" for name, type_ in columns.items()
         )
         word, following = word_at(self._tokens, found.last + 1), self._tokens[found.last + 1 : found.last + 2]
         has_alias = following and _is_name(following[0], word) and word not in _FOLLOWS_TABLE
@@ -152,5 +164,9 @@ class Rewritten:
         """Return the names that may be unlisted columns of a table, so that the engine gets past them."""
         key, tokens = self._grammar.key, self._tokens
         taken = {each for shape in self.tables.values() for each in shape.columns} | self.ctes.keys()
-        names = (each.name[-1] for each in self.names if not each.in_from and word_at(tokens, each.first - 1) != "as")
-        return {key(name): name for name in names if key(name) not in taken and is_plain(name)}.values()
+        names = (
+            self._grammar.stored(tokens[last])
+            for first, last, in_from in self._spans
+            if not in_from and word_at(tokens, first - 1) != "as"
+        )
+        return {key(name): name for name in names if key(name) not in taken and name}.values()

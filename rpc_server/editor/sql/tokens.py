@@ -15,6 +15,11 @@ def word_at(tokens: list[Token], at: int) -> str:
     return tokens[at].text.lower()
 
 
+def words_of(tokens: list[Token]) -> list[str]:
+    """Return `word_at` of each token."""
+    return ["" if token.token_type in _QUOTED else token.text.lower() for token in tokens]
+
+
 def closing_parentheses(tokens: list[Token]) -> dict[int, int]:
     """For each opening parenthesis that is closed, the index of the token that closes it."""
     closing, opened = {}, []

@@ -122,12 +122,16 @@ class SqlCheck:
         if isinstance(answer, Description):
             self._accept(verdict, answer, named, typed)
         elif finding := self._believed(sql, query, answer, named, typed):
-            verdict.provisional = answer.fault in (Fault.TABLE, Fault.FUNCTION, Fault.TYPE_NAME)
             # Ours says it better, and an engine may blame an unknown column on something else.
             if not verdict.findings or answer.fault not in (Fault.COLUMN, Fault.GROUPING):
                 verdict.findings += [finding] if all(each.start != finding.start for each in verdict.findings) else []
         else:
             verdict.thorough = False
+        verdict.provisional = isinstance(answer, Refusal) and answer.fault in (
+            Fault.TABLE,
+            Fault.FUNCTION,
+            Fault.TYPE_NAME,
+        )
         verdict.findings += self._missing_sources(query, tokens)
         return verdict
 
