@@ -42,7 +42,9 @@ def _while_editing(server: Ours) -> dict[str, float]:
 
     def diagnose(file: Path) -> float:
         """Every second text has a mistake, which takes longer to explain."""
-        text = file.read_text().replace("a.status,", chance.choice(["a.status,", "a.statu,"]) + " " * chance.randrange(99))
+        text = file.read_text().replace(
+            "a.status,", chance.choice(["a.status,", "a.statu,"]) + " " * chance.randrange(99)
+        )
         return seconds(lambda: server.call("check_sql", sql=text, model=file.stem))
 
     def complete(file: Path) -> float:

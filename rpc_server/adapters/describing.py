@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 from rpc_server.adapters.base import Adapter
@@ -66,6 +66,12 @@ class Describer(ABC):
 
     def __init__(self, adapter: Adapter) -> None:
         self.adapter = adapter
+
+    def stand_in(self, columns: Sequence[tuple[str, str]]) -> str:
+        """Return what to write after FROM for a relation with these columns. An empty type is one that is not known."""
+        quote = self.adapter.dialect.quote
+        listed = ", ".join(f"null{type_ and '::'}{type_} as {quote(name)}" for name, type_ in columns)
+        return f"(select {listed or 'null'})"
 
     @abstractmethod
     def describe(self, sql: str, ask: Ask) -> Description | Refusal | None:

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable
+import weakref
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
+from graphlib import TopologicalSorter
 from pkgutil import resolve_name
 from typing import Any
 
@@ -29,11 +32,14 @@ from rpc_server.editor.store import Store
 from rpc_server.editor.tables import Tables
 from rpc_server.editor.warehouse import RETRY_SECONDS, Warehouse
 from rpc_server.errors import Cancelled, Error
+from rpc_server.manifest.manifest import Manifest
 from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.project import Project
 
 # For reading models that one request has not met before. After that, those that are left count as unknown.
 INFERENCE_SECONDS = 5
+# Binding takes more than half of the time, and leaves the interpreter free for another thread.
+_THREADS = 2
 
 
 @dataclass(slots=True, eq=False)
@@ -51,6 +57,8 @@ class InferredNode:
     # By the hash of the SQL, each with the tables that it rests on.
     verdicts: dict[int, tuple[Verdict, dict[TableName, Shape]]] = field(default_factory=dict)
     expires: float = math.inf
+    # The manifest that it was worked out in, while that is still in use.
+    manifest: weakref.ref[Manifest] | None = None
     # What other modules have worked out from this, by their own keys. It goes when this does.
     derived: dict[str, Any] = field(default_factory=dict)
 
@@ -106,6 +114,28 @@ class Inference:
             self._settle_with_ancestors(node)
         return self._settled.get(node.unique_id) or InferredNode(node)
 
+    def infer_all(self, nodes: Iterable[Node]) -> None:
+        """Work out these nodes and their ancestors, several at a time. It only makes later look-ups quick."""
+        resources, parents = self.project.manifest.resources, self.project.manifest.parents
+        graph: dict[str, tuple[str, ...]] = {}
+        pending = [node.unique_id for node in nodes]
+        while pending:
+            if (unique_id := pending.pop()) not in graph:
+                graph[unique_id] = parents.get(unique_id, ())
+                pending += graph[unique_id]
+        # A source may be a seed's table, which the graph does not show.
+        for node in (resources[each] for each in graph if resources[each].resource_type in ("seed", "source")):
+            self.inferred(node)
+        order = TopologicalSorter(graph)
+        order.prepare()
+        with ThreadPoolExecutor(_THREADS, "editor-inference") as pool:
+            while ready := order.get_ready():
+                unsettled = [resources[each] for each in ready if each not in self._settled]
+                self._settled |= {node.unique_id: old for node in unsettled if (old := self._standing(node))}
+                unsettled = [node for node in unsettled if node.unique_id not in self._settled]
+                self._settled |= {each.node.unique_id: each for each in pool.map(self._current, unsettled)}
+                order.done(*ready)
+
     def typed(self, node: Node) -> InferredNode:
         """Return what is known of a request's text. Nothing of it is kept."""
         return self._from_sql(node, None)
@@ -146,7 +176,6 @@ class Inference:
         while stack:
             node, ready = stack.pop()
             if ready:
-                self.scope.check()
                 if node is target or not self.out_of_time:
                     self._settled[node.unique_id] = self._current(node)
                 self._under_way.discard(node.unique_id)
@@ -156,13 +185,14 @@ class Inference:
                 stack += [(manifest.resources[each], False) for each in manifest.parents.get(node.unique_id, ())]
 
     def _current(self, node: Node) -> InferredNode:
+        self.scope.check()
         old = self._knowledge.nodes.get(node.unique_id)
         if node.resource_type in ("source", "seed"):
             new = self._without_sql(node, old)
         elif node.language != "sql" or not node.raw_code:
             new = InferredNode(node, shape=readers_shape(UNKNOWN, node, self.grammar))
         else:
-            new = old if old and self._stands(old, node) else self._from_sql(node, old)
+            new = self._standing(node) or self._from_sql(node, old)
         if new is not old:
             self._knowledge.nodes.put(node.unique_id, new, len(new.shape.columns))
         return new
@@ -189,10 +219,17 @@ class Inference:
         new.shape = readers_shape(new.analysis.shape, node, self.grammar, altered=self._hooks.may_alter(node))
         return new
 
+    def _standing(self, node: Node) -> InferredNode | None:
+        """Return the earlier answer for a node with SQL, if it still holds."""
+        old = self._knowledge.nodes.get(node.unique_id)
+        return old if old and old.manifest and self._stands(old, node) else None
+
     def _stands(self, old: InferredNode, node: Node) -> bool:
         """Whether nothing has changed that went into an earlier answer."""
         project, manifest, used = self.project, self.project.manifest, old.analysis.used
-        if used is None or old.node != node or old.basis[0] is not project.config:
+        if old.node != node or old.basis[0] is not project.config:
+            return False
+        if used is None and not (old.manifest and old.manifest() is manifest):
             return False
         if (macros := old.basis[1]) is not project.macros:
             if macros not in self._changed_macros:
@@ -202,7 +239,7 @@ class Inference:
             old.basis = project.config, project.macros, old.basis[2]
         if old.expires < self._now or (self._since is not None and old.expires < math.inf):
             return False
-        for before in used:
+        for before in used or ():
             now = manifest.resources.get(before.unique_id)
             if now is None or (now.relation_name, now.alias) != (before.relation_name, before.alias):
                 return False
@@ -221,6 +258,7 @@ class Inference:
     def _from_sql(self, node: Node, old: InferredNode | None) -> InferredNode:
         project, altered = self.project, self._hooks.may_alter(node)
         new = InferredNode(node, basis=(project.config, project.macros, project.manifest.parents.get(node.unique_id)))
+        new.manifest = weakref.ref(project.manifest)
 
         def table(rendered: Rendered, name: TableName) -> Shape:
             if (read := self._node_named(rendered, name)) is None:
@@ -249,11 +287,10 @@ class Inference:
             new.verdicts[key] = kept
             return kept[0]
         read: dict[TableName, Shape] = {}
-        describer = self._knowledge.describer
         verdict = SqlCheck(
             self.grammar,
-            self.describe if describer else None,
-            sees_tables=bool(describer and describer.sees_tables),
+            self._knowledge.describer,
+            self._ask,
             table=lambda name: read.get(name) or read.setdefault(name, table(name)),
             is_node=lambda name: rendered.node_named(name) is not None,
             may_be_created=self._hooks.may_create,

@@ -130,6 +130,7 @@ class Editor:
     def column_graph(self, project: Project, scope: Scope) -> dict[str, list[TracedColumn]]:
         """Return the columns of every model, snapshot and seed, and of the sources that they read, by unique id."""
         inference, manifest, graph = self.inference(project, scope, patient=True), project.manifest, {}
+        inference.infer_all(node for node in manifest.enabled.values() if node.resource_type in WITH_SQL)
         for unique_id, node in manifest.enabled.items():
             has_sql, is_read = (
                 node.resource_type in WITH_SQL,

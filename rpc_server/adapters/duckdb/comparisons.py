@@ -11,8 +11,6 @@ import msgspec
 
 from rpc_server.adapters.describing import Fault, Refusal
 
-# As the editor writes a stand-in's columns.
-_TEMPORAL_COLUMN = re.compile(r'null::(?:date|time)[^"]* as "(\w+)"')
 _TEMPORAL_VALUES = frozenset({"current_date", "current_timestamp", "now", "today", "date", "timestamp"})
 _EQUALS = re.compile(r"(?:=|<>| in\b)[\s(]*(?:\w+\.)?\"?(\w*)")
 _LAST_WORD = re.compile(r"\b(\w+)[\s\")!]*$")
@@ -22,10 +20,13 @@ _NUMBER = re.compile(r"U?(?:TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DECIMAL|FLOAT|DOUB
 _PLAN = "select json_serialize_plan(?, skip_null := true, skip_empty := true, skip_default := true)"
 
 
-def impossible_comparison(sql: str, connection: duckdb.DuckDBPyConnection) -> Refusal | None:
-    """Return the refusal of a query that binds, if one of its comparisons casts a number to a date or a time."""
+def impossible_comparison(sql: str, columns: frozenset[str], connection: duckdb.DuckDBPyConnection) -> Refusal | None:
+    """Return the refusal of a query that binds, if one of its comparisons casts a number to a date or a time.
+
+    `columns` has the names of the columns that may hold one, in lower case.
+    """
     text = sql.lower()
-    temporal = _TEMPORAL_VALUES.union(_TEMPORAL_COLUMN.findall(text))
+    temporal = _TEMPORAL_VALUES | columns
     # The plan costs more than the binding, so it is read only if a date stands beside an equals sign.
     sides = (
         (_LAST_WORD.search(text, max(sign.start() - _REACH, 0), sign.start()), sign[1])

@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import re
+import threading
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 import duckdb
 import msgspec
 
+from rpc_server.adapters.base import Adapter
 from rpc_server.adapters.describing import Ask, Describer, Description, Fault, Refusal, SqlFunction
 from rpc_server.adapters.duckdb.comparisons import impossible_comparison
 from rpc_server.adapters.duckdb.dialect import DUCKDB
 
+# In all the stand-in tables. One takes about 1.5 kB. Past this, stand-ins are subqueries.
+MAX_STAND_IN_COLUMNS = 30_000
+
+_SCHEMA = "rpc_server_stand_ins"
 _CONFIG: dict[str, Any] = {
     "enable_external_access": False,
     "python_enable_replacements": False,
@@ -51,17 +57,38 @@ _DESCRIBE = "describe\n"
 class DuckDBDescriber(Describer):
     sees_tables = False
 
-    @cached_property
-    def _database(self) -> duckdb.DuckDBPyConnection:
-        database = duckdb.connect(config=_CONFIG)
-        target = self.adapter.target_fields()
+    def __init__(self, adapter: Adapter) -> None:
+        super().__init__(adapter)
+        self._lock = threading.Lock()
+        self._tables: dict[tuple[tuple[str, str], ...], str] = {}
+        self._room = MAX_STAND_IN_COLUMNS
+        # The names of the stand-ins' columns that hold dates or times.
+        self._temporal: frozenset[str] = frozenset()
+        self._database = database = duckdb.connect(config=_CONFIG).execute(f"create schema {_SCHEMA}")
+        target = adapter.target_fields()
         given = {**(target.get("config_options") or {}), **(target.get("settings") or {})}
         # Sessions accept the `x -> x + 1` of DuckDB 1, too.
         for name, value in {"lambda_syntax": "enable_single_arrow", **given}.items():
             if name.lower() in _BINDING_SETTINGS:
                 with suppress(duckdb.Error):
                     database.execute(f"set global {name} = {DUCKDB.literal(str(value))}")
-        return database
+
+    def stand_in(self, columns: Sequence[tuple[str, str]]) -> str:
+        """An empty table binds in half the time that a subquery takes, so each list of typed columns gets one."""
+        key = tuple(columns)
+        with self._lock:
+            if key not in self._tables:
+                self._temporal |= {name.lower() for name, type_ in key if type_.upper().startswith(("DATE", "TIME"))}
+                if not key or len(key) > self._room or any(type_ in ("", '"NULL"') for _, type_ in key):
+                    return super().stand_in(key)
+                table = f"{_SCHEMA}.t{len(self._tables)}"
+                create = f"create table {table} ({', '.join(f'{DUCKDB.quote(name)} {type_}' for name, type_ in key)})"
+                try:
+                    self._database.execute(create)
+                except duckdb.Error:
+                    return super().stand_in(key)
+                self._tables[key], self._room = table, self._room - len(key)
+            return self._tables[key]
 
     def describe(self, sql: str, ask: Ask) -> Description | Refusal:
         with self._database.cursor() as connection:
@@ -76,7 +103,7 @@ class DuckDBDescriber(Describer):
                 # A relation is bound when it is made, and runs only when its rows are asked for.
                 relation = connection.sql(statements[0])
                 columns = list(zip(relation.columns, map(str, relation.types), strict=True))
-                return impossible_comparison(sql, connection) or Description(columns)
+                return impossible_comparison(sql, self._temporal, connection) or Description(columns)
             except duckdb.Error:
                 # Only this slower way gives the error's position.
                 details = _details(connection, connection.execute, _DESCRIBE + sql)

@@ -48,6 +48,7 @@ class ProjectCheck:
         self._nodes = [node for node in nodes if selected is None or node.unique_id in selected]
 
     def run(self) -> Report:
+        self._inference.infer_all(node for node in self._nodes if self._is_bound(node))
         problems, partly = list(self._in_macros()), []
         for node in self._nodes:
             self._inference.scope.check()
@@ -60,9 +61,16 @@ class ProjectCheck:
         distinct = {(each.file, each.line, each.column, each.message): each for each in reversed(problems)}
         return Report([distinct[key] for key in sorted(distinct)], len(self._nodes), partly)
 
+    def _is_bound(self, node: Node) -> bool:
+        """Whether checking a node takes rendering and binding its SQL."""
+        is_sound = node.raw_code and node.unique_id not in self._manifest.broken
+        return bool(is_sound) and not plain_test_column(self._manifest, node)
+
     def _in_node(self, node: Node) -> Iterable[FileProblem]:
         if node.resource_type == "unit_test":
             return self._missing(node, fixture_columns(self._manifest, node), any_case=True)
+        if node.generic_test and node.unique_id in self._manifest.broken:
+            return ()
         if tested := plain_test_column(self._manifest, node):
             return self._missing(node, [tested])
         # Some projects declare thousands of sources, and each costs a question.
@@ -108,7 +116,7 @@ class ProjectCheck:
         """Its SQL is a macro's, so each mistake is put on its entry in the property file."""
         node = inferred.node
         for problem in inferred.analysis.problems:
-            if problem.severity == "error" and node.unique_id not in self._manifest.broken:
+            if problem.severity == "error":
                 yield _at(
                     self._locator.entry(node), node, f"The test {node.name} cannot run. {problem.message}", problem.code
                 )

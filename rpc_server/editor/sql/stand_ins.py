@@ -1,7 +1,7 @@
 """Rewrites a query so that it reads empty stand-ins in place of tables, which then need not exist.
 
-`from orders o` becomes `from (select null::integer as "id") o`. Nothing is created anywhere. This works on
-tokens, so the rest of the text stays as it is, whether or not sqlglot can parse it.
+`from orders o` becomes `from (select null::integer as "id") o`. Nothing is created in the warehouse. This
+works on tokens, so the rest of the text stays as it is, whether or not sqlglot can parse it.
 """
 
 from __future__ import annotations
@@ -91,9 +91,10 @@ class Rewritten:
         table: Callable[[TableName], Shape],
         is_node: Callable[[TableName], bool],
         keep: Callable[[TableName], bool],
+        write: Callable[[list[tuple[str, str]]], str],
     ) -> None:
-        """`keep` says which tables are to stay in the text."""
-        self._tokens, self._grammar = tokens, grammar
+        """`keep` says which tables are to stay in the text, and `write` gives the stand-in for a list of columns."""
+        self._tokens, self._grammar, self._write = tokens, grammar, write
         self._spans = list(_dotted_names(tokens))
         # Most names are columns of one or two parts, which need no reading.
         self.names = [
@@ -152,13 +153,10 @@ class Rewritten:
         columns = {column.name: column.type for column in shape.columns.values() if column.name}
         if not shape.complete:
             columns = dict.fromkeys(self._unexplained(), "") | columns
-        listed = ", ".join(
-            f"{f'null::{type_}' if type_ else 'null'} as {quote(name)}" for name, type_ in columns.items()
-        )
         word, following = word_at(self._tokens, found.last + 1), self._tokens[found.last + 1 : found.last + 2]
         has_alias = following and _is_name(following[0], word) and word not in _FOLLOWS_TABLE
         alias = "" if has_alias or word_at(self._tokens, found.first - 1) == ":" else f" as {quote(found.name[-1])}"
-        return f"(select {listed or 'null'}){alias}"
+        return self._write(list(columns.items())) + alias
 
     def _unexplained(self) -> Iterable[str]:
         """Return the names that may be unlisted columns of a table, so that the engine gets past them."""

@@ -12,7 +12,7 @@ from sqlglot import exp
 from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token
 
-from rpc_server.adapters.describing import Description, Fault, Refusal
+from rpc_server.adapters.describing import Ask, Describer, Description, Fault, Refusal
 from rpc_server.editor.sql.binder import Binder
 from rpc_server.editor.sql.findings import Finding
 from rpc_server.editor.sql.grammar import Grammar
@@ -55,10 +55,9 @@ class SqlCheck:
     """The surroundings of one piece of SQL, and the check of it."""
 
     grammar: Grammar
-    # Asks the engine about a statement. None if this warehouse has no such engine.
-    describe: Callable[[str], Description | Refusal | None] | None
-    # Whether the engine is the warehouse itself, and so needs no stand-in for a table that is there.
-    sees_tables: bool
+    # None if no engine can bind this warehouse's SQL.
+    describer: Describer | None
+    ask: Ask
     table: Callable[[TableName], Shape]
     # Whether a name is that of a node which the template asked for.
     is_node: Callable[[TableName], bool]
@@ -78,7 +77,7 @@ class SqlCheck:
         try:
             script = statements(self.grammar.tokenize(sql))
         except TokenError:
-            answer = self.describe and self.describe(sql)
+            answer = self.describer and self.describer.describe(sql, self.ask)
             if isinstance(answer, Refusal) and answer.fault is Fault.SYNTAX:
                 return Verdict(findings=[_finding(sql, answer, answer.offset or 0)], thorough=True)
             unclosed = None if isinstance(answer, Description) else unclosed_quote(sql, self.grammar)
@@ -95,14 +94,18 @@ class SqlCheck:
         return Verdict(findings=[each for verdict in verdicts for each in verdict.findings][:MAX_DIAGNOSTICS])
 
     def _statement(self, sql: str, tokens: list[Token], bind: bool) -> Verdict:
-        if self.describe is None:
+        if (engine := self.describer) is None:
             return self._without_engine(sql, tokens, bind, check_syntax=True)
         start, text = tokens[0].start, sql[tokens[0].start : tokens[-1].end + 1]
-        query = Rewritten(sql, tokens, self.grammar, self.table, self.is_node, self._stays) if bind else None
-        answer = self.describe(query.sql if query else text)
+        query = (
+            Rewritten(sql, tokens, self.grammar, self.table, self.is_node, self._stays, engine.stand_in)
+            if bind
+            else None
+        )
+        answer = engine.describe(query.sql if query else text, self.ask)
         if isinstance(answer, Refusal) and answer.fault is Fault.SYNTAX:
             # A stand-in is not allowed in every place where a table is.
-            plain = self.describe(text) if query and query.sql != text else answer
+            plain = engine.describe(text, self.ask) if query and query.sql != text else answer
             if isinstance(plain, Refusal) and plain.fault is Fault.SYNTAX:
                 return Verdict(
                     findings=[_finding(sql[: start + len(text)], plain, start + (plain.offset or 0))], thorough=True
@@ -138,7 +141,9 @@ class SqlCheck:
     def _stays(self, name: TableName) -> bool:
         """Whether a table keeps its name: the engine sees it, or is to say that there is none."""
         found = self.table(name).in_warehouse
-        return self.sees_tables if found else found is False and not self.is_node(name)
+        return (
+            bool(self.describer and self.describer.sees_tables) if found else found is False and not self.is_node(name)
+        )
 
     def _missing_sources(self, query: Rewritten, tokens: list[Token]) -> list[Finding]:
         """Return a warning for each source that is not loaded. With no database at all, as in CI, that is no news."""
