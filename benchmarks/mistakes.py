@@ -1,9 +1,9 @@
 """Measures how many seeded mistakes the check catches in a project, and how many false alarms it raises.
 
-    python -m benchmarks.mistakes path/to/project [--vars YAML] [--models N] [--details]
+    python -m benchmarks.mistakes path/to/project [--vars YAML] [--models N] [--postgres] [--details]
 
 One copy of the project is built, and judges each text by running it. The check gets another copy, with nothing built.
-Both use the project's own profiles.yml, so give it a DuckDB file with a relative path.
+Each has a new database of its own: a DuckDB file or, with --postgres, one in a temporary cluster.
 """
 
 from __future__ import annotations
@@ -13,12 +13,14 @@ import random
 import shutil
 import tempfile
 from collections import Counter
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 import yaml
 
 from rpc_server import Workspace
 from tests.support.mistakes import Tally, trial
+from tests.support.postgres import Cluster
 
 
 def main() -> None:
@@ -26,12 +28,19 @@ def main() -> None:
     parser.add_argument("project", type=Path)
     parser.add_argument("--vars", type=yaml.safe_load)
     parser.add_argument("--models", type=int, default=60, help="how many models get mistakes")
+    parser.add_argument("--postgres", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--details", action="store_true", help="list each miss")
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, closing(Cluster()) if args.postgres else nullcontext() as cluster:
         folders = [shutil.copytree(args.project, Path(scratch) / name) for name in ("built", "unbuilt")]
-        built, unbuilt = (Workspace.open(each, profiles_dir=each, vars=args.vars, watch=False) for each in folders)
+        for folder in folders:
+            output = cluster.create_database() if cluster else {"type": "duckdb", "path": "mistakes.duckdb"}
+            (folder / "profiles.yml").write_text(yaml.safe_dump({"own": {"target": "dev", "outputs": {"dev": output}}}))
+        built, unbuilt = (
+            Workspace.open(each, profiles_dir=each, profile="own", target="dev", vars=args.vars, watch=False)
+            for each in folders
+        )
         with built, unbuilt:
             _compare_with_build(built, unbuilt)
             nodes = unbuilt.project().manifest.nodes.values()

@@ -6,8 +6,6 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from msgspec.structs import replace
-
 from rpc_server.adapters import Dialect
 from rpc_server.compiler.request import new_request
 from rpc_server.editor.document import TextDocument
@@ -63,8 +61,7 @@ def analyse(
                 verdict = check(rendered)
                 analysis.add(rendered, verdict, _placed(project, rendered, verdict.findings, renderer))
                 if not built:
-                    columns = {key: replace(column, inputs=()) for key, column in verdict.shape.columns.items()}
-                    analysis.shape = Shape(columns, verdict.shape.complete, repeated=verdict.shape.repeated)
+                    analysis.shape = verdict.shape
             if not rendered.asked_if_built:
                 break
             first_sql = rendered.sql

@@ -10,7 +10,7 @@ Key = TypeVar("Key")
 Value = TypeVar("Value")
 
 # In one store. A column takes about 300 bytes.
-MAX_CACHED_COLUMNS = 100_000
+MAX_CACHED_COLUMNS = 500_000
 _ENTRY_WEIGHT = 4
 
 

@@ -96,6 +96,11 @@ class Shape(Struct, frozen=True):
         others = InferredColumn("", inputs=self.arguments) if self.arguments and not self.rest else untraced()
         return [*self.columns.values(), *([] if self.complete else [others])]
 
+    def detached(self) -> Shape:
+        """Return this shape without its inputs, which keep a whole syntax tree in memory."""
+        columns = {key: replace(column, inputs=()) for key, column in self.columns.items()}
+        return Shape(columns, self.complete, repeated=self.repeated)
+
     def opened(self) -> Shape:
         """Return this shape as one that may have more columns."""
         return replace(self, complete=False)

@@ -180,7 +180,7 @@ class SqlCheck:
         if bind and isinstance(tree, exp.Query):
             binder = Binder(self.grammar, table, guessed=self.guessed)
             with suppress(RecursionError):
-                verdict.shape = binder.shape(tree, QueryScope())
+                verdict.shape = binder.shape(tree, QueryScope()).detached()
                 verdict.findings = list(
                     {each.start: each for each in islice(name_errors(tree, binder), MAX_DIAGNOSTICS)}.values()
                 )
