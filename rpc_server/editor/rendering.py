@@ -121,10 +121,14 @@ class Renderer:
             lambda relation: self._columns(rendered, relation),
             lambda relation: self._exists(rendered, relation),
         )
+        context = self._context(rendered, scope, session)
         try:
-            self._run(rendered, self._context(rendered, scope, session))
+            self._run(rendered, context)
         except Error as error:
-            if isinstance(error, Cancelled) or not (session.refused or rendered.guessed):
+            # Some packages' macros read what their `on-run-start` hook has stored in `graph`.
+            hooked = any(package.on_run_start for package in self._project.config.packages.values())
+            needs_hook = hooked and error.file is not None and "graph" in context.reads
+            if isinstance(error, Cancelled) or not (session.refused or rendered.guessed or needs_hook):
                 raise
             return None
         return rendered

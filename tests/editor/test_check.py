@@ -61,6 +61,14 @@ def test_an_error_in_a_macro_is_at_its_call(desk):
     assert "macros/bad.sql, line 2" in problem.message
 
 
+def test_a_macro_may_need_what_a_hook_stores(desk):
+    macro = "{% macro stored() %}{{ graph.get('cache').pop('a') if execute else 1 }}{% endmacro %}"
+    hook = "on-run-start: \"{% do graph.update({'cache': {'a': 1}}) %}\"\n"
+    desk({"macros/stored.sql": macro, "dbt_project.yml": SHOP["dbt_project.yml"] + hook}).expect(
+        "select {{ stored() }}"
+    )
+
+
 def test_a_broken_model_is_a_warning_at_its_ref(desk):
     [problem] = desk({"models/bad.sql": "{% if %}"}).expect("select *\nfrom {{ ▸ref('bad') }}")
     assert (problem.code, problem.severity) == ("broken_dependency", "warning")
