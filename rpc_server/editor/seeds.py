@@ -26,7 +26,7 @@ def seed_shape(project: Project, node: Node, grammar: Grammar, scope: Scope) -> 
         table = seed_table(path, node.original_file_path, node.config, scope)
         types = {column.name: column_type(column, declared, project.adapter) for column in table.columns}
     quoted = node.config.get("quote_columns")
-    quoted = project.adapter.default_quoting["identifier"] if quoted is None else quoted
+    quoted = project.adapter.quotes_seed_columns if quoted is None else quoted
     columns = (
         InferredColumn(grammar.dialect.stored(name, quoted), castable(str(type_))) for name, type_ in types.items()
     )

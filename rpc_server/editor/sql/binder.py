@@ -356,7 +356,8 @@ class Binder:
     def _type(self, value: exp.Expr, scope: QueryScope) -> str:
         """Return the type of a cast, or of a column that is passed on as it is. Other types take an engine."""
         if isinstance(value, exp.Cast):
-            return value.to.sql(self.grammar.sqlglot)
+            # A macro may have cast to a type that we made up for it.
+            return "" if self._guessed else value.to.sql(self.grammar.sqlglot)
         found = (
             self.field([self.grammar.key_of(part) for part in value.parts], scope)
             if isinstance(value, exp.Column)
