@@ -67,7 +67,7 @@ def test_the_database_file_is_not_created(desk):
     assert not (shop.folder / DUCKDB["path"]).exists()
 
 
-def test_a_file_that_another_program_holds_is_still_read(desk):
+def test_duckdb_2_reads_a_file_that_another_program_holds(desk):
     shop = desk()
     # DuckDB refuses a second opening of a file with other settings.
     with duckdb.connect(shop.folder / DUCKDB["path"]) as other:

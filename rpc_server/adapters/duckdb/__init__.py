@@ -56,7 +56,8 @@ class DuckDBAdapter(Adapter):
         if self._profile.in_memory:
             return self.session(scope)
         # DuckDB 1.x cannot attach from another file system, and on Windows any open handle keeps a writer out.
-        if duckdb.__version__.startswith("1.") or (os.name != "posix" and self.exists()):
+        # A file that does not exist must not be made, and has no lock to take.
+        if (duckdb.__version__.startswith("1.") or os.name != "posix") and self.exists():
             return BriefSession(self, scope, self._database)
         if self._unlocked is None:
             from rpc_server.adapters.duckdb.unlocked import UnlockedDatabase
