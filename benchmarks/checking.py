@@ -24,13 +24,13 @@ SAVES = 40
 
 def report(folder: Path, engine: str, output: dict[str, Any], models: int = 2_000, with_dbt: bool = True) -> None:
     project = write_project(folder / "project", models, output)
-    cold = fresh_copy(project, "cold")
+    cold = fresh_copy(project)
     command = [OUR_COMMAND, "check", "--project-dir", cold, "--profiles-dir", cold]
     ours = seconds(lambda: subprocess.run(command, check=True, capture_output=True))
-    peers = {"dbt compile": time_dbt(fresh_copy(project, "dbt"), "compile")} if with_dbt else None
+    peers = {"dbt compile": time_dbt(fresh_copy(project), "compile")} if with_dbt else None
     label = f"{models:,} models, {engine}"
     row(f"Launch and `check`, no cache, {label}", ours, peers)
-    with Ours(fresh_copy(project, "served")) as server:
+    with Ours(fresh_copy(project)) as server:
         server.wait_until_ready()
         for figure, value in _while_editing(server).items():
             row(f"{figure}, {label}", value)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Collection, Mapping
 
 from rpc_server.adapters import Adapter
-from rpc_server.adapters.describing import SqlFunction
+from rpc_server.adapters.describing import Ask, SqlFunction
 from rpc_server.cancellation import Scope
 from rpc_server.editor.checks.project import ProjectCheck, Report
 from rpc_server.editor.checks.text import check_text
@@ -21,7 +21,7 @@ from rpc_server.editor.inference import Inference, Knowledge
 from rpc_server.editor.lineage import WITH_SQL, Lineage, Tracer, find_column, find_node
 from rpc_server.editor.problems import Problem
 from rpc_server.editor.rendering import package_of, request_node
-from rpc_server.editor.tracing import TracedColumn, trace
+from rpc_server.editor.tracing import TracedColumn, traced_columns
 from rpc_server.editor.unsaved import with_unsaved
 from rpc_server.editor.warehouse import PatientQuestions
 from rpc_server.errors import InvalidParams
@@ -127,28 +127,17 @@ class Editor:
             return ImpactSearch(inference).of_model(node)
         return ImpactSearch(inference).of_columns(node, [find_column(node, inference.shape(node), column)])
 
-    def column_graph(self, project: Project, scope: Scope) -> dict[str, list[TracedColumn]]:
-        """Return the columns of every model, snapshot and seed, and of the sources that they read, by unique id."""
-        inference, manifest, graph = self.inference(project, scope, patient=True), project.manifest, {}
-        inference.infer_all(node for node in manifest.enabled.values() if node.resource_type in WITH_SQL)
-        for unique_id, node in manifest.enabled.items():
-            has_sql, is_read = (
-                node.resource_type in WITH_SQL,
-                node.resource_type == "source" and manifest.children[unique_id],
-            )
-            if has_sql or is_read or node.resource_type == "seed":
-                inferred = inference.inferred(node)
-                traced = trace(inference, inferred).columns if has_sql else {}
-                graph[unique_id] = [
-                    TracedColumn(
-                        each.name,
-                        each.shown_type,
-                        *((found.origins, found.untraced) if (found := traced.get(key)) else ([], frozenset())),
-                    )
-                    for key, each in inferred.shape.columns.items()
-                    if each.name
-                ]
-        return graph
+    def column_graph(self, project: Project, scope: Scope, *, offline: bool = False) -> dict[str, list[TracedColumn]]:
+        """Return the columns of every model, snapshot and seed, and of the sources that they read, by unique id.
+
+        With `offline`, the warehouse is asked nothing.
+        """
+        ask: Ask = (lambda _: None) if offline else PatientQuestions(self.adapter, scope)
+        inference, manifest = Inference(project, scope, self._knowledge, ask=ask), project.manifest
+        nodes = [node for node in manifest.enabled.values() if node.resource_type in (*WITH_SQL, "seed")]
+        nodes += [node for node in manifest.sources.values() if node.enabled and manifest.children[node.unique_id]]
+        inference.infer_all(nodes)
+        return {node.unique_id: traced_columns(inference, node) for node in nodes}
 
     def inference(self, project: Project, scope: Scope, *, patient: bool = False) -> Inference:
         """Return one request's view of the project's columns. A `patient` one waits for the warehouse and for work."""

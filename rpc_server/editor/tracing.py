@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 from sqlglot import exp
 
 from rpc_server.editor.inference import Inference, InferredNode
@@ -16,6 +17,7 @@ from rpc_server.editor.sql.mentions import mentions
 from rpc_server.editor.sql.scopes import QueryScope
 from rpc_server.editor.sql.shapes import UNKNOWN, ColumnOrigin, Shape
 from rpc_server.errors import Cancelled, Error
+from rpc_server.manifest.nodes import Node
 
 
 class TracedColumn(Struct, frozen=True):
@@ -58,6 +60,15 @@ def trace(inference: Inference, inferred: InferredNode) -> Trace:
             return found
         inferred.derived["trace"] = found
     return inferred.derived["trace"]
+
+
+def traced_columns(inference: Inference, node: Node) -> list[TracedColumn]:
+    """Return the columns that a node's readers see, each with its type and its origins."""
+    inferred = inference.inferred(node)
+    traced = trace(inference, inferred).columns if node.raw_code else {}
+    named = {key: column for key, column in inferred.shape.columns.items() if column.name}
+    own = TracedColumn("", "", [], frozenset())
+    return [replace(traced.get(key, own), name=column.name, type=column.shown_type) for key, column in named.items()]
 
 
 def _read(inference: Inference, inferred: InferredNode) -> Trace:
