@@ -59,10 +59,12 @@ class Publisher:
         project = self._project
         try:
             for path in self._edited & project.buffers.keys():
-                earlier = self._published.get(path)
-                is_quick = earlier is not None and _same_config(earlier.text, project.buffers[path].text)
-                check = partial(_in_file, path=path, earlier=earlier if is_quick else None)
-                self._publish(path, await project.run(check, typing=path if is_quick else None))
+                earlier, own = self._published.get(path), None
+                if earlier and _same_config(earlier.text, project.buffers[path].text):
+                    own = await project.run(partial(_in_text, path=path, earlier=earlier), typing=path)
+                if own is None:
+                    own = await project.run(partial(_in_file, path=path))
+                self._publish(path, own)
                 self._edited.discard(path)
             await asyncio.sleep(PAUSE_SECONDS)
             found, self._failure = await project.run(_in_project, background=True), ""
@@ -116,30 +118,34 @@ def _same_config(before: str | None, now: str) -> bool:
     return before is not None and _CONFIG_CALL.findall(before) == _CONFIG_CALL.findall(now)
 
 
-def _in_file(view: View, path: str, earlier: _Published | None) -> list[types.Diagnostic]:
-    """With `earlier`, a model's text is checked alone, and what the project's check found stays on unedited lines."""
+def _in_text(view: View, path: str, earlier: _Published) -> list[types.Diagnostic] | None:
+    """Check a query's text alone, or return None if the file is not one query.
+
+    What the project's check found stays on the lines that are as they were.
+    """
     file = view.files.get(path)
-    if file.is_query and (file.source is None or (earlier and len(file.nodes) == 1)):
-        found = _converted(
-            view, path, view.editor.check_text(view.project, view.scope, file.text, file.model(view.project))
-        )
-        old, new = ((earlier and earlier.text) or "").split("\n"), view.buffers[path].text.split("\n")
-        kept = (each for each in (earlier.diagnostics if earlier else ()) if each.code in _PROJECT_CODES)
-        return found + [each for each in kept if old[(at := each.range.start.line) : at + 1] == new[at : at + 1]]
+    if not file.is_query or len(file.nodes) > 1:
+        return None
+    problems = view.editor.check_text(view.project, view.scope, file.text, file.model(view.project))
+    old, new = (earlier.text or "").split("\n"), view.buffers[path].text.split("\n")
+    unedited = {number for number, pair in enumerate(zip(old, new, strict=False)) if pair[0] == pair[1]}
+    kept = (each for each in earlier.diagnostics if each.code in _PROJECT_CODES and each.range.start.line in unedited)
+    return [*_converted(view, path, problems), *kept]
+
+
+def _in_file(view: View, path: str) -> list[types.Diagnostic]:
+    if (file := view.files.get(path)).source is None:
+        return _in_text(view, path, _Published([], None)) or []
     report = view.editor.check_project(view.project, view.scope, view.files.concerned(file), fresh=False)
     return _converted(view, path, (each for each in report.diagnostics if each.file == path))
 
 
 def _in_project(view: View) -> dict[str, list[types.Diagnostic]]:
     view.editor.functions()
-    found = {path: _in_file(view, path, None) for path in view.buffers if _is_new_query(view, path)}
+    found = {path: _in_file(view, path) for path in view.buffers if view.files.get(path).source is None}
     for problem in view.editor.check_project(view.project, view.scope, fresh=False).diagnostics:
         found.setdefault(problem.file, []).extend(_converted(view, problem.file, [problem]))
     return found
-
-
-def _is_new_query(view: View, path: str) -> bool:
-    return (file := view.files.get(path)).is_query and file.source is None
 
 
 def _converted(view: View, path: str, problems: Iterable[Problem]) -> list[types.Diagnostic]:

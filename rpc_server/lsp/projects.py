@@ -54,7 +54,7 @@ class OpenProject:
     async def run(self, work: Callable[[View], T], *, typing: str | None = None, background: bool = False) -> T:
         """Call `work` on another thread, with the texts as they are now. Cancelling this stops the work.
 
-        With `typing`, the path of a query, the latest edits to that one file need not be parsed into the project.
+        With `typing`, a path, the latest edits to that one file need not be parsed into the project.
         """
         scope, buffers = _BackgroundScope(self._give_way) if background else Scope(), dict(self.buffers)
         if not background:
@@ -70,11 +70,13 @@ class OpenProject:
     def with_texts(self, scope: Scope, texts: Mapping[str, str], typing: str | None) -> Project:
         """Return the project with these texts in place of their files. Raises ProjectLoadError."""
         saved, last = self.workspace.project(scope), self._parsed
-        if last and last[0] is saved and last[1].keys() == texts.keys():
-            changed = [path for path, text in texts.items() if text != last[1][path]]
-            if not changed or (changed == [typing] and ProjectFiles(last[2], texts).get(changed[0]).is_query):
+        if last and last[0] is saved:
+            changed = [path for path in {*texts, *last[1]} if texts.get(path) != last[1].get(path)]
+            if not changed or changed == [typing]:
                 return last[2]
-        project = editor_for(self.workspace.services, saved).with_unsaved(saved, scope, texts)
+        as_saved, as_typed = ProjectFiles(saved, {}), ProjectFiles(saved, texts)
+        unsaved = {path: text for path, text in texts.items() if as_typed.get(path).text != as_saved.get(path).text}
+        project = editor_for(self.workspace.services, saved).with_unsaved(saved, scope, unsaved)
         self._parsed = saved, texts, project
         return project
 

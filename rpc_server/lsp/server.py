@@ -174,7 +174,9 @@ class DbtLanguageServer(LanguageServer):
         if (found := self._locate(params.text_document.uri)) is None:
             return None
         project, path = found
-        work = project.run(lambda view: feature(view, view.files.get(path), params), typing=path)
+        # What is said about a property file rests on its parse, but the names that fit in it come from other files.
+        typing = path if feature is features.completion or path.endswith(".sql") else None
+        work = project.run(lambda view: feature(view, view.files.get(path), params), typing=typing)
         return await _reported(project, work, quiet=Error)
 
     async def _rename(self, params: types.RenameParams) -> types.WorkspaceEdit | None:
