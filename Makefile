@@ -8,7 +8,7 @@ NPM = PATH="$(CURDIR)/$(BIN):$$PATH" npm --prefix web
 # Installing the package bundles web/ into this file's folder.
 PAGES := rpc_server/static/index.html
 
-.PHONY: run test test-duckdb1 lint benchmark
+.PHONY: run test test-duckdb1 lint benchmark vsix
 
 run: .venv/.installed $(PAGES)
 	$(BIN)/rpc-server demo
@@ -33,6 +33,11 @@ lint: .venv/.installed-dev web/node_modules/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(NPM) run lint
+
+# The VS Code extension, as clients/vscode/dist/rpc-server.vsix. It needs Node 20 or later.
+vsix:
+	npm --prefix clients/vscode install --no-audit --no-fund
+	npm --prefix clients/vscode run package
 
 benchmark: .venv/.installed-dev .venv-dbt/.installed $(PAGES)
 	$(BYTECODE)

@@ -7,13 +7,13 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks import building, checking, duckdb_preview, frames, interactive, methods, outside_join
+from benchmarks import building, checking, duckdb_preview, frames, interactive, language_server, methods, outside_join
 from benchmarks.peers import DBT_VERSIONS
 from benchmarks.report import HEADER, ROUNDS
 from benchmarks.servers import DbtRpc
 from tests.support.postgres import Cluster
 
-PARTS = ("small", "large", "huge", "build", "floor", "seed", "join", "duckdb", "frames", "check", "methods")
+PARTS = ("small", "large", "huge", "build", "floor", "seed", "join", "duckdb", "frames", "check", "lsp", "methods")
 MODELS = {"small": 20, "large": 2_000, "huge": 20_000}
 
 
@@ -50,6 +50,8 @@ def _run(part: str, folder: Path, cluster: Cluster, no_peers: bool, rounds: int)
     elif part == "check":
         checking.report(folder / "DuckDB", "DuckDB", building.duckdb_output(), with_dbt=not no_peers)
         checking.report(folder / "PostgreSQL", "PostgreSQL", cluster.create_database(), with_dbt=not no_peers)
+    elif part == "lsp":
+        language_server.report(folder)
     elif part == "methods":
         methods.report(folder / "DuckDB", "DuckDB", building.duckdb_output, peer=None)
         methods.report(folder / "PostgreSQL", "PostgreSQL", cluster.create_database, None if no_peers else DbtRpc)

@@ -18,7 +18,7 @@ from benchmarks.servers import OUR_COMMAND
 
 MODELS = 2_000
 FILES = 20
-KEYS_A_FILE = 10
+KEYS_A_FILE = 5
 
 Json = dict[str, Any]
 
@@ -87,9 +87,17 @@ def report(folder: Path) -> None:
         for kind, (text, action) in _edits(client, file):
             time.sleep(rng.choice((0.05, 0.1, 0.25)))
             samples.setdefault(kind, []).append(seconds(lambda text=text, action=action: action(text)))
+        properties = file.with_name("schema.yml")
+        client.diagnostics(properties, client.edit(properties, saved := properties.read_text(), opens=True))
+        text = saved.replace("name: status", "name: state", 1)
+        time.sleep(0.1)
+        elapsed = seconds(lambda file=properties, text=text: client.diagnostics(file, client.edit(file, text))[0])
+        samples.setdefault("diagnostics of a YAML file", []).append(elapsed)
+        for each in (file, properties):
+            client.tell("textDocument/didClose", {"textDocument": {"uri": each.as_uri()}})
     client.close()
     for kind, times in samples.items():
-        row(f"Language server, {kind}: 95th percentile", statistics.quantiles(times, n=20)[-1])
+        row(f"Language server, {kind}: 95th percentile", statistics.quantiles(times, n=20, method="inclusive")[-1])
 
 
 def _edits(client: Client, file: Path) -> list[tuple[str, tuple[str, Callable[[str], None]]]]:

@@ -171,7 +171,8 @@ def test_a_renamed_macro_gives_the_same_rows(tmp_path):
         "{% macro quarter(c) %}{{ shop.«half|total»(«half|total»(c)) }}{% endmacro %}",
         B: "{{ config(post_hook='select {{ «half|total»(2) }}') }} select {{ «▸half|total»(4) }} as half, 'half' as t",
         C: "{% set half = 3 %}select {{ half }} as n, {{ quarter(8) }} as q",
-        YAML: "macros: [{name: «half|total», description: half}]",
+        YAML: "macros: [{name: «half|total», description: half}]\nunit_tests:\n"
+        "- {name: u, model: b, given: [], overrides: {macros: {shop.«half|total»: 5}}, expect: {rows: [{t: half}]}}",
     }
     changed, expected = attempt(tmp_path, files)
     assert changed == expected
@@ -241,6 +242,7 @@ REFUSALS = [
     (MACRO | {C: "{% set total = 1 %}select {{ half(total) }} as n"}, C, 1, "already uses"),
     (MACRO | {"macros/t.sql": "{% macro total() %}{% endmacro %}"}, "macros/t.sql", 1, "already has"),
     ({MACROS: "{% macro ▸generate_alias_name(a, node) %}{{ node.name }}{% endmacro %}"}, MACROS, 1, "dbt calls it"),
+    ({B: "with ▸x as (select 1 as n)\nselect x as j from x"}, B, 2, "would break"),
     ({B: f"select ▸x.id {FROM_A} x"}, B, 1, "no model, macro, column or CTE"),
 ]
 

@@ -276,9 +276,10 @@ def _identity(target: Node | VarTarget | None) -> str | VarTarget | None:
 
 
 def _inside(file: ProjectFile, scalar: Scalar) -> Extent:
-    """Return a scalar's place without its quotes or its anchor."""
-    start = file.text.rfind(scalar.value, *scalar.extent)
-    return scalar.extent if start < 0 else (start, start + len(scalar.value))
+    """Return the place of the name in a scalar, without its quotes, its anchor or its package."""
+    name = scalar.value.rpartition(".")[2]
+    start = file.text.rfind(name, *scalar.extent)
+    return scalar.extent if start < 0 else (start, start + len(name))
 
 
 def _selects(name: ColumnName, origins: frozenset[ColumnOrigin]) -> bool:

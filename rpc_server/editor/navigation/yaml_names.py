@@ -57,9 +57,9 @@ class YamlNames:
         return None
 
     def macro(self, scalar: Scalar) -> Macro | None:
-        """Return the macro that a scalar describes, or the generic test that it uses."""
+        """Return the macro that a scalar describes or overrides, or the generic test that it uses."""
         macros, package = self._manifest.macros, self._file.package
-        if scalar.keys == ("macros", "name") and not scalar.is_key:
+        if scalar.keys == (("unit_tests", "overrides", "macros") if scalar.is_key else ("macros", "name")):
             return macros.find(scalar.value, package)
         if scalar.keys and scalar.keys[-1] in (*TEST_KEYS, "test_name"):
             namespace, dot, name = scalar.value.rpartition(".")
@@ -103,6 +103,8 @@ class YamlNames:
                 return None
         elif keys[0] == "semantic_models" and keys[-1] != "expr":
             return None
+        if keys[-1] == "expression" and scalar.beside(-1, "type") == "foreign_key":
+            return self._looked_up(scalar.value)
         for depth, key in enumerate(keys):
             others = [other for name in _OTHER_TABLE if (other := scalar.beside(depth, name))]
             if others and _OF_OTHER_TABLE.fullmatch(key):

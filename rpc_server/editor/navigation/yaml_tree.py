@@ -36,7 +36,7 @@ class Scalar(NamedTuple):
 
 
 def scalars(document: TextDocument) -> list[Scalar]:
-    """Return a file's scalars in order, or none if it is not valid YAML. One that has aliases comes once for each."""
+    """Return a file's scalars in order, or none if it cannot be read. One that has aliases comes once for each."""
     lines = document.text.count("\n") + 1
 
     def offset(mark: Any) -> int:
@@ -59,6 +59,7 @@ def scalars(document: TextDocument) -> list[Scalar]:
     # YAML takes these for line breaks, and editors do not.
     text = document.text.translate(dict.fromkeys((0x85, 0x2028, 0x2029), "?"))
     try:
-        return [each for each in islice(walk(yaml.compose(text, _LOADER), (), ()), MAX_SCALARS) if each.value]
+        found = list(islice(walk(yaml.compose(text, _LOADER), (), ()), MAX_SCALARS + 1))
     except (yaml.YAMLError, RecursionError, UnicodeError):
         return []
+    return [each for each in found if each.value] if len(found) <= MAX_SCALARS else []

@@ -51,7 +51,15 @@ class Draft:
 
     def require_whole_project(self) -> None:
         """Refuse if a file that has the old name does not load, since what it means there cannot be told."""
-        having = {file.source.original_file_path for file in self.before.files.containing(self.old) if file.source}
+        files = list(self.before.files.containing(self.old))
+        for file in files:
+            if (
+                file.is_yaml
+                and not file.scalars
+                and any(line.partition("#")[0].strip(" -") for line in file.text.split("\n"))
+            ):
+                self.refuse(Location(file.path), "this file may use it, and cannot be read as YAML.")
+        having = {file.source.original_file_path for file in files if file.source}
         for problem in self.before.project.manifest.diagnostics:
             if problem.file in having and problem.severity == "error":
                 place = Location(problem.file, problem.line or 1)

@@ -91,3 +91,4 @@ def _rename_cte(draft: Draft, target: CteTarget, file: ProjectFile) -> None:
                 draft.edit(file, query.extent(part), stored if part.args.get("quoted") else None)
     for extent in unrendered_words(draft, own, draft.old):
         draft.refuse(file.location(extent), "this SQL is not part of the query for this target, and may use it.")
+    draft.require_no_new_mistakes([node for node in file.nodes if node.enabled])
