@@ -41,7 +41,7 @@ class ScriptSession(Session):
             return self._control(statement, opens=statement.effect is Effect.BEGIN)
         word = self.adapter.dialect.first_word(statement.text)
         begin = self.in_transaction and not self._transaction_open
-        begin = begin and not (self.goes_ahead and self.goes_ahead(statement.text))
+        begin = begin and (self._undoes or not (self.goes_ahead and self.goes_ahead(statement.text)))
         if self.in_transaction and word != "select" and self._stands_alone(statement, word):
             if self._will_commit:
                 self._end_transaction(commit=True)

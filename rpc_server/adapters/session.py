@@ -114,6 +114,8 @@ class Session(ABC):
         self._will_commit: bool | None = None
         #: Whether `run` would take Arrow tables as the batches of a stream that is `for_json`.
         self._wants_arrow = False
+        #: Set inside `withholding` and `undoing`.
+        self._withholds = self._undoes = False
 
     def __enter__(self) -> Self:
         return self
@@ -216,7 +218,7 @@ class Session(ABC):
 
     def execute_for_template(self, sql: str, *, limit: int | None = None, fetch: bool = True) -> QueryResult:
         """As `execute`, but a statement that the session may not send is added to `left_out`, and the rest go on."""
-        if self.writes:
+        if self.sends_writes:
             return self.execute(sql, limit=limit, fetch=fetch)
         result = QueryResult([], [], [])
         for statement in self.adapter.dialect.split(sql):
@@ -275,6 +277,8 @@ class Session(ABC):
         dialect, temporaries = self.adapter.dialect, dict(self._temporaries)
         script = [each._replace(effect=dialect.effect(each.text, temporaries)) for each in dialect.split(sql)]
         self._refuse_writes(script)
+        if self._withholds or self._undoes:  # The transaction is not this SQL's to end.
+            script = [statement for statement in script if statement.effect not in _CONTROLS]
         if self.unprompted and self.adapter.bills_queries:
             for statement in script:
                 if statement.effect not in _CONTROLS and not self._is_free(statement):
@@ -309,8 +313,8 @@ class Session(ABC):
 
     def _refuse_writes(self, script: list[Statement]) -> None:
         cannot_undo = self._will_commit is False and not self.adapter.supports_transactions
-        for statement in script if cannot_undo or not self.writes else ():
-            if statement.effect is Effect.WRITE and not self.writes:
+        for statement in script if cannot_undo or not self.sends_writes else ():
+            if statement.effect is Effect.WRITE and not self.sends_writes:
                 raise statement.refusal()
             if statement.effect is Effect.WRITE:
                 raise statement.refusal(
@@ -349,8 +353,32 @@ class Session(ABC):
 
     def commit(self) -> None:
         self.scope.check()
-        if self.writes:
+        if self.sends_writes and not self._undoes:
             self._finish(commit=True)
+
+    @property
+    def sends_writes(self) -> bool:
+        return self.writes and not self._withholds
+
+    @contextmanager
+    def withholding(self) -> Iterator[None]:
+        """Leave out the writes and commits of templates for the block, as a session without `writes` does."""
+        withheld, self._withholds = self._withholds, True
+        try:
+            yield
+        finally:
+            self._withholds = withheld
+
+    @contextmanager
+    def undoing(self) -> Iterator[None]:
+        """Run the block in one transaction that nothing can commit, and roll it back. It needs transactions."""
+        will_commit, self._undoes = self._will_commit, True
+        self.begin(discard=True)
+        try:
+            yield
+        finally:
+            self._will_commit, self._undoes = will_commit, False
+            self.rollback()
 
     def rollback(self) -> None:
         if self.adapter.supports_transactions:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -104,7 +105,10 @@ class Compiler:
         ctes: dict[str, str] = {}
         used, reads = resolver.used, context.reads
         for unique_id, target in resolver.ephemerals.items():
-            inner = self._ephemeral(target, context, depth)
+            # A request may send its own writes, but it has not asked for those of the models that it reads.
+            session = context.open_session if isinstance(node, RPCNode) else None
+            with session.withholding() if session else nullcontext():
+                inner = self._ephemeral(target, context, depth)
             ctes.update(inner.ctes)
             ctes[unique_id] = cte(self.project.adapter.Relation.add_ephemeral_prefix(target.alias), inner.own_sql)
             used.update((each.unique_id, each) for each in inner.used)

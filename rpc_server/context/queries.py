@@ -154,5 +154,5 @@ class Queries:
 
     def _output(self) -> Output:
         log = self._host.invocation.log
-        writes = self._host.session is not None and self._host.session.writes
+        writes = self._host.session is not None and self._host.session.sends_writes
         return Output(lambda text: log(logging.INFO, text), self._host.adapter.project_dir if writes else None)

@@ -18,6 +18,7 @@ from rpc_server.materializations.lifecycles import (
     external,
     function,
     incremental,
+    rehearsal,
     seed,
     self_refreshing,
     snapshot,
@@ -84,11 +85,19 @@ def materialize(
 
 
 def _build(job: Job) -> None:
-    if macro := job.compiler.materialization(job.node, job.node.materialized):
+    if (macro := job.compiler.materialization(job.node, job.node.materialized)) and not _is_rehearsed(job):
         with job.guarded():
             custom.build(job, macro, _build_built_in)
     else:
         _build_built_in(job, job.node.materialized)
+
+
+def _is_rehearsed(job: Job) -> bool:
+    """Whether `empty` meets rows that must stay, which a project's own lifecycle would not know to keep."""
+    if not (job.compiler.invocation.empty and job.node.materialized in KEEPS_ROWS):
+        return False
+    job.existing = job.session.get_relation(job.target.database, str(job.target.schema), str(job.target.identifier))
+    return rehearsal.is_needed(job)
 
 
 def _build_built_in(job: Job, name: str) -> None:

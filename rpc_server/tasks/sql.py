@@ -136,7 +136,7 @@ class RunSQLTask(CompileSQLTask):
 
     def answer(self, compiled: Compiled, session: Session) -> dict[str, Any]:
         if not session.writes and not self._why_read_only():
-            session.close()  # A preview with `read_only: false`. Its SQL may write, though its templates could not.
+            session.close()  # The SQL may write, though its templates, or those of inlined parents, could not.
             with self.project.adapter.session(self.scope, writes=True) as writer:
                 self._compiler.context(self._node, writer)
                 return self.answer(compiled, writer)
@@ -152,7 +152,7 @@ class RunSQLTask(CompileSQLTask):
         return super().answer(compiled, session) | data
 
     def templates_write(self) -> bool:
-        return not self._is_preview() and not self._why_read_only()
+        return not (self._is_preview() or self.params.get("inline_upstream") or self._why_read_only())
 
     def _is_preview(self) -> bool:
         return self.params.get("model") is not None or self.params.get("cte") is not None

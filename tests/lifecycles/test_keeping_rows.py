@@ -45,6 +45,28 @@ def test_a_template_can_still_write_to_another_duckdb_database(on_duckdb):
     assert on_duckdb.rows("select * from m") == [(1,)]
 
 
+@pytest.mark.parametrize(
+    "write",
+    ["insert into log values (2)", 'INSERT INTO {{ target.schema }}."log" select 2', "create table new (n int)"],
+)
+def test_a_failed_build_undoes_what_its_template_added(warehouse, write):
+    warehouse.rows("create table log as select 1 as n")
+    before = warehouse.contents()
+    with pytest.raises(DatabaseError, match="missing"):
+        warehouse.model(f"{{% call statement() %}}{write}{{% endcall %}} select missing")
+    assert warehouse.contents() == before
+
+
+@pytest.mark.parametrize("strategy", ["delete+insert", "merge"])
+def test_a_key_of_names_and_commas_is_a_composite_key(warehouse, strategy):
+    config = f"unique_key='a, b', incremental_strategy='{strategy}'"
+    warehouse.write(incremental(config, "select 1 as a, cast(null as int) as b"))
+    warehouse.build()
+    warehouse.build()
+    assert warehouse.rows("select * from m") == [(1, None)]
+
+
+WIPE = "{% if is_incremental() %}{% do run_query('delete from ' ~ this) %}{% do adapter.commit() %}{% endif %}"
 KEEPERS = {
     "aggregate": incremental("unique_key='id'", "select 1 as id, max(changed) as changed from {{ ref('events') }}"),
     "microbatch": incremental(BATCHES),
@@ -56,6 +78,14 @@ KEEPERS = {
         "pre_hook='{% if is_incremental() %}delete from {{ this }} "
         """where id not in (select id from {{ ref("events") }}){% endif %}'"""
     ),
+    "hook that commits": incremental("pre_hook='{% if is_incremental() %}delete from {{ this }}; commit{% endif %}'"),
+    "template": incremental("", WIPE + "select * from {{ ref('events') }}"),
+    "own materialization": {
+        **incremental(""),
+        "macros/own.sql": "{% materialization incremental, default %}{% call statement('main') %}"
+        "drop table if exists {{ this }}; create table {{ this }} as {{ sql }}{% endcall %}"
+        "{% do adapter.commit() %}{{ return({'relations': [this]}) }}{% endmaterialization %}",
+    },
     "full refresh": incremental("full_refresh=true"),
     "invalidate": {"snapshots/m.sql": SNAPSHOT.replace("MODE", "invalidate")},
     "new_record": {"snapshots/m.sql": SNAPSHOT.replace("MODE", "new_record")},

@@ -162,3 +162,13 @@ def test_a_preview_stages_an_outside_table_on_databricks_without_a_table(lake, b
 def test_a_preview_reads_an_outside_table(shop):
     shop.edit(OUTSIDE)
     assert rows(shop.workspace.run_sql("select sum(id) from {{ source('raw', 'rates') }}", model="orders")) == [[6]]
+
+
+@pytest.mark.parametrize(("materialized", "params"), [("view", {"inline_upstream": True}), ("ephemeral", {})])
+def test_scratch_sql_does_not_send_the_writes_of_the_models_that_it_reads(shop, materialized, params):
+    writes = "{% do run_query('begin; delete from kept; commit') %}{% do adapter.commit() %}"
+    shop.edit({"models/parent.sql": f"{{{{ config(materialized='{materialized}') }}}}{writes} select 4 as id"})
+    answer = shop.workspace.call("run_sql", sql="select * from {{ ref('parent') }}", **params)
+    assert (answer["table"]["rows"], answer["left_out"]) == ([[4]], ["delete from kept"])
+    assert shop.ids() == [1, 2, 3]
+    (shop.folder / "models/parent.sql").unlink()

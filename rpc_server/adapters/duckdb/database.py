@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import threading
 import time
 from contextlib import suppress
@@ -136,6 +137,7 @@ class DuckDBDatabase:
             self._lock.notify_all()
         elif self._root is not None and not self._watched and not self._profile.in_memory:
             self._watched = True
+            atexit.register(self.close)  # Python crashes if it ends while that thread is inside DuckDB.
             threading.Thread(target=self._linger, name="duckdb-linger", daemon=True).start()
 
     def _linger(self) -> None:
@@ -150,6 +152,7 @@ class DuckDBDatabase:
                     with suppress(duckdb.Error):  # The next request meets the same failure, and reports it.
                         self._spare = engine.start(self._profile, self._project_dir)
             self._watched = False
+            atexit.unregister(self.close)
 
     def _shut(self) -> None:
         opened = (self._root, self._spare)

@@ -210,6 +210,9 @@ class DuckDBSession(ScriptSession):
 
     # The catalog.
 
+    def has_database(self, name: str) -> bool:
+        return bool(self._ask(f"from duckdb_databases() where lower(database_name) = lower({literal(name)})"))
+
     def list_schemas(self, database: str | None = None) -> list[str]:
         rows = self._ask(f"select schema_name from duckdb_schemas() where {self._where(database)} order by 1")
         return [name for (name,) in rows]

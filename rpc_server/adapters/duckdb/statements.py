@@ -6,9 +6,10 @@ import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from rpc_server.adapters.duckdb.relation import catalog_condition
+from rpc_server.adapters.effects import NAME
 from rpc_server.adapters.statements import (
     ColumnDefinition,
     Increment,
@@ -23,12 +24,17 @@ from rpc_server.adapters.statements.model import Index
 from rpc_server.errors import CompilationError
 
 if TYPE_CHECKING:
+    from rpc_server.adapters.duckdb.session import DuckDBSession
     from rpc_server.adapters.relation import Relation
     from rpc_server.adapters.session import Session
 
 # As DuckDB prints it in a table's definition.
 _FOREIGN_KEY = re.compile(r", FOREIGN KEY \([^)]*\) REFERENCES [^(]+\([^)]*\)")
 _REMOVES_ROWS = re.compile(r"\b(?:delete|truncate|update|merge|drop|alter)\b")
+_FILLS_TABLE = re.compile(
+    r"\b(?:insert\s+(?:or\s+\w+\s+)?into|copy(?=[^;]*\bfrom\s*\?)|create\s+(?:or\s+replace\s+)?table(?!\s+if\b))"
+    rf"\s+(?P<name>{NAME})"
+)
 
 
 class DuckDBStatements(Statements):
@@ -59,16 +65,27 @@ class DuckDBStatements(Statements):
         database = self.model.relation.include(schema=False, identifier=False) if self.model.relation else ""
         return [text.replace(f"references {database}.", "references ") for text in super().contract_definitions()]
 
-    def goes_ahead_of_build(self, sql: str) -> bool:
-        """Only what can remove rows, or writes to the model's own table, waits for the build.
+    def goes_ahead_of_build(self, session: Session, sql: str) -> bool:
+        """What changes rows waits for the build, unless it only adds them to another database.
 
         A transaction can write to just one database, and fails where another has created the same macro or table.
         """
         dialect = self.adapter.dialect
         if dialect.is_plain_query(sql):
             return True
-        is_own = self.model.relation is not None and _mentions(sql, str(self.model.relation.identifier))
-        return not is_own and not _REMOVES_ROWS.search(dialect.code_only(sql))
+        own, code = self.model.relation, dialect.code_only(sql)
+        if (own and _mentions(sql, str(own.identifier))) or _REMOVES_ROWS.search(code):
+            return False
+        if not (filled := _FILLS_TABLE.search(code)):
+            return True
+        *qualifiers, _ = (part.strip(' "').lower() for part in sql[slice(*filled.span("name"))].split("."))
+        home = str(own.database if own else self.adapter.database).lower()
+        database = (
+            qualifiers[0]
+            if qualifiers and cast("DuckDBSession", session).has_database(qualifiers[0])
+            else self.adapter.database
+        )
+        return str(database).lower() != home
 
     def release(self, session: Session, relation: Relation) -> list[str]:
         """A table that foreign keys point at cannot go, nor can the keys be dropped. So their tables are made again

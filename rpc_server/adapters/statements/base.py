@@ -184,7 +184,7 @@ class Statements:
         """What makes other servers' builds of the relation wait until this transaction ends."""
         return []
 
-    def goes_ahead_of_build(self, sql: str) -> bool:
+    def goes_ahead_of_build(self, session: Session, sql: str) -> bool:
         """Whether a statement that the model sends while it compiles may commit before the build's transaction."""
         return False
 

@@ -13,11 +13,12 @@ from rpc_server.materializations.lifecycles.replace import replace_with_table
 def build(job: Job) -> None:
     merger = Merger(job)
     is_new = job.existing is None or not job.existing.is_table or job.full_refresh
-    rows = Batches(job, merger, is_new) if merger.strategy == "microbatch" else compile_rows(job)
+    batched = merger.strategy == "microbatch"
     if rehearsal.is_needed(job):
         policy = "append_new_columns" if job.full_refresh else merger.on_schema_change
-        rehearsal.rehearse(job, rows.first if isinstance(rows, Batches) else rows, policy)
+        rehearsal.rehearse(job, lambda: Batches(job, merger, is_new).first if batched else compile_rows(job), policy)
         return
+    rows = Batches(job, merger, is_new) if batched else compile_rows(job)
     if is_new and not isinstance(rows, Batches):
         # As in dbt, post-hooks can tell a first build, though the table is there by then.
         job.context.names["is_incremental"] = lambda: False

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.recording import RecordingSession
@@ -104,7 +104,7 @@ class Job:
 
     def compile(self, **options: Any) -> str:
         """From here on, hooks and macros see the compiled code."""
-        self.session.goes_ahead = self.statements.goes_ahead_of_build
+        self.session.goes_ahead = partial(self.statements.goes_ahead_of_build, self.session)
         try:
             compiled = self.outcome.compiled = self.compiler.compile(self.node, self.session, **options)
         finally:

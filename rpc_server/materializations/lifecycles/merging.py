@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
     from rpc_server.materializations.lifecycles.job import Job
     from rpc_server.materializations.lifecycles.python import PythonRows
     from rpc_server.materializations.lifecycles.replace import Query
+
+# dbt pastes a key such as 'a, b' between brackets, so projects use it for a composite one.
+_COLUMN_LIST = re.compile(r"\s*\w+(?:\s*,\s*\w+)+\s*")
 
 
 class _Columns(NamedTuple):
@@ -68,6 +72,8 @@ class Merger:
         else:
             names, source_names = ([field.name for field in fields] for fields in (written, available))
             key = as_list(config.get("unique_key"))
+            if len(key) == 1 and _COLUMN_LIST.fullmatch(key[0]):
+                key = [column.strip() for column in key[0].split(",")]
             new = Increment(table, self._intermediate, names, source_names, key, predicates, batch, stored)
             if len(key) > 1 and not job.dry_run:
                 new = replace(new, nullable_keys=job.statements.nullable_keys(job.session, new))

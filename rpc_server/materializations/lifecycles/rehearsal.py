@@ -6,6 +6,8 @@ With its inputs cut to nothing, the real lifecycle would take every row for dele
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from rpc_server.adapters.recording import if_readable
@@ -19,21 +21,24 @@ if TYPE_CHECKING:
 
 
 def is_needed(job: Job) -> bool:
+    """Ask before the model is compiled, since its template may delete the rows."""
     if not (job.compiler.invocation.empty and job.existing and job.existing.is_table):
         return False
     return bool(job.session.execute(f"select 1 from {job.existing} limit 1").rows)
 
 
-def rehearse(job: Job, rows: Query | PythonRows, on_schema_change: str) -> None:
+def rehearse(job: Job, compile_rows: Callable[[], Query | PythonRows], on_schema_change: str) -> None:
     """Check that the query runs, and undo that. Then add its new columns, which the models downstream may read."""
     statements, session = job.statements, job.session
-    intermediate, change = job.intermediate, None
-    steps.begin_undoably(job)
-    rows.create_temporary(intermediate)
-    with if_readable(session):
-        change = SchemaChange(statements, fields_of(session, job.target), fields_of(session, intermediate))
-    job.write(statements.discard(intermediate))
-    session.rollback()
+    change = None
+    with session.undoing() if job.transactional else nullcontext():
+        with nullcontext() if job.transactional else session.withholding():
+            rows = compile_rows()
+        steps.begin_undoably(job)
+        rows.create_temporary(intermediate := job.intermediate)
+        with if_readable(session):
+            change = SchemaChange(statements, fields_of(session, job.target), fields_of(session, intermediate))
+        job.write(statements.discard(intermediate))
     job.begin()
     if change and on_schema_change != "ignore":
         job.write(change.apply(session, job.target, "fail" if on_schema_change == "fail" else "append_new_columns"))

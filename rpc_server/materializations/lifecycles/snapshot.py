@@ -22,11 +22,10 @@ _WORKING_COLUMN = re.compile(r"(?i)dbt_change_type|dbt_unique_key(?:_\d+)?")
 
 def build(job: Job) -> None:
     steps.refuse_unless_table(job, "snapshot")
-    sql = job.compile()
     if rehearsal.is_needed(job):
-        _strategy(job)  # It checks the configs.
-        rehearsal.rehearse(job, Query(job, sql), "append_new_columns")
+        rehearsal.rehearse(job, lambda: _checked_query(job), "append_new_columns")
         return
+    sql = job.compile()
     steps.begin(job)
     snapshot = snapshot_for(job.context)
     if job.existing is None:
@@ -42,6 +41,12 @@ def build(job: Job) -> None:
     steps.persist_docs(job)
     steps.optimize(job)
     steps.end(job)
+
+
+def _checked_query(job: Job) -> Query:
+    query = Query(job, job.compile())
+    _strategy(job)  # It checks the configs.
+    return query
 
 
 def _strategy(job: Job) -> Strategy:
