@@ -56,10 +56,17 @@ class Runner:
         with tempfile.TemporaryDirectory() as folder:
             status = main([*args, "--log-path", folder, "--log-format-file", "json"])
             for line in Path(folder, "dbt.log").read_text().splitlines():
-                event = SimpleNamespace(**{name: SimpleNamespace(**part) for name, part in json.loads(line).items()})
+                event = json.loads(line, object_hook=_Message)
                 for callback in self._callbacks:
                     callback(event)
         return status
+
+
+class _Message(dict):
+    """Reads as one of dbt's event messages does: a field that is not there is empty."""
+
+    def __getattr__(self, name):
+        return self.get(name, _Message())
 
 
 @contextmanager

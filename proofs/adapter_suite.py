@@ -1,4 +1,4 @@
-"""A pytest plug-in that runs dbt-tests-adapter against `rpc-dbt`. `make proof-adapter-suite` has the command.
+"""A pytest plug-in that runs dbt-tests-adapter against `rpc-dbt`. `make adapter-suite` has the command.
 
 adapter_suite.toml sorts the tests that do not pass. Any other failure fails the run, and so does a listed test that
 passes.

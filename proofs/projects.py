@@ -1,9 +1,7 @@
-"""What the orchestrators' proofs share: a copy of the project to run, and `rpc-dbt`."""
+"""What the orchestrators' proofs share: a copy of the project to run."""
 
 import argparse
-import os
 import shutil
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +12,7 @@ ROOT = Path(__file__).parent.parent
 
 @contextmanager
 def project_copy(description: str) -> Iterator[Path]:
-    """Yield a throw-away copy of the project that the command line names, with `rpc-dbt` on PATH."""
+    """Yield a throw-away copy of the project that the command line names."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument(
         "project",
@@ -24,9 +22,6 @@ def project_copy(description: str) -> Iterator[Path]:
         help="a dbt project that builds, with a profiles.yml for a DuckDB file (default: the demo's)",
     )
     source = parser.parse_args().project
-    os.environ["PATH"] = os.pathsep.join(
-        [str(Path(sys.executable).parent), str(ROOT / ".venv/bin"), os.environ["PATH"]]
-    )
     with tempfile.TemporaryDirectory() as scratch:
         yield shutil.copytree(source, Path(scratch) / "project", ignore=shutil.ignore_patterns("target", "*.duckdb"))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import threading
 import webbrowser
 from collections.abc import Mapping
@@ -13,8 +14,9 @@ from werkzeug.exceptions import NotFound
 from werkzeug.utils import send_from_directory
 from werkzeug.wrappers import Request, Response
 
+from rpc_server.artifacts.assets import asset_folders
 from rpc_server.config import Options
-from rpc_server.config.loading import find_target_path
+from rpc_server.config.loading import find_target_path, read_project_file
 from rpc_server.dbt_cli.log import EventLog
 from rpc_server.errors import Error
 from rpc_server.server import peers, process
@@ -31,6 +33,7 @@ def serve_docs(options: Options, settings: Mapping[str, Any], log: EventLog) -> 
     folder = find_target_path(options, os.environ)
     if not (folder / "index.html").exists():
         raise Error(f"There is no docs site in {folder}. Run `rpc-dbt docs generate` first.")
+    assets = tuple(f"{each.as_posix()}/" for each in asset_folders(read_project_file(options, os.environ), folder))
     sock = listen(settings.get("host", "127.0.0.1"), settings.get("port", 8080))
     address, url = sock.getsockname()[:2], url_of(sock)
     access = Access(address, None, is_owner=peers.owner_test(address[0]) if is_loopback(address[0]) else None)
@@ -42,7 +45,7 @@ def serve_docs(options: Options, settings: Mapping[str, Any], log: EventLog) -> 
             access.check_caller(request.environ)
         except Forbidden as refusal:
             return Response("This site is served only to the user who started it.\n", refusal.status)
-        if (name := request.path[1:] or "index.html") not in _FILES:
+        if (name := posixpath.normpath(request.path[1:] or "index.html")) not in _FILES and not name.startswith(assets):
             raise NotFound
         return send_from_directory(folder, name, request.environ)
 

@@ -9,9 +9,11 @@ from typing import Any
 import msgspec
 
 from rpc_server.artifacts import docs_site
+from rpc_server.artifacts.assets import copy_assets
 from rpc_server.artifacts.catalog import Catalog
 from rpc_server.artifacts.results import NodeResult, Status
 from rpc_server.bundle import NOT_BUILT
+from rpc_server.config.loading import read_project_file
 from rpc_server.context.invocation import Invocation
 from rpc_server.errors import Error
 from rpc_server.files import write_atomic
@@ -44,6 +46,8 @@ class DocsTask(GraphTask):
         with self.writing_artifacts():
             catalog.write(self.project, invocation)
             self._write_site(results, catalog)
+            options = self.services.options.with_vars(self.params.get("vars"))
+            copy_assets(read_project_file(options, self.services.environ), self.project.config.target_path)
         self.failed = bool(catalog.errors)
         return {**catalog.fields(), "results": self.entries(results), "generated_at": wire.timestamp(time.time())}
 

@@ -366,3 +366,14 @@ def test_deps_adds_a_package_and_installs_it(dbt, project):
     write_files(project.parent, {"tools/dbt_project.yml": "name: tools"})
     assert dbt("deps --add-package ../tools --source local").status == 0
     assert (project / "dbt_packages/tools/dbt_project.yml").exists()
+
+
+def test_docs_generate_copies_the_asset_paths_but_no_link(dbt, project):
+    settings = (project / "dbt_project.yml").read_text()
+    write_files(project, {"assets/a/map.png": "map", "dbt_project.yml": f"{settings}\nasset-paths: [assets, absent]"})
+    (project / "assets/profile").symlink_to(project / "profiles.yml")
+    assert dbt("docs generate --no-compile").status == 0
+    assert [each.name for each in sorted((project / "target/assets").rglob("*"))] == ["a", "map.png"]
+    write_files(project, {"dbt_project.yml": f"{settings}\nasset-paths: ['.']"})
+    done = dbt("docs generate --no-compile")
+    assert (done.status, "asset-paths" in done.out) == (2, True)
