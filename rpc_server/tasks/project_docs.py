@@ -60,7 +60,8 @@ class DocsTask(GraphTask):
             return
         compiled = [result.compiled for result in results if result.compiled]
         manifest = self.services.projects.writer.manifest_json(self.project, compiled)
-        traced = editor_for(self.services, self.project).column_graph(self.project, self.scope)
+        offline = bool(self.request.params.get("empty_catalog"))
+        traced = editor_for(self.services, self.project).column_graph(self.project, self.scope, offline=offline)
         page = docs_site.site_page(manifest, catalog, traced)
         for name in ("index.html", "static_index.html") if static else ("index.html",):
             write_atomic(self.project.config.target_path / name, page)

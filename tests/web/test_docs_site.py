@@ -115,3 +115,12 @@ def test_model_and_column_lineage(visit, site):
     lineage.get_by_role("link", name="unbuilt.doubled").press("Enter")
     expect(boxes).to_have_text(["doubled", "total", "amount", "cents"])
     expect(page.locator(".traced")).to_contain_text("doubled")
+
+
+def test_an_empty_catalog_leaves_the_warehouse_unasked(tmp_path):
+    files = FILES | {"models/everyone.sql": "select * from {{ source('crm', 'people') }}"}
+    with Workspace.open(write_project(tmp_path, files)) as workspace:
+        workspace.run_sql("create table people (id int, only_in_the_warehouse int)")
+        for empty in (True, False):
+            workspace.docs_generate(empty_catalog=empty)
+            assert ("only_in_the_warehouse" in (tmp_path / "target/index.html").read_text()) != empty
