@@ -7,13 +7,26 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks import building, checking, duckdb_preview, frames, interactive, language_server, methods, outside_join
+from benchmarks import (
+    building,
+    checking,
+    doors,
+    duckdb_preview,
+    frames,
+    interactive,
+    language_server,
+    methods,
+    outside_join,
+)
 from benchmarks.peers import DBT_VERSIONS
 from benchmarks.report import HEADER, ROUNDS
 from benchmarks.servers import DbtRpc
 from tests.support.postgres import Cluster
 
-PARTS = ("small", "large", "huge", "build", "floor", "seed", "join", "duckdb", "frames", "check", "lsp", "methods")
+PARTS = (
+    *("small", "large", "huge", "build", "floor", "seed", "join", "duckdb", "frames"),
+    *("lint", "check", "lsp", "mcp", "methods"),
+)
 MODELS = {"small": 20, "large": 2_000, "huge": 20_000}
 
 
@@ -45,6 +58,10 @@ def _run(part: str, folder: Path, cluster: Cluster, no_peers: bool, rounds: int)
         duckdb_preview.report(folder)
     elif part == "join":
         outside_join.report(folder, cluster)
+    elif part == "lint":
+        doors.lint(folder, not no_peers, rounds)
+    elif part == "mcp":
+        doors.mcp_tools(folder)
     elif part == "frames":
         frames.report(folder, cluster)
     elif part == "check":
