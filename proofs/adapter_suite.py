@@ -97,7 +97,7 @@ def pytest_collection_modifyitems(config, items):
         for name in group.get(key, ())
     }
     for item in items:
-        kind = kinds.get(f"{item.cls.__name__}::{item.originalname}")
+        kind = kinds.get(f"{item.cls.__name__}::{item.name}")
         if kind and (kind == "dbt fails too" or not config.option.real_dbt):
             item.add_marker(pytest.mark.xfail(reason=kind, strict=True))
 
