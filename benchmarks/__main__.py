@@ -10,6 +10,7 @@ from pathlib import Path
 from benchmarks import (
     building,
     checking,
+    commands,
     doors,
     duckdb_preview,
     frames,
@@ -24,7 +25,7 @@ from benchmarks.servers import DbtRpc
 from tests.support.postgres import Cluster
 
 PARTS = (
-    *("small", "large", "huge", "build", "floor", "seed", "join", "duckdb", "frames"),
+    *("small", "large", "huge", "commands", "build", "floor", "seed", "join", "duckdb", "frames"),
     *("lint", "check", "lsp", "mcp", "methods"),
 )
 MODELS = {"small": 20, "large": 2_000, "huge": 20_000}
@@ -54,6 +55,8 @@ def _run(part: str, folder: Path, cluster: Cluster, no_peers: bool, rounds: int)
     if part in MODELS:
         project = interactive.prepared(folder, MODELS[part], cluster.create_database())
         interactive.beside_peers(project, MODELS[part], not no_peers and part != "huge", rounds)
+    elif part == "commands":
+        commands.report(folder, not no_peers, rounds)
     elif part == "duckdb":
         duckdb_preview.report(folder)
     elif part == "join":
