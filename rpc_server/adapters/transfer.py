@@ -132,6 +132,10 @@ class Transfer:
         """Return text that identifies a table among all servers, if it exists and a sink could reach it."""
         return None
 
+    def locations_read(self, relation: str) -> list[str]:
+        """Return the `location` of a relation, and of each table that a query of it reads."""
+        return list(filter(None, [self.location(relation)]))
+
     def feed(self, relation: str, fields: Sequence[Field], filters: Iterable[Filter] = ()) -> Feed:
         """Nothing is read until the feed is."""
         return Feed(fields, self._rows(self._select(relation, fields, filters, self._value)))

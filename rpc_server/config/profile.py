@@ -27,6 +27,7 @@ class Profile:
     settings: dict[str, Any] = field(default_factory=dict, repr=False)
     # Whether SQL is to be kept from every file but the project's data.
     confined: bool = False
+    has_other_targets: bool = False
 
     @property
     def allows_external_access(self) -> bool:
@@ -92,7 +93,7 @@ def render_profile(
     count = str(own_threads if threads is None else threads)
     if not count.isdecimal() or int(count) < 1:
         raise file.error("`threads` must be a whole number, 1 or more.", *at, "threads")
-    return Profile(name, str(target), kind, int(count), settings)
+    return Profile(name, str(target), kind, int(count), settings, has_other_targets=len(outputs) > 1)
 
 
 def _render_setting(value: Any, path: KeyPath, file: ConfigFile, at: KeyPath, renderer: ConfigRenderer) -> Any:

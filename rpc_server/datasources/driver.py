@@ -105,6 +105,10 @@ class Deployer(ABC):
         """Return the receipt that the last export left, if there is one."""
         return None
 
+    def can_keep(self) -> bool:
+        """Return False for a table that should hold a receipt, where this user may not store one."""
+        return True
+
     def keep(self, receipt: Receipt) -> None:  # noqa: B027
         """Store this receipt as part of the `create` or `update` that follows."""
 
@@ -145,6 +149,10 @@ class Driver(ABC):
     def location(self, table: Table) -> str | None:
         """Return text that is the same for a table under every name and URL. None if there is no such table."""
         return f"{self.source.url}\0{table.name}\0"
+
+    def locations_read(self, table: Table) -> Sequence[str]:
+        """Return the `location` of the table, and of each table that it is a view of."""
+        return list(filter(None, [self.location(table)]))
 
     def deployer(self, table: Table) -> Deployer | None:
         """What writes a model to this table, if the system can be a sink."""

@@ -194,6 +194,8 @@ class _Deployments:
         exists = deployer.exists()
         last = deployer.receipt() if exists else None
         sinks.refuse_other_writer(node, sink, last, project)
+        if exists and last is None and not deployer.can_keep():
+            sinks.refuse_unknown_writer(sink, project)
 
         def feed() -> Feed:
             fields = transfer.fields(relation, native=opened.driver.dialect == self._session.adapter.dialect.name)

@@ -66,6 +66,15 @@ def refuse_other_writer(node: Node, sink: Sink, last: Receipt | None, project: P
         )
 
 
+def refuse_unknown_writer(sink: Sink, project: Project) -> None:
+    """Raise if another target could have filled a sink that has no receipt and can be given none."""
+    if not sink.claimed and project.config.profile.has_other_targets:
+        raise ConfigError(
+            "this role does not own the table, so it cannot record which target exports to it. Name that target: "
+            f"sink={{'database': '{sink.table.database.name}', 'target': 'prod'}}."
+        )
+
+
 def refuse_added_columns(present: Sequence[str], wanted: Sequence[str], last: Receipt | None) -> None:
     """Raise if the sink has a column that neither this export nor the `last` one knows."""
     known = {*wanted, *(last.columns if last else ())}
@@ -81,22 +90,22 @@ def refuse_own_source(
 ) -> None:
     """Raise if the sink, whose location is `place`, is a table or a file that the node is built from."""
     for name, other in _origins(node, sink.table.database.driver, project, access, warehouse) if place else ():
-        if other and f"{place}{os.sep}".startswith(other + os.sep):  # A source may be a folder.
+        if f"{place}{os.sep}".startswith(other + os.sep):  # A source may be a folder.
             raise ConfigError(f"{node.name} is built from {name}, which the export would overwrite. Use another table.")
 
 
 def _origins(
     node: Node, driver: str, project: Project, access: SourceAccess, warehouse: Transfer
-) -> Iterator[tuple[str, str | None]]:
+) -> Iterator[tuple[str, str]]:
     """Yield the name and the location of each source, seed and model that the node descends from."""
     for each in filter(None, map(project.manifest.resources.get, plan_run(project.manifest, [node.unique_id]))):
         if table := project.outside_table(each):
             if table.database.driver == driver:
                 # A source that is down or gone is not the sink, which was just reached.
                 with suppress(DatabaseError), access.open(table) as source:
-                    yield f"the source '{table}'", source.driver.location(source.table)
+                    yield from ((f"the source '{table}'", at) for at in source.driver.locations_read(source.table))
         elif each.unique_id != node.unique_id and not each.is_ephemeral:
-            yield each.unique_id, warehouse.location(project.relation(each).render())
+            yield from ((each.unique_id, at) for at in warehouse.locations_read(project.relation(each).render()))
         if each.resource_type == "seed":
             path = project.config.packages[each.package_name].root / each.original_file_path
             yield f"the file {each.original_file_path}", os.path.realpath(path)

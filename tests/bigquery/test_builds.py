@@ -311,3 +311,16 @@ def test_copy(shop):
 def test_what_cannot_be_built_is_refused_by_name(shop, config, problem):
     assert problem in shop.model(OLD, status="error", materialized="incremental", **config)
     assert shop.sent() == []
+
+
+def test_a_row_access_policy_is_not_removed_unless_a_post_hook_restores_it(shop):
+    shop.model(OLD, materialized="table")
+    shop.emulator.create_row_policy(shop.schema, "m", "only_eu")
+    shop.sent()
+    for config in ({"materialized": "table", "post_hook": "select 1"}, {"materialized": "view"}):
+        assert "row access policy 'only_eu'" in shop.model(NEW, True, "error", **config)
+    assert shop.sent() == []
+    shop.emulator.accept("row access policy")
+    hook = "{% do run_query('create row access policy only_eu on ' ~ this ~ ' filter using (true)') %}"
+    shop.model(NEW, materialized="table", post_hook=hook)
+    assert [sql.split(" on ")[0] for sql in shop.sent()[1:]] == ["create row access policy only_eu"]

@@ -94,3 +94,11 @@ def test_a_clone_is_shallow_and_freshness_comes_from_the_history(bed, lake):
             workspace.call("clone", state="state", full_refresh=True)
     assert (lake.rows(), bed.entry(lake.schema, "m").is_clone) == ([(1, "a")], True)
     assert lake.relations() == {"prod": "table", "m": "table"}
+
+
+@pytest.mark.parametrize("config", [{**VIEW, "partition_by": "id"}, {**STREAM, "full_refresh": True}])
+def test_a_query_that_fails_on_its_data_leaves_the_old_rows(lake, send, config):
+    send(READ, materialized=config["materialized"])
+    with pytest.raises(DatabaseError):
+        lake.model("select id, cast(name as int) as name from events", **config)
+    assert lake.rows() == [(1, "a")]

@@ -151,6 +151,25 @@ def test_a_view_never_swaps_or_rounds_what_a_changed_file_holds(lake, name, firs
         lake.shop.rows("from v")
 
 
+@pytest.mark.parametrize("shape", ['"@"', '[{"at": "@", "n": 1}, null]'])
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        ("2024-01-31T10:00:00", "2024-01-31T10:00:00+02:00"),
+        ("2024-01-31T10:00:00Z", "2024-01-31T10:00:00"),
+        ("2024-01-31 10:00:00", "2024-01-31 10:00:00.123456789"),
+        ("10:00:00", "10:00:00+02"),
+    ],
+)
+def test_a_view_notices_a_json_time_in_another_form(lake, shape, first, later):
+    rows = lake(f'{{"t": {shape}}}\n{{"t": null}}'.replace("@", first), "t.json")[1]
+    lake.shop.run("create or replace view v as select * from {{ source('lake', 't.json') }}")
+    assert lake.shop.rows("from v") == rows
+    (lake.folder / "t.json").write_text(f'{{"t": {shape}}}'.replace("@", later))
+    with pytest.raises(Error, match="no longer fits its type"):
+        lake.shop.rows("from v")
+
+
 def test_a_view_follows_the_names_of_a_parquet_file(lake):
     lake.folder.mkdir(exist_ok=True)
     duckdb.execute(f"copy (select 1 as id, 10 as price) to '{lake.folder}/p.parquet'")

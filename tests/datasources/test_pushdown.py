@@ -183,3 +183,16 @@ def test_citext_enums_and_padded_text_compare_as_in_their_source(target, postgre
     with pytest.raises(DatabaseError, match="'top' is not a value of the enum 'l'"):
         shop.rows("select id from {{ source('b', 't') }} where l < 'top'")
     shop.loader.close()
+
+
+@pytest.mark.parametrize("target", ["duckdb", "postgres"])
+def test_a_nondeterministic_collation_does_not_change_what_a_filter_keeps(target, postgres, tmp_path):
+    remote = OutsidePostgres(
+        postgres,
+        """create collation caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+        create table t (id int, e text collate caseless); insert into t values (1, 'Ada'), (2, 'ada')""",
+    )
+    shop = Shop(tmp_path, {**profile(target, postgres), "databases/d.yml": database("b", remote.url)})
+    for condition, id_ in (("e = 'ada'", 2), ("e <> 'ada'", 1), ("e not in ('Ada')", 2)):
+        assert shop.rows(f"select id from {{{{ source('b', 't') }}}} where {condition}") == [(id_,)]
+    shop.loader.close()

@@ -151,3 +151,25 @@ def test_a_sink_is_not_a_source_table_of_the_warehouse(project, postgres):
     )
     assert "built from source.shop.public.m" in project.build()
     assert project.rows() == [(7,)]
+
+
+@pytest.mark.parametrize("project", ["postgres"], indirect=True)
+def test_a_sink_is_not_under_a_view_that_the_model_reads(project):
+    project.fill("select 7 as n")
+    project.remote.run("create view inner_view as table m; create view outer_view as table inner_view")
+    model = "{{ config(materialized='table', sink='out') }} select n + 1 as n from {{ source('out', 'outer_view') }}"
+    project.write({"models/m.sql": model})
+    assert "m is built from the source 'out.outer_view'" in project.build()
+    assert project.rows() == [(7,)]
+
+
+@pytest.mark.parametrize("project", ["postgres"], indirect=True)
+def test_a_role_that_can_leave_no_receipt_has_to_name_its_target(project):
+    project.fill("select 7 as n")
+    role = f"guest_{project.remote.name}"
+    project.remote.run(f"create role {role}; grant all on m to {role}")
+    project.write({"databases/d.yml": database("out", f"{project.url}?role={role}")})
+    assert "cannot record which target" in project.build("dev")
+    assert project.rows() == [(7,)]
+    assert project.build(vars={"sink": {"database": "out", "target": "prod"}}) == "success: OK"
+    assert project.rows() == [(1,)]

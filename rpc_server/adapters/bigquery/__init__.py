@@ -92,12 +92,12 @@ class BigQueryAdapter(Adapter):
             raise DatabaseError(f"Could not sign in to BigQuery. {self.mask(str(error))}") from None
 
     def _new_client(self) -> Any:
-        from rpc_server.adapters.bigquery.connection import new_client
+        from rpc_server.adapters.bigquery.connection import BigQueryClient
         from rpc_server.adapters.bigquery.credentials import credentials_for
 
         with self._signing_in:
             self._credentials = self._credentials or credentials_for(self._profile)
-        return new_client(self._profile, self._credentials)
+        return BigQueryClient(self._profile, self._credentials)
 
 
 def _refuse(name: str, *args: Any, **kwargs: Any) -> NoReturn:

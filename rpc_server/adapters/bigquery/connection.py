@@ -48,14 +48,25 @@ class NotFound(DatabaseError):
     """What a request names does not exist."""
 
 
-def new_client(profile: BigQueryProfile, credentials: Any) -> Any:
-    return bigquery.Client(
-        profile.execution_project,
-        credentials,
-        location=profile.location,
-        client_info=ClientInfo(user_agent=f"rpc-server/{__version__}"),
-        client_options={"api_endpoint": profile.api_endpoint, "quota_project_id": profile.quota_project},
-    )
+class BigQueryClient(bigquery.Client):  # type: ignore[misc]
+    """Google's client, with the one request that it has no method for."""
+
+    def __init__(self, profile: BigQueryProfile, credentials: Any) -> None:
+        super().__init__(
+            profile.execution_project,
+            credentials,
+            location=profile.location,
+            client_info=ClientInfo(user_agent=f"rpc-server/{__version__}"),
+            client_options={"api_endpoint": profile.api_endpoint, "quota_project_id": profile.quota_project},
+        )
+
+    def list_row_access_policies(self, table: str, *, retry: retry.Retry, timeout: float) -> list[str]:
+        """Return the policies' names, or none if the caller's role may not list them."""
+        path = f"{bigquery.TableReference.from_string(table, self.project).path}/rowAccessPolicies"
+        with suppress(exceptions.NotFound, exceptions.Forbidden):
+            found = retry(self._connection.api_request)("GET", path, {"pageSize": 1000}, timeout=timeout)
+            return [each["rowAccessPolicyReference"]["policyId"] for each in found.get("rowAccessPolicies", ())]
+        return []
 
 
 class BigQueryConnection:
@@ -80,6 +91,9 @@ class BigQueryConnection:
         with suppress(NotFound):
             return self.request(self.client.get_table, name)
         return None
+
+    def row_policies(self, table: str) -> list[str]:
+        return self.request(self.client.list_row_access_policies, table)
 
     def tables(self, dataset: str) -> list[Any]:
         """Return the tables of `project.dataset`, or none if there is no such dataset."""

@@ -160,6 +160,9 @@ class BigQuerySession(Session):
         """Return the client's `Table`, or None."""
         return self._connection.table(api_name(relation))
 
+    def row_policies(self, relation: Relation) -> list[str]:
+        return self._connection.row_policies(api_name(relation))
+
     def location(self, relation: Relation) -> str:
         connection = self._connection
         return connection.request(connection.client.get_dataset, api_name(relation.without_identifier())).location

@@ -88,6 +88,9 @@ class BigQueryStatements(Statements):
         table = self._session.table(existing)
         return table is None or self.layout.is_that_of(table)
 
+    def policies_lost(self, existing: Relation) -> list[str]:
+        return self._session.row_policies(existing) if self._session and existing.is_table else []
+
     def can_clone_over(self, existing: Relation) -> bool:
         """It may be partitioned otherwise than the original."""
         return False
@@ -188,6 +191,11 @@ class BigQueryStatements(Statements):
         if structs := {name: type_ for name, type_ in retype if "STRUCT<" in type_}:
             statements.append(calls.statement(calls.add_fields, table=api_name(table), types=structs))
         if plain := [each for each in retype if each.name not in structs]:
+            if policies := self.policies_lost(table):
+                raise CompilationError(
+                    f"Changing the type of '{plain[0].name}' replaces {table}, which would remove its row access "
+                    f"policy '{policies[0]}'. Use a full refresh, with a post-hook that creates the policy again."
+                )
             casts = ", ".join(f"cast({quote(name)} as {type_}) as {quote(name)}" for name, type_ in plain)
             every_row = "".join(f" where {each}" for each in self._partition_filter("stored"))
             statements.append(

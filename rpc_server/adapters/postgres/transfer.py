@@ -53,6 +53,17 @@ _COLUMNS = """
     select name, format_type(type, nullif(modifier, -1)), type < 16384 as built_in, t.typname,
         array(select enumlabel::text from pg_catalog.pg_enum where enumtypid = type order by enumsortorder)
     from typed join pg_catalog.pg_type t on t.oid = type where t.typtype <> 'd' order by number"""
+_SERVER = "extract(epoch from pg_postmaster_start_time()) || ':' || current_database() || ':'"
+#: A view reads what its rule depends on, and a table its partitions.
+_RELATIONS_READ = """
+    with recursive reads(reader, relation) as not materialized (
+        select ev_class, refobjid from pg_catalog.pg_rewrite r join pg_catalog.pg_depend on objid = r.oid
+        where classid = 'pg_rewrite'::regclass and refclassid = 'pg_class'::regclass and ev_type = '1'
+        union all select inhparent, inhrelid from pg_catalog.pg_inherits
+    ), found(id) as (
+        select to_regclass({relation})::oid union select relation from found join reads on reader = id
+    )
+    select {server} || id from found where id is not null"""
 #: So that text has every digit, in the spelling that other engines read.
 _FORMATS = "set datestyle = 'ISO'; set intervalstyle = 'postgres'; set extra_float_digits = 3; set bytea_output = 'hex'"
 
@@ -110,8 +121,11 @@ class PostgresTransfer(Transfer):
 
     def location(self, relation: str) -> str | None:
         found = f"to_regclass({self.session.adapter.literal(relation)})::oid"
-        started = "extract(epoch from pg_postmaster_start_time())"
-        return self.session.execute(f"select {started} || ':' || current_database() || ':' || {found}").rows[0][0]
+        return self.session.execute(f"select {_SERVER} || {found}").rows[0][0]
+
+    def locations_read(self, relation: str) -> list[str]:
+        query = _RELATIONS_READ.format(relation=self.session.adapter.literal(relation), server=_SERVER)
+        return [location for (location,) in self.session.execute(query).rows]
 
     def _portable(self, relation: str, name: str, type_: str) -> str:
         """Some types do not say enough, and then the values decide."""
@@ -142,13 +156,16 @@ class PostgresTransfer(Transfer):
     def _compared(self, field: Field) -> str:
         """The column as the field's type has it."""
         column = self.quote(field.name)
+        # A column's own collation may take different texts for equal, which the warehouse's copy will not.
+        if field.kind == "VARCHAR":
+            return f'({column}::text collate "default")'
         if field.native:
             return column
         if field.kind == "INTERVAL":  # DuckDB does not read a plus sign.
             return f"replace({column}::text, '+', '')"
         if field.kind in ("NESTED", "JSON"):
             return f"to_json({column})"
-        return column + {"VARCHAR": "::text", "DECIMAL": "::numeric"}.get(field.kind, "")
+        return f"{column}::numeric" if field.kind == "DECIMAL" else column
 
     def _csv(self, query: str) -> Generator[bytes]:
         """Straight on libpq: psycopg's own loop costs more for each row than the server takes to send it."""

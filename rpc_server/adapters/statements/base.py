@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from rpc_server.adapters.recording import RecordingSession
 from rpc_server.adapters.statements import constraints
 from rpc_server.adapters.statements.model import (
     ColumnDefinition,
@@ -176,6 +177,10 @@ class Statements:
     def drop(self, relation: Relation) -> str:
         return f"drop {self.kind(relation)} if exists {relation}"
 
+    def policies_lost(self, existing: Relation) -> list[str]:
+        """Return the names of the row access policies that replacing the table would remove."""
+        return []
+
     def can_set_aside(self, existing: Relation) -> bool:
         """Whether a new table can be made under the name of `existing` once that is renamed."""
         return existing.can_be_renamed
@@ -251,8 +256,14 @@ class Statements:
         return [f"{self._create(replace)} {self.kind(relation)} {relation} as (\n{sql}\n)"]
 
     def check_query(self, session: Session, sql: str) -> None:
-        """Raise if the query is not valid. It is asked before a relation is dropped that nothing could bring back."""
-        session.describe(sql)
+        """Raise if the query is not valid, or fails on its data. It computes every value, and stores none.
+
+        It is asked before a relation is dropped that nothing could bring back.
+        """
+        dialect, columns = self.adapter.dialect, session.describe(sql)
+        if not isinstance(session, RecordingSession):
+            lengths = (f"max(length({dialect.as_text.format(dialect.quote(each.name))}))" for each in columns)
+            session.execute(f"select {', '.join(lengths)} from (\n{dialect.as_subquery(sql)}\n) as tried")
 
     def reconfiguration(self, session: Session, existing: Relation, sql: str) -> Reconfiguration:
         """Compare the existing relation with the model's configs and its query."""

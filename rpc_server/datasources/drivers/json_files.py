@@ -33,6 +33,9 @@ _STRINGS = _FORMS | {
     "UUID": r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}",
 }
 
+#: A cast to these takes other forms too, and drops a part of them or assumes a zone.
+_FORM_CHECKED = ("DATE", "TIMESTAMP", "TIMESTAMPTZ", "TIME")
+
 
 class _Fraction(str):
     """A number with a point or an exponent, as the file spells it."""
@@ -99,10 +102,26 @@ class _Place:
             return self._number_types()
         if self.kinds == {str}:
             type_ = next(iter(self.string_types), "VARCHAR")
-            return type_, "VARCHAR" if type_ == "DATE" else type_
+            return type_, "VARCHAR" if type_ in _FORM_CHECKED else type_
         for number in self._long_fractions():  # DuckDB reads them through a double on their way to text.
             raise _Rounded(number)
         return ("BOOLEAN",) * 2 if self.kinds == {bool} else ("JSON", "JSON")
+
+    def is_kept(self, value: str) -> str:
+        """Return SQL for whether the exact one of `types` holds a value that was read as the looser one."""
+        exact, loose = self.types()
+        if exact == loose:
+            return "true"
+        if self.kinds == {list} and self.items:
+            item = f"item_{self.depth}"
+            return f"list_bool_and([{self.items.is_kept(item)} for {item} in {value}]) is not false"
+        if self.kinds == {dict}:
+            members = (each.is_kept(f"struct_extract({value}, {literal(key)})") for key, each in self.members.items())
+            return f"list_bool_and([{', '.join(each for each in members if each != 'true')}]) is not false"
+        if exact in _FORM_CHECKED:
+            form = _STRINGS[exact].replace("(?!0000)", "")  # DuckDB's patterns cannot look ahead.
+            return f"regexp_full_match({value}, {literal(form)})"
+        return f"cast(cast({value} as {exact}) as {loose}) is not distinct from {value}"
 
     @property
     def is_record(self) -> bool:
@@ -150,8 +169,7 @@ def read_json(reader: FileReader) -> FileQuery:
             raise _rounding_error(reader, name, str(number)) from None
         column = Relation.quoted(name)
         cast = f"cast({column} as {exact})"
-        is_kept = f"cast({cast} as {loose}) is not distinct from {column}"
-        columns[name] = column if exact == loose else reader.checked(name, cast, is_kept)
+        columns[name] = column if exact == loose else reader.checked(name, cast, place.is_kept(column))
         read_as.append(f"{literal(name)}: {literal(loose)}")
     source = (
         f"read_json({reader.arguments()}, format = 'auto', records = {is_table}, columns = {{{', '.join(read_as)}}})"

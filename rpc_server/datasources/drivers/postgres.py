@@ -57,6 +57,10 @@ class PostgresDriver(SchemaDriver):
         found = self.lookup(table.name)
         return self.transfer.location(found.render()) if found else None
 
+    def locations_read(self, table: Table) -> list[str]:
+        found = self.lookup(table.name)
+        return self.transfer.locations_read(found.render()) if found else []
+
     def deployer(self, table: Table) -> Deployer:
         existing = self.lookup(table.name)
         if existing is not None and not existing.is_table:
@@ -131,6 +135,9 @@ class PostgresDeployer(Deployer):
 
     def receipt(self) -> Receipt | None:
         return self._comment()[1]
+
+    def can_keep(self) -> bool:
+        return self._comment()[2]
 
     def keep(self, receipt: Receipt) -> None:
         self._receipt = receipt

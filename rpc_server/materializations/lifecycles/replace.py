@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from rpc_server.adapters.recording import if_readable
 from rpc_server.adapters.statements import Replace
 from rpc_server.adapters.statements.columns import fields_of
-from rpc_server.materializations.lifecycles.steps import verify_contract
+from rpc_server.materializations.lifecycles.steps import refuse_lost_policies, verify_contract
 
 if TYPE_CHECKING:
     from rpc_server.adapters import Relation
@@ -55,6 +55,7 @@ class Query(Rows):
 
 
 def replace_with_table(job: Job, rows: Rows) -> None:
+    refuse_lost_policies(job)
     statements, job.replaced = job.statements, True
     mode = statements.replace_mode(job.existing, job.target)
     if mode is Replace.IN_PLACE and not rows.atomic and not job.transactional:
@@ -80,6 +81,7 @@ def replace_with_table(job: Job, rows: Rows) -> None:
 
 def replace_with_view(job: Job, sql: str) -> None:
     """Put a view, or a relation that refreshes itself, in the target's place."""
+    refuse_lost_policies(job)
     statements, job.replaced = job.statements, True
     own_macro = (macro := _CREATING_MACROS.get(str(job.target.type), "")) in job.overridden
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -79,6 +80,21 @@ def refuse_unless_table(job: Job, what: str) -> None:
     if job.existing and not job.existing.is_table:
         kind = job.statements.kind(job.existing)
         raise CompilationError(f"Cannot {what} to {job.target}: it is a {kind}. Drop it, or rename the {what}.")
+
+
+def refuse_lost_policies(job: Job) -> None:
+    """Raise if replacing the table would remove a row access policy that no post-hook creates again."""
+    if job.existing is None or not (policies := job.statements.policies_lost(job.existing)):
+        return
+    with job.adapter.session(job.session.scope) as reader:  # It only notes what the hooks' macros would write.
+        context = job.compiler.context(job.node, reader)
+        sent = [context.render(hook["sql"]) for hook in job.config.get("post-hook") or []]
+        words = set(re.findall(r"\w+", "\n".join([*sent, *reader.left_out]).lower()))
+    if lost := [name for name in policies if name.lower() not in words]:
+        raise CompilationError(
+            f"Replacing {job.existing} would remove its row access policy '{lost[0]}', and show every row to every "
+            "reader. Create the policy in a post-hook of the model, or drop it first."
+        )
 
 
 def verify_contract(job: Job, sql: str) -> None:

@@ -75,6 +75,12 @@ class Emulator:
         body = json.dumps({"datasetReference": {"projectId": PROJECT, "datasetId": name}})
         self._forward("POST", f"{_API}/datasets", body, {"Content-Type": "application/json"})
 
+    def create_row_policy(self, dataset, table, name):
+        reference = {"projectId": PROJECT, "datasetId": dataset, "tableId": table, "policyId": name}
+        body = json.dumps({"rowAccessPolicyReference": reference, "filterPredicate": "true", "grantees": ["allUsers"]})
+        path = f"{_API}/datasets/{dataset}/tables/{table}/rowAccessPolicies"
+        assert self._forward("POST", path, body, {"Content-Type": "application/json"})[0] == 200
+
     @property
     def jobs(self):
         """The configuration of each job that was started, dry runs aside."""
