@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# pip 25.1 is the first that installs dependency groups.
-NEW_VENV = $(PYTHON) -m venv $(@D) && $(@D)/bin/python -m pip install --quiet --upgrade "pip>=25.1"
-# An editable install has none, and where Python may not write it, every server that starts would compile its source.
-BYTECODE = $(BIN)/python -m compileall -q rpc_server
+# uv fills the tests' five environments in a fraction of pip's time.
+UV := .venv-uv/bin/uv
+INSTALL = $(UV) venv --quiet --allow-existing --python $(PYTHON) $(@D) && $(UV) pip install --quiet --python $(@D)
+# Python compiles what the tests import once, and only that. Otherwise every server that starts would compile it again.
+unexport PYTHONDONTWRITEBYTECODE
 NPM = PATH="$(CURDIR)/$(BIN):$$PATH" npm --prefix web
 # Installing the package bundles web/ into this file's folder.
 PAGES := rpc_server/static/index.html
@@ -15,7 +16,6 @@ run: .venv/.installed $(PAGES)
 
 test: .venv/.installed-dev .venv-dbt/.installed .venv-bqemulator/.installed .venv-snowflake/.installed $(PAGES)
 	scripts/install-test-programs
-	$(BYTECODE)
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 # The tests that lean hardest on DuckDB's own behaviour, on the oldest series that we support.
@@ -40,20 +40,23 @@ vsix:
 	npm --prefix clients/vscode run package
 
 benchmark: .venv/.installed-dev .venv-dbt/.installed $(PAGES)
-	$(BYTECODE)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 .venv/.installed: pyproject.toml
-	$(NEW_VENV)
+	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-.venv/.installed-dev: .venv/.installed
-	$(BIN)/pip install --quiet --editable ".[mcp,sqlfluff,postgres,databricks,bigquery,snowflake,lsp]" --group dev
-	touch $@
+$(UV):
+	$(PYTHON) -m venv .venv-uv
+	.venv-uv/bin/pip install --quiet uv
+
+.venv/.installed-dev: pyproject.toml | $(UV)
+	$(INSTALL) --editable . --requirements pyproject.toml --all-extras --group dev pip
+	touch $@ .venv/.installed
 
 .venv-duckdb1/.installed: .venv/.installed-dev
-	$(BIN)/pip install --quiet --upgrade --target $(@D) "duckdb~=1.5.0"
+	$(UV) pip install --quiet --python .venv --upgrade --target $(@D) "duckdb~=1.5.0"
 	touch $@
 
 $(PAGES): $(shell find web/src web/*.js*) | .venv/.installed
@@ -64,18 +67,14 @@ web/node_modules/.installed-dev: web/package-lock.json .venv/.installed-dev
 	touch $@
 
 # Real dbt, for the tests that compare with it. It stays out of .venv, so that nothing can come to depend on it.
-.venv-dbt/.installed: pyproject.toml
-	$(NEW_VENV)
-	.venv-dbt/bin/python scripts/skip_experimental_parser.py
-	.venv-dbt/bin/pip install --quiet --group oracle
+.venv-dbt/.installed: pyproject.toml | $(UV)
+	$(INSTALL) --group oracle --override scripts/dbt-overrides.txt
 	touch $@
 
-.venv-snowflake/.installed: pyproject.toml
-	$(NEW_VENV)
-	.venv-snowflake/bin/pip install --quiet --no-compile --group fakesnow
+.venv-snowflake/.installed: pyproject.toml | $(UV)
+	$(INSTALL) --group fakesnow
 	touch $@
 
-.venv-bqemulator/.installed: pyproject.toml
-	$(NEW_VENV)
-	.venv-bqemulator/bin/pip install --quiet --no-compile --group bqemulator
+.venv-bqemulator/.installed: pyproject.toml | $(UV)
+	$(INSTALL) --group bqemulator
 	touch $@
