@@ -46,6 +46,9 @@ def run(args: argparse.Namespace) -> int:
             return _BAD_USAGE
         except errors.ProjectLoadError as error:
             data = {"diagnostics": [_load_failure(error)], "checked": 0, "partly_checked": [], "warehouse_error": None}
+        else:
+            if not data["checked"]:
+                print("rpc-server: the selection matches no node.", file=sys.stderr)
     diagnostics = data["diagnostics"]
     if args.format == "json":
         write_output([json.dumps(data, indent=2, ensure_ascii=False), "\n"])

@@ -11,20 +11,14 @@ from rpc_server.editor.sql.shapes import ColumnOrigin, InferredColumn, Shape
 from rpc_server.manifest.nodes import Node
 
 _SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to", "dbt_is_deleted")
-# These give a relation exactly the query's columns. Any other is a project's own, and may add some.
-_PLAIN_MATERIALIZATIONS = frozenset(
-    {"table", "view", "incremental", "ephemeral", "snapshot", "seed", "external"}
-    | {"materialized_view", "dynamic_table", "streaming_table"}
-)
 
 
 def readers_shape(shape: Shape, node: Node, grammar: Grammar, *, altered: bool = False) -> Shape:
     """Return the columns that a node's readers see, given those of its SQL, file or table.
 
-    Each has itself as its origin. `altered` says that a hook may change them.
+    Each has itself as its origin. `altered` says that a hook or a custom materialization may change them.
     """
-    plain = node.resource_type == "source" or (node.materialized in _PLAIN_MATERIALIZATIONS and not altered)
-    complete = shape.complete and plain
+    complete = shape.complete and not altered
     columns = {key: column for key, column in shape.columns.items() if column.name or complete}
     for column in _snapshot_columns(shape, node, grammar):
         columns.setdefault(grammar.key(column.name), column)

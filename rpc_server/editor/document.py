@@ -23,7 +23,7 @@ class TextDocument:
         return [0, *(found.end() for found in re.finditer("\n", self.text))]
 
     def offset(self, line: int, column: int) -> int:
-        """A column past the end of its line means the end of that line."""
+        """Return a position's offset. A column past the end of its line means the end of that line."""
         starts = self._line_starts
         if line > len(starts):
             raise InvalidParams(f"`line` is {line}, but the text ends in line {len(starts)}.", param="line")
@@ -35,16 +35,19 @@ class TextDocument:
         return line, offset - self._line_starts[line - 1] + 1
 
     def word_at(self, start: int) -> tuple[int, int]:
-        """The range of the tag, word or character that starts here."""
+        """Return the range of the tag, word or character that starts here."""
         found = _MARKED.match(self.text, start)
         return start, found.end() if found else start
 
     def at(self, line: int | None, column: int | None) -> tuple[int, int]:
-        """The range to mark for an error's place, which may be missing."""
+        """Return the range to mark for an error's place, which may be missing."""
         return self.word_at(self.offset(min(line or 1, len(self._line_starts)), column or 1))
 
     def typed_range(self, sql: str, span: Span, start: int, end: int) -> tuple[int, int]:
-        """Where a range of the rendered SQL was typed. What a tag wrote is at that tag, or at its word in the tag."""
+        """Return where a range of the rendered SQL was typed.
+
+        What a tag wrote is at that tag, or at its word in the tag.
+        """
         if span.verbatim:
             shift = span.source_offset - span.output_start
             return start + shift, min(end, span.output_end) + shift

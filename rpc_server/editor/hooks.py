@@ -10,6 +10,8 @@ from rpc_server.context.namespace import BUILT_IN
 from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.project import Project
 
+# A project that overrides one of these is taken to keep its meaning.
+_PLAIN_MATERIALIZATIONS = frozenset({"", "table", "view", "incremental", "ephemeral", "snapshot", "seed", "test"})
 _CALLED = re.compile(r"\b(\w+)\s*\(")
 _ALTERS_COLUMNS = re.compile(r"\balter\s+(?:table|view)\b[^;]*?\b(?:add|drop|rename|type)\b", re.IGNORECASE)
 _CREATES = re.compile(
@@ -29,7 +31,11 @@ class Hooks:
         self._altering: dict[str, bool] = {}
 
     def may_alter(self, node: Node) -> bool:
-        """Whether one of a node's post-hooks may change its table's columns."""
+        """Whether a node's post-hooks, or a materialization of the project's own, may change its table's columns."""
+        if node.materialized not in _PLAIN_MATERIALIZATIONS:
+            names = (f"materialization_{node.materialized}_{each}" for each in self._project.adapter.dispatch_prefixes)
+            if any(name in self._macros for name in names):
+                return True
         hooks = [hook["sql"] for hook in node.config.get("post-hook") or ()]
         for hook in hooks:
             if hook not in self._altering:

@@ -171,7 +171,7 @@ class Inference:
         return rendered.node_named(name)
 
     def _settle_with_ancestors(self, target: Node) -> None:
-        """It uses a stack of its own, as a chain of models may be thousands long."""
+        """Work out a node, parents first. It uses a stack of its own, as a chain of models may be thousands long."""
         manifest, stack = self.project.manifest, [(target, False)]
         while stack:
             node, ready = stack.pop()
@@ -234,7 +234,9 @@ class Inference:
         if (macros := old.basis[1]) is not project.macros:
             if macros not in self._changed_macros:
                 self._changed_macros[macros] = project.macros.differences(macros)
-            if node.config.get("post-hook") or not self._changed_macros[macros].isdisjoint(old.analysis.reads):
+            changed = self._changed_macros[macros]
+            may_alter = node.config.get("post-hook") or any(name.startswith("materialization_") for name in changed)
+            if may_alter or not changed.isdisjoint(old.analysis.reads):
                 return False
             old.basis = project.config, project.macros, old.basis[2]
         if old.expires < self._now or (self._since is not None and old.expires < math.inf):
@@ -280,7 +282,10 @@ class Inference:
     def _verdict(
         self, rendered: Rendered, table: Callable[[TableName], Shape], new: InferredNode, old: InferredNode | None
     ) -> Verdict:
-        """Rendering is quick and binding is not, so the verdict on the same SQL over the same tables is used again."""
+        """Return the verdict on one rendering.
+
+        Rendering is quick and binding is not, so the verdict on the same SQL over the same tables is used again.
+        """
         has_keys = any(map(_has_primary_key, rendered.nodes()))
         key = hash((rendered.sql, rendered.guessed, has_keys, self.tables.warehouse_exists))
         if old and (kept := old.verdicts.get(key)) and all(table(name) == shape for name, shape in kept[1].items()):

@@ -82,7 +82,10 @@ def _problems(document: TextDocument, mistakes: list[_Mistake]) -> list[Problem]
 
 
 def _placed(document: TextDocument, error: Error) -> Problem:
-    """An error in another file is put on the call that led there, and its message says where it is."""
+    """Return an error as a problem of this text.
+
+    An error in another file is put on the call that led there, and its message says where it is.
+    """
     site = error.data.get("call_site") or ({} if error.file else {"line": error.line, "column": error.column})
     span = document.at(site.get("line"), site.get("column"))
     if "broken" in error.data:

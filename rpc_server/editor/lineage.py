@@ -100,7 +100,10 @@ class Tracer:
         return Lineage(list(self._nodes.values()), list(self._edges), sorted(self._untraced), self._truncated)
 
     def _walk(self, start: Point, step: Callable[[Point], Iterable[Point]], sign: int, limit: int | None) -> None:
-        """It goes breadth first, so that what a limit cuts off is what is farthest away."""
+        """Add all that `step` reaches.
+
+        It goes breadth first, so that what a limit cuts off is what is farthest away.
+        """
         pending, edge_of_graph = deque([(start, 0)]), []
         while pending:
             point, distance = pending.popleft()

@@ -14,13 +14,13 @@ _DEFINITION = re.compile(r"\{%[-+]?\s*macro\b.*?\{%[-+]?\s*endmacro\s*[-+]?%\}",
 
 
 def signature(macro: Macro) -> str:
-    """The macro's name and its parameters as they were typed, on one line."""
+    """Return the macro's name and its parameters as they were typed, on one line."""
     found = _PARAMETERS.search(macro.macro_sql)
     return f"{macro.name}({' '.join(found[1].split()) if found else ''})"
 
 
 def defined_in(text: str, package: str) -> list[Macro]:
-    """The finished macros of a text whose other parts may be unfinished."""
+    """Return the finished macros of a text whose other parts may be unfinished."""
     macros = []
     for found in _DEFINITION.finditer(text) if "endmacro" in text else ():
         try:

@@ -41,11 +41,14 @@ class OfflineSession(Session):
         return [relation] if self._exists(relation) else []
 
     def get_relation(self, database: str | None, schema: str, identifier: str) -> Relation | None:
-        """Not remembered for the task, whose renderings each get their own answers."""
+        """Return the relation, if the editor takes it to exist.
+
+        Not remembered for the task, whose renderings each get their own answers.
+        """
         return next(iter(self._find_relations(database, schema, identifier)), None)
 
     def _end_transaction(self, commit: bool) -> None:
-        """There is none."""
+        """Do nothing, as there is no transaction."""
 
     def _release(self) -> None:
-        """There is nothing to free."""
+        """Do nothing, as there is no connection."""

@@ -177,7 +177,7 @@ class Renderer:
         return [make(column.name, column.shown_type or "text") for column in shape.columns.values() if column.name]
 
     def _exists(self, rendered: Rendered, relation: Relation) -> bool:
-        """A node's parents are built by the time that it runs."""
+        """Whether a template is told that a relation exists. A node's parents are built by the time that it runs."""
         name = name_of(relation)
         if name == name_of(self._project.relation(rendered.node)):
             rendered.asked_if_built = True

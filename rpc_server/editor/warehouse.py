@@ -97,7 +97,10 @@ class Warehouse:
 
 
 def _type_of(column: Column) -> str:
-    """`data_type` has a struct's fields and a number's scale, but makes up a size for text."""
+    """Return a column's type as SQL.
+
+    `data_type` has a struct's fields and a number's scale, but makes up a size for text.
+    """
     return column.dtype if column.is_string() and "<" not in column.data_type else column.data_type
 
 

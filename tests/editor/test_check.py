@@ -91,6 +91,14 @@ def test_the_incremental_part_of_a_model_is_checked(desk):
         ({"models/m.sql": "select 1 as a union all select 2 as b"}, "select a, ▸b"),
         ({"models/m.sql": "select * from read_csv('x.csv')"}, "select a"),
         ({"models/m.sql": "this is not SQL"}, "select a"),
+        ({"models/m.sql": "{{ config(materialized='tabel') }} select 1 as a"}, "select a, ▸b"),
+        (
+            {
+                "models/m.sql": "{{ config(materialized='own') }} select 1 as a",
+                "macros/own.sql": "{% materialization own, default %}{% endmaterialization %}",
+            },
+            "select a, b",
+        ),
         ({"models/m.py": "def model(dbt, session):\n    return None"}, "select a"),
         ({"models/m.sql": "{{ config(post_hook='alter table {{ this }} add b int') }} select 1 as a"}, "select b"),
         ({"models/m.sql": "select 1 as a {% for r in run_query('select 1') or [] %}, 2 as b{% endfor %}"}, "select b"),
@@ -220,9 +228,17 @@ def test_damaged_text_never_fails_a_request(shop):
 
 @pytest.mark.parametrize(
     "condition",
-    ["where t.▸day = 5", "where ▸id <> current_date", "join (select 1 as n) on ▸n = day", "where ▸day in (1, 2)"],
+    [
+        "where t.▸day = 5",
+        "where ▸id <> current_date",
+        "join (select 1 as n) on ▸n = day",
+        "where ▸day in (1, 2)",
+        "where id > '1' and day < '2024-01-01' and ▸id > 'ten'",
+        "where id = 1 and ▸day >= '2024-13-01'",
+        "where ▸id = ''",
+    ],
 )
-def test_a_number_is_never_equal_to_a_date(desk, condition):
+def test_a_comparison_that_would_fail_at_the_first_row(desk, condition):
     shop = desk({"seeds/t.csv": "id,day\n1,2024-01-01\n"})
     [problem] = shop.expect("select 'é' from {{ ref('t') }} " + condition)
     assert problem.code == "type_mismatch"

@@ -13,7 +13,7 @@ import msgspec
 
 from rpc_server.adapters.base import Adapter
 from rpc_server.adapters.describing import Ask, Describer, Description, Fault, Refusal, SqlFunction
-from rpc_server.adapters.duckdb.comparisons import impossible_comparison
+from rpc_server.adapters.duckdb.comparisons import impossible_comparison, note_columns
 from rpc_server.adapters.duckdb.dialect import DUCKDB
 
 # In all the stand-in tables. One takes about 1.5 kB. Past this, stand-ins are subqueries.
@@ -62,8 +62,8 @@ class DuckDBDescriber(Describer):
         self._lock = threading.Lock()
         self._tables: dict[tuple[tuple[str, str], ...], str] = {}
         self._room = MAX_STAND_IN_COLUMNS
-        # The names of the stand-ins' columns that hold dates or times.
-        self._temporal: frozenset[str] = frozenset()
+        # What `note_columns` keeps of the stand-ins' columns.
+        self._kinds: dict[str, bool] = {}
         self._database = database = duckdb.connect(config=_CONFIG).execute(f"create schema {_SCHEMA}")
         target = adapter.target_fields()
         given = {**(target.get("config_options") or {}), **(target.get("settings") or {})}
@@ -78,7 +78,7 @@ class DuckDBDescriber(Describer):
         key = tuple(columns)
         with self._lock:
             if key not in self._tables:
-                self._temporal |= {name.lower() for name, type_ in key if type_.upper().startswith(("DATE", "TIME"))}
+                note_columns(dict(key), self._kinds)
                 if not key or len(key) > self._room or any(type_ in ("", '"NULL"') for _, type_ in key):
                     return super().stand_in(key)
                 table = f"{_SCHEMA}.t{len(self._tables)}"
@@ -103,7 +103,7 @@ class DuckDBDescriber(Describer):
                 # A relation is bound when it is made, and runs only when its rows are asked for.
                 relation = connection.sql(statements[0])
                 columns = list(zip(relation.columns, map(str, relation.types), strict=True))
-                return impossible_comparison(sql, self._temporal, connection) or Description(columns)
+                return impossible_comparison(sql, self._kinds, connection) or Description(columns)
             except duckdb.Error:
                 # Only this slower way gives the error's position.
                 details = _details(connection, connection.execute, _DESCRIBE + sql)

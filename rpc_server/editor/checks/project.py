@@ -40,7 +40,7 @@ class ProjectCheck:
     """Checks some of a project's nodes, for one request."""
 
     def __init__(self, inference: Inference, selected: Collection[str] | None) -> None:
-        """With `selected` None, it checks them all."""
+        """Prepare to check the nodes with these unique ids or, for None, all."""
         self._inference, self._project, self._manifest = inference, inference.project, inference.project.manifest
         self._locator = Locator(self._project)
         self._selected = selected
@@ -113,7 +113,10 @@ class ProjectCheck:
             )
 
     def _in_generic_test(self, inferred: InferredNode) -> Iterator[FileProblem]:
-        """Its SQL is a macro's, so each mistake is put on its entry in the property file."""
+        """Yield a generic test's mistakes.
+
+        Its SQL is a macro's, so each mistake is put on its entry in the property file.
+        """
         node = inferred.node
         for problem in inferred.analysis.problems:
             if problem.severity == "error":
@@ -140,7 +143,10 @@ class ProjectCheck:
                 yield _at(place, node, f"The test {node.name} cannot run. {message}", "unknown_column")
 
     def _in_macros(self) -> Iterator[FileProblem]:
-        """A macro is compiled only when it is called, so a broken one may go unnoticed for long."""
+        """Yield the syntax errors of the root project's macros.
+
+        A macro is compiled only when it is called, so a broken one may go unnoticed for long.
+        """
         engine = self._project.engine
         for macro in self._project.macros.packages.get(self._project.config.root.name, {}).values():
             try:

@@ -52,7 +52,10 @@ def _hint(name: str, shape: Shape, documented: Mapping[str, Any]) -> str:
 
 
 def _contract_mistakes(inference: Inference, inferred: InferredNode) -> Iterator[ColumnMistake]:
-    """As in dbt, the order of the columns and the sizes of their types do not count."""
+    """Yield the breaches of a contract.
+
+    As in dbt, the order of the columns and the sizes of their types do not count.
+    """
     node, shape = inferred.node, inferred.analysis.shape
 
     def breach(column: str, what: str) -> ColumnMistake:

@@ -53,7 +53,7 @@ def _in_sql(text: str, cursor: int, model: str | None, inference: Inference) -> 
 
 
 def _word_around(text: str, cursor: int) -> tuple[int, int]:
-    """The name that is being typed, with its quotes."""
+    """Return the name that is being typed, with its quotes."""
     line = text[text.rfind("\n", 0, cursor) + 1 : cursor]
     before, after = _WORD_BACKWARDS.match(line[::-1]), _WORD.match(text, cursor)
     assert before and after

@@ -21,7 +21,7 @@ UNKNOWN_NAME = "rpc_server_unknown"
 
 
 def render_draft(inference: Inference, text: str, model: str | None) -> Rendered:
-    """The text, which holds CURSOR, rendered whole if that works and keeps the cursor, and otherwise tag by tag."""
+    """Render a text that holds CURSOR: whole if that works and keeps the cursor, and otherwise tag by tag."""
     whole = _try(inference, text, model)
     if whole and CURSOR in whole.sql:
         return whole
@@ -44,7 +44,10 @@ def _pieces(inference: Inference, text: str, model: str | None, draft: Rendered)
 
 
 def _guess_end(text: str, tag: Tag) -> int:
-    """A tag that was never closed is taken to end with its line's first call, or else with its line."""
+    """Return where an unclosed tag ends.
+
+    A tag that was never closed is taken to end with its line's first call, or else with its line.
+    """
     line = text[tag.start : tag.end].partition("\n")[0]
     return tag.start + (line.find(")") + 1 or len(line))
 
@@ -61,7 +64,10 @@ def _try(inference: Inference, text: str, model: str | None) -> Rendered | None:
 
 
 def balanced_tokens(sql: str, grammar: Grammar) -> tuple[str, list[Token], int] | None:
-    """The SQL with its quotes and parentheses closed, its tokens, and the cursor's index. None inside a string."""
+    """Return the SQL with its quotes and parentheses closed, its tokens, and the cursor's index.
+
+    None inside a string.
+    """
     sql, tokens = _tokenize(sql, grammar)
     if (cursor := _find_cursor(tokens)) is None:
         return None
@@ -88,7 +94,7 @@ def _find_cursor(tokens: list[Token]) -> int | None:
 
 
 def _open_calls(tokens: list[Token], cursor: int, closing: dict[int, int]) -> int:
-    """How many parentheses around the cursor are inside the innermost query."""
+    """Return how many parentheses around the cursor are inside the innermost query."""
     count = 0
     for at in range(cursor - 1, -1, -1):
         if tokens[at].token_type is TokenType.L_PAREN and closing.get(at, cursor) >= cursor:

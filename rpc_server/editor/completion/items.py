@@ -23,7 +23,7 @@ class Completions(Struct):
 
 
 def matching(items: Iterable[Item], typed: str) -> list[Item]:
-    """Those that start with what was typed, then those that contain it, in any letter case."""
+    """Return the items that start with what was typed, then those that contain it, in any letter case."""
     if not typed:
         return list(items)
     typed = typed.lower()

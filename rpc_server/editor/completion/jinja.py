@@ -73,7 +73,7 @@ class Vocabulary:
         ]
 
     def vars(self, package: str) -> list[Item]:
-        """Those that are set, then those that the project's code only reads."""
+        """Return the vars that are set, then those that the project's code only reads."""
         values, mask = self.project.config.vars_for(package), self.project.secrets.mask
         items = [Item(str(name), "var", mask(repr(value))[:_MAX_SHOWN_VALUE]) for name, value in values.items()]
         return items + [Item(name, "var", "not set") for name in self._vars_read if name not in values]
@@ -105,7 +105,7 @@ class Vocabulary:
 
 
 def complete_jinja(vocabulary: Vocabulary, text: str, start: int, cursor: int, package: str) -> tuple[list[Item], str]:
-    """What fits at the cursor of a tag whose inside begins at `start`, and how much of it has been typed."""
+    """Return what fits at the cursor of a tag whose inside begins at `start`, and how much of it has been typed."""
     _, opened, last = calls(text, start, cursor)
     call = opened[-1] if opened else OpenCall("", start, cursor)
     if last and last["open_string"]:
@@ -124,7 +124,7 @@ def complete_jinja(vocabulary: Vocabulary, text: str, start: int, cursor: int, p
 
 
 def _names(vocabulary: Vocabulary, call: OpenCall, package: str) -> list[Item]:
-    """What the next argument of `ref`, `source` or `var` can be."""
+    """Return what the next argument of `ref`, `source` or `var` can be."""
     match call.name, call.arguments:
         case "ref", []:
             return vocabulary.refs
@@ -158,7 +158,7 @@ def _arguments(project: Project, macros: MacroIndex, call: OpenCall, package: st
 
 
 def _globals(vocabulary: Vocabulary, own: list[Macro], package: str) -> Iterable[Item]:
-    """The first of a name is the one that a call would reach."""
+    """Return the macros and functions that a tag can call. The first of a name is the one that a call would reach."""
     owners = (package, vocabulary.project.config.root.name, BUILT_IN)
     found: dict[str, Item] = {}
     for items in (_macro_items(own), _FUNCTIONS, *map(vocabulary.macros_in, owners), vocabulary.packages):

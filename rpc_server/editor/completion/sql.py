@@ -78,7 +78,7 @@ class Outline:
         return Item(name, kind, detail, None if typed == name else typed)
 
     def _output_names(self, level: list[int]) -> Iterator[str]:
-        """The aliases of the select list that come before the cursor."""
+        """Yield the aliases of the select list that come before the cursor."""
         for at in level:
             if at > self._cursor or (self._word(at) == "from" and at != level[0]):
                 return
@@ -86,7 +86,7 @@ class Outline:
                 yield self._grammar.stored(self._tokens[at])
 
     def _scope(self) -> tuple[QueryScope, list[int]]:
-        """The scope at the cursor, and the top-level tokens of the query that it is in."""
+        """Return the scope at the cursor, and the top-level tokens of the query that it is in."""
         around = [(start + 1, end) for start, end in sorted(self._closing.items()) if start < self._cursor < end]
         ctes = list(find_ctes(self._tokens, self._closing))
         scope, innermost = QueryScope(), []
@@ -104,7 +104,7 @@ class Outline:
         return scope, innermost
 
     def _top_level(self, start: int, end: int) -> list[int]:
-        """The tokens of a range, without what its parentheses hold."""
+        """Return the tokens of a range, without what its parentheses hold."""
         found = []
         while start < end:
             found.append(start)
@@ -112,7 +112,7 @@ class Outline:
         return found
 
     def _stretch(self, level: list[int], separators: frozenset[str]) -> list[int]:
-        """The part between two separators that the cursor is in. `* except (a)` separates nothing."""
+        """Return the part between two separators that the cursor is in. `* except (a)` separates nothing."""
         cuts = [at for at in level if self._word(at) in separators and self._word(at - 1) != "*"]
         start = max((at for at in cuts if at < self._cursor), default=-1)
         end = min((at for at in cuts if at > self._cursor), default=len(self._tokens))
@@ -145,7 +145,7 @@ class Outline:
         return [item for item in items if item]
 
     def _sources(self, item: list[int], scope: QueryScope) -> list[FromItem]:
-        """A subquery is no source for a cursor inside it."""
+        """Return the tables of one FROM item. A subquery is no source for a cursor inside it."""
         if any(at < self._cursor < self._closing.get(at, 0) for at in item):
             return []
         kept = [at for at in item if at < self._cursor] if self._cursor in item else item

@@ -62,7 +62,7 @@ class Binder:
     # CTEs.
 
     def enter(self, query: exp.Expr, around: QueryScope) -> tuple[QueryScope, list[tuple[exp.Expr, QueryScope]]]:
-        """The scope with the query's own CTEs added, and each CTE's body with the scope that it sees."""
+        """Return the scope with the query's own CTEs added, and each CTE's body with the scope that it sees."""
         if not (clause := query.args.get("with_")):
             return around, []
         if id(query) not in self._scopes:
@@ -83,7 +83,10 @@ class Binder:
             return found.opened() if has_search else found
 
         def recursing(union: exp.Union) -> Shape:
-            """The first side names the columns, and their values come round again from the whole CTE."""
+            """Return the shape that the CTE sees of itself.
+
+            The first side names the columns, and their values come round again from the whole CTE.
+            """
             first = self.shape(sides_of(union)[0], self.enter(union, seen)[0])
             columns = (
                 InferredColumn(each.name, "", each.sure, (partial(whole, at),))
@@ -122,7 +125,7 @@ class Binder:
         self._add_attached(item, clause, base, start)
 
     def _add_attached(self, node: exp.Expr, clause: FromClause, base: QueryScope, start: int) -> None:
-        """The pivots, lateral views and joins that follow `node`, whose own sources begin at `start`."""
+        """Add the pivots, lateral views and joins that follow `node`, whose own sources begin at `start`."""
         self._pivot(node, clause, start)
         for lateral in node.args.get("laterals") or ():
             self._add(lateral, clause, base)
@@ -131,7 +134,7 @@ class Binder:
             self._pivot(join, clause, 0)
 
     def _pivot(self, node: exp.Expr, clause: FromClause, start: int) -> None:
-        """A pivot's columns depend on the data."""
+        """Make the sources under a pivot unknown. A pivot's columns depend on the data."""
         if pivots := node.args.get("pivots"):
             keys = [source.key for source in clause.sources[start:]] + [self._alias(pivots[-1])]
             clause.calls += [(pivot, clause.scope(QueryScope())) for pivot in pivots]
@@ -191,7 +194,10 @@ class Binder:
         return self._function(item, inner, tuple(partial(self.inputs, each, left) for each in arguments))
 
     def _function(self, item: exp.Expr, call: exp.Expr, inputs: Inputs) -> FromItem:
-        """A table function's columns are all made from its arguments. Its alias may name some of them."""
+        """Return the FROM item of a table function.
+
+        A table function's columns are all made from its arguments. Its alias may name some of them.
+        """
         fixed = self.grammar.dialect.flatten_columns if isinstance(call, exp.Explode) else ()
         names = self._column_aliases(item) or list(fixed)
         if isinstance(offset := call.args.get("offset"), exp.Identifier):
@@ -207,7 +213,10 @@ class Binder:
         return FromItem(self._alias(item) or self.grammar.key_of_text(own_name), lambda: shape)
 
     def _elements(self, alias: str, array: exp.Expr, offset: exp.Expr | None, scope: QueryScope) -> FromItem:
-        """BigQuery's `unnest`: the alias names each element, and a struct's fields are columns."""
+        """Return the FROM item of BigQuery's `unnest`.
+
+        The alias names each element, and a struct's fields are columns.
+        """
         inputs = (partial(self.inputs, array, scope),)
         element = InferredColumn(alias, element_type(self._type(array, scope), self.grammar), inputs=inputs)
         fields = fields_of(element, self.grammar)
@@ -408,7 +417,7 @@ class Binder:
         return shape_of(columns, self.grammar, *(source.shape for source in sources if not source.shape.complete))
 
     def _modified(self, shape: Shape, star: exp.Expr, scope: QueryScope) -> Shape:
-        """The columns of a `*` after its EXCLUDE, REPLACE and RENAME."""
+        """Return the columns of a `*` after its EXCLUDE, REPLACE and RENAME."""
         if not any(star.args.values()):
             return shape
         if star.args.get("ilike"):
@@ -433,7 +442,10 @@ class Binder:
 
 
 def sides_of(query: exp.SetOperation) -> list[exp.Expr]:
-    """The queries that a chain of one operator combines. Generated SQL has chains too long to recurse through."""
+    """Return the queries that a chain of one operator combines.
+
+    Generated SQL has chains too long to recurse through.
+    """
     sides, left = [query.expression], query.this
     while (
         type(left) is type(query)

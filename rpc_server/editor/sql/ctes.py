@@ -28,7 +28,7 @@ class Cte:
 
 
 def select_cte(sql: str, name: str, dialect: str) -> str:
-    """A query for the rows of the CTE `name`. Earlier statements are kept, for what they set up."""
+    """Return a query for the rows of the CTE `name`. Earlier statements are kept, for what they set up."""
     try:
         tokens = Dialect.get_or_raise(dialect).tokenize(sql)
     except TokenError:
@@ -45,7 +45,7 @@ def select_cte(sql: str, name: str, dialect: str) -> str:
 
 
 def find_ctes(tokens: list[Token], closing: dict[int, int]) -> Iterator[Cte]:
-    """Every CTE whose body is closed, at any depth. The SQL around it and inside it need not parse."""
+    """Yield every CTE whose body is closed, at any depth. The SQL around it and inside it need not parse."""
     for keyword, token in enumerate(tokens):
         if token.token_type is not TokenType.WITH:
             continue
@@ -60,7 +60,7 @@ def find_ctes(tokens: list[Token], closing: dict[int, int]) -> Iterator[Cte]:
 
 
 def _body(tokens: list[Token], closing: dict[int, int], name: int) -> int:
-    """Where the body opens in `name [(columns)] [using key (columns)] [as] [[not] materialized] (`, or -1."""
+    """Return where the body opens in `name [(columns)] [using key (columns)] [as] [[not] materialized] (`, or -1."""
     at = name + 1
     while word_at(tokens, at) in ("using", "key") or (
         at in closing and word_at(tokens, closing[at] + 1) in ("as", "using")
@@ -76,7 +76,10 @@ def _body(tokens: list[Token], closing: dict[int, int], name: int) -> int:
 
 
 def _after_search_and_cycle(tokens: list[Token], last: int) -> int:
-    """PostgreSQL's SEARCH ... SET column and CYCLE ... USING column are part of the CTE before them."""
+    """Return a CTE's last token.
+
+    PostgreSQL's SEARCH ... SET column and CYCLE ... USING column are part of the CTE before them.
+    """
     for clause, final in (("search", "set"), ("cycle", "using")):
         if word_at(tokens, last + 1) == clause:
             last = next((at + 1 for at in range(last, len(tokens) - 1) if word_at(tokens, at) == final), last)
@@ -84,7 +87,10 @@ def _after_search_and_cycle(tokens: list[Token], last: int) -> int:
 
 
 def _choose(name: str, ctes: list[Cte], tokens: list[Token], closing: dict[int, int]) -> Cte:
-    """An exact spelling wins, then an outer CTE over an inner one, then the later of two."""
+    """Return the CTE that a name means.
+
+    An exact spelling wins, then an outer CTE over an inner one, then the later of two.
+    """
     bare = name.strip().strip('"`')
     ephemeral = Relation.add_ephemeral_prefix(bare.lower())
     for spelling, fold in ((bare, str), (bare.lower(), str.lower), (ephemeral, str.lower)):
@@ -96,7 +102,7 @@ def _choose(name: str, ctes: list[Cte], tokens: list[Token], closing: dict[int, 
 
 
 def _visible_lists(wanted: Cte, ctes: list[Cte], tokens: list[Token], closing: dict[int, int]) -> list[Cte]:
-    """The last CTE that `wanted` can see in each WITH list, from its own list outwards."""
+    """Return the last CTE that `wanted` can see in each WITH list, from its own list outwards."""
     last: dict[int, Cte] = {}
     for cte in ctes:
         if cte.keyword <= wanted.keyword and (cte.recursive or cte.last < wanted.name or cte is wanted):

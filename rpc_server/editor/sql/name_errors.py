@@ -95,6 +95,6 @@ def unknown_column_message(name: str, tables: str, known: list[str]) -> str:
 
 
 def _at(name: exp.Expr, code: str, message: str) -> Iterator[Finding]:
-    """A name with no position is one that sqlglot made up."""
+    """Yield a finding at a name. A name with no position is one that sqlglot made up."""
     if "start" in name.meta:
         yield Finding(code, message, name.meta["start"], name.meta["end"] + 1)

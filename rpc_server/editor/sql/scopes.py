@@ -92,7 +92,7 @@ class QueryScope:
         return self.lists(key) or any(source.shape.may_have(key) for source in self.visible())
 
     def clashing(self, key: str) -> list[FromItem]:
-        """The sources that surely have this column, if that makes the bare name ambiguous."""
+        """Return the sources that surely have this column, if that makes the bare name ambiguous."""
         if len(self.rivals) < 2 or key in self.merged or (self.aliases_first and key in self.aliases):
             return []
         having = [each for each in self.rivals if (column := each.shape.columns.get(key)) and column.sure]

@@ -72,7 +72,7 @@ def _misspelled_start(tokens: list[Token]) -> Iterator[Finding]:
 
 
 def _misspelled_in_chain(tokens: list[Token]) -> Iterator[Finding]:
-    """The keywords that start an inner query, or join two."""
+    """Yield misspellings of the keywords that start an inner query, or join two."""
     for at, token in enumerate(tokens[:-1]):
         after = tokens[at + 1].token_type
         if token.token_type is not TokenType.VAR:
@@ -109,7 +109,10 @@ def _missing_operands(tokens: list[Token]) -> Iterator[Finding]:
 
 
 def _runs_of_names(tokens: list[Token]) -> Iterator[Finding]:
-    """A value may be followed by one alias, but not by two, and `*` by none."""
+    """Yield the places where a comma or a keyword is missing.
+
+    A value may be followed by one alias, but not by two, and `*` by none.
+    """
     for at in range(1, len(tokens) - 1):
         before, word, after = tokens[at - 1 : at + 2]
         if word.token_type is not TokenType.VAR:
@@ -126,7 +129,7 @@ def _runs_of_names(tokens: list[Token]) -> Iterator[Finding]:
 
 
 def _misplaced(tokens: list[Token]) -> Iterator[Finding]:
-    """Clauses that are repeated or out of order."""
+    """Yield the clauses that are repeated or out of order."""
     reached = [-1]
     for at, token in enumerate(tokens):
         word = _word(tokens, at)

@@ -9,7 +9,7 @@ _QUOTED = frozenset(kind for kind in TokenType if kind.name.endswith("STRING")) 
 
 
 def word_at(tokens: list[Token], at: int) -> str:
-    """A keyword, bare name or sign in lower case. Empty for quoted text, and outside the list."""
+    """Return a keyword, bare name or sign in lower case. Empty for quoted text, and outside the list."""
     if not 0 <= at < len(tokens) or tokens[at].token_type in _QUOTED:
         return ""
     return tokens[at].text.lower()
@@ -21,7 +21,7 @@ def words_of(tokens: list[Token]) -> list[str]:
 
 
 def closing_parentheses(tokens: list[Token]) -> dict[int, int]:
-    """For each opening parenthesis that is closed, the index of the token that closes it."""
+    """Return, for each opening parenthesis that is closed, the index of the token that closes it."""
     closing, opened = {}, []
     for index, token in enumerate(tokens):
         if token.token_type is TokenType.L_PAREN:
@@ -32,7 +32,7 @@ def closing_parentheses(tokens: list[Token]) -> dict[int, int]:
 
 
 def statements(tokens: list[Token]) -> list[list[Token]]:
-    """The tokens between semicolons."""
+    """Return the tokens between semicolons."""
     found: list[list[Token]] = [[]]
     for token in tokens:
         if token.token_type is TokenType.SEMICOLON:
@@ -43,7 +43,7 @@ def statements(tokens: list[Token]) -> list[list[Token]]:
 
 
 def nesting(tokens: list[Token]) -> int:
-    """An upper bound on how deep a parser goes: brackets, and what nests without them, such as joins and types."""
+    """Return a bound on how deep a parser goes: brackets, and what nests without them, such as joins and types."""
     deepest, depth, opened = 0, 0, []
     for at in range(len(tokens)):
         word = word_at(tokens, at)

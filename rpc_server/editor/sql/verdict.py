@@ -224,7 +224,10 @@ def _has_unread_cte(query: Rewritten, grammar: Grammar) -> bool:
 
 
 def _finding(sql: str, refusal: Refusal, offset: int) -> Finding:
-    """An error at the end of the input is put on its last character, where an editor can mark it."""
+    """Return a refusal as a finding.
+
+    An error at the end of the input is put on its last character, where an editor can mark it.
+    """
     start = max(min(offset, len(sql.rstrip()) - 1), 0)
     word = _WORD.match(sql, start)
     message = refusal.message[:400].rstrip(".!")
