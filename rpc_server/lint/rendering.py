@@ -101,6 +101,8 @@ def _node_of(project: Project, path: str) -> Node | None:
             node = project.manifest.find_model(name.as_posix())
             if not node.enabled:
                 raise SQLFluffSkipFile(f"Skipped file {path} because it is disabled")
+            if node.package_name != project.config.root.name:
+                raise SQLFluffSkipFile(f"Skipped file {path} because it belongs to the package {node.package_name}")
             return node
     is_macro = any(macro.original_file_path == real.as_posix() for macro in project.macros)
     why = "a macro" if is_macro else f"not a model, snapshot, test or analysis of the project in {root}"

@@ -40,6 +40,9 @@ FILES = {
     ),
     "tests/singular.sql": "select * from {{ ref('own') }}\n",
     "scripts/loose.sql": "select 1",
+    "packages.yml": "packages: [{local: dbt_packages/tools}]",
+    "dbt_packages/tools/dbt_project.yml": "name: tools",
+    "dbt_packages/tools/models/days.sql": "select 1",
 }
 
 
@@ -84,6 +87,7 @@ def test_a_file_is_rendered_as_its_node(linter, folder, name, expected):
     [
         ("models/off.sql", "it is disabled"),
         ("macros/cents.sql", "it is a macro"),
+        ("dbt_packages/tools/models/days.sql", "it belongs to the package tools"),
         ("scripts/loose.sql", "it is not a model"),
         ("models/asks.sql", "it does not compile: Catalog Error"),
     ],
