@@ -41,7 +41,7 @@ def load_yaml(text: str, file: str | None) -> Any:
     return value
 
 
-class Lines:
+class YamlLines:
     """Finds the lines of a document's values, for errors. The text is read once, at the first question."""
 
     def __init__(self, text: str) -> None:
@@ -76,8 +76,8 @@ class Lines:
 
 
 def line_of(text: str, *path: str | int) -> int | None:
-    """For one question about a text. It is slow: for many, keep a `Lines`."""
-    return Lines(text).of(*path)
+    """For one question about a text. It is slow: for many, keep a `YamlLines`."""
+    return YamlLines(text).of(*path)
 
 
 def _loader() -> Any:

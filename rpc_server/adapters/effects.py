@@ -72,7 +72,7 @@ _VERBS = re.compile(
 #: The kind of each of a session's temporary objects, by the parts of its name as the warehouse compares them.
 Temporaries = dict[tuple[str, ...], str]
 #: Gives those parts for the name that stands between two offsets of the statement.
-Names = Callable[[int, int], tuple[str, ...]]
+NameParts = Callable[[int, int], tuple[str, ...]]
 
 
 def may_hold_write(text: str) -> bool:
@@ -96,7 +96,7 @@ class EffectRules:
     #: A schema that holds only the session's own temporary objects.
     temporary_schema: str | None = None
 
-    def of(self, code: str, names: Names, temporaries: Temporaries) -> Effect:
+    def of(self, code: str, names: NameParts, temporaries: Temporaries) -> Effect:
         """The effect of one statement. `temporaries` gains and loses the objects that it creates and drops."""
         start = len(code) - len(code.lstrip("( \t\r\n\f"))
         if explain := _EXPLAIN.match(code, start):
@@ -132,7 +132,7 @@ class EffectRules:
         """Whether a query has one of `nested_writes`."""
         return may_hold_write(code) and re.search(self.nested_writes, code) is not None
 
-    def _on_temporary(self, code: str, start: int, reads: bool, names: Names, known: Temporaries) -> Effect | None:
+    def _on_temporary(self, code: str, start: int, reads: bool, names: NameParts, known: Temporaries) -> Effect | None:
         def name_of(match: re.Match[str]) -> tuple[str, ...]:
             name = names(*match.span("name"))
             if len(name) > 1 and name[0] == self.temporary_schema:

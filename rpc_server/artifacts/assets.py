@@ -6,10 +6,10 @@ import os
 import shutil
 from pathlib import Path
 
-from rpc_server.config.package import ProjectFile
+from rpc_server.config.package import ProjectYaml
 
 
-def asset_folders(project: ProjectFile, target: Path) -> list[Path]:
+def asset_folders(project: ProjectYaml, target: Path) -> list[Path]:
     """Return the folders that exist, relative to the project."""
     root, target, folders = project.root.resolve(), target.resolve(), []
     for name in project.get("asset-paths", list, []):
@@ -23,7 +23,7 @@ def asset_folders(project: ProjectFile, target: Path) -> list[Path]:
     return folders
 
 
-def copy_assets(project: ProjectFile, target: Path) -> None:
+def copy_assets(project: ProjectYaml, target: Path) -> None:
     """Replace the copies in the target folder. Links are left out, since they could publish any file."""
     for folder in asset_folders(project, target):
         if not (source := project.root / folder).is_symlink():

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from rpc_server.artifacts.results import NodeResult, Status
+from rpc_server.artifacts.results import NodeRun, Status
 from rpc_server.context.invocation import Invocation
 from rpc_server.context.settings import var_key
 from rpc_server.files import write_atomic
@@ -52,10 +52,10 @@ class BuildRecord:
             return True
         return node.materialized != "view" and self._last_change_above(node.unique_id) > build.built_at
 
-    def add(self, results: Iterable[NodeResult], invocation: Invocation) -> None:
+    def add(self, results: Iterable[NodeRun], invocation: Invocation) -> None:
         """Note the relations that a run has built, and save the record."""
         built = [
-            each for each in results if each.verdict.status is Status.SUCCESS and each.node.resource_type in REFABLE
+            each for each in results if each.outcome.status is Status.SUCCESS and each.node.resource_type in REFABLE
         ]
         now, partial = time.time(), invocation.empty or invocation.sample or invocation.which == "clone"
         for result in built:

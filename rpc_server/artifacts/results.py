@@ -43,7 +43,7 @@ class Status(StrEnum):
         return not self.ok and self is not Status.SKIPPED
 
 
-class Timing(msgspec.Struct):
+class TimingInfo(msgspec.Struct):
     name: str
     started_at: datetime
     completed_at: datetime
@@ -62,7 +62,7 @@ class Freshness(msgspec.Struct, frozen=True):
         return (self.snapshotted_at - self.max_loaded_at).total_seconds()
 
 
-class Verdict(msgspec.Struct, frozen=True):
+class NodeOutcome(msgspec.Struct, frozen=True):
     """What executing a node found."""
 
     status: Status
@@ -75,14 +75,14 @@ class Verdict(msgspec.Struct, frozen=True):
     place: dict[str, Any] = {}
 
 
-class NodeResult(msgspec.Struct):
+class NodeRun(msgspec.Struct):
     """Filled in as the node goes along, so that a failure keeps the timing and the SQL from before it."""
 
     node: Node
     thread_id: str
-    verdict: Verdict = Verdict(Status.SKIPPED)
+    outcome: NodeOutcome = NodeOutcome(Status.SKIPPED)
     compiled: Compiled | None = None
-    timing: list[Timing] = []
+    timing: list[TimingInfo] = []
     #: The statements of its templates that were not run, because they write.
     left_out: list[str] = []
 
@@ -90,7 +90,7 @@ class NodeResult(msgspec.Struct):
         """End the phase that is being timed, and begin this one, unless they are the same."""
         if not self.timing or self.timing[-1].name != phase:
             now = self.leave()
-            self.timing.append(Timing(phase, now, now))
+            self.timing.append(TimingInfo(phase, now, now))
 
     def leave(self) -> datetime:
         """End the phase that is being timed."""
@@ -105,14 +105,14 @@ class NodeResult(msgspec.Struct):
 
     def fields(self) -> dict[str, Any]:
         """The members that a result has wherever it is shown."""
-        verdict = self.verdict
+        outcome = self.outcome
         return {
             "unique_id": self.node.unique_id,
-            "status": verdict.status.value,
-            "message": verdict.message,
-            "failures": verdict.failures,
-            "adapter_response": verdict.adapter_response,
-            "batch_results": verdict.batch_results,
+            "status": outcome.status.value,
+            "message": outcome.message,
+            "failures": outcome.failures,
+            "adapter_response": outcome.adapter_response,
+            "batch_results": outcome.batch_results,
             "timing": [step.to_dict() for step in self.timing],
             "thread_id": self.thread_id,
             "execution_time": self.execution_time,
@@ -120,7 +120,7 @@ class NodeResult(msgspec.Struct):
 
     def freshness_fields(self) -> dict[str, Any]:
         """The members that a source's result adds. Other results add none."""
-        if found := self.verdict.freshness:
+        if found := self.outcome.freshness:
             loaded, now = found.max_loaded_at.isoformat(), found.snapshotted_at.isoformat()
             return {"max_loaded_at": loaded, "snapshotted_at": now, "age": found.age}
         return dict.fromkeys(("max_loaded_at", "snapshotted_at", "age")) if self.node.resource_type == "source" else {}
@@ -133,7 +133,7 @@ class NodeResult(msgspec.Struct):
         return fields
 
 
-def write_run_results(project: Project, invocation: Invocation, results: Iterable[NodeResult], elapsed: float) -> None:
+def write_run_results(project: Project, invocation: Invocation, results: Iterable[NodeRun], elapsed: float) -> None:
     entries = [
         {
             **result.fields(),
@@ -148,7 +148,7 @@ def write_run_results(project: Project, invocation: Invocation, results: Iterabl
 
 def write_operation_result(project: Project, invocation: Invocation, unique_id: str, error: str | None) -> None:
     """Write the run_results.json of a `run-operation`, whose one result is its macro's."""
-    timing = Timing("execute", invocation.started_at, datetime.now(UTC))
+    timing = TimingInfo("execute", invocation.started_at, datetime.now(UTC))
     elapsed = (timing.completed_at - timing.started_at).total_seconds()
     entry: dict[str, Any] = {
         "unique_id": unique_id,
@@ -174,16 +174,16 @@ def _write_results(project: Project, invocation: Invocation, entries: list[dict[
     write_atomic(project.config.target_path / "run_results.json", to_json(document))
 
 
-def write_sources(project: Project, invocation: Invocation, results: Iterable[NodeResult], elapsed: float) -> None:
+def write_sources(project: Project, invocation: Invocation, results: Iterable[NodeRun], elapsed: float) -> None:
     entries = [_source_entry(result) for result in results if result.node.resource_type == "source"]
     metadata = artifact_metadata(SOURCES_SCHEMA, project, invocation)
     document = {"metadata": metadata, "results": entries, "elapsed_time": elapsed}
     write_atomic(project.config.target_path / "sources.json", to_json(document))
 
 
-def _source_entry(result: NodeResult) -> dict[str, Any]:
+def _source_entry(result: NodeRun) -> dict[str, Any]:
     entry = result.fields() | result.freshness_fields()
-    if result.verdict.freshness is None:
+    if result.outcome.freshness is None:
         return {"unique_id": entry["unique_id"], "error": entry["message"], "status": Status.RUNTIME_ERROR}
     for key in ("message", "failures", "batch_results"):
         del entry[key]

@@ -22,8 +22,8 @@ def run(args: argparse.Namespace) -> int:
     options.require_project()
 
     from rpc_server.mcp.server import serve
-    from rpc_server.tasks.services import Policy
+    from rpc_server.tasks.services import WorkspacePolicy
     from rpc_server.workspace import Workspace
 
-    serve(Workspace(options, Policy(read_only=True, defaults=flags.defer_params(args)), watch=True))
+    serve(Workspace(options, WorkspacePolicy(read_only=True, defaults=flags.defer_params(args)), watch=True))
     return 0

@@ -55,7 +55,7 @@ def serve(args: argparse.Namespace, options: Options, greet: Greeting) -> int:
     signals = _catch_signals()
     sock = listen(args.host, args.port)
     # Imported once the port is open, so that an early caller waits instead of being turned away.
-    from rpc_server.tasks.services import Policy
+    from rpc_server.tasks.services import WorkspacePolicy
     from rpc_server.workspace import Workspace
 
     address, url = sock.getsockname()[:2], url_of(sock)
@@ -70,7 +70,7 @@ def serve(args: argparse.Namespace, options: Options, greet: Greeting) -> int:
         os.environ["DBT_ENGINE_VERSION_CHECK"] = "false"
     logging.getLogger(__name__).info("Listening on %s, as process %d. Reading the project.", url, os.getpid())
     defaults = flags.defer_params(args) | ({"fail_fast": True} if args.fail_fast else {})
-    policy = Policy(args.read_only, args.dbt_rpc, defaults=defaults)
+    policy = WorkspacePolicy(args.read_only, args.dbt_rpc, defaults=defaults)
     options = replace(options, confined=args.read_only or not is_loopback(address[0]))
     workspace = Workspace(options, policy, watch=not args.no_watch, precompile=True, secrets=secrets)
     # The project starts to load here, beside the imports of the HTTP libraries.

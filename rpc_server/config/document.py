@@ -9,7 +9,7 @@ from typing import Any
 
 from rpc_server.errors import CompilationError, ConfigError
 from rpc_server.files import read_text
-from rpc_server.yamlio import Lines, load_yaml
+from rpc_server.yamlio import YamlLines, load_yaml
 
 KeyPath = tuple[Any, ...]
 
@@ -21,8 +21,8 @@ class ConfigFile:
     data: dict[Any, Any]
 
     @cached_property
-    def lines(self) -> Lines:
-        return Lines(self.text)
+    def lines(self) -> YamlLines:
+        return YamlLines(self.text)
 
     def error(self, message: str, *path: Any) -> ConfigError:
         return ConfigError(message, file=self.shown_as, line=self.lines.of(*path))

@@ -8,7 +8,7 @@ from typing import Any
 
 from rpc_server.config.document import ConfigReader
 from rpc_server.config.options import setting
-from rpc_server.config.package import ProjectFile
+from rpc_server.config.package import ProjectYaml
 from rpc_server.errors import ConfigError, Error, Severity
 from rpc_server.yamlio import load_yaml
 
@@ -50,7 +50,7 @@ _AMBIENT: Mapping[str, Callable[[str], Any]] = {
 
 
 def read_flags(
-    project: ProjectFile, profiles: dict[str, Any], reader: ConfigReader, environ: Mapping[str, str]
+    project: ProjectYaml, profiles: dict[str, Any], reader: ConfigReader, environ: Mapping[str, str]
 ) -> dict[str, Any]:
     """Return the flags in force. A variable beats the project's `flags`, which beat `~/.dbt/user_settings.yml`."""
     settings = reader.document(Path(environ.get("HOME") or Path.home()) / ".dbt" / "user_settings.yml")

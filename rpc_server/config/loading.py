@@ -15,7 +15,7 @@ from rpc_server.config.document import ConfigFile, ConfigReader
 from rpc_server.config.dotenv import read_dotenv
 from rpc_server.config.flags import read_flags
 from rpc_server.config.options import Options, setting
-from rpc_server.config.package import Package, ProjectFile, QueryComment
+from rpc_server.config.package import Package, ProjectYaml, QueryComment
 from rpc_server.config.profile import Profile, credential_names, find_profiles, render_profile
 from rpc_server.config.rendering import ConfigRenderer, read_public_variable, read_variable
 from rpc_server.config.selectors import read_selectors
@@ -103,7 +103,7 @@ def load_config(
     environ = {**dotenv, **environ}
     credentials.register_environment(environ, secrets)
     private = ConfigRenderer(engine, options.vars, partial(read_variable, environ))
-    project = ProjectFile(reader, root, private)
+    project = ProjectYaml(reader, root, private)
     profiles, profile = _load_profile(options, project, reader, secrets, environ)
     profile = replace(profile, confined=options.confined and not profile.allows_external_access)
     target = _target(profile, describe(profile, root) if describe else {}, private, environ)
@@ -117,7 +117,7 @@ def load_config(
     packages_path = project.packages_path()
     # dbt renders the project files of packages without the command line's vars.
     for_packages = ConfigRenderer(engine, {}, env_var, target)
-    installed = [ProjectFile(reader, folder, for_packages) for folder in installed_folders(reader, packages_path)]
+    installed = [ProjectYaml(reader, folder, for_packages) for folder in installed_folders(reader, packages_path)]
     packages = _load_packages([project, *installed], check_version=flags["version_check"])
     return ProjectConfig(
         root=next(iter(packages.values())),
@@ -142,17 +142,17 @@ def load_config(
     )
 
 
-def read_project_file(options: Options, environ: Mapping[str, str]) -> ProjectFile:
+def read_project_file(options: Options, environ: Mapping[str, str]) -> ProjectYaml:
     """Return the root project's file, for commands that need no profile and no installed packages."""
     reader = ConfigReader(root := options.find_project_dir(environ))
     env_var = partial(read_variable, options.environment(environ))
-    project = ProjectFile(reader, root, ConfigRenderer(Engine(), options.vars, env_var))
+    project = ProjectYaml(reader, root, ConfigRenderer(Engine(), options.vars, env_var))
     project.read_vars_file()
     project.renderer = ConfigRenderer(Engine(), {**project.file_vars, **options.vars}, env_var)
     return project
 
 
-def find_target_path(options: Options, environ: Mapping[str, str], project: ProjectFile | None = None) -> Path:
+def find_target_path(options: Options, environ: Mapping[str, str], project: ProjectYaml | None = None) -> Path:
     """Return the folder of compiled SQL and artifacts."""
     if project is None:
         project, environ = read_project_file(options, environ), options.environment(environ)
@@ -161,7 +161,7 @@ def find_target_path(options: Options, environ: Mapping[str, str], project: Proj
 
 
 def _load_profile(
-    options: Options, project: ProjectFile, reader: ConfigReader, secrets: Secrets, environ: Mapping[str, str]
+    options: Options, project: ProjectYaml, reader: ConfigReader, secrets: Secrets, environ: Mapping[str, str]
 ) -> tuple[ConfigFile, Profile]:
     name = options.profile or setting(environ, "PROFILE") or project.get("profile", str)
     if not name:
@@ -192,7 +192,7 @@ def _catalog_names(document: ConfigFile | None) -> tuple[str, ...]:
     )
 
 
-def _load_packages(files: list[ProjectFile], *, check_version: bool) -> dict[str, Package]:
+def _load_packages(files: list[ProjectYaml], *, check_version: bool) -> dict[str, Package]:
     quoting = files[0].quoting()
     packages: dict[str, Package] = {}
     for file in files:
@@ -205,5 +205,5 @@ def _load_packages(files: list[ProjectFile], *, check_version: bool) -> dict[str
     return packages
 
 
-def _name_clash(file: ProjectFile, name: str) -> ConfigError:
+def _name_clash(file: ProjectYaml, name: str) -> ConfigError:
     return file.document.error(f"Found more than one package with the name '{name}'. Names must be unique.", "name")

@@ -78,7 +78,7 @@ class Package:
         return self.document.shown_as, max(filter(None, lines), default=None)
 
 
-class ProjectFile:
+class ProjectYaml:
     """A dbt_project.yml whose values are rendered and checked as they are asked for."""
 
     def __init__(self, reader: ConfigReader, root: Path, renderer: ConfigRenderer) -> None:

@@ -53,7 +53,7 @@ class RelationFactory:
         return getattr(self._class, name)
 
 
-class Flag:
+class BehaviorFlag:
     def __init__(self, value: bool) -> None:
         self.no_warn = self.setting = value
 
@@ -130,10 +130,10 @@ class TemplateAdapter:
         return fields | {"project_name": config.root.name, "version": config.root.version, "quoting": self._quoting}
 
     @property
-    def behavior(self) -> dict[str, Flag]:
+    def behavior(self) -> dict[str, BehaviorFlag]:
         chosen = self._host.project_config.flags
         defaults = {**_COMMON_FLAGS, **self._adapter.behavior_flags}
-        return {name: Flag(bool(chosen.get(name, default))) for name, default in defaults.items()}
+        return {name: BehaviorFlag(bool(chosen.get(name, default))) for name, default in defaults.items()}
 
     def quote(self, identifier: object) -> str:
         return self._adapter.quote(identifier)

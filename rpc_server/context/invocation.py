@@ -48,7 +48,7 @@ class Invocation:
     deferred: Mapping[str, Any] = field(default_factory=dict)
     parents: Parents | None = None
     # Copies of the files that a build reads late, taken as it began, by the path of the original.
-    kept_files: Mapping[Path, Path] = field(default_factory=dict)
+    seed_copies: Mapping[Path, Path] = field(default_factory=dict)
     args: Mapping[str, Any] = field(default_factory=dict)
     started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
 

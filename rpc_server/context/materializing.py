@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 from rpc_server.adapters.recording import if_readable
 from rpc_server.adapters.statements import (
     ColumnDefinition,
+    FunctionOverload,
     Increment,
     Model,
     Replace,
-    Signature,
     Statements,
     as_list,
     upkeep,
@@ -120,7 +120,7 @@ class TemplateStatements:
         return self._script([*created, *statements.create_indexes(relation)])
 
     def create_function(self, function: Relation, model: Mapping[str, Any]) -> str:
-        signature = Signature(model["arguments"], model["returns"]["data_type"], model["compiled_code"])
+        signature = FunctionOverload(model["arguments"], model["returns"]["data_type"], model["compiled_code"])
         return self._script(self._statements.create_function(function, [signature]))
 
     def replaces_in_place(self, existing: Relation, target: Relation) -> bool:

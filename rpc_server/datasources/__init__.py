@@ -1,6 +1,6 @@
 """Outside systems that a project registers in `databases/`, and the names that a driver's author needs."""
 
 from rpc_server.adapters.transfer import Feed, Field, Filter
-from rpc_server.datasources.driver import Deployer, Driver, Receipt, Source, Table
+from rpc_server.datasources.driver import Deployer, Driver, DriverTable, Receipt, Source
 
-__all__ = ["Deployer", "Driver", "Feed", "Field", "Filter", "Receipt", "Source", "Table"]
+__all__ = ["Deployer", "Driver", "DriverTable", "Feed", "Field", "Filter", "Receipt", "Source"]

@@ -17,7 +17,7 @@ from rpc_server.config.rendering import ConfigRenderer
 from rpc_server.datasources import templates, values
 from rpc_server.datasources.catalog import DatabaseCatalog, OutsideTable
 from rpc_server.datasources.documents import Database, Document
-from rpc_server.datasources.driver import ENTRY_POINT_GROUP, Driver, Source, Table
+from rpc_server.datasources.driver import ENTRY_POINT_GROUP, Driver, DriverTable, Source
 from rpc_server.errors import Cancelled, ConfigError, DatabaseError, Error, suggest
 from rpc_server.redaction import MASK, Secrets
 
@@ -50,7 +50,7 @@ class Opened:
     """A table, with the driver that reaches it."""
 
     driver: Driver
-    table: Table
+    table: DriverTable
     rendered: templates.RenderedTemplates
 
     @cached_property
@@ -104,12 +104,12 @@ class SourceAccess:
         rendered, reading = self.render(outside, method), method == templates.SCAN
         doing = f"Could not {'read' if reading else 'write'} the outside table '{outside}'"
         with self.driver(outside.database, doing) as driver:
-            provided = driver.connector(Table(outside.name, dict(rendered.connector)), method)
+            provided = driver.connector(DriverTable(outside.name, dict(rendered.connector)), method)
             rendered.connector |= dict(_flattened(provided))
-            name = driver.find(Table(outside.name, rendered.connector))
+            name = driver.find(DriverTable(outside.name, rendered.connector))
             if name is None and reading:
                 raise NoSuchTable(f"there is no such table.{suggest(outside.name, driver.tables())}")
-            yield Opened(driver, Table(name or outside.name, rendered.connector), rendered)
+            yield Opened(driver, DriverTable(name or outside.name, rendered.connector), rendered)
 
     def columns(self, outside: OutsideTable, session: Session) -> list[Column]:
         """With the types that the session's queries would see."""

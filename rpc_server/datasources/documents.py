@@ -12,7 +12,7 @@ from rpc_server import schema
 from rpc_server.datasources import placeholders
 from rpc_server.datasources.driver import ENTRY_POINT_GROUP
 from rpc_server.errors import Cancelled, ConfigError, Diagnostic, Error, suggest
-from rpc_server.yamlio import Lines, load_yaml
+from rpc_server.yamlio import YamlLines, load_yaml
 
 _SCHEMAS = {"Database": "documents/database.json", "TableTemplate": "documents/table_template.json"}
 _SEPARATOR = re.compile(r"^(?=---(?:\s|$))", re.MULTILINE)
@@ -184,7 +184,7 @@ class _Reader:
 
     def _error(self, message: str, *path: str) -> ConfigError:
         steps = (int(step) if step.isdigit() else step for step in path)
-        lines = Lines(self._text)
+        lines = YamlLines(self._text)
         return ConfigError(message, line=lines.of(*steps) or lines.of("kind"))
 
 

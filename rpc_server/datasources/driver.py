@@ -56,7 +56,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Table:
+class DriverTable:
     name: str
     #: What the matching templates, and then `Driver.connector`, say of how to reach it.
     connector: Mapping[str, str] = field(default_factory=dict)
@@ -126,35 +126,35 @@ class Driver(ABC):
     def tables(self) -> Iterable[str]: ...
 
     @abstractmethod
-    def columns(self, table: Table) -> Sequence[Field]: ...
+    def columns(self, table: DriverTable) -> Sequence[Field]: ...
 
     @abstractmethod
-    def scan(self, table: Table, columns: Sequence[Field], filters: Sequence[Filter]) -> Iterable[Row] | Feed:
+    def scan(self, table: DriverTable, columns: Sequence[Field], filters: Sequence[Filter]) -> Iterable[Row] | Feed:
         """Rows of these columns, in this order. It may leave out rows that fail a filter, and need not."""
 
-    def find(self, table: Table) -> str | None:
+    def find(self, table: DriverTable) -> str | None:
         """The system's own spelling of the table's name, or None if there is no such table."""
         names = list(self.tables())
         alike = [name for name in names if name.casefold() == table.name.casefold()]
         return table.name if table.name in alike else alike[0] if len(alike) == 1 else None
 
-    def in_place(self, table: Table) -> str | None:
+    def in_place(self, table: DriverTable) -> str | None:
         """A query by which a DuckDB target can read the table where it is, if there is one."""
         return None
 
-    def connector(self, table: Table, method: str) -> Mapping[str, str]:
+    def connector(self, table: DriverTable, method: str) -> Mapping[str, str]:
         """Settings that depend on the run, to lay over those of the templates. `method` is Scan or Modify."""
         return {}
 
-    def location(self, table: Table) -> str | None:
+    def location(self, table: DriverTable) -> str | None:
         """Return text that is the same for a table under every name and URL. None if there is no such table."""
         return f"{self.source.url}\0{table.name}\0"
 
-    def locations_read(self, table: Table) -> Sequence[str]:
+    def locations_read(self, table: DriverTable) -> Sequence[str]:
         """Return the `location` of the table, and of each table that it is a view of."""
         return list(filter(None, [self.location(table)]))
 
-    def deployer(self, table: Table) -> Deployer | None:
+    def deployer(self, table: DriverTable) -> Deployer | None:
         """What writes a model to this table, if the system can be a sink."""
         return None
 

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.artifacts.manifest_json import compiled_path
-from rpc_server.artifacts.results import NodeResult, Status
+from rpc_server.artifacts.results import NodeRun, Status
 from rpc_server.context.invocation import LOGGED, PRINTED
 from rpc_server.dbt_cli.log import EventLog, colored
 from rpc_server.materializations.run_log import NodeFinished, NodeStarted, RunBegan, RunEnded
@@ -44,11 +44,11 @@ _TALLIES = {
 }
 
 
-class Progress:
+class ProgressReporter:
     """Listens to one task. Any thread may call it."""
 
     def __init__(self, log: EventLog) -> None:
-        self.results: list[NodeResult] = []
+        self.results: list[NodeRun] = []
         # While true, what the task logs is passed over.
         self.muted = False
         # What is heard before `begin`, when it is not yet known how the project wants its log written.
@@ -102,8 +102,8 @@ class Progress:
     ) -> None:
         """List each failure and warning once more, and count the outcomes."""
         send, results = self._log.send, self.results
-        failed = [result for result in results if result.verdict.status.is_failure]
-        warned = [result for result in results if result.verdict.status is Status.WARN]
+        failed = [result for result in results if result.outcome.status.is_failure]
+        warned = [result for result in results if result.outcome.status is Status.WARN]
         ran = _counted(Counter(_noun(result.node) for result in results).items())
         self._blank()
         send(
@@ -124,22 +124,22 @@ class Progress:
         counts_ = {"num_errors": len(failed), "num_warnings": len(warned), "num_partial_success": 0}
         send("EndOfRunSummary", "info", text, keyboard_interrupt=interrupted, **counts_)
         for result in (*failed, *warned):
-            self.explain(project, result, failing_rows(result.node) if result.verdict.failures else "")
+            self.explain(project, result, failing_rows(result.node) if result.outcome.failures else "")
         stats = dict.fromkeys(("pass", "warn", "error", "skip", "noop", "reused"), 0)
-        stats |= Counter(_TALLIES.get(result.verdict.status, "error") for result in results) | Counter(
+        stats |= Counter(_TALLIES.get(result.outcome.status, "error") for result in results) | Counter(
             total=len(results)
         )
         line = " ".join(f"{'NO-OP' if name == 'noop' else name.upper()}={count}" for name, count in stats.items())
         self._blank()
         send("StatsLine", "info", f"Done. {line}", stats=stats)
 
-    def explain(self, project: Project, result: NodeResult, rows: str = "") -> None:
+    def explain(self, project: Project, result: NodeRun, rows: str = "") -> None:
         """Say where and why a node failed or warned, and where its compiled SQL is."""
-        node, message, send = result.node, result.verdict.message or "", self._log.send
+        node, message, send = result.node, result.outcome.message or "", self._log.send
         info = node_info(node, result)
         heading, detail, level, title = (
             ("RunResultFailure", "RunResultError", "error", colored("Failure", "red"))
-            if result.verdict.status.is_failure
+            if result.outcome.status.is_failure
             else ("RunResultWarning", "RunResultWarningMessage", "warn", colored("Warning", "yellow"))
         )
         named = {"resource_type": node.resource_type, "node_name": node.name, "path": node.original_file_path}
@@ -179,31 +179,31 @@ class Progress:
     def _finished(self, event: NodeFinished) -> None:
         self.results.append(result := event.result)
         self._running.info = None
-        node, verdict, status = result.node, result.verdict, result.verdict.status
+        node, outcome, status = result.node, result.outcome, result.outcome.status
         described, seconds, info = _describe(node), result.execution_time, node_info(node, result)
         data = {"node_info": info, "status": status.value, "execution_time": seconds, "description": described}
         level = "error" if status.is_failure else "warn" if status is Status.WARN else "info"
         name, done, doing = _RESULT_EVENTS.get(node.resource_type, ("LogNodeNoOpResult", "", ""))
         word = "OK" if status is Status.SUCCESS else "ERROR" if status is Status.RUNTIME_ERROR else status.upper()
         if status is Status.SKIPPED:
-            name, text, outcome = "SkippingDetails", f"SKIP {described}", colored("SKIP", "yellow")
+            name, text, ending = "SkippingDetails", f"SKIP {described}", colored("SKIP", "yellow")
             data |= {"resource_type": node.resource_type, "schema": node.schema, "node_name": node.name}
         else:
             if name == "LogTestResult":
-                word, described = f"{word} {verdict.failures}" if verdict.failures else word, node.name
+                word, described = f"{word} {outcome.failures}" if outcome.failures else word, node.name
                 data |= {
                     "name": node.name,
-                    "num_failures": verdict.failures or 0,
+                    "num_failures": outcome.failures or 0,
                     "attached_node": node.attached_node or "",
                 }
             elif name == "LogFreshnessResult":
                 word = "ERROR STALE" if status is Status.ERROR else word
                 data |= {"source_name": node.source_name, "table_name": node.name}
             text = " ".join(filter(None, (word, done if status.ok else doing, described)))
-            said = (verdict.message or word).partition("\n")[0] if status is Status.SUCCESS else word
+            said = (outcome.message or word).partition("\n")[0] if status is Status.SUCCESS else word
             color = {"error": "red", "warn": "yellow", "info": "green"}[level]
-            outcome = f"{colored(said, color)} in {seconds:.2f}s"
-        self._line(name, level, event, text, outcome, **data)
+            ending = f"{colored(said, color)} in {seconds:.2f}s"
+        self._line(name, level, event, text, ending, **data)
         self._log.send(
             "NodeFinished",
             "debug",
@@ -213,16 +213,16 @@ class Progress:
         )
 
     def _line(
-        self, name: str, level: str, event: NodeStarted | NodeFinished, text: str, outcome: str, /, **data: Any
+        self, name: str, level: str, event: NodeStarted | NodeFinished, text: str, ending: str, /, **data: Any
     ) -> None:
         text = f"{event.number} of {event.total} {text} ".ljust(self._log.width, ".")
-        self._log.send(name, level, f"{text} [{outcome}]", index=event.number, total=event.total, **data)
+        self._log.send(name, level, f"{text} [{ending}]", index=event.number, total=event.total, **data)
 
     def _blank(self) -> None:
         self._log.send("Formatting", "info", "", msg="")
 
 
-def node_info(node: Node, result: NodeResult | None) -> dict[str, Any]:
+def node_info(node: Node, result: NodeRun | None) -> dict[str, Any]:
     """Return dbt's `node_info` for a node that has started, or that has this result."""
     started = finished = None
     if result is None:
@@ -242,14 +242,14 @@ def node_info(node: Node, result: NodeResult | None) -> dict[str, Any]:
         "resource_type": node.resource_type,
         "materialized": node.config.get("materialized") or "",
         "meta": node.config.get("meta") or {},
-        "node_status": result.verdict.status.value if result else "started",
+        "node_status": result.outcome.status.value if result else "started",
         "node_started_at": started.replace(tzinfo=None).isoformat() if started else "",
         "node_finished_at": finished.replace(tzinfo=None).isoformat() if finished else "",
         "node_relation": {name: value or "" for name, value in relation.items()},
     }
 
 
-def _run_result(result: NodeResult) -> dict[str, Any]:
+def _run_result(result: NodeRun) -> dict[str, Any]:
     fields = result.fields()
     kept = {name: fields[name] for name in ("status", "message", "execution_time", "adapter_response")}
     return kept | {"thread": result.thread_id, "num_failures": fields["failures"] or 0, "timing_info": fields["timing"]}

@@ -22,7 +22,7 @@ from rpc_server.config import Options, setting
 from rpc_server.config.loading import find_target_path
 from rpc_server.dbt_cli.answers import print_answer
 from rpc_server.dbt_cli.log import EventLog
-from rpc_server.dbt_cli.progress import Progress
+from rpc_server.dbt_cli.progress import ProgressReporter
 from rpc_server.errors import Error, InvalidParams
 from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.project import Project
@@ -30,7 +30,7 @@ from rpc_server.manifest.selection import State
 from rpc_server.tasks.command_line import Command, parse_command
 from rpc_server.tasks.dbt_flags import FLAGS, Role
 from rpc_server.tasks.record import Call
-from rpc_server.tasks.services import Policy
+from rpc_server.tasks.services import WorkspacePolicy
 from rpc_server.workspace import Workspace
 
 OK, FAILED, NOT_RUN = 0, 1, 2
@@ -75,7 +75,7 @@ class _Run:
     def __init__(self, command: Command, log: EventLog, invocation_id: str, line: str) -> None:
         self._command, self._log = command, log
         self._invocation_id, self._line = invocation_id, line
-        self._progress = Progress(log)
+        self._progress = ProgressReporter(log)
         self._options = _options(command)
         self._tests_with_rows = 0
 
@@ -102,7 +102,9 @@ class _Run:
                 self._options.find_project_dir(os.environ), settings["add_package"], settings.get("source", "hub")
             )
         options = _as_last_time(self._options, command) if command.name == "retry" else self._options
-        policy = Policy(write_json=settings.get("write_json", True), listener=self._progress, brief_results=True)
+        policy = WorkspacePolicy(
+            write_json=settings.get("write_json", True), listener=self._progress, brief_results=True
+        )
         with Workspace(options, policy, environ={**os.environ, **_config_variables(settings)}) as self._workspace:
             project = self._load()
             on_loaded()

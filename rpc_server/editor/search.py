@@ -32,12 +32,12 @@ class SearchMatch(Struct, gc=False):
     matched: list[str]
 
 
-class SearchResult(Struct):
+class SearchMatches(Struct):
     matches: list[SearchMatch]
     total: int
 
 
-def search(project: Project, query: str, resource_types: Collection[str], limit: int, offset: int) -> SearchResult:
+def search(project: Project, query: str, resource_types: Collection[str], limit: int, offset: int) -> SearchMatches:
     """Return a page of the items that have the most of the query's words, best first. With no words, all match."""
     words = list(dict.fromkeys(_singular(word) for word in re.findall(r"\w+", query.casefold())))[:MAX_WORDS]
     whole_name = "_".join(_singular(word) for word in re.findall(r"[^\W_]+", query.casefold()))
@@ -56,7 +56,7 @@ def search(project: Project, query: str, resource_types: Collection[str], limit:
             )
     found.sort(key=lambda each: each[0])
     page = found[offset : offset + limit]
-    return SearchResult([_match(project, item, places) for _, item, places in page], len(found))
+    return SearchMatches([_match(project, item, places) for _, item, places in page], len(found))
 
 
 def _singular(word: str) -> str:

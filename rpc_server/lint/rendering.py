@@ -19,7 +19,7 @@ from rpc_server.context.invocation import Invocation
 from rpc_server.errors import Error, InvalidParams
 from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.project import Project
-from rpc_server.tasks.services import Policy
+from rpc_server.tasks.services import WorkspacePolicy
 from rpc_server.templating import has_jinja
 from rpc_server.workspace import Workspace
 
@@ -70,7 +70,7 @@ class OpenProjects:
                 if not (folder / "dbt_project.yml").exists():
                     hint = "Set `project_dir` under [sqlfluff:templater:rpc-server]."
                     raise Error(f"There is no dbt_project.yml in {folder}. {hint}")
-                self._workspaces[key] = Workspace(options, Policy(read_only=True), watch=True)
+                self._workspaces[key] = Workspace(options, WorkspacePolicy(read_only=True), watch=True)
             with _collector_paused():
                 return self._workspaces[key].project()
         except Error as error:

@@ -13,7 +13,7 @@ import msgspec
 from rpc_server.config import Options
 from rpc_server.config.options import PROJECT_FILE
 from rpc_server.errors import ConfigError
-from rpc_server.tasks.services import Policy
+from rpc_server.tasks.services import WorkspacePolicy
 
 # How many folders below the editor's root a project is looked for.
 MAX_DEPTH = 4
@@ -63,9 +63,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         flags = self.profiles_dir, self.profile, self.target, self.vars, self.threads, self.target_path
         return Options(project_dir, *flags, working_dir=project_dir)
 
-    def policy(self) -> Policy:
+    def policy(self) -> WorkspacePolicy:
         names = ("defer", "state", "favor_state")
-        return Policy(defaults={name: value for name in names if (value := getattr(self, name))})
+        return WorkspacePolicy(defaults={name: value for name in names if (value := getattr(self, name))})
 
 
 def project_above(path: Path) -> Path | None:

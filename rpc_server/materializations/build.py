@@ -27,7 +27,7 @@ from rpc_server.materializations.lifecycles import (
 )
 from rpc_server.materializations.lifecycles.job import Job, Outcome
 from rpc_server.materializations.lifecycles.recovery import recovering
-from rpc_server.materializations.lifecycles.replace import Query, replace_with_table, replace_with_view
+from rpc_server.materializations.lifecycles.replace import QueryRows, replace_with_table, replace_with_view
 from rpc_server.materializations.pointer import pointer_to
 
 if TYPE_CHECKING:
@@ -138,7 +138,7 @@ def replace_table(
         if kind == "view":
             replace_with_view(job, sql)
         else:
-            replace_with_table(job, Query(job, sql))
+            replace_with_table(job, QueryRows(job, sql))
         job.commit()
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from rpc_server.adapters import Relation, Session
-from rpc_server.artifacts.results import Status, Verdict
+from rpc_server.artifacts.results import NodeOutcome, Status
 from rpc_server.compiler import Compiled, Compiler
 from rpc_server.config import severity_of
 from rpc_server.context.invocation import Invocation
@@ -24,7 +24,7 @@ def stores_failures(node: Node, invocation: Invocation) -> bool:
     return bool(invocation.store_failures if configured is None else configured)
 
 
-def run_data_test(compiled: Compiled, compiler: Compiler, session: Session) -> Verdict:
+def run_data_test(compiled: Compiled, compiler: Compiler, session: Session) -> NodeOutcome:
     node = compiled.node
 
     def store_failing_rows(sql: str) -> Relation | str:
@@ -54,7 +54,7 @@ def run_data_test(compiled: Compiled, compiler: Compiler, session: Session) -> V
         escalated = severity_of("LogTestResult", compiler.project.config.flags, compiler.invocation.args) == "error"
         status = Status.FAIL if escalated else Status.WARN
         return _failed(status, failures, node.config["warn_if"], response)
-    return Verdict(Status.PASS, failures=0, adapter_response=response)
+    return NodeOutcome(Status.PASS, failures=0, adapter_response=response)
 
 
 def _store(node: Node, sql: str, compiler: Compiler, session: Session) -> Relation:
@@ -85,6 +85,6 @@ def _true(value: object) -> bool:
     return value.lower() in _TRUE_WORDS if isinstance(value, str) else bool(value)
 
 
-def _failed(status: Status, failures: int, condition: str, response: dict[str, Any]) -> Verdict:
+def _failed(status: Status, failures: int, condition: str, response: dict[str, Any]) -> NodeOutcome:
     message = f"Got {failures} result{'' if failures == 1 else 's'}, configured to {status} if {condition}"
-    return Verdict(status, message, failures, response)
+    return NodeOutcome(status, message, failures, response)

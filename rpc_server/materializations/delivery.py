@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from rpc_server.adapters import Session
 from rpc_server.adapters.transfer import Feed, Transfer
-from rpc_server.artifacts.results import NodeResult, Status, Verdict
+from rpc_server.artifacts.results import NodeOutcome, NodeRun, Status
 from rpc_server.compiler import Compiled, Compiler
 from rpc_server.datasources.catalog import OutsideTable
 from rpc_server.errors import ConfigError, DatabaseError, Error
@@ -91,12 +91,12 @@ def deliver(
     return outcome
 
 
-def export_tested(results: Sequence[NodeResult], compiler: Compiler, locks: WriteLocks) -> None:
+def export_tested(results: Sequence[NodeRun], compiler: Compiler, locks: WriteLocks) -> None:
     """Export the nodes whose sinks waited for the run's tests. A failed export becomes its node's error."""
     project, invocation = compiler.project, compiler.invocation
     if project.manifest.outside is None or _is_trial(compiler):
         return
-    passed = {result.node.unique_id for result in results if result.verdict.status.ok}
+    passed = {result.node.unique_id for result in results if result.outcome.status.ok}
     for result in results:
         node = result.node
         if node.unique_id not in passed or not node.config.get("sink") or not (tests := _tests_of(node, compiler)):
@@ -105,7 +105,7 @@ def export_tested(results: Sequence[NodeResult], compiler: Compiler, locks: Writ
             continue
         if failed := sorted(project.manifest.resources[test].name for test in tests if test not in passed):
             message = f"The sink '{sink.table}' was not written, because a test did not pass: {', '.join(failed)}."
-            result.verdict = replace(result.verdict, message=f"{result.verdict.message}. {message}")
+            result.outcome = replace(result.outcome, message=f"{result.outcome.message}. {message}")
             invocation.log(logging.WARNING, f"{node.name}: {message}")
             continue
         reading = locks.hold(reading=[(node.database, node.schema, node.alias)], scope=invocation.scope)
@@ -116,7 +116,7 @@ def export_tested(results: Sequence[NodeResult], compiler: Compiler, locks: Writ
         except Error as error:
             invocation.scope.check()
             message = project.secrets.mask(f"{error.title} in {node.resource_type} {node.name}: {error}")
-            result.verdict = Verdict(Status.ERROR, message)
+            result.outcome = NodeOutcome(Status.ERROR, message)
             invocation.log(logging.ERROR, message)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from rpc_server.adapters import Session
-from rpc_server.artifacts.results import NodeResult, Status, Verdict
+from rpc_server.artifacts.results import NodeOutcome, NodeRun, Status
 from rpc_server.compiler import Compiled, Compiler
 from rpc_server.errors import CompilationError
 from rpc_server.manifest.nodes import REFABLE, Node
@@ -17,10 +17,10 @@ from rpc_server.materializations.lifecycles.clone import as_clone
 from rpc_server.materializations.unit_test import compile_unit_test, run_unit_test
 
 # Notes its phases and its SQL in the result as it goes, and raises an `Error` if the node cannot be run.
-Step = Callable[[NodeResult, Compiler, Session], Verdict]
+Step = Callable[[NodeRun, Compiler, Session], NodeOutcome]
 
 
-def execute_node(result: NodeResult, compiler: Compiler, session: Session) -> Verdict:
+def execute_node(result: NodeRun, compiler: Compiler, session: Session) -> NodeOutcome:
     """Build, test or check the node, whichever its type calls for."""
     node = result.node
 
@@ -47,29 +47,29 @@ def execute_node(result: NodeResult, compiler: Compiler, session: Session) -> Ve
             return _built(deliver(node, compiler, session))
         case "source":
             return check_freshness(node, compiler, session)
-    return Verdict(Status.NO_OP, "NO-OP", failures=0)
+    return NodeOutcome(Status.NO_OP, "NO-OP", failures=0)
 
 
-def clone_node(result: NodeResult, compiler: Compiler, session: Session) -> Verdict:
+def clone_node(result: NodeRun, compiler: Compiler, session: Session) -> NodeOutcome:
     """Give the node a clone of the relation that the state's manifest names."""
     node = result.node
     _refuse_broken(node, compiler)
     result.enter("execute")
     if (original := compiler.invocation.deferred.get(node.unique_id)) is None:
-        return Verdict(Status.SUCCESS, "No-op: the state's manifest has no relation for it")
+        return NodeOutcome(Status.SUCCESS, "No-op: the state's manifest has no relation for it")
     if str(original).lower() == str(compiler.project.relation(node)).lower():
-        return Verdict(Status.SUCCESS, "No-op: the state's manifest names the same relation")
+        return NodeOutcome(Status.SUCCESS, "No-op: the state's manifest names the same relation")
     session.configure(node.config)
     return _built(materialize(as_clone(node, original), compiler, session))
 
 
-def compile_node(result: NodeResult, compiler: Compiler, session: Session) -> Verdict:
+def compile_node(result: NodeRun, compiler: Compiler, session: Session) -> NodeOutcome:
     """Compile the node, and run nothing but its templates' own queries."""
     _refuse_broken(result.node, compiler)
     if result.node.resource_type != "seed":
         result.compiled = compiler.compile(result.node, session)
     result.enter("execute")
-    return Verdict(Status.SUCCESS)
+    return NodeOutcome(Status.SUCCESS)
 
 
 def writes_relation(node: Node, compiler: Compiler) -> bool:
@@ -84,8 +84,8 @@ def _refuse_broken(node: Node, compiler: Compiler) -> None:
         raise CompilationError(problem.message, file=problem.file, line=problem.line)
 
 
-def _built(outcome: Outcome) -> Verdict:
+def _built(outcome: Outcome) -> NodeOutcome:
     response = {"_message": outcome.message, "code": outcome.code, "rows_affected": outcome.rows_affected}
     # As in dbt, what is not known is left out. OpenLineage fails on a null count.
     response = {name: value for name, value in response.items() if value is not None}
-    return Verdict(Status.SUCCESS, outcome.message, adapter_response=response, batch_results=outcome.batch_results)
+    return NodeOutcome(Status.SUCCESS, outcome.message, adapter_response=response, batch_results=outcome.batch_results)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from rpc_server.adapters import Relation, Session
-from rpc_server.artifacts.results import Freshness, Status, Verdict
+from rpc_server.artifacts.results import Freshness, NodeOutcome, Status
 from rpc_server.compiler import Compiler
 from rpc_server.errors import CompilationError
 from rpc_server.manifest.nodes import Node
@@ -20,7 +20,7 @@ def has_thresholds(source: Node) -> bool:
     return any(_threshold(source, key) is not None for key in ("warn_after", "error_after"))
 
 
-def check_freshness(source: Node, compiler: Compiler, session: Session) -> Verdict:
+def check_freshness(source: Node, compiler: Compiler, session: Session) -> NodeOutcome:
     relation = compiler.project.read_in_place(source)
     if source.config.get("loaded_at_query") or source.config.get("loaded_at_field"):
         found = _from_rows(_collect(source, relation, compiler, session))
@@ -35,8 +35,8 @@ def check_freshness(source: Node, compiler: Compiler, session: Session) -> Verdi
         if (seconds := _threshold(source, key)) is not None and found.age > seconds:
             limit = source.config["freshness"][key]
             message = f"The newest row is older than `{key}`, which is {limit['count']} {limit['period']}(s)."
-            return Verdict(status, message, freshness=found)
-    return Verdict(Status.PASS, freshness=found)
+            return NodeOutcome(status, message, freshness=found)
+    return NodeOutcome(Status.PASS, freshness=found)
 
 
 def _collect(source: Node, relation: Relation, compiler: Compiler, session: Session) -> Any:

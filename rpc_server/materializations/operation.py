@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rpc_server.adapters import Session
-from rpc_server.artifacts.results import NodeResult, Status, Verdict
+from rpc_server.artifacts.results import NodeOutcome, NodeRun, Status
 from rpc_server.compiler import Compiler
 from rpc_server.errors import CompilationError, suggest
 from rpc_server.manifest.nodes import Macro, Node
@@ -47,7 +47,7 @@ def project_hooks(project: Project, moment: str) -> list[Node]:
     return [hook for hook in hooks if moment in hook.tags]
 
 
-def execute_hook(names: Mapping[str, Any], result: NodeResult, compiler: Compiler, session: Session) -> Verdict:
+def execute_hook(names: Mapping[str, Any], result: NodeRun, compiler: Compiler, session: Session) -> NodeOutcome:
     result.compiled = compiler.compile(result.node, session, names=names)
     result.enter("execute")
-    return Verdict(Status.SUCCESS, run_hook(result.compiled.sql, session).message, failures=0)
+    return NodeOutcome(Status.SUCCESS, run_hook(result.compiled.sql, session).message, failures=0)

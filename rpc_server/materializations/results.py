@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from rpc_server.artifacts.results import NodeResult
+from rpc_server.artifacts.results import NodeRun
 from rpc_server.context.isolation import copied
 from rpc_server.manifest.manifest import Manifest
 
@@ -20,12 +20,12 @@ class _Record(dict[str, Any]):
 class _Result(_Record):
     """Its attributes hold times as datetimes, and `to_dict` holds them as text."""
 
-    def __init__(self, result: NodeResult, manifest: Manifest) -> None:
+    def __init__(self, result: NodeRun, manifest: Manifest) -> None:
         node = _Record(copied(result.node_fields(manifest)))
         node.update({key: _Record(node[key]) for key in ("config", "depends_on") if key in node})
         self._plain = {**result.fields(), **result.freshness_fields(), "node": node}
-        super().__init__(self._plain, status=result.verdict.status, timing=list(result.timing))
-        if found := result.verdict.freshness:
+        super().__init__(self._plain, status=result.outcome.status, timing=list(result.timing))
+        if found := result.outcome.freshness:
             self.update(max_loaded_at=found.max_loaded_at, snapshotted_at=found.snapshotted_at)
 
     def to_dict(self, omit_none: bool = False) -> dict[str, Any]:
@@ -33,7 +33,7 @@ class _Result(_Record):
 
 
 def end_hook_names(
-    results: Sequence[NodeResult], schemas: Sequence[tuple[str | None, str]], manifest: Manifest
+    results: Sequence[NodeRun], schemas: Sequence[tuple[str | None, str]], manifest: Manifest
 ) -> dict[str, Any]:
     """`results`, `schemas` and `database_schemas`."""
     return {

@@ -10,7 +10,7 @@ from functools import partial
 from typing import NamedTuple
 
 from rpc_server.adapters.sqltext import excerpt
-from rpc_server.artifacts.results import NodeResult, Status
+from rpc_server.artifacts.results import NodeRun, Status
 from rpc_server.manifest.nodes import REFABLE, Node
 
 
@@ -28,7 +28,7 @@ class NodeStarted(NamedTuple):
 
 
 class NodeFinished(NamedTuple):
-    result: NodeResult
+    result: NodeRun
     number: int
     total: int
 
@@ -61,8 +61,8 @@ class RunLog:
     def started(self, node: Node) -> None:
         self._line(logging.INFO, node, f"START {_describe(node)}", partial(NodeStarted, node))
 
-    def finished(self, result: NodeResult) -> None:
-        node, status, message = result.node, result.verdict.status, result.verdict.message
+    def finished(self, result: NodeRun) -> None:
+        node, status, message = result.node, result.outcome.status, result.outcome.message
         level = logging.ERROR if status.is_failure else logging.WARNING if status is Status.WARN else logging.INFO
         for statement in result.left_out:
             self._line(logging.WARNING, node, f"Left out of {_describe(node)}, because it writes: {excerpt(statement)}")
@@ -72,8 +72,8 @@ class RunLog:
             self._done += 1
             self._progress(self._done, self._total)
 
-    def end(self, results: Sequence[NodeResult]) -> None:
-        counts = Counter(result.verdict.status.upper() for result in results)
+    def end(self, results: Sequence[NodeRun]) -> None:
+        counts = Counter(result.outcome.status.upper() for result in results)
         summary = "".join(f"{status}={count} " for status, count in sorted(counts.items()))
         self._log(logging.INFO, f"Done. {summary}TOTAL={len(results)}", RunEnded())
 

@@ -16,14 +16,14 @@ from msgspec.structs import replace
 from rpc_server.adapters import Session
 from rpc_server.adapters.pool import MAX_CONNECTIONS
 from rpc_server.adapters.sqltext import with_left_out
-from rpc_server.artifacts.results import NodeResult, Status, Verdict
+from rpc_server.artifacts.results import NodeOutcome, NodeRun, Status
 from rpc_server.cancellation import Scope
 from rpc_server.compiler import Compiler
 from rpc_server.errors import Cancelled, DatabaseError, Error
 from rpc_server.manifest.nodes import Node
-from rpc_server.materializations.blame import blame
 from rpc_server.materializations.build import ensure_schemas
 from rpc_server.materializations.delivery import export_tested
+from rpc_server.materializations.error_location import locate_error
 from rpc_server.materializations.execute import Step, execute_node, writes_relation
 from rpc_server.materializations.locks import Name, WriteLocks
 from rpc_server.materializations.operation import execute_hook, project_hooks
@@ -49,7 +49,7 @@ class RunSettings:
     # Whether on-run-start and on-run-end run.
     hooks: bool = True
     # What is done with each of those hooks, given the names that it sees.
-    hook_step: Callable[[Mapping[str, Any], NodeResult, Compiler, Session], Verdict] = execute_hook
+    hook_step: Callable[[Mapping[str, Any], NodeRun, Compiler, Session], NodeOutcome] = execute_hook
 
 
 class Runner:
@@ -64,7 +64,7 @@ class Runner:
         self._task_scope = compiler.invocation.scope
         # The nodes have a scope of their own, so that fail-fast can stop them and still leave on-run-end its turn.
         self._node_scope = Scope(part_of=self._task_scope)
-        self.results: list[NodeResult] = []
+        self.results: list[NodeRun] = []
 
     def run(self, plan: Plan, selected: Collection[str]) -> None:
         """Raises only if the task is killed or out of time, or if a schema cannot be made."""
@@ -107,7 +107,7 @@ class Runner:
         """Run them in turn, skipping the rest after a failure. True if there was none."""
         passing = True
         for hook in hooks:
-            result = NodeResult(hook, "main", Verdict(Status.SKIPPED, "Skipped because an earlier hook failed."))
+            result = NodeRun(hook, "main", NodeOutcome(Status.SKIPPED, "Skipped because an earlier hook failed."))
             if passing:
                 self._attempt(result, partial(self._settings.hook_step, names), session)
                 session.rollback()
@@ -117,19 +117,19 @@ class Runner:
 
     def _end_hook_names(self) -> dict[str, Any]:
         results = reported(self.results)
-        schemas = [(r.node.database, r.node.schema) for r in results if r.verdict.status.ok and self._writes(r.node)]
+        schemas = [(r.node.database, r.node.schema) for r in results if r.outcome.status.ok and self._writes(r.node)]
         return end_hook_names(results, schemas, self._project.manifest)
 
     def _work(self, unique_id: str) -> bool:
         """Run one node, and return whether the nodes that wait for it may go ahead."""
-        result = NodeResult(self._project.manifest.resources[unique_id], threading.current_thread().name)
+        result = NodeRun(self._project.manifest.resources[unique_id], threading.current_thread().name)
         try:
             self._node_scope.check()
             writes = self._settings.writes and (self._settings.every_node_writes or self._writes(result.node))
             with self._lock(result.node), self._project.adapter.session(self._node_scope, writes=writes) as session:
                 self._attempt(result, self._settings.step, session)
         except Cancelled as reason:
-            result.verdict = Verdict(Status.SKIPPED, reason.message)
+            result.outcome = NodeOutcome(Status.SKIPPED, reason.message)
         passed = self._record(result)
         if not passed and self._settings.fail_fast:
             self._node_scope.cancel(f"Stopped by fail-fast, after {unique_id} failed.")
@@ -143,22 +143,22 @@ class Runner:
         reading = map(_name, relations_read(self._project.manifest, node))
         return self._locks.hold(*own, reading=reading, scope=self._node_scope, on_wait=partial(self._log.waiting, node))
 
-    def _attempt(self, result: NodeResult, step: Step, session: Session) -> None:
+    def _attempt(self, result: NodeRun, step: Step, session: Session) -> None:
         self._log.started(result.node)
         result.enter("compile")
         try:
-            result.verdict = step(result, self._compiler, session)
+            result.outcome = step(result, self._compiler, session)
         except Exception as error:
-            blamed = None
+            located = None
             if isinstance(error, DatabaseError) and result.compiled:
-                blamed = blame(error, result.compiled, self._compiler)
-            result.verdict = _failure(result.node, *(blamed or (self._outside_built_ins(error), "")))
-            message = with_left_out(str(result.verdict.message), session.left_out)
-            result.verdict = replace(result.verdict, message=message)
+                located = locate_error(error, result.compiled, self._compiler)
+            result.outcome = _failure(result.node, *(located or (self._outside_built_ins(error), "")))
+            message = with_left_out(str(result.outcome.message), session.left_out)
+            result.outcome = replace(result.outcome, message=message)
         result.left_out, session.left_out = list(map(self._project.secrets.mask, session.left_out)), []
         if session.bytes_processed is not None:
-            response = {**result.verdict.adapter_response, "bytes_processed": session.bytes_processed}
-            result.verdict, session.bytes_processed = replace(result.verdict, adapter_response=response), None
+            response = {**result.outcome.adapter_response, "bytes_processed": session.bytes_processed}
+            result.outcome, session.bytes_processed = replace(result.outcome, adapter_response=response), None
         result.leave()
 
     def _outside_built_ins(self, error: Exception) -> Exception:
@@ -169,34 +169,34 @@ class Runner:
         return error
 
     def _skip(self, unique_id: str, cause: str) -> None:
-        verdict = Verdict(Status.SKIPPED, f"Skipped because {cause} did not succeed.")
-        self._record(NodeResult(self._project.manifest.resources[unique_id], "main", verdict))
+        outcome = NodeOutcome(Status.SKIPPED, f"Skipped because {cause} did not succeed.")
+        self._record(NodeRun(self._project.manifest.resources[unique_id], "main", outcome))
 
-    def _record(self, result: NodeResult) -> bool:
-        if message := result.verdict.message:
+    def _record(self, result: NodeRun) -> bool:
+        if message := result.outcome.message:
             sendable = self._project.secrets.mask(message).encode(errors="backslashreplace").decode()
-            result.verdict = replace(result.verdict, message=sendable)
+            result.outcome = replace(result.outcome, message=sendable)
         self.results.append(result)
         self._log.finished(result)
-        return result.verdict.status.ok
+        return result.outcome.status.ok
 
 
-def reported(results: Iterable[NodeResult]) -> list[NodeResult]:
+def reported(results: Iterable[NodeRun]) -> list[NodeRun]:
     """The results without those of hooks, but for a hook that failed."""
-    return [r for r in results if r.node.resource_type != "operation" or r.verdict.status is Status.ERROR]
+    return [r for r in results if r.node.resource_type != "operation" or r.outcome.status is Status.ERROR]
 
 
 def _name(node: Node) -> Name:
     return node.database, node.schema, node.alias
 
 
-def _failure(node: Node, error: Exception, excerpt: str) -> Verdict:
+def _failure(node: Node, error: Exception, excerpt: str) -> NodeOutcome:
     status = Status.RUNTIME_ERROR if node.resource_type == "source" else Status.ERROR
     if not isinstance(error, Error):
         logging.getLogger(__name__).error("%s failed unexpectedly.", node.unique_id, exc_info=error)
-        return Verdict(status, f"The server failed unexpectedly in {node.unique_id}. Its log has the details.")
+        return NodeOutcome(status, f"The server failed unexpectedly in {node.unique_id}. Its log has the details.")
     if isinstance(error, Cancelled):
-        return Verdict(status, error.message)
+        return NodeOutcome(status, error.message)
     message = f"{error.title} in {node.resource_type} {node.name}: {error.at(node.original_file_path)}"
     place = {name: value for name, value in error.place.items() if value is not None}
-    return Verdict(status, f"{message}\n{excerpt}" if excerpt else message, place=place)
+    return NodeOutcome(status, f"{message}\n{excerpt}" if excerpt else message, place=place)

@@ -6,7 +6,7 @@ import ast
 from typing import Any
 
 from rpc_server.adapters import Column, Relation, Session
-from rpc_server.artifacts.results import Status, Verdict
+from rpc_server.artifacts.results import NodeOutcome, Status
 from rpc_server.compiler import Compiled, Compiler
 from rpc_server.errors import CompilationError, DatabaseError
 from rpc_server.manifest.manifest import Manifest
@@ -30,7 +30,7 @@ def compile_unit_test(test: Node, compiler: Compiler, session: Session) -> Compi
     return Compiled(test, f"with {ctes}\nselect * from (\n{sql}\n) as tested" if ctes else sql)
 
 
-def run_unit_test(compiled: Compiled, compiler: Compiler, session: Session) -> Verdict:
+def run_unit_test(compiled: Compiled, compiler: Compiler, session: Session) -> NodeOutcome:
     test = compiled.node
     expect = _definition(test).expect
     if (header := test.config.get("sql_header")) and compiler.project.config.flags.get(_HEADER_FLAG):
@@ -52,7 +52,9 @@ def run_unit_test(compiled: Compiled, compiler: Compiler, session: Session) -> V
     expected, actual = ([row[1:] for row in result.rows if row[0] == side] for side in (0, 1))
     difference = describe_difference([column.name for column in columns], expected, actual)
     response = {"_message": result.message}
-    return Verdict(Status.FAIL, difference, 1, response) if difference else Verdict(Status.PASS, None, 0, response)
+    return (
+        NodeOutcome(Status.FAIL, difference, 1, response) if difference else NodeOutcome(Status.PASS, None, 0, response)
+    )
 
 
 def _definition(test: Node) -> UnitTest:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from rpc_server.artifacts.results import NodeResult, Status, Verdict
+from rpc_server.artifacts.results import NodeOutcome, NodeRun, Status
 from rpc_server.errors import Diagnostic
 from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.project import Project
 
 
-def unread_tests(project: Project, problems: Iterable[Diagnostic], tested: Iterable[Node]) -> Iterator[NodeResult]:
+def unread_tests(project: Project, problems: Iterable[Diagnostic], tested: Iterable[Node]) -> Iterator[NodeRun]:
     """An error that stands in for the tests of each such file in which one of the `tested` nodes is named."""
     names = {node.name for node in tested}
     root = project.config.root
@@ -28,7 +28,7 @@ def unread_tests(project: Project, problems: Iterable[Diagnostic], tested: Itera
                 fqn=[root.name, file],
             )
             message = project.secrets.mask(f"Not all the tests in {file} could be read: {problem}")
-            yield NodeResult(stand_in, "main", Verdict(Status.ERROR, message))
+            yield NodeRun(stand_in, "main", NodeOutcome(Status.ERROR, message))
 
 
 def _names_in(project: Project, problem: Diagnostic) -> list[str]:

@@ -14,7 +14,7 @@ from rpc_server.config.dependencies import find_package_list
 from rpc_server.config.document import ConfigReader
 from rpc_server.config.flags import read_flags
 from rpc_server.config.loading import read_project_file
-from rpc_server.config.package import ProjectFile
+from rpc_server.config.package import ProjectYaml
 from rpc_server.errors import DependencyError, Error
 from rpc_server.files import write_atomic
 from rpc_server.packages.hub import Hub
@@ -70,7 +70,7 @@ def install(
     return [package.name for package in packages]
 
 
-def _destination(project: ProjectFile) -> Path:
+def _destination(project: ProjectYaml) -> Path:
     destination = project.packages_path().resolve()
     if project.root.resolve().is_relative_to(destination):
         message = "`packages-install-path` holds the project itself, which installing would delete."
@@ -93,7 +93,7 @@ def _resolve(reader: ConfigReader, resolver: VersionResolver, upgrade: bool) -> 
     return packages, lock_text([package.pin for package in packages], digest)
 
 
-def _check(packages: list[Fetched], project: ProjectFile, destination: Path) -> None:
+def _check(packages: list[Fetched], project: ProjectYaml, destination: Path) -> None:
     names = {project.name()}
     for package in packages:
         if package.name in names:

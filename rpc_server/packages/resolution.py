@@ -12,7 +12,7 @@ from rpc_server.cancellation import Scope
 from rpc_server.config.dependencies import find_package_list
 from rpc_server.config.document import ConfigReader
 from rpc_server.config.options import PROJECT_FILE
-from rpc_server.config.package import ProjectFile
+from rpc_server.config.package import ProjectYaml
 from rpc_server.errors import DependencyError, LimitExceeded
 from rpc_server.packages import git, private
 from rpc_server.packages.archive import drop_outward_links, unpack
@@ -36,7 +36,7 @@ class Fetched:
 
 @dataclass
 class VersionResolver:
-    project: ProjectFile
+    project: ProjectYaml
     hub: Hub
     scratch: Path
     secrets: Secrets
@@ -92,7 +92,7 @@ class VersionResolver:
         if not (folder / PROJECT_FILE).is_file():
             raise DependencyError(f"There is no {PROJECT_FILE} in the package {first.key[1]}.")
         reader, renderer = ConfigReader(folder), self.project.renderer
-        name = ProjectFile(reader, folder, renderer).name()
+        name = ProjectYaml(reader, folder, renderer).name()
         if requires is None:
             requires = read_requirements(find_package_list(reader, folder), renderer, self.secrets)
         return Fetched(name, folder, pin | {"name": name}, requires)

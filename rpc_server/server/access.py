@@ -21,7 +21,7 @@ class Forbidden(InvalidRequest):
     status = 403
 
 
-class Unauthorized(Forbidden):
+class Unauthenticated(Forbidden):
     status = 401
 
 
@@ -75,7 +75,7 @@ class Access:
         if (connection := environ["waitress.client_disconnected"]) in self._owners_connections.copy():
             return
         if not is_owner((environ["REMOTE_ADDR"], int(environ["REMOTE_PORT"])), self._address):
-            raise Unauthorized(
+            raise Unauthenticated(
                 "This server answers only the user who started it. To let others in, start it with "
                 f"{TOKEN_VARIABLE} set, and have them send the header `Authorization: Bearer TOKEN`."
             )
@@ -85,7 +85,7 @@ class Access:
         scheme, _, given = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
         # WSGI gives each byte as a character. Stripped as text, a token would lose a last byte such as 0xA0.
         if scheme.lower() != "bearer" or not hmac.compare_digest(given.encode("latin-1").strip(), token.encode()):
-            raise Unauthorized("This server needs its token, in the header `Authorization: Bearer TOKEN`.")
+            raise Unauthenticated("This server needs its token, in the header `Authorization: Bearer TOKEN`.")
 
     def shares_with(self, origin: str) -> bool:
         """Whether pages of this other origin may call and read the answers."""

@@ -12,7 +12,7 @@ from werkzeug.wsgi import wrap_file
 
 from rpc_server.client.codec import ARROW, write_arrow
 from rpc_server.errors import Error, LimitExceeded
-from rpc_server.server.access import Access, Forbidden, Unauthorized
+from rpc_server.server.access import Access, Forbidden, Unauthenticated
 from rpc_server.server.metrics import Metrics
 from rpc_server.server.outbox import Outbox
 from rpc_server.server.page import PAGE_HEADERS, page_response
@@ -100,6 +100,6 @@ class Application:
         return Response(text, content_type="text/plain; version=0.0.4; charset=utf-8")
 
     def _refusal(self, request: Request, error: Error, status: int) -> Response:
-        headers = {"WWW-Authenticate": "Bearer"} if isinstance(error, Unauthorized) else None
+        headers = {"WWW-Authenticate": "Bearer"} if isinstance(error, Unauthenticated) else None
         body = self._dispatcher.refuse(error, request.environ["REMOTE_ADDR"])
         return Response(body, status, headers, content_type=_JSON)

@@ -13,7 +13,7 @@ MAX_UNSENT_BYTES = 256 * 2**20
 _STALLED_SECONDS = 1
 
 
-class Answer(io.BytesIO):
+class ResponseBody(io.BytesIO):
     """A body for the HTTP server to read as its client does. The server closes it once it is sent."""
 
     def __init__(self, body: bytes) -> None:
@@ -39,11 +39,11 @@ class Answer(io.BytesIO):
 class Outbox:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._answers: list[Answer] = []
+        self._answers: list[ResponseBody] = []
 
-    def add(self, body: bytes) -> Answer:
+    def add(self, body: bytes) -> ResponseBody:
         """Return the body as a file, which is dropped if its client stalls while memory is short."""
-        answer = Answer(body)
+        answer = ResponseBody(body)
         with self._lock:
             self._answers.append(answer)
         self.trim()

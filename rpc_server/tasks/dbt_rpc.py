@@ -14,7 +14,7 @@ from rpc_server.tasks import wire
 from rpc_server.tasks.record import LogEntry, TaskRecord
 
 if TYPE_CHECKING:
-    from rpc_server.artifacts.results import NodeResult
+    from rpc_server.artifacts.results import NodeRun
 
 # dbt-rpc numbers its levels as the logbook package does.
 _LEVELS = {logging.DEBUG: 10, logging.INFO: 11, logging.WARNING: 13, logging.ERROR: 14, logging.CRITICAL: 15}
@@ -27,18 +27,18 @@ def node(manifest_node: dict[str, Any]) -> dict[str, Any]:
     return {_NODE_KEYS.get(key, key): value for key, value in manifest_node.items()}
 
 
-def node_result(result: NodeResult, manifest_node: dict[str, Any]) -> dict[str, Any]:
+def node_result(result: NodeRun, manifest_node: dict[str, Any]) -> dict[str, Any]:
     """One entry of `results`."""
     left_out = {"left_out": result.left_out} if result.left_out else {}
     own = result.freshness_fields() or {"agate_table": None}
-    return {**result.fields(), **left_out, **own, **result.verdict.place, "node": node(manifest_node)}
+    return {**result.fields(), **left_out, **own, **result.outcome.place, "node": node(manifest_node)}
 
 
-def brief_result(result: NodeResult) -> dict[str, Any]:
+def brief_result(result: NodeRun) -> dict[str, Any]:
     sql = {"compiled_sql": result.compiled.sql} if result.compiled else {}
     return {
         "unique_id": result.node.unique_id,
-        "status": result.verdict.status,
+        "status": result.outcome.status,
         "node": {"name": result.node.name, **sql},
     }
 

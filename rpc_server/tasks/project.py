@@ -9,18 +9,18 @@ from typing import Any, ClassVar
 
 from rpc_server.artifacts.build_record import BuildRecord
 from rpc_server.artifacts.metadata import artifact_metadata
-from rpc_server.artifacts.results import SOURCES_SCHEMA, NodeResult, Status, write_run_results, write_sources
+from rpc_server.artifacts.results import SOURCES_SCHEMA, NodeRun, Status, write_run_results, write_sources
 from rpc_server.compiler import Compiler
 from rpc_server.context.invocation import Invocation
 from rpc_server.manifest.nodes import REFABLE, Node
 from rpc_server.materializations.deferral import state_relations
 from rpc_server.materializations.execute import clone_node, compile_node
 from rpc_server.materializations.freshness import has_thresholds
-from rpc_server.materializations.kept_files import kept_files
 from rpc_server.materializations.plan import Plan, plan_build, plan_run
 from rpc_server.materializations.row_diff import text_table
 from rpc_server.materializations.run_log import RunLog
 from rpc_server.materializations.runner import Runner, RunSettings, reported
+from rpc_server.materializations.seed_copies import seed_copies
 from rpc_server.materializations.unread_files import unread_tests
 from rpc_server.tasks import dbt_rpc
 from rpc_server.tasks.base import Lane, RemoteCallableTask
@@ -58,7 +58,7 @@ class GraphTask(RemoteCallableTask):
         left_out = self._left_out()
         try:
             if selected:
-                with kept_files(project, read) as invocation.kept_files:
+                with seed_copies(project, read) as invocation.seed_copies:
                     runner.run(self.plan(selected), selected)
         finally:
             # A run that was killed is recorded too, so that `result:` can select what it left undone.
@@ -67,7 +67,7 @@ class GraphTask(RemoteCallableTask):
             with self.writing_artifacts():
                 self.record_results(results, invocation, elapsed)
         results = reported(results)
-        self.failed = not all(result.verdict.status.ok for result in results)
+        self.failed = not all(result.outcome.status.ok for result in results)
         return self.answer(results, invocation, elapsed)
 
     def start(self, selected: Collection[str]) -> Invocation:
@@ -88,7 +88,7 @@ class GraphTask(RemoteCallableTask):
             return {unique_id: set() for unique_id in selected}
         return plan_run(self.project.manifest, selected)
 
-    def record_results(self, results: list[NodeResult], invocation: Invocation, elapsed: float) -> None:
+    def record_results(self, results: list[NodeRun], invocation: Invocation, elapsed: float) -> None:
         if self.writes:
             BuildRecord(self.project).add(results, invocation)
         if not self.services.policy.write_json:
@@ -101,17 +101,17 @@ class GraphTask(RemoteCallableTask):
         if self.request.is_current():
             self.services.projects.writer.write(self.project, compiled, invocation)
 
-    def answer(self, results: list[NodeResult], invocation: Invocation, elapsed: float) -> dict[str, Any]:
+    def answer(self, results: list[NodeRun], invocation: Invocation, elapsed: float) -> dict[str, Any]:
         if self.request.params.get("show"):
             self._show_seeds(results)
         return dbt_rpc.run_fields(self.entries(results), elapsed)
 
-    def entries(self, results: list[NodeResult]) -> list[dict[str, Any]]:
+    def entries(self, results: list[NodeRun]) -> list[dict[str, Any]]:
         if self.services.policy.brief_results:
             return [dbt_rpc.brief_result(result) for result in results]
         if self.services.policy.dbt_rpc:
             # dbt-client gives the last result's message as the reason that a task failed.
-            results = sorted(results, key=lambda result: result.verdict.status.is_failure)
+            results = sorted(results, key=lambda result: result.outcome.status.is_failure)
         return [dbt_rpc.node_result(result, result.node_fields(self.project.manifest)) for result in results]
 
     def selected(self) -> set[str]:
@@ -125,7 +125,7 @@ class GraphTask(RemoteCallableTask):
             self.request.warn("NothingToDo", "Nothing to do: no enabled node is selected.")
         return selected
 
-    def _left_out(self) -> list[NodeResult]:
+    def _left_out(self) -> list[NodeRun]:
         """Log the problems that no node's result would show, and give errors for the tests that they may hide."""
         manifest = self.project.manifest
         problems = [problem for problem in manifest.diagnostics if problem.unique_id not in manifest.resources]
@@ -136,10 +136,10 @@ class GraphTask(RemoteCallableTask):
         tested = (manifest.resources[unique_id] for unique_id in self.request.select_exactly((*REFABLE, "source")))
         return list(unread_tests(self.project, problems, tested))
 
-    def _show_seeds(self, results: list[NodeResult]) -> None:
+    def _show_seeds(self, results: list[NodeRun]) -> None:
         with self.project.adapter.session(self.scope) as session:
             for result in results:
-                if result.node.resource_type == "seed" and result.verdict.status is Status.SUCCESS:
+                if result.node.resource_type == "seed" and result.outcome.status is Status.SUCCESS:
                     relation = self.project.relation(result.node)
                     sample = session.execute(f"select * from {relation} limit {SHOWN_ROWS}")
                     table = text_table(sample.column_names, ([str(value) for value in row] for row in sample.rows))
@@ -222,13 +222,13 @@ class FreshnessTask(GraphTask):
         hooks = self.project.config.flags.get("source_freshness_run_project_hooks", True)
         return RunSettings(self.request.threads, self.request.params["fail_fast"], writes=False, hooks=hooks)
 
-    def record_results(self, results: list[NodeResult], invocation: Invocation, elapsed: float) -> None:
+    def record_results(self, results: list[NodeRun], invocation: Invocation, elapsed: float) -> None:
         if not self.services.policy.write_json:
             return
         write_sources(self.project, invocation, results, elapsed)
         if self.request.is_current():
             self.services.projects.writer.write(self.project, (), invocation)
 
-    def answer(self, results: list[NodeResult], invocation: Invocation, elapsed: float) -> dict[str, Any]:
+    def answer(self, results: list[NodeRun], invocation: Invocation, elapsed: float) -> dict[str, Any]:
         metadata = artifact_metadata(SOURCES_SCHEMA, self.project, invocation)
         return {"results": self.entries(results), "elapsed_time": elapsed, "metadata": metadata}

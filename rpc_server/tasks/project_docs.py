@@ -11,7 +11,7 @@ import msgspec
 from rpc_server.artifacts import docs_site
 from rpc_server.artifacts.assets import copy_assets
 from rpc_server.artifacts.catalog import Catalog
-from rpc_server.artifacts.results import NodeResult, Status
+from rpc_server.artifacts.results import NodeRun, Status
 from rpc_server.bundle import NOT_BUILT
 from rpc_server.config.loading import read_project_file
 from rpc_server.context.invocation import Invocation
@@ -34,12 +34,12 @@ class DocsTask(GraphTask):
     def selected(self) -> set[str]:
         return super().selected() if self.request.params.get("compile", True) else set()
 
-    def record_results(self, results: list[NodeResult], invocation: Invocation, elapsed: float) -> None:
+    def record_results(self, results: list[NodeRun], invocation: Invocation, elapsed: float) -> None:
         if results:
             super().record_results(results, invocation, elapsed)
 
-    def answer(self, results: list[NodeResult], invocation: Invocation, elapsed: float) -> dict[str, Any]:
-        catalog = Catalog(errors=[str(r.verdict.message) for r in results if r.verdict.status is Status.ERROR])
+    def answer(self, results: list[NodeRun], invocation: Invocation, elapsed: float) -> dict[str, Any]:
+        catalog = Catalog(errors=[str(r.outcome.message) for r in results if r.outcome.status is Status.ERROR])
         if not self.request.params.get("empty_catalog"):
             with self.project.adapter.session(self.scope) as session:
                 catalog.read(self._described(), session)
@@ -51,7 +51,7 @@ class DocsTask(GraphTask):
         self.failed = bool(catalog.errors)
         return {**catalog.fields(), "results": self.entries(results), "generated_at": wire.timestamp(time.time())}
 
-    def _write_site(self, results: list[NodeResult], catalog: Catalog) -> None:
+    def _write_site(self, results: list[NodeRun], catalog: Catalog) -> None:
         static = self.request.params.get("static")
         if not docs_site.TEMPLATE.exists():
             if static:
@@ -83,9 +83,9 @@ class GetManifestTask(GraphTask):
         nodes = self.project.manifest.nodes.values()
         return {node.unique_id for node in nodes if node.enabled and node.resource_type != "seed"}
 
-    def record_results(self, results: list[NodeResult], invocation: Invocation, elapsed: float) -> None:
+    def record_results(self, results: list[NodeRun], invocation: Invocation, elapsed: float) -> None:
         pass
 
-    def answer(self, results: list[NodeResult], invocation: Invocation, elapsed: float) -> dict[str, Any]:
+    def answer(self, results: list[NodeRun], invocation: Invocation, elapsed: float) -> dict[str, Any]:
         compiled = [result.compiled for result in results if result.compiled]
         return {"manifest": msgspec.Raw(self.services.projects.writer.manifest_json(self.project, compiled))}

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from rpc_server.adapters import JsonTable, Session
-from rpc_server.artifacts.results import NodeResult, Verdict
+from rpc_server.artifacts.results import NodeOutcome, NodeRun
 from rpc_server.compiler import Compiler
 from rpc_server.context.invocation import Invocation
 from rpc_server.errors import CompilationError, InvalidParams
@@ -39,26 +39,26 @@ class ShowTask(GraphTask):
     def settings(self) -> RunSettings:
         return replace(super().settings(), step=self._preview)
 
-    def record_results(self, results: list[NodeResult], invocation: Invocation, elapsed: float) -> None:
+    def record_results(self, results: list[NodeRun], invocation: Invocation, elapsed: float) -> None:
         """Leave the artifacts as they are, so that `retry` still sees the last build."""
 
-    def entries(self, results: list[NodeResult]) -> list[dict[str, Any]]:
+    def entries(self, results: list[NodeRun]) -> list[dict[str, Any]]:
         entries, tables = super().entries(results), self._tables
         return [
             each | {"table": tables[each["unique_id"]]} if each["unique_id"] in tables else each for each in entries
         ]
 
-    def _preview(self, result: NodeResult, compiler: Compiler, session: Session) -> Verdict:
+    def _preview(self, result: NodeRun, compiler: Compiler, session: Session) -> NodeOutcome:
         node, limit = result.node, self.params.get("limit", DEFAULT_ROWS)
         if node.language == "python":
             raise CompilationError("`show` cannot preview a Python model. Build it, and query its table.")
-        verdict = compile_node(result, compiler, session)
+        outcome = compile_node(result, compiler, session)
         if result.compiled is None:
             self._tables[node.unique_id] = self._seed_rows(node, limit)
         else:
             header = node.config.get("sql_header") or ""
             self._tables[node.unique_id] = session.run(f"{header}{result.compiled.sql}", limit=limit, commit=False)
-        return verdict
+        return outcome
 
     def _seed_rows(self, node: Node, limit: int | None) -> dict[str, Any]:
         """Read the rows from the seed's file, which need not be loaded yet. Every value is text."""

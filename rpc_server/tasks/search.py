@@ -5,7 +5,7 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from rpc_server.editor.description import DescribedItem, describe
-from rpc_server.editor.search import SearchResult, search
+from rpc_server.editor.search import SearchMatches, search
 from rpc_server.tasks.base import RemoteCallableTask
 from rpc_server.tasks.editor import EditorTask
 
@@ -15,7 +15,7 @@ DEFAULT_MATCHES = 20
 class SearchTask(RemoteCallableTask):
     METHOD_NAME = "search"
 
-    def run(self) -> SearchResult:
+    def run(self) -> SearchMatches:
         get = self.params.get
         limit, offset = int(get("limit") or DEFAULT_MATCHES), int(get("offset") or 0)
         return search(self.project, get("query") or "", get("resource_types") or (), limit, offset)

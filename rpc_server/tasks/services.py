@@ -44,7 +44,7 @@ class Projects(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Policy:
+class WorkspacePolicy:
     """What holds for every call to one workspace."""
 
     # Whether every write, and every task that builds, is refused.
@@ -71,6 +71,6 @@ class Services:
     options: Options
     environ: Mapping[str, str] = field(repr=False)
     secrets: Secrets
-    policy: Policy
+    policy: WorkspacePolicy
     # What a family of methods keeps between requests, made on first use.
     caches: dict[str, Any] = field(default_factory=dict)

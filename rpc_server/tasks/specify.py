@@ -7,7 +7,7 @@ from typing import Any
 
 from rpc_server.adapters import Session
 from rpc_server.adapters.recording import RecordingSession
-from rpc_server.artifacts.results import NodeResult, Status, Verdict
+from rpc_server.artifacts.results import NodeOutcome, NodeRun, Status
 from rpc_server.compiler import Compiler
 from rpc_server.context.invocation import Invocation
 from rpc_server.materializations.build import ensure_schemas
@@ -36,7 +36,7 @@ class SpecifyTask(RunTask):
     def __init__(self, services: Services, call: Call) -> None:
         super().__init__(services, call)
         self._steps: list[Json] = []
-        self._results: list[NodeResult] = []
+        self._results: list[NodeRun] = []
 
     def settings(self) -> RunSettings:
         return RunSettings(1, self.request.params["fail_fast"], step=self._build, hook_step=self._hook, writes=False)
@@ -50,32 +50,32 @@ class SpecifyTask(RunTask):
             self._add_statements(None, statements, compiler, session)
         return super().plan(selected)
 
-    def record_results(self, results: list[NodeResult], invocation: Invocation, elapsed: float) -> None:
+    def record_results(self, results: list[NodeRun], invocation: Invocation, elapsed: float) -> None:
         """A dry run leaves the target folder as it is."""
 
-    def answer(self, results: list[NodeResult], invocation: Invocation, elapsed: float) -> Json:
+    def answer(self, results: list[NodeRun], invocation: Invocation, elapsed: float) -> Json:
         for result in results:
-            if not (verdict := result.verdict).status.ok:
-                kind = "skip" if verdict.status is Status.SKIPPED else "error"
-                self._steps.append({"kind": kind, "unique_id": result.node.unique_id, "message": verdict.message})
+            if not (outcome := result.outcome).status.ok:
+                kind = "skip" if outcome.status is Status.SKIPPED else "error"
+                self._steps.append({"kind": kind, "unique_id": result.node.unique_id, "message": outcome.message})
         return {"steps": self._steps}
 
-    def _build(self, result: NodeResult, compiler: Compiler, session: Session) -> Verdict:
+    def _build(self, result: NodeRun, compiler: Compiler, session: Session) -> NodeOutcome:
         deployments: list[Json] = []
         outcome = deliver(result.node, compiler, session, dry_run=True, on_planned=deployments.append)
         self._add_statements(result.node.unique_id, outcome.statements, compiler, session)
         self._steps += [{**step, "unique_id": result.node.unique_id} for step in deployments]
         self._results.append(result)
-        return Verdict(Status.SUCCESS)
+        return NodeOutcome(Status.SUCCESS)
 
-    def _hook(self, names: Mapping[str, Any], result: NodeResult, compiler: Compiler, session: Session) -> Verdict:
+    def _hook(self, names: Mapping[str, Any], result: NodeRun, compiler: Compiler, session: Session) -> NodeOutcome:
         if names:  # The runner counts no schema as written to, since it was told that nothing is.
             schemas = [(each.node.database, each.node.schema) for each in self._results]
             names = {**end_hook_names(self._results, schemas, self.project.manifest), "results": names["results"]}
         recorder = RecordingSession(session)
-        verdict = execute_hook(names, result, compiler, recorder)
+        outcome = execute_hook(names, result, compiler, recorder)
         self._add_statements(result.node.unique_id, recorder.statements, compiler, session)
-        return verdict
+        return outcome
 
     def _add_statements(
         self, unique_id: str | None, statements: list[str], compiler: Compiler, session: Session

@@ -181,13 +181,13 @@ def _recursion(frame: Frame, loop: Loop) -> Any:
     return recurse
 
 
-class Signature(msgspec.Struct):
+class MacroSignature(msgspec.Struct):
     name: str | None  # None for the body of a call block.
     parameters: dict[str, Evaluate | None]  # Each one's default.
 
 
 class MacroDefinition(msgspec.Struct):
-    signature: Signature
+    signature: MacroSignature
     literals: Literals
     body: Body
 

@@ -11,7 +11,7 @@ from jinja2 import TemplateSyntaxError, nodes
 from rpc_server.templating.expressions import Expressions
 from rpc_server.templating.limits import current_scope
 from rpc_server.templating.parser import TagParser
-from rpc_server.templating.runtime import Evaluate, Frame, LoopHead, Signature, write
+from rpc_server.templating.runtime import Evaluate, Frame, LoopHead, MacroSignature, write
 from rpc_server.templating.tokens import BadSource, Literals, token_offset, tokenize
 
 SPECIAL_NAMES = frozenset({"loop", "caller", "varargs", "kwargs"})
@@ -97,14 +97,14 @@ class _Builder:
     def _snapshot(self, keyword: str, node: nodes.Macro) -> tuple[str, Any]:
         return keyword, []
 
-    def _signature(self, name: str | None, node: nodes.Macro | nodes.CallBlock) -> Signature:
+    def _signature(self, name: str | None, node: nodes.Macro | nodes.CallBlock) -> MacroSignature:
         names = [parameter.name for parameter in node.args]
         if len(set(names)) < len(names):
             raise TemplateSyntaxError("Two parameters have the same name.", node.args[0].lineno)
         self._inner.mentions += [(parameter, False) for parameter in names]
         defaults: list[Evaluate | None] = [None] * (len(node.args) - len(node.defaults))
         defaults += map(self._inner.compile, node.defaults)
-        return Signature(name, dict(zip(names, defaults, strict=True)))
+        return MacroSignature(name, dict(zip(names, defaults, strict=True)))
 
     def _macro(self, keyword: str, node: nodes.Macro) -> tuple[str, Any]:
         name = node.name if keyword == "macro" else f"{keyword}_{node.name}"

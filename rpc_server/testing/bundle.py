@@ -26,12 +26,12 @@ class TemplateBundle:
         node = _model(project)
         invocation = Invocation(Scope(), which="run")
         session = DisconnectedSession(project.adapter, invocation.scope)
-        self.context = Names(Compiler(project, invocation).context(node, session), config, var)
+        self.context = MockableContext(Compiler(project, invocation).context(node, session), config, var)
         self.template = Template(self.context, session.statements)
         self.relation = project.relation(node).incorporate(type="table")
 
 
-class Names(MutableMapping[str, Any]):
+class MockableContext(MutableMapping[str, Any]):
     """What macros see. A name that a test sets or reads keeps its value, so that a mock put on it stays."""
 
     def __init__(self, host: NodeContext, config: dict[str, Any], var: dict[str, Any]) -> None:
@@ -72,7 +72,7 @@ class Names(MutableMapping[str, Any]):
 class Template:
     """All the macros of the project, its packages and the adapter."""
 
-    def __init__(self, names: Names, statements: list[str]) -> None:
+    def __init__(self, names: MockableContext, statements: list[str]) -> None:
         self._names = names
         #: What macros have sent to the warehouse, in order.
         self.statements = statements

@@ -24,7 +24,7 @@ from rpc_server.errors import Cancelled, DatabaseError, LimitExceeded, TimedOut,
 from rpc_server.redaction import Secrets
 
 
-class Answer(NamedTuple):
+class DecodedTable(NamedTuple):
     names: list[str]
     types: list[str]
     rows: list[list[Any]]
@@ -37,13 +37,13 @@ def adapter_for(output: Mapping[str, Any], project_dir: Path, secrets: Secrets |
     return closing(create_adapter(profile, project_dir, secrets or Secrets()))
 
 
-def run(adapter: Adapter, sql: str, scope: Scope | None = None, **options: Any) -> Answer:
+def run(adapter: Adapter, sql: str, scope: Scope | None = None, **options: Any) -> DecodedTable:
     """One request, as `run_sql` makes it. The rows are strict JSON, read without rounding."""
     with adapter.session(scope or Scope(), writes=True) as session:
         session.begin()
         table = session.run(sql, **options)
     rows = json.loads(bytes(table.rows), parse_float=Decimal, parse_constant=lambda text: pytest.fail(text))
-    return Answer(table.column_names, table.column_types, rows, table.truncated)
+    return DecodedTable(table.column_names, table.column_types, rows, table.truncated)
 
 
 def value(adapter: Adapter, expression: str) -> Any:

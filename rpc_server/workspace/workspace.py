@@ -22,7 +22,7 @@ from rpc_server.redaction import Secrets
 from rpc_server.tasks import store, wire
 from rpc_server.tasks.methods import METHODS, task_class
 from rpc_server.tasks.record import Call
-from rpc_server.tasks.services import Policy, Services
+from rpc_server.tasks.services import Services, WorkspacePolicy
 from rpc_server.workspace.reloader import Reloader
 from rpc_server.workspace.watching import Watcher
 
@@ -44,7 +44,7 @@ class Workspace(Methods):
     def __init__(
         self,
         options: Options,
-        policy: Policy | None = None,
+        policy: WorkspacePolicy | None = None,
         *,
         watch: bool = False,
         precompile: bool = False,
@@ -60,7 +60,11 @@ class Workspace(Methods):
         """
         environ = os.environ if environ is None else environ
         self.root = options.find_project_dir(environ)
-        options, policy, secrets = replace(options, project_dir=self.root), policy or Policy(), secrets or Secrets()
+        options, policy, secrets = (
+            replace(options, project_dir=self.root),
+            policy or WorkspacePolicy(),
+            secrets or Secrets(),
+        )
         self._saves_parse = saves_parse
         self.tasks = tasks = store.TaskStore()
         self._reloader = Reloader(
@@ -92,7 +96,7 @@ class Workspace(Methods):
             project_dir, profiles_dir, profile, target, vars or {}, threads, target_path, confined=read_only
         )
         options.require_project()
-        return cls(options, Policy(read_only=read_only), watch=watch)
+        return cls(options, WorkspacePolicy(read_only=read_only), watch=watch)
 
     def project(self, scope: Scope | None = None) -> Project:
         """Return the parsed project as its files are now. Raises ProjectLoadError."""

@@ -9,7 +9,7 @@ from rpc_server.adapters import create_adapter
 from rpc_server.config import Options, Profile
 from rpc_server.errors import CompilationError, DatabaseError, Error
 from rpc_server.redaction import Secrets
-from rpc_server.tasks.services import Policy
+from rpc_server.tasks.services import WorkspacePolicy
 from tests.adapters.bed import run, value
 
 PROFILE = """
@@ -78,7 +78,7 @@ def shared(folder):
     with pytest.MonkeyPatch.context() as patch:
         for name, text in VARIABLES.items():
             patch.setenv(name, text)
-        with Workspace(Options(folder / "shop", confined=True), Policy(), watch=False) as workspace:
+        with Workspace(Options(folder / "shop", confined=True), WorkspacePolicy(), watch=False) as workspace:
             yield workspace
 
 
@@ -180,7 +180,7 @@ def test_a_requests_vars_read_no_variable(shared):
 def test_the_profile_can_lift_it(tmp_path, lifted):
     (tmp_path / "dbt_project.yml").write_text("name: shop\nprofile: shop")
     (tmp_path / "profiles.yml").write_text(f"shop: {{target: dev, outputs: {{dev: {{type: duckdb, {lifted}}}}}}}")
-    with Workspace(Options(tmp_path, confined=True), Policy(), watch=False) as workspace:
+    with Workspace(Options(tmp_path, confined=True), WorkspacePolicy(), watch=False) as workspace:
         assert rows(workspace, "select count(*) from read_text('profiles.yml')") == [[1]]
 
 

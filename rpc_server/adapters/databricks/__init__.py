@@ -12,7 +12,7 @@ from rpc_server.adapters.databricks.profile import DatabricksProfile
 from rpc_server.adapters.databricks.relation import DatabricksColumn, DatabricksRelation
 from rpc_server.adapters.databricks.runtime import LATEST, has_feature
 from rpc_server.adapters.databricks.session import DatabricksSession
-from rpc_server.adapters.databricks.workspace import Workspace
+from rpc_server.adapters.databricks.workspace import DatabricksWorkspace
 
 if TYPE_CHECKING:
     from rpc_server.adapters.session import Session
@@ -45,7 +45,7 @@ class DatabricksAdapter(Adapter):
         super().__init__(profile, project_dir, secrets)
         self._profile = DatabricksProfile.read(profile.settings)
         self.database, self.schema = self._profile.database, self._profile.schema
-        self._workspace = Workspace(self._profile, profile.threads, secrets)
+        self._workspace = DatabricksWorkspace(self._profile, profile.threads, secrets)
 
     def target_fields(self) -> dict[str, Any]:
         return self._profile.target_fields()

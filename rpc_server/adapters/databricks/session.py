@@ -25,7 +25,7 @@ from rpc_server.adapters.sqltext import Statement
 if TYPE_CHECKING:
     from rpc_server.adapters.column import Column
     from rpc_server.adapters.core import AdapterCore
-    from rpc_server.adapters.databricks.workspace import Workspace
+    from rpc_server.adapters.databricks.workspace import DatabricksWorkspace
     from rpc_server.adapters.relation import Relation
     from rpc_server.cancellation import Scope
 
@@ -38,7 +38,9 @@ _FIELD_NAME_OR_WORD = re.compile(r"(`[^`]*`|\w+):|\w+")
 class DatabricksSession(Session):
     """A connection that was given any state of its own, such as a setting or a temporary view, is not used again."""
 
-    def __init__(self, adapter: AdapterCore, scope: Scope, workspace: Workspace, *, writes: bool = False) -> None:
+    def __init__(
+        self, adapter: AdapterCore, scope: Scope, workspace: DatabricksWorkspace, *, writes: bool = False
+    ) -> None:
         super().__init__(adapter, scope, writes=writes)
         self.workspace = workspace
         self._compute: str | None = None

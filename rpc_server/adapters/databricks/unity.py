@@ -8,7 +8,7 @@ from urllib.parse import quote
 from rpc_server.adapters.column import Column
 from rpc_server.adapters.databricks.metadata import listed_relation
 from rpc_server.adapters.databricks.relation import DatabricksColumn, DatabricksRelation, fold
-from rpc_server.adapters.databricks.workspace import Workspace
+from rpc_server.adapters.databricks.workspace import DatabricksWorkspace
 from rpc_server.adapters.relation import Relation
 from rpc_server.adapters.session import NotAskedFor, Session
 from rpc_server.adapters.waiting import in_background, outcome
@@ -23,7 +23,7 @@ _ABSENT = ("CATALOG_DOES_NOT_EXIST", "SCHEMA_DOES_NOT_EXIST", "TABLE_DOES_NOT_EX
 
 
 class UnityCatalog:
-    def __init__(self, workspace: Workspace, session: Session) -> None:
+    def __init__(self, workspace: DatabricksWorkspace, session: Session) -> None:
         self._workspace, self._session = workspace, session
 
     def relations(self, scope: DatabricksRelation) -> list[Relation]:

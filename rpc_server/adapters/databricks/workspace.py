@@ -32,7 +32,7 @@ SOCKET_TIMEOUT_SECONDS = 120
 REST_RETRY_SECONDS = 60
 
 
-class Workspace:
+class DatabricksWorkspace:
     def __init__(self, profile: DatabricksProfile, threads: int, secrets: Secrets) -> None:
         self.profile = profile
         #: The runtime version of each cluster that has been asked, by `http_path`.

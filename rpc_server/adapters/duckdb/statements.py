@@ -12,10 +12,10 @@ from rpc_server.adapters.duckdb.relation import catalog_condition
 from rpc_server.adapters.effects import NAME
 from rpc_server.adapters.statements import (
     ColumnDefinition,
+    FunctionOverload,
     Increment,
     PythonProgram,
     Replace,
-    Signature,
     Statements,
     as_list,
 )
@@ -201,7 +201,7 @@ class DuckDBStatements(Statements):
         copied = [f"{c} = {SOURCE}.{c}" for c in self.updated(new) if c.strip('"') not in expressions]
         return [*(f"{column} = {expression}" for column, expression in expressions.items()), *copied]
 
-    def create_function(self, function: Relation, signatures: Sequence[Signature]) -> list[str]:
+    def create_function(self, function: Relation, signatures: Sequence[FunctionOverload]) -> list[str]:
         """A function is a macro, which has all of its overloads in one statement.
 
         Only files in the format of DuckDB 1.4 or later keep the types of arguments, so those are stated only where

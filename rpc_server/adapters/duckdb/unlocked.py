@@ -88,11 +88,11 @@ class _FileSystem(AbstractFileSystem):  # type: ignore[misc]
     def modified(self, path: str) -> datetime:
         return datetime.fromtimestamp(os.path.getmtime(self.local(path)), UTC)
 
-    def _open(self, path: str, mode: str = "rb", **kwargs: Any) -> _File:
-        return _File(self, path, cache_type="none")
+    def _open(self, path: str, mode: str = "rb", **kwargs: Any) -> _DatabaseFile:
+        return _DatabaseFile(self, path, cache_type="none")
 
 
-class _File(AbstractBufferedFile):  # type: ignore[misc]
+class _DatabaseFile(AbstractBufferedFile):  # type: ignore[misc]
     def _fetch_range(self, start: int, end: int) -> bytes:
         path = self.fs.local(self.path)
         with _READING:

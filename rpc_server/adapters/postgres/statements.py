@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from rpc_server.adapters.postgres import views
 from rpc_server.adapters.statements import (
     ColumnDefinition,
+    FunctionOverload,
     Increment,
     Reconfiguration,
-    Signature,
     Statements,
     ViewChange,
 )
@@ -217,7 +217,7 @@ class PostgresStatements(Statements):
         session.execute(f"drop view {probe}", fetch=False)
         return bool(differs)
 
-    def create_function(self, function: Relation, signatures: Sequence[Signature]) -> list[str]:
+    def create_function(self, function: Relation, signatures: Sequence[FunctionOverload]) -> list[str]:
         volatility = _VOLATILITIES.get(self.config.get("volatility") or "", "")
         statements = []
         for arguments, returns, body in signatures:

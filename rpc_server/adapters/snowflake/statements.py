@@ -11,11 +11,11 @@ from rpc_server.adapters.snowflake.relation import SnowflakeRelation
 from rpc_server.adapters.statements.base import DEST, SOURCE, Statements, all_of
 from rpc_server.adapters.statements.model import (
     ColumnDefinition,
+    FunctionOverload,
     Increment,
     JoinSide,
     Reconfiguration,
     Replace,
-    Signature,
     as_list,
 )
 from rpc_server.errors import CompilationError
@@ -300,7 +300,7 @@ class SnowflakeStatements(Statements):
 
     # Functions, comments and grants
 
-    def create_function(self, function: Relation, signatures: Sequence[Signature]) -> list[str]:
+    def create_function(self, function: Relation, signatures: Sequence[FunctionOverload]) -> list[str]:
         config, statements = self.config, []
         kind = "aggregate function" if config.get("type") == "aggregate" else "function"
         options = [f"language {self.model.language}", _VOLATILITY.get(str(config.get("volatility")), "")]

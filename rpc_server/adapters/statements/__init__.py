@@ -3,24 +3,24 @@
 from rpc_server.adapters.statements.base import Statements
 from rpc_server.adapters.statements.model import (
     ColumnDefinition,
+    FunctionOverload,
     Increment,
     Model,
     PythonProgram,
     Reconfiguration,
     Replace,
-    Signature,
     ViewChange,
     as_list,
 )
 
 __all__ = [
     "ColumnDefinition",
+    "FunctionOverload",
     "Increment",
     "Model",
     "PythonProgram",
     "Reconfiguration",
     "Replace",
-    "Signature",
     "Statements",
     "ViewChange",
     "as_list",

@@ -14,13 +14,13 @@ from rpc_server.adapters.recording import RecordingSession
 from rpc_server.adapters.statements import constraints
 from rpc_server.adapters.statements.model import (
     ColumnDefinition,
+    FunctionOverload,
     Increment,
     JoinSide,
     Model,
     PythonProgram,
     Reconfiguration,
     Replace,
-    Signature,
     ViewChange,
     as_list,
 )
@@ -275,7 +275,7 @@ class Statements:
 
     # User-defined functions
 
-    def create_function(self, function: Relation, signatures: Sequence[Signature]) -> list[str]:
+    def create_function(self, function: Relation, signatures: Sequence[FunctionOverload]) -> list[str]:
         """Return what makes or replaces a function. Asked only for the kinds in `function_kinds`."""
         raise NotImplementedError
 

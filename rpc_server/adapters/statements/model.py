@@ -45,7 +45,7 @@ class Reconfiguration(NamedTuple):
     rebuilds: bool = False
 
 
-class Signature(NamedTuple):
+class FunctionOverload(NamedTuple):
     """One overload of a user-defined function. An argument has `name` and `data_type`, and may have `default_value`."""
 
     arguments: Sequence[Mapping[str, Any]]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from rpc_server.datasources import Driver, Field, Filter, Table
+from rpc_server.datasources import Driver, DriverTable, Field, Filter
 
 _SETS: dict[str, dict[str, list[dict[str, str]]]] = {
     "ads": {
@@ -32,10 +32,10 @@ class DemoDriver(Driver):
     def tables(self) -> Iterable[str]:
         return self._tables()
 
-    def columns(self, table: Table) -> Sequence[Field]:
+    def columns(self, table: DriverTable) -> Sequence[Field]:
         return [Field(name, "VARCHAR") for name in self._tables()[table.name][0]]
 
-    def scan(self, table: Table, columns: Sequence[Field], filters: Sequence[Filter]) -> Iterable[Sequence[Any]]:
+    def scan(self, table: DriverTable, columns: Sequence[Field], filters: Sequence[Filter]) -> Iterable[Sequence[Any]]:
         return [[row[column.name] for column in columns] for row in self._tables()[table.name]]
 
     def _tables(self) -> dict[str, list[dict[str, str]]]:

@@ -11,7 +11,7 @@ from typing import Any
 from rpc_server.adapters import Adapter, Relation, Session
 from rpc_server.adapters.transfer import Transfer
 from rpc_server.config import Profile
-from rpc_server.datasources import Driver, Feed, Field, Filter, Source, Table
+from rpc_server.datasources import Driver, DriverTable, Feed, Field, Filter, Source
 from rpc_server.redaction import Secrets
 
 
@@ -25,7 +25,7 @@ class EngineDriver(Driver):
         """The session to read with, from `open_session`."""
 
     @abstractmethod
-    def relation(self, table: Table) -> str:
+    def relation(self, table: DriverTable) -> str:
         """The table as it can follow `from`."""
 
     def open_session(self, adapter_class: type[Adapter], settings: dict[str, Any]) -> Session:
@@ -44,10 +44,10 @@ class EngineDriver(Driver):
         self.resources.callback(transfer.close)
         return transfer
 
-    def columns(self, table: Table) -> Sequence[Field]:
+    def columns(self, table: DriverTable) -> Sequence[Field]:
         return self.transfer.fields(self.relation(table), native=self.dialect == self.source.target_dialect)
 
-    def scan(self, table: Table, columns: Sequence[Field], filters: Sequence[Filter]) -> Feed:
+    def scan(self, table: DriverTable, columns: Sequence[Field], filters: Sequence[Filter]) -> Feed:
         return self.transfer.feed(self.relation(table), columns, filters)
 
     def close(self) -> None:
@@ -80,10 +80,10 @@ class SchemaDriver(EngineDriver):
         found = (each for schema in self.schemas for each in self.session.list_relations(self.database, schema))
         return sorted({str(relation.identifier) for relation in found})
 
-    def find(self, table: Table) -> str | None:
+    def find(self, table: DriverTable) -> str | None:
         return table.name if self.lookup(table.name) else None
 
-    def relation(self, table: Table) -> str:
+    def relation(self, table: DriverTable) -> str:
         found = self.lookup(table.name)
         assert found is not None
         return found.render()

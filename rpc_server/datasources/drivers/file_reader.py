@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from rpc_server.adapters import Relation
 from rpc_server.adapters.sqltext import literal
-from rpc_server.datasources import Table
+from rpc_server.datasources import DriverTable
 from rpc_server.datasources.drivers.engine import EngineDriver
 
 
@@ -23,7 +23,7 @@ class FileQuery(NamedTuple):
 @dataclass
 class FileReader:
     driver: EngineDriver
-    table: Table
+    table: DriverTable
     #: The file or the folder, and the files that it stands for.
     path: Path
     files: Sequence[Path]

@@ -10,7 +10,7 @@ from pathlib import Path
 from rpc_server.adapters import Relation, Session
 from rpc_server.adapters.duckdb import DuckDBAdapter
 from rpc_server.adapters.sqltext import literal
-from rpc_server.datasources import Deployer, Feed, Field, Source, Table
+from rpc_server.datasources import Deployer, DriverTable, Feed, Field, Source
 from rpc_server.datasources.drivers.csv_files import read_csv
 from rpc_server.datasources.drivers.engine import EngineDriver
 from rpc_server.datasources.drivers.file_reader import FileQuery, FileReader, pattern
@@ -38,24 +38,24 @@ class FileDriver(EngineDriver):
             raise DatabaseError(f"there is no file or folder {self._root}.")
         return self._entries
 
-    def find(self, table: Table) -> str | None:
+    def find(self, table: DriverTable) -> str | None:
         if "path" in table.connector:
             return table.name if self._inside(table.connector["path"]).exists() else None
         if any(path.name == table.name for paths in self._entries.values() for path in paths):
             return table.name
         return super().find(table) if self._entries else None
 
-    def relation(self, table: Table) -> str:
+    def relation(self, table: DriverTable) -> str:
         return f"({self._reading(table).query})"
 
-    def in_place(self, table: Table) -> str | None:
+    def in_place(self, table: DriverTable) -> str | None:
         reading = self._reading(table)
         return reading.query if reading.lasts else None
 
-    def location(self, table: Table) -> str:
+    def location(self, table: DriverTable) -> str:
         return os.path.realpath(self._destination(table))
 
-    def deployer(self, table: Table) -> Deployer:
+    def deployer(self, table: DriverTable) -> Deployer:
         if (path := self._destination(table)).is_dir():
             raise DatabaseError(f"{path} is a folder, and a sink has to be a file.")
         format, delimiter = _format_of(path) or self._format(table) or "parquet", _delimiter(path, table)
@@ -69,7 +69,7 @@ class FileDriver(EngineDriver):
 
         return FileSink(path, lambda feed, to: self._write(feed, to, format, delimiter), columns)
 
-    def _destination(self, table: Table) -> Path:
+    def _destination(self, table: DriverTable) -> Path:
         """Return the table's path, or the one that it would get."""
         if "path" in table.connector or self.find(table):
             return self._path(table)
@@ -103,7 +103,7 @@ class FileDriver(EngineDriver):
             raise ConfigError(f"the path '{relative}' is a hidden file or a file of settings, and not data.")
         return path
 
-    def _format(self, table: Table) -> str | None:
+    def _format(self, table: DriverTable) -> str | None:
         """The format that the connector or the URL asks for."""
         named = table.connector.get("format") or self.source.options("format").get("format")
         if named and named not in FORMATS.values():
@@ -112,7 +112,7 @@ class FileDriver(EngineDriver):
         scheme = self.source.url.partition(":")[0].lower()
         return named or next((each for each in (connector, scheme) if each in FORMATS.values()), None)
 
-    def _path(self, table: Table) -> Path:
+    def _path(self, table: DriverTable) -> Path:
         if "path" in table.connector:
             return self._inside(table.connector["path"])
         named = [path for paths in self._entries.values() for path in paths if path.name == table.name]
@@ -122,7 +122,7 @@ class FileDriver(EngineDriver):
             raise DatabaseError(f"it could be {' or '.join(path.name for path in paths)}. Give the whole name.")
         return paths[0]
 
-    def _reading(self, table: Table) -> FileQuery:
+    def _reading(self, table: DriverTable) -> FileQuery:
         if table.name not in self._readings:
             path, wanted = self._path(table), self._format(table)
             files = _files_in(path) if path.is_dir() else [path]
@@ -148,7 +148,7 @@ def _format_of(path: Path) -> str | None:
     return FORMATS.get(path.suffix.lower())
 
 
-def _delimiter(path: Path, table: Table) -> str:
+def _delimiter(path: Path, table: DriverTable) -> str:
     default = "\t" if path.suffix.lower() == ".tsv" else ","
     return table.connector.get("delimiter", default).replace("\\t", "\t")
 

@@ -12,7 +12,7 @@ import msgspec
 from rpc_server.adapters import Relation, Session
 from rpc_server.adapters.postgres import PostgresAdapter
 from rpc_server.adapters.postgres.transfer import PostgresTransfer
-from rpc_server.datasources import Deployer, Feed, Receipt, Table
+from rpc_server.datasources import Deployer, DriverTable, Feed, Receipt
 from rpc_server.datasources.drivers.engine import SchemaDriver
 from rpc_server.errors import ConfigError, DatabaseError
 
@@ -53,15 +53,15 @@ class PostgresDriver(SchemaDriver):
         listed += re.findall(r"search_path=(\S+)", options.get("options", ""))
         return [name.strip() for names in listed for name in names.split(",")]
 
-    def location(self, table: Table) -> str | None:
+    def location(self, table: DriverTable) -> str | None:
         found = self.lookup(table.name)
         return self.transfer.location(found.render()) if found else None
 
-    def locations_read(self, table: Table) -> list[str]:
+    def locations_read(self, table: DriverTable) -> list[str]:
         found = self.lookup(table.name)
         return self.transfer.locations_read(found.render()) if found else []
 
-    def deployer(self, table: Table) -> Deployer:
+    def deployer(self, table: DriverTable) -> Deployer:
         existing = self.lookup(table.name)
         if existing is not None and not existing.is_table:
             raise DatabaseError(f"{existing} is a {existing.type}, and a sink has to be a table.")

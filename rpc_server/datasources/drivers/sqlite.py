@@ -13,7 +13,7 @@ from typing import Any
 
 from rpc_server.adapters import Relation
 from rpc_server.adapters.transfer import MAX_DECIMAL_DIGITS, Row
-from rpc_server.datasources import Driver, Field, Filter, Table
+from rpc_server.datasources import Driver, DriverTable, Field, Filter
 from rpc_server.errors import DatabaseError
 
 _INSTRUCTIONS_BETWEEN_CHECKS = 100_000
@@ -61,12 +61,12 @@ class SQLiteDriver(Driver):
         query = "select name from sqlite_master where type in ('table', 'view') and name not glob 'sqlite_*' order by 1"
         return [name for (name,) in self._connection.execute(query)]
 
-    def columns(self, table: Table) -> Sequence[Field]:
+    def columns(self, table: DriverTable) -> Sequence[Field]:
         query = "select name, upper(type) from pragma_table_xinfo(?) where hidden <> 1"
         declared = self._connection.execute(query, [table.name]).fetchall()
         return [Field(name, self._type(table, _quote(name), type_)) for name, type_ in declared]
 
-    def scan(self, table: Table, columns: Sequence[Field], filters: Sequence[Filter]) -> Iterator[Row]:
+    def scan(self, table: DriverTable, columns: Sequence[Field], filters: Sequence[Filter]) -> Iterator[Row]:
         kinds = {field.name: field.kind for field in columns}
         conditions, parameters = ["1"], list[Any]()
         for each in filters:
@@ -87,7 +87,7 @@ class SQLiteDriver(Driver):
         if "_connection" in vars(self):
             self._connection.close()
 
-    def _type(self, table: Table, column: str, declared: str) -> str:
+    def _type(self, table: DriverTable, column: str, declared: str) -> str:
         for type_, condition in _candidates(declared):
             misfit = f"@ is not null and not ({condition})".replace("@", column)
             if not self._connection.execute(f"select 1 from {_quote(table.name)} where {misfit} limit 1").fetchall():

@@ -18,7 +18,7 @@ from rpc_server.manifest.parsers.blocks import doc_key
 from rpc_server.manifest.parsers.shapes import SHAPES, AnyEntry, Entry
 from rpc_server.manifest.scan import SourceFile
 from rpc_server.templating import BASE_NAMES, MISSING, Context, has_jinja
-from rpc_server.yamlio import Lines
+from rpc_server.yamlio import YamlLines
 
 KeyPath = tuple[str | int, ...]
 
@@ -39,7 +39,7 @@ class PropertyFile:
         self.text = text
         # The entry in hand, before its Jinja is rendered.
         self.raw: Entry = {}
-        self._lines = Lines(text)
+        self._lines = YamlLines(text)
         self._doc_blocks: list[str] = []
         self._context = Context(self._resolve, parser.invocation.scope)
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from rpc_server.errors import InvalidParams, suggest
 from rpc_server.manifest.nodes import NODE_TYPES, Node
 from rpc_server.manifest.selection.changes import Warn
-from rpc_server.manifest.selection.methods import Methods
+from rpc_server.manifest.selection.methods import SelectorMethods
 from rpc_server.manifest.selection.state import State
 from rpc_server.manifest.selection.syntax import Criterion, Group, Spec, check_mode, parse_selector, parse_terms
 
@@ -73,7 +73,7 @@ class _Graph:
         self.nodes = manifest.enabled
         self._parents = manifest.parents
         self._children = manifest.children
-        self._methods = Methods(project, state, warn)
+        self._methods = SelectorMethods(project, state, warn)
         self._warn = warn
         self._selectors, self._mode = project.config.selectors, mode
         # What each named selector selects. None while it is being worked out.

@@ -39,7 +39,7 @@ _TEST_TYPES: dict[str, Matcher] = {
 _VERSION_ORDER = {"latest": 0, "prerelease": 1, "old": -1, "none": None}
 
 
-class Methods:
+class SelectorMethods:
     def __init__(self, project: Project, state: State | None, warn: Warn) -> None:
         self._project = project
         self._nodes = project.manifest.enabled

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from rpc_server.adapters.statements import Signature
+from rpc_server.adapters.statements import FunctionOverload
 from rpc_server.errors import CompilationError
 from rpc_server.materializations.lifecycles import steps
 from rpc_server.materializations.lifecycles.job import Job
@@ -19,11 +19,13 @@ def build(job: Job) -> None:
     if node.patch_path is None:
         raise CompilationError(f"The function '{node.name}' needs `returns`, under `functions` in a property file.")
     job.begin()
-    signatures = [Signature(definition["arguments"], definition["returns"]["data_type"], _trimmed(job.compile()))]
+    signatures = [
+        FunctionOverload(definition["arguments"], definition["returns"]["data_type"], _trimmed(job.compile()))
+    ]
     for overload in definition["overloads"]:
         body = job.compiler.compile(replace(node, raw_code=overload["raw_body"]), job.session).sql
         returns = overload["returns"] or definition["returns"]
-        signatures.append(Signature(overload["arguments"], returns["data_type"], _trimmed(body)))
+        signatures.append(FunctionOverload(overload["arguments"], returns["data_type"], _trimmed(body)))
     steps.begin(job)
     if own_macro:
         job.write_main([_own_sql(job, signature) for signature in signatures])
@@ -34,7 +36,7 @@ def build(job: Job) -> None:
     steps.end(job)
 
 
-def _own_sql(job: Job, signature: Signature) -> str:
+def _own_sql(job: Job, signature: FunctionOverload) -> str:
     model = job.context.resolve("model")
     model |= {"arguments": signature.arguments, "compiled_code": signature.body}
     model["returns"] = {"data_type": signature.returns}

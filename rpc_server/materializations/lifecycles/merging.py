@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from rpc_server.adapters import Relation
     from rpc_server.materializations.lifecycles.job import Job
     from rpc_server.materializations.lifecycles.python import PythonRows
-    from rpc_server.materializations.lifecycles.replace import Query
+    from rpc_server.materializations.lifecycles.replace import QueryRows
 
 # dbt pastes a key such as 'a, b' between brackets, so projects use it for a composite one.
 _COLUMN_LIST = re.compile(r"\s*\w+(?:\s*,\s*\w+)+\s*")
@@ -55,7 +55,9 @@ class Merger:
             )
         job.statements.check_strategy(self.strategy)
 
-    def merge(self, rows: Query | PythonRows, table: Relation, batch: tuple[datetime, datetime] | None = None) -> None:
+    def merge(
+        self, rows: QueryRows | PythonRows, table: Relation, batch: tuple[datetime, datetime] | None = None
+    ) -> None:
         job, config = self._job, self._job.config
         if self._columns and job.transactional and rows.sql:
             # A table for each of a thousand batches would use up the locks that one transaction may hold.

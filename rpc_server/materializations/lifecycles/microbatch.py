@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from rpc_server.compiler.resolver import during
 from rpc_server.errors import CompilationError, Error
-from rpc_server.materializations.lifecycles.replace import Query, Rows
+from rpc_server.materializations.lifecycles.replace import QueryRows, Rows
 from rpc_server.materializations.periods import BATCH_IDS, Window, utc_moment, windows
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class Batches(Rows):
                 error.message = f"{error.message}\nIn the batch from {window[0]} to {window[1]}."
                 raise
 
-    def _compile(self, window: Window, table: Relation | None) -> Query:
+    def _compile(self, window: Window, table: Relation | None) -> QueryRows:
         """`table` holds the earlier batches of this run, if there are any."""
         job, (start, end) = self._job, window
 
@@ -77,4 +77,4 @@ class Batches(Rows):
         later = {"this": table, "is_incremental": lambda: True, "should_full_refresh": lambda: False} if table else {}
         sql = job.compile(names=names | later, relations=within_window)
         job.context.names["this"] = job.target  # Post-hooks run once the table has its own name.
-        return Query(job, sql)
+        return QueryRows(job, sql)

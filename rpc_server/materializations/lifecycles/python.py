@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from rpc_server.adapters.statements import PythonProgram
 from rpc_server.compiler import python_postscript
-from rpc_server.materializations.lifecycles.replace import Query, Rows
+from rpc_server.materializations.lifecycles.replace import QueryRows, Rows
 from rpc_server.materializations.lifecycles.steps import verify_contract
 
 if TYPE_CHECKING:
@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from rpc_server.materializations.lifecycles.job import Job
 
 
-def compile_rows(job: Job) -> Query | PythonRows:
+def compile_rows(job: Job) -> QueryRows | PythonRows:
     sql = job.compile()
-    return PythonRows(job) if job.node.language == "python" else Query(job, sql)
+    return PythonRows(job) if job.node.language == "python" else QueryRows(job, sql)
 
 
 class PythonRows(Rows):
@@ -35,7 +35,7 @@ class PythonRows(Rows):
             return
         intermediate = job.intermediate
         self._run(intermediate, temporary=True)
-        Query(job, f"select * from {intermediate}").create(relation, replace=replace)
+        QueryRows(job, f"select * from {intermediate}").create(relation, replace=replace)
         job.write(job.statements.drop(intermediate))
 
     def create_temporary(self, relation: Relation) -> None:

@@ -17,7 +17,7 @@ from rpc_server.materializations.lifecycles import steps
 if TYPE_CHECKING:
     from rpc_server.materializations.lifecycles.job import Job
     from rpc_server.materializations.lifecycles.python import PythonRows
-    from rpc_server.materializations.lifecycles.replace import Query
+    from rpc_server.materializations.lifecycles.replace import QueryRows
 
 
 def is_needed(job: Job) -> bool:
@@ -27,7 +27,7 @@ def is_needed(job: Job) -> bool:
     return bool(job.session.execute(f"select 1 from {job.existing} limit 1").rows)
 
 
-def rehearse(job: Job, compile_rows: Callable[[], Query | PythonRows], on_schema_change: str) -> None:
+def rehearse(job: Job, compile_rows: Callable[[], QueryRows | PythonRows], on_schema_change: str) -> None:
     """Check that the query runs, and undo that. Then add its new columns, which the models downstream may read."""
     statements, session = job.statements, job.session
     change = None

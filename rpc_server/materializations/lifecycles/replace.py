@@ -31,7 +31,7 @@ class Rows(ABC):
     def create(self, relation: Relation, *, replace: bool = False) -> None: ...
 
 
-class Query(Rows):
+class QueryRows(Rows):
     def __init__(self, job: Job, sql: str) -> None:
         self._job = job
         self.sql = sql
@@ -68,7 +68,7 @@ def replace_with_table(job: Job, rows: Rows) -> None:
         return
     staging = job.staging
     declares = statements.declares_before_loading and job.node.materialized == "incremental"
-    if mode is Replace.SWAP and declares and isinstance(rows, Query) and rows.replaces:
+    if mode is Replace.SWAP and declares and isinstance(rows, QueryRows) and rows.replaces:
         _declare_and_load(job, staging, rows)
     else:
         rows.create(staging)
@@ -111,7 +111,7 @@ def _is_in_macros_way(job: Job) -> bool:
     return job.existing is not None and not job.statements.replaces_atomically
 
 
-def _declare_and_load(job: Job, staging: Relation, rows: Query) -> None:
+def _declare_and_load(job: Job, staging: Relation, rows: QueryRows) -> None:
     """Constraints, tags and properties are in force before the first row goes in."""
     statements = job.statements
     intermediate = job.intermediate

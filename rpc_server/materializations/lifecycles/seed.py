@@ -131,7 +131,7 @@ class SeedRows(Rows):
         self._job = job
         node, config = job.node, job.config
         path = job.compiler.project.config.packages[node.package_name].root / node.original_file_path
-        path = job.compiler.invocation.kept_files.get(path, path)
+        path = job.compiler.invocation.seed_copies.get(path, path)
         self._read = partial(seed_table, path, node.original_file_path, scope=job.session.scope)
         self._declared = config.get("column_types") or {}
         self._table = self._read(config)

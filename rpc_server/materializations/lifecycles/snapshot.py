@@ -11,7 +11,7 @@ from rpc_server.adapters.statements.columns import SchemaChange, fields_of
 from rpc_server.adapters.statements.snapshots import NEW, OLD, Snapshot, Strategy
 from rpc_server.context.snapshotting import snapshot_for
 from rpc_server.materializations.lifecycles import rehearsal, steps
-from rpc_server.materializations.lifecycles.replace import Query, replace_with_table
+from rpc_server.materializations.lifecycles.replace import QueryRows, replace_with_table
 
 if TYPE_CHECKING:
     from rpc_server.adapters import Relation
@@ -31,7 +31,7 @@ def build(job: Job) -> None:
     if job.existing is None:
         strategy = _strategy(job)
         first_rows = job.own_macro("build_snapshot_table", strategy, sql) or snapshot.first_rows(strategy, sql)
-        replace_with_table(job, Query(job, first_rows))
+        replace_with_table(job, QueryRows(job, first_rows))
         steps.create_indexes(job)
         steps.apply_metadata(job)
         steps.add_constraints(job)
@@ -43,8 +43,8 @@ def build(job: Job) -> None:
     steps.end(job)
 
 
-def _checked_query(job: Job) -> Query:
-    query = Query(job, job.compile())
+def _checked_query(job: Job) -> QueryRows:
+    query = QueryRows(job, job.compile())
     _strategy(job)  # It checks the configs.
     return query
 
@@ -71,7 +71,7 @@ def _continue_history(job: Job, snapshot: Snapshot, sql: str) -> None:
     columns = [*names, *(stored[name.strip('"`').lower()] for name in meta)]
     if (changes := job.own_macro("build_snapshot_staging_table", strategy, sql, target)) is None:
         changes = job.intermediate
-        Query(job, snapshot.changes(strategy, sql, target, names, history)).create_temporary(changes)
+        QueryRows(job, snapshot.changes(strategy, sql, target, names, history)).create_temporary(changes)
     elif not job.dry_run:
         columns = _own_columns(job, changes)
     job.write_main(

@@ -17,7 +17,7 @@ from rpc_server.manifest.project import Project
 
 
 @contextmanager
-def kept_files(project: Project, nodes: Iterable[Node]) -> Iterator[dict[Path, Path]]:
+def seed_copies(project: Project, nodes: Iterable[Node]) -> Iterator[dict[Path, Path]]:
     """Yield a copy of each seed among `nodes`, by the original's path."""
     paths = {project.file_path(node) for node in nodes if node.resource_type == "seed"}
     if not paths:

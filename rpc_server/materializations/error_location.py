@@ -17,19 +17,19 @@ LINE_WIDTH = 160
 _SENT_LINE = re.compile(r"\nLINE \d+: .*\n *\^")
 
 
-def blame(error: DatabaseError, compiled: Compiled, compiler: Compiler) -> tuple[DatabaseError, str] | None:
+def locate_error(error: DatabaseError, compiled: Compiled, compiler: Compiler) -> tuple[DatabaseError, str] | None:
     """Return the error as placed in the model's file, and the SQL around it. None if it lies elsewhere."""
     if error.found_in is None:
         return None
     script, offset = error.found_in
     if (at := _offset_in(compiled.sql, script, offset)) is None:
         return None
-    culprit, at = _origin(compiled, at, compiler)
-    sql = culprit.own_sql or culprit.sql
-    line, column = _place_in_file(culprit, at)
+    source, at = _origin(compiled, at, compiler)
+    sql = source.own_sql or source.sql
+    line, column = _place_in_file(source, at)
     message = _SENT_LINE.sub("", error.message)
-    placed = DatabaseError(message, file=culprit.node.original_file_path, line=line, column=column)
-    return placed, _excerpt(culprit, sql, at)
+    placed = DatabaseError(message, file=source.node.original_file_path, line=line, column=column)
+    return placed, _excerpt(source, sql, at)
 
 
 def _offset_in(part: str, whole: str, offset: int) -> int | None:
