@@ -52,7 +52,9 @@ class Warehouse:
     def build(self, *names, vars=None, dry_run=False, scope=None, tamper=None, **options):
         """Build the named nodes, or all, parents first. `tamper` is given each node's session."""
         project, scope = self.load(vars), scope or Scope()
-        compiler = Compiler(project, Invocation(scope, "build", log=lambda _, text: self.logs.append(text), **options))
+        compiler = Compiler(
+            project, Invocation(scope, "build", log=lambda _, text, *event: self.logs.append(text), **options)
+        )
         manifest = project.manifest
         nodes = [manifest.resources[each] for each in TopologicalSorter(manifest.parents).static_order()]
         nodes = [

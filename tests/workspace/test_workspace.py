@@ -72,3 +72,15 @@ def test_ctrl_c_cancels_the_query(project):
         with pytest.raises(KeyboardInterrupt):
             workspace.run_sql("select max(hash(n)) from range(100000000000000) t(n)")
         assert [row["state"] for row in workspace.ps(completed=True)["rows"]] == ["killed"]
+
+
+def test_a_write_right_after_clean_does_not_go_to_the_deleted_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("rpc_server.adapters.duckdb.database.LINGER_SECONDS", 60)
+    write_project(tmp_path, {"target/.keep": ""}, {"type": "duckdb", "path": "target/shop.duckdb"})
+    with Workspace.open(tmp_path, watch=False) as workspace:
+        workspace.run_sql("create table old as select 1")
+        workspace.call("clean")
+        (tmp_path / "target").mkdir(exist_ok=True)
+        workspace.run_sql("create table new as select 1")
+    with Workspace.open(tmp_path, watch=False) as workspace:
+        assert workspace.call("run_sql", sql="show tables")["table"]["rows"] == [["new"]]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import os
 import threading
 import time
 from contextlib import suppress
@@ -15,7 +16,7 @@ from msgspec import structs
 from rpc_server.adapters.duckdb import engine
 from rpc_server.adapters.duckdb.confinement import Confinement
 from rpc_server.adapters.duckdb.containment import Containment
-from rpc_server.adapters.duckdb.profile import DuckDBProfile
+from rpc_server.adapters.duckdb.profile import DuckDBProfile, locate
 from rpc_server.cancellation import Scope
 from rpc_server.errors import DatabaseError
 
@@ -58,7 +59,8 @@ class DuckDBDatabase:
         self._session_setup: list[str] = []
         self._users = 0
         self._idle_since = 0.0
-        self._watched = self._closing = False
+        self._watched = self._closing = self._was_there = False
+        self._path = locate(profile.path, project_dir)
 
     @property
     def containment(self) -> Containment:
@@ -95,7 +97,11 @@ class DuckDBDatabase:
 
     def _lend(self, scope: Scope) -> Connection:
         with self._lock:
-            self._root = self._root or self._open()
+            if self._was_there and not self._users and not os.path.exists(self._path):
+                self._shut()  # The file was deleted, as by `clean`, and whatever was written to it now would be lost.
+            if self._root is None:
+                self._root = self._open()
+                self._was_there = not self._profile.in_memory and os.path.exists(self._path)
             try:
                 connection = self._root.cursor()
                 for statement in self._session_setup:
@@ -157,6 +163,7 @@ class DuckDBDatabase:
     def _shut(self) -> None:
         opened = (self._root, self._spare)
         self._root = self._spare = self._containment = None
+        self._was_there = False
         for connection in filter(None, opened):
             connection.close()
 
