@@ -12,14 +12,16 @@ from proofs.projects import add_failing_check, project_copy
 DAG = """
 from airflow.sdk import DAG  # Airflow reads only the files that name it.
 from cosmos import DbtDag, ExecutionConfig, InvocationMode, LoadMode, ProfileConfig, ProjectConfig, RenderConfig
+from cosmos import TestIndirectSelection
 
 program = {{"dbt_executable_path": "rpc-dbt", "invocation_mode": InvocationMode.SUBPROCESS}}
+# BUILDABLE makes a test that reads two models wait for the later one.
 dag = DbtDag(
     dag_id="proof",
     project_config=ProjectConfig({project!r}),
     profile_config=ProfileConfig({profile!r}, {target!r}, profiles_yml_filepath={profiles!r}),
     render_config=RenderConfig(load_method=LoadMode.DBT_LS, **program),
-    execution_config=ExecutionConfig(**program),
+    execution_config=ExecutionConfig(test_indirect_selection=TestIndirectSelection.BUILDABLE, **program),
 )
 """
 
@@ -53,6 +55,8 @@ def main() -> None:
     with project_copy(__doc__) as project:
         add_failing_check(project)
         prepare_airflow(project)
+        # The demo reads some seeds as sources, so its DAG does not say that they come first.
+        subprocess.run(["rpc-dbt", "seed", "--quiet"], cwd=project, check=True)
         # Airflow reads its settings as it is imported.
         from airflow.dag_processing.dagbag import DagBag
 
