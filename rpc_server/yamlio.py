@@ -75,11 +75,6 @@ class YamlLines:
             return None
 
 
-def line_of(text: str, *path: str | int) -> int | None:
-    """For one question about a text. It is slow: for many, keep a `YamlLines`."""
-    return YamlLines(text).of(*path)
-
-
 def _loader() -> Any:
     import yaml
 

@@ -15,7 +15,7 @@ from rpc_server.adapters.pool import Pool
 from rpc_server.adapters.relation import Relation
 from rpc_server.adapters.results import Batch, CatalogTable, RowStream
 from rpc_server.adapters.session import Session
-from rpc_server.adapters.sqltext import Statement
+from rpc_server.adapters.sqltext import Statement, value_lists
 from rpc_server.adapters.waiting import CANCEL_GRACE_SECONDS, in_background, interruptible, outcome
 from rpc_server.cancellation import Scope
 from rpc_server.errors import DatabaseError, Error
@@ -157,24 +157,12 @@ class DBAPISession(Session):
 
     def load_rows(self, relation: Relation, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
         start = f"insert into {relation} ({', '.join(map(self.adapter.quote, columns))}) values\n"
-        count = 0
-        for chunk in self._value_lists(rows):
+        count, literal = 0, self.adapter.literal
+        constants = (("null" if value is None else literal(_text(value)) for value in row) for row in rows)
+        for chunk in value_lists(constants, self.insert_rows, self.insert_characters):
             self.execute(start + ",\n".join(chunk), fetch=False)
             count += len(chunk)
         return count
-
-    def _value_lists(self, rows: Iterable[Sequence[Any]]) -> Iterator[list[str]]:
-        """The rows as bracketed string constants, as many at a time as one statement takes."""
-        chunk: list[str] = []
-        size, literal = 0, self.adapter.literal
-        for row in rows:
-            chunk.append(f"({','.join('null' if value is None else literal(_text(value)) for value in row)})")
-            size += len(chunk[-1])
-            if len(chunk) == self.insert_rows or size >= self.insert_characters:
-                yield chunk
-                chunk, size = [], 0
-        if chunk:
-            yield chunk
 
     # The catalog, from `information_schema`.
 

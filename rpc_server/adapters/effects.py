@@ -41,6 +41,8 @@ CREATE = re.compile(
     r"(?P<kind>table|view|function|macro|sequence|type)\b\s*(?P<if_missing>if\s+not\s+exists\b\s*)?"
     rf"(?P<name>{NAME})"
 )
+#: Makes a `commit` or a `rollback` open the next transaction.
+AND_CHAIN = re.compile(r"\band\s+chain\b")
 SELECT_INTO_TEMPORARY = re.compile(rf"\binto\s+(?:local\s+)?temp(?:orary)?\s+(?:table\s+)?(?P<name>{NAME})")
 
 _ROWS_OF = re.compile(

@@ -333,5 +333,10 @@ class Relation(Struct, frozen=True, dict=True):
 Mapping.register(Relation)
 
 
+def kind_of(relation: Relation) -> str:
+    """Return the words for a relation in DDL, such as `materialized view`."""
+    return str(relation.type or "table").replace("_", " ")
+
+
 def _text(value: object) -> str | None:
     return None if value is None else str(value)

@@ -58,6 +58,11 @@ class QueryResult(Struct):
     #: The statement, if it was left out because it writes. The other fields then say nothing.
     left_out: str | None = None
 
+    def records(self) -> list[dict[str, Any]]:
+        """Return each row as a dict, by its columns' names in lower case."""
+        names = [name.lower() for name in self.column_names]
+        return [dict(zip(names, row, strict=True)) for row in self.rows]
+
 
 class JsonTable(Struct, omit_defaults=True):
     """The `table` of an answer. `rows` is JSON text already."""

@@ -2,45 +2,30 @@
 
 from __future__ import annotations
 
-import re
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, Final, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Final, Self
 
 from msgspec import Raw
 
 from rpc_server.adapters.column import Column
-from rpc_server.adapters.effects import Effect, Temporaries
+from rpc_server.adapters.effects import AND_CHAIN, Effect, Temporaries
 from rpc_server.adapters.encoding import encode_rows, gather_rows, join_rows, json_nulls
 from rpc_server.adapters.relation import Relation
 from rpc_server.adapters.results import Batch, CatalogTable, JsonTable, QueryResult, RowStream, unique_names
-from rpc_server.adapters.sqltext import Statement, excerpt
+from rpc_server.adapters.sqltext import NO_COMMENT, Comment, Statement, excerpt
 from rpc_server.errors import DatabaseError, Error, WriteRefused
 
 if TYPE_CHECKING:
     from rpc_server.adapters.core import AdapterCore
+    from rpc_server.adapters.outside import Outside
     from rpc_server.cancellation import Scope
 
 
-class Comment(NamedTuple):
-    """Text to send around each statement. An error's position never counts it."""
-
-    before: str = ""
-    after: str = ""
-    #: The bare comment, if it is also to label the warehouse's jobs.
-    label: str = ""
-
-    def around(self, statement: str) -> str:
-        return f"{self.before}{statement}{self.after}"
-
-
-NO_COMMENT = Comment()
-
-_CHAIN = re.compile(r"\band\s+chain\b")
 _CONTROLS = (Effect.BEGIN, Effect.END, Effect.WITHIN_TRANSACTION)
 _LEAVES_STATE = (Effect.SETTING, Effect.TEMPORARY_OBJECT)
 _CHANGING_ROWS = frozenset({"insert", "update", "delete", "merge", "copy", "with", "truncate", "from"})
@@ -52,18 +37,6 @@ _NOTHING_TO_ROLL_BACK = (
     "There is no transaction to roll back. Each request commits by itself, so what earlier ones changed is kept. "
     "Send `begin`, the statements and `rollback` in one request, or pass `commit: false`."
 )
-
-
-class Outside(Protocol):
-    """What a session asks before it uses a name that may stand for an outside table."""
-
-    def prepare(self, sql: str, limit: int | None = None) -> str:
-        """Make the outside tables in `sql` readable, and give the SQL to run."""
-
-    def reveal(self, identifier: str) -> bool:
-        """Whether this names an outside table that exists. If so, the session can describe it afterwards."""
-
-    def close(self) -> None: ...
 
 
 class NotAskedFor(Error):
@@ -286,7 +259,7 @@ class Session(ABC):
         for statement in script:
             self.has_state |= statement.effect in _LEAVES_STATE
             if statement.effect in (Effect.BEGIN, Effect.END):
-                chained = _CHAIN.search(dialect.code_only(statement.text))
+                chained = AND_CHAIN.search(dialect.code_only(statement.text))
                 self._begun_by_sql = statement.effect is Effect.BEGIN or bool(chained)
         if not self.writes:  # There is nothing to commit, and the read-only transaction must stay as it is.
             script = [statement for statement in script if statement.effect not in _CONTROLS]

@@ -2,13 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from rpc_server.adapters.effects import Effect
 from rpc_server.errors import DatabaseError, WriteRefused
 
 _EXCERPT_RADIUS = 60
+
+
+class Comment(NamedTuple):
+    """Text to send around each statement. An error's position never counts it."""
+
+    before: str = ""
+    after: str = ""
+    #: The bare comment, if it is also to label the warehouse's jobs.
+    label: str = ""
+
+    def around(self, statement: str) -> str:
+        return f"{self.before}{statement}{self.after}"
+
+
+NO_COMMENT = Comment()
 
 
 class Statement(NamedTuple):
@@ -60,3 +75,22 @@ def place(sql: str, offset: int) -> dict[str, int]:
     """The line and column, from 1, of a character of `sql`."""
     offset = max(0, min(offset, len(sql)))
     return {"line": sql.count("\n", 0, offset) + 1, "column": offset - sql.rfind("\n", 0, offset)}
+
+
+def offset_of(sql: str, line: int, column: int) -> int:
+    """Return the offset of a line and a column of `sql`, both from 1. It is the inverse of `place`."""
+    return sum(len(each) + 1 for each in sql.split("\n")[: max(0, line - 1)]) + column - 1
+
+
+def value_lists(rows: Iterable[Iterable[str]], max_rows: int, max_characters: int) -> Iterator[list[str]]:
+    """Yield rows of constants in brackets, as many at a time as one `insert ... values` takes."""
+    chunk: list[str] = []
+    size = 0
+    for row in rows:
+        chunk.append(f"({','.join(row)})")
+        size += len(chunk[-1])
+        if len(chunk) == max_rows or size >= max_characters:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk

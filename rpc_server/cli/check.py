@@ -12,7 +12,7 @@ from typing import Any
 
 from rpc_server import errors
 from rpc_server.cli import flags
-from rpc_server.cli.formats import printable
+from rpc_server.cli.formats import printable, printable_lines
 from rpc_server.cli.sql_request import write_output
 from rpc_server.workspace import Workspace
 
@@ -73,7 +73,7 @@ def _load_failure(error: errors.Error) -> Json:
 def _text(diagnostic: Json, root: Path) -> str:
     """Return `file:line:column: severity: message`, as compilers print it and editors read it."""
     line = "{path}:{line}:{column}: {severity}: {message} [{code}]".format(path=_path(diagnostic, root), **diagnostic)
-    return "\n".join(map(printable, line.expandtabs().split("\n"))) + "\n"
+    return printable_lines(line) + "\n"
 
 
 def _github(diagnostic: Json, root: Path) -> str:

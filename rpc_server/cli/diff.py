@@ -48,8 +48,7 @@ def _text(data: Json) -> Iterator[str]:
     yield from (f"{formats.printable(line)}\n" for line in _summary(data, str))
     for heading, names, rows in _sections(data):
         yield f"\n{heading}\n"
-        table: Any = {"column_names": names, "rows": rows}
-        yield from list(formats.table_lines(table))[:-1]
+        yield from formats.grid_lines(names, rows)
 
 
 def _markdown(data: Json) -> Iterator[str]:

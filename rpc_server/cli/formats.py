@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
@@ -22,12 +22,17 @@ _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
 def table_lines(table: Table) -> Iterator[str]:
-    names, rows = table["column_names"], table["rows"]
+    """Yield the lines of `grid_lines`, and then the count of rows."""
+    yield from grid_lines(table["column_names"], rows := table["rows"])
+    if table["column_names"]:
+        yield f"({len(rows):,} {'row' if len(rows) == 1 else 'rows'})\n"
+
+
+def grid_lines(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> Iterator[str]:
+    """Yield the headings, a rule and the rows, in aligned columns."""
     columns = [_column(name, [row[index] for row in rows]) for index, name in enumerate(names)]
     for line in zip(*columns, strict=True):
         yield "  ".join(line).rstrip(" ") + "\n"
-    if names:
-        yield f"({len(rows):,} {'row' if len(rows) == 1 else 'rows'})\n"
 
 
 def json_lines(table: Table) -> Iterator[str]:
@@ -67,6 +72,11 @@ class CsvWriter:
 def printable(text: str) -> str:
     """Text with control characters written out, so that data cannot drive the terminal."""
     return text if text.isprintable() else "".join(each if _is_safe(each) else repr(each)[1:-1] for each in text)
+
+
+def printable_lines(text: str) -> str:
+    """Return the text as `printable` does, but with its line breaks kept and its tabs expanded."""
+    return "\n".join(map(printable, text.expandtabs().split("\n")))
 
 
 def _is_safe(character: str) -> bool:

@@ -12,7 +12,7 @@ from typing import Any
 
 from rpc_server import client, errors
 from rpc_server.cli import flags
-from rpc_server.cli.formats import printable
+from rpc_server.cli.formats import printable_lines
 from rpc_server.client.caller import Caller
 from rpc_server.errors import Error, InvalidParams
 from rpc_server.redaction import TOKEN_VARIABLE
@@ -132,7 +132,7 @@ def report(error: Error, file: str | None) -> int:
     else:
         name = error.file or {None: "<argument>", "-": "<stdin>"}.get(file, file)
         place = ":".join(str(part) for part in (name, error.line, error.column) if part)
-    print("\n".join(map(printable, f"{place}: {error.message}".expandtabs().split("\n"))), file=sys.stderr)
+    print(printable_lines(f"{place}: {error.message}"), file=sys.stderr)
     return next(status for kinds, status in _STATUSES if isinstance(error, kinds))
 
 

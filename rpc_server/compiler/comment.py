@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from rpc_server.adapters.session import NO_COMMENT, Comment
+from rpc_server.adapters.sqltext import NO_COMMENT, Comment
 from rpc_server.config.options import PROJECT_FILE
 from rpc_server.context.isolation import copied
 from rpc_server.context.node import NodeContext

@@ -28,7 +28,8 @@ from rpc_server.manifest.project import Project
 from rpc_server.templating import Span
 
 if TYPE_CHECKING:
-    from rpc_server.adapters.session import Comment, Session
+    from rpc_server.adapters.session import Session
+    from rpc_server.adapters.sqltext import Comment
 
 # Ephemeral models that ref ephemeral models, one inside the other.
 MAX_EPHEMERAL_DEPTH = 200

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.recording import if_readable
 from rpc_server.adapters.statements import (
+    ColumnChange,
     ColumnDefinition,
     FunctionOverload,
     Increment,
@@ -190,7 +191,7 @@ class TemplateStatements:
         return statements.updated(Increment(table, table, names, names))
 
     def default_strategy(self) -> str:
-        return self._statements.default_strategy()
+        return self._statements.default_strategy
 
     def columns(self, relation: Relation) -> list[Column]:
         """Return the columns with their exact types, which the catalog's standard view does not always give."""
@@ -213,16 +214,14 @@ class TemplateStatements:
     def retype(self, table: Relation, name: str, type_: str) -> list[str]:
         if not self._connected:
             return []
-        return self._statements.alter_columns(
-            self._context.session, _whole(table), [], [], [ColumnDefinition(name, type_)]
-        )
+        change = ColumnChange(retype=[ColumnDefinition(name, type_)])
+        return self._statements.alter_columns(self._context.session, _whole(table), change)
 
     def add_and_remove_columns(self, table: Relation, add: Sequence[Column], remove: Sequence[Column]) -> list[str]:
         if not self._connected:
             return []
-        return self._statements.alter_columns(
-            self._context.session, _whole(table), _definitions(add), _definitions(remove), []
-        )
+        change = ColumnChange(_definitions(add), _definitions(remove))
+        return self._statements.alter_columns(self._context.session, _whole(table), change)
 
     # Seeds
 

@@ -9,7 +9,7 @@ from rpc_server.adapters import Relation
 from rpc_server.adapters.recording import if_readable
 from rpc_server.adapters.statements.base import DEST, all_of
 from rpc_server.adapters.statements.columns import fields_of
-from rpc_server.adapters.statements.snapshots import Snapshot, Strategy, key_columns
+from rpc_server.adapters.statements.snapshots import Snapshot, Strategy, key_columns, snapshot_merge
 from rpc_server.context.materializing import statements_for
 from rpc_server.context.node import NodeContext
 from rpc_server.errors import CompilationError
@@ -86,8 +86,8 @@ class TemplateSnapshots:
     def merge(self, table: Relation, changes: Relation, quoted_columns: Sequence[str]) -> str:
         snapshot, mark = self._snapshot, self._context.adapter.Relation.quote_character
         columns = [name.removeprefix(mark).removesuffix(mark).replace(mark * 2, mark) for name in quoted_columns]
-        merge = statements_for(self._context).snapshot_merge
-        return ";\n".join(merge(table, changes, columns, snapshot.scd_id, snapshot.valid_to, snapshot.is_open(DEST)))
+        history = snapshot.scd_id, snapshot.valid_to, snapshot.is_open(DEST)
+        return ";\n".join(snapshot_merge(statements_for(self._context), table, changes, columns, *history))
 
     def key_columns(self, unique_key: Any) -> Mapping[str, str]:
         return key_columns(unique_key)

@@ -198,7 +198,7 @@ class _Run:
         with suppress(Error):
             for result in self._send("show", kept | {"select": ["fqn:" + ".".join(test.fqn)]})["results"]:
                 if result["unique_id"] == test.unique_id and result.get("table", {}).get("rows"):
-                    return "".join(list(formats.table_lines(result["table"]))[:-1])
+                    return "".join(formats.grid_lines(result["table"]["column_names"], result["table"]["rows"]))
         return ""
 
 

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from rpc_server.errors import CompilationError, LimitExceeded
-from rpc_server.yamlio import MAX_DEPTH, line_of, load_yaml
+from rpc_server.yamlio import MAX_DEPTH, YamlLines, load_yaml
 
 SCALARS = [
     *("yes", "No", "ON", "off", "y", "n", "true", "tRue", "FALSE", "~", "null", "Null", "", "=", "<<"),
@@ -107,7 +107,7 @@ def test_nesting_up_to_the_limit_loads():
     assert str(load_yaml("- " * MAX_DEPTH + "x", None)).count("[") == MAX_DEPTH
 
 
-def test_line_of_gives_the_deepest_part_found():
+def test_the_line_is_that_of_the_deepest_part_found():
     text = "models:\n  - name: a\n  - name: b\n    columns: []\n"
     paths = [("models", 1, "columns"), ("models", 1, "absent"), ("models", 9), ("seeds",)]
-    assert [line_of(text, *path) for path in paths] == [4, 3, 1, None]
+    assert [YamlLines(text).of(*path) for path in paths] == [4, 3, 1, None]

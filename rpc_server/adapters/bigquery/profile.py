@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, Literal, Self
 
 from msgspec import Struct, structs
 
-from rpc_server.adapters.settings import read_settings
-from rpc_server.errors import ConfigError
+from rpc_server.adapters.settings import invalid_profile, read_settings
 
+invalid = partial(invalid_profile, "BigQuery")
 _ALIASES = {
     "project": "database",
     "dataset": "schema",
@@ -80,10 +81,6 @@ class BigQueryProfile(Struct, frozen=True):
     def target_fields(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in _IN_TARGET.split()}
         return fields | {alias: fields[name] for alias, name in _ALIASES.items() if name in fields}
-
-
-def invalid(problem: str) -> ConfigError:
-    return ConfigError(f"The BigQuery profile {problem}.", file="profiles.yml")
 
 
 def _default_project() -> str:

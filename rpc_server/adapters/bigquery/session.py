@@ -16,9 +16,10 @@ from rpc_server.adapters.bigquery import calls, values
 from rpc_server.adapters.bigquery.dialect import BIGQUERY, literal
 from rpc_server.adapters.bigquery.relation import BigQueryColumn, BigQueryRelation, api_name
 from rpc_server.adapters.effects import Effect
+from rpc_server.adapters.relation import kind_of
 from rpc_server.adapters.results import CatalogTable, QueryResult, RowStream
 from rpc_server.adapters.session import Session
-from rpc_server.adapters.sqltext import Statement
+from rpc_server.adapters.sqltext import Statement, offset_of
 from rpc_server.errors import DatabaseError, WriteRefused
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ class BigQuerySession(Session):
     ) -> None:
         super().__init__(adapter, scope, writes=writes)
         self._profile, self._clients, self._listings = profile, clients, listings
-        self._link: BigQueryConnection | None = None
+        self._acquired: BigQueryConnection | None = None
         #: The `sql_header` of the node that is being built.
         self._header = ""
         #: The last script that only declared things. It goes before each later query, as a connection would keep it.
@@ -58,12 +59,12 @@ class BigQuerySession(Session):
 
     @property
     def _connection(self) -> BigQueryConnection:
-        if self._link is None:
+        if self._acquired is None:
             client = self.adapter.memory(self.scope).connect(lambda: self._clients.acquire(self.scope))
             from rpc_server.adapters.bigquery.connection import BigQueryConnection
 
-            self._link = BigQueryConnection(client, self._profile, self.scope)
-        return self._link
+            self._acquired = BigQueryConnection(client, self._profile, self.scope)
+        return self._acquired
 
     def configure(self, config: Mapping[str, Any]) -> None:
         self._header = str(config.get("sql_header") or "").strip()
@@ -72,9 +73,9 @@ class BigQuerySession(Session):
         """A transaction ends with the script that began it."""
 
     def _release(self) -> None:
-        link, self._link, self._declarations = self._link, None, ""
-        if link is not None:
-            self._clients.release(link.client, reuse=not self.scope.cancelled)
+        connection, self._acquired, self._declarations = self._acquired, None, ""
+        if connection is not None:
+            self._clients.release(connection.client, reuse=not self.scope.cancelled)
 
     # Statements.
 
@@ -129,8 +130,7 @@ class BigQuerySession(Session):
 
     def describe(self, sql: str) -> list[Column]:
         """This is free. A table is not queried, since it may refuse a query that has no filter."""
-        statements = BIGQUERY.split(sql)
-        query = statements[0].text if len(statements) == 1 else sql
+        query = BIGQUERY.as_subquery(sql)
         if (whole := _WHOLE_RELATION.fullmatch(query)) and (table := self._connection.table(whole[1].replace("`", ""))):
             fields = table.schema
         elif self._header or self._declarations:  # The dry run of a script has no columns.
@@ -201,7 +201,7 @@ class BigQuerySession(Session):
         for name, column, type_ in self.execute(f"{listed} order by ordinal_position").rows:
             columns[name].append(BigQueryColumn(column, type_, comment=comments.get((name, column))))
         return [
-            CatalogTable(each, _kind(each), comments.get((each.name, "")), None, columns[str(each.name)])
+            CatalogTable(each, kind_of(each), comments.get((each.name, "")), None, columns[str(each.name)])
             for each in relations
         ]
 
@@ -231,24 +231,17 @@ def _relation(table: Any) -> Relation:
     return BigQueryRelation.create(table.project, table.dataset_id, table.table_id, kind)
 
 
-def _kind(relation: Relation) -> str:
-    return str(relation.type).replace("_", " ")
-
-
 def _described(table: Any) -> CatalogTable:
     columns: list[Column] = [BigQueryColumn.create_from_field(field).with_whole_type() for field in table.schema]
-    return CatalogTable(_relation(table), _kind(_relation(table)), table.description, None, columns)
+    return CatalogTable(_relation(table), kind_of(_relation(table)), table.description, None, columns)
 
 
 def _placed(error: DatabaseError, script: Statement, before: str) -> DatabaseError:
     """BigQuery ends a message with a line and a column, which count the comment before the statement."""
-    lines = script.text.split("\n")
-    if not (place := _PLACE.search(error.message)) or not 0 < (line := int(place[1]) - before.count("\n")) <= len(
-        lines
-    ):
+    place = _PLACE.search(error.message)
+    if not place or not 0 < (line := int(place[1]) - before.count("\n")) <= script.text.count("\n") + 1:
         return error
-    offset = sum(len(each) + 1 for each in lines[: line - 1]) + int(place[2]) - 1
-    return script.error(error.message.replace(place[0], "", 1), offset)
+    return script.error(error.message.replace(place[0], "", 1), offset_of(script.text, line, int(place[2])))
 
 
 def _labels(comment: str) -> dict[str, str]:

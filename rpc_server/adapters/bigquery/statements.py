@@ -12,7 +12,7 @@ from rpc_server.adapters.bigquery.dialect import BIGQUERY
 from rpc_server.adapters.bigquery.layout import BigQueryLayout, Options, options_clause
 from rpc_server.adapters.bigquery.relation import api_name
 from rpc_server.adapters.statements import (
-    ColumnDefinition,
+    ColumnChange,
     Increment,
     Model,
     Reconfiguration,
@@ -38,6 +38,7 @@ class BigQueryStatements(Statements):
     clones_tables = True
     materializations = (*Statements.materializations, "materialized_view")
     strategies = ("merge", "insert_overwrite", "microbatch")
+    default_strategy = "merge"
     refused_configs = ("catalog_name", "catalog", "table_format", "reservation")
     refused_overrides = frozenset(
         {"bigquery_options", "bigquery_table_options", "bigquery_view_options", "bq_create_table_as"}
@@ -154,7 +155,7 @@ class BigQueryStatements(Statements):
     # Contracts and columns
 
     def contract_definitions(self) -> list[str]:
-        required = {name for c in self.model.constraints if c["type"] == "not_null" for name in c.get("columns") or ()}
+        required = self.model.required_columns
 
         def clauses(column: Mapping[str, Any]) -> str:
             own = [*(column.get("constraints") or ()), *([{"type": "not_null"}] if column["name"] in required else ())]
@@ -178,15 +179,9 @@ class BigQueryStatements(Statements):
         """`alter_columns` refuses a struct that has also lost fields, so it needs no type that holds both."""
         return new if "STRUCT<" in stored and "STRUCT<" in new else stored
 
-    def alter_columns(
-        self,
-        session: Session,
-        table: Relation,
-        add: Sequence[ColumnDefinition],
-        drop: Sequence[ColumnDefinition],
-        retype: Sequence[ColumnDefinition],
-    ) -> list[str]:
+    def alter_columns(self, session: Session, table: Relation, change: ColumnChange) -> list[str]:
         """A table takes only a few changes in ten seconds, so each kind of change is one statement."""
+        add, drop, retype = change
         quote, statements = self.adapter.quote, []
         if structs := {name: type_ for name, type_ in retype if "STRUCT<" in type_}:
             statements.append(calls.statement(calls.add_fields, table=api_name(table), types=structs))
@@ -208,9 +203,6 @@ class BigQueryStatements(Statements):
         return statements + [f"alter table {table} {', '.join(each)}" for each in changes if each]
 
     # Incremental strategies
-
-    def default_strategy(self) -> str:
-        return "merge"
 
     def check_strategy(self, strategy: str) -> None:
         super().check_strategy(strategy)
@@ -241,7 +233,7 @@ class BigQueryStatements(Statements):
         return [
             f"{declarations}merge into {new.target} as {DEST}\nusing {new.source} as {SOURCE}\non false\n"
             f"when not matched by source and {replaced} then delete\n"
-            f"when not matched then insert ({self.names(new.columns)}) values ({self.names(new.columns, f'{SOURCE}.')})"
+            f"when not matched then {self.merge_insert(new.columns)}"
         ]
 
     microbatch = insert_overwrite

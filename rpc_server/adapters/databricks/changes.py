@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from rpc_server.adapters.databricks.dialect import pairs
 from rpc_server.adapters.databricks.layout import TableLayout
 from rpc_server.adapters.databricks.metadata import Metadata
-from rpc_server.adapters.databricks.relation import DatabricksRelation, RowFilter, fold, kind_of
-from rpc_server.adapters.relation import Relation
+from rpc_server.adapters.databricks.relation import DatabricksRelation, RowFilter, fold
+from rpc_server.adapters.relation import Relation, kind_of
 
 
 def set_pairs(relation: Relation, what: str, values: Mapping[str, str]) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from rpc_server.adapters.databricks.dialect import literal
+from rpc_server.adapters.sqltext import value_lists
 
 #: The most rows in one insert.
 CHUNK_ROWS = 10_000
@@ -20,17 +21,10 @@ _INTEGER_TYPES = frozenset({"tinyint", "smallint", "int", "bigint"})
 def chunks(rows: Iterable[Sequence[Any]], types: Sequence[str]) -> Iterator[list[str]]:
     """Lists of bracketed rows, each as many as one statement takes."""
     writers = [_writer(type_) for type_ in types]
-    chunk: list[str] = []
-    size = 0
-    for row in rows:
-        values = ("null" if value is None else write(value) for write, value in zip(writers, row, strict=True))
-        chunk.append(f"({','.join(values)})")
-        size += len(chunk[-1])
-        if len(chunk) == CHUNK_ROWS or size >= CHUNK_CHARACTERS:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
+    constants = (
+        ("null" if value is None else write(value) for write, value in zip(writers, row, strict=True)) for row in rows
+    )
+    return value_lists(constants, CHUNK_ROWS, CHUNK_CHARACTERS)
 
 
 def _writer(type_: str) -> Callable[[Any], str]:

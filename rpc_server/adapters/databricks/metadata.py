@@ -161,13 +161,11 @@ class Metadata:
     def _read(self, sql: str) -> list[Row]:
         """Rows by column name in lower case. What does not exist has none."""
         try:
-            result = self._session.execute(sql)
+            return self._session.execute(sql).records()
         except DatabaseError as error:
             if _ABSENT.search(error.message):
                 return []
             raise
-        names = [name.lower() for name in result.column_names]
-        return [dict(zip(names, row, strict=True)) for row in result.rows]
 
 
 def listed_relation(

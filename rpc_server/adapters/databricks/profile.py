@@ -5,13 +5,15 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, Self
 
 from msgspec import Struct
 
-from rpc_server.adapters.settings import read_settings
+from rpc_server.adapters.settings import invalid_profile, read_settings
 from rpc_server.errors import ConfigError, suggest
 
+_invalid = partial(invalid_profile, "Databricks")
 HIVE_METASTORE = "hive_metastore"
 _CATALOG_PROPERTY = "databricks.catalog"
 _RESERVED_PARAMETERS = frozenset(
@@ -137,7 +139,3 @@ def _with_one_catalog(settings: Mapping[str, Any]) -> Mapping[str, Any]:
         raise _invalid(f"names its catalog twice. Keep one of `catalog`, `database` and `{_CATALOG_PROPERTY}`")
     others = {key: value for key, value in properties.items() if key != _CATALOG_PROPERTY}
     return {**settings, "database": given[0] if given else None, "session_properties": others}
-
-
-def _invalid(problem: str) -> ConfigError:
-    return ConfigError(f"The Databricks profile {problem}.", file="profiles.yml")

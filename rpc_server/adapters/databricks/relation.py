@@ -101,11 +101,6 @@ def fold(name: object) -> str:
     return str(name).strip("`").lower()
 
 
-def kind_of(relation: Relation) -> str:
-    """Return the words for a relation in `create` and `alter`."""
-    return str(relation.type or "table").replace("_", " ")
-
-
 def field_name(name: str) -> str:
     """A struct's field inside the name of a type."""
     return name if name.isascii() and name.isidentifier() else DatabricksRelation.quoted(name)

@@ -8,8 +8,8 @@ from rpc_server.adapters.databricks import changes
 from rpc_server.adapters.databricks.dialect import DATABRICKS, is_same_query, literal, trimmed
 from rpc_server.adapters.databricks.layout import TableLayout
 from rpc_server.adapters.databricks.metadata import Metadata
-from rpc_server.adapters.databricks.relation import fold, kind_of
-from rpc_server.adapters.relation import Relation
+from rpc_server.adapters.databricks.relation import fold
+from rpc_server.adapters.relation import Relation, kind_of
 
 _STREAM = re.compile(r"(?:\bfrom|\bjoin)\s+(stream)\b(?=\s*[\w?(])")
 

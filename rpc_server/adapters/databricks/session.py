@@ -45,7 +45,7 @@ class DatabricksSession(Session):
         self.workspace = workspace
         self._compute: str | None = None
         self._tags: Mapping[str, str] = {}
-        self._link: DatabricksConnection | None = None
+        self._connection: DatabricksConnection | None = None
         self._has_state = False
 
     @property
@@ -83,13 +83,13 @@ class DatabricksSession(Session):
     @contextmanager
     def _send(self, statement: Statement, limit: int | None, for_json: bool) -> Iterator[RowStream]:
         command = StatementEffect.of(statement)
-        link, cursor = self._run(command, None if limit is None else limit + 1)
+        connection, cursor = self._run(command, None if limit is None else limit + 1)
         if not self.unprompted:
             self.adapter.last_asked[self.http_path] = time.monotonic()
         try:
-            yield self._stream(link, cursor, command, for_json)
+            yield self._stream(connection, cursor, command, for_json)
         finally:
-            link.finish(cursor)
+            connection.finish(cursor)
 
     def _is_free(self, statement: Statement) -> bool:
         """Any statement wakes a warehouse. So even the catalog is read only while that is sure to be running."""
@@ -102,10 +102,10 @@ class DatabricksSession(Session):
         retries = self.workspace.retries.start(self.scope)
         while True:
             had_state, self._has_state = self._has_state, self._has_state or command.changes_session
-            link = self._link = self._link or self._acquire()
-            was_new = link.is_new
+            connection = self._connection = self._connection or self._acquire()
+            was_new = connection.is_new
             try:
-                return link, link.run(commented, self.scope, limit, self._tags)
+                return connection, connection.run(commented, self.scope, limit, self._tags)
             except SessionExpired:
                 self._release()
                 # A warehouse that is starting opens connections and then disowns them.
@@ -119,16 +119,18 @@ class DatabricksSession(Session):
         pool = self.workspace.pools[self.http_path]
         return self.adapter.memory(self.scope).connect(lambda: pool.acquire(self.scope))
 
-    def _stream(self, link: DatabricksConnection, cursor: Any, command: StatementEffect, for_json: bool) -> RowStream:
+    def _stream(
+        self, connection: DatabricksConnection, cursor: Any, command: StatementEffect, for_json: bool
+    ) -> RowStream:
         from rpc_server.adapters.databricks import arrow
 
-        first = link.fetch(cursor, self.scope)
+        first = connection.fetch(cursor, self.scope)
         types = arrow.column_types(first.schema, cursor.description or ())
 
         def batches(page: Any) -> Iterator[Batch]:
             while page.num_rows:
                 yield arrow.rows(page, types, for_json=for_json)
-                page = link.fetch(cursor, self.scope) if page.num_rows == cursor.arraysize else page.slice(0, 0)
+                page = connection.fetch(cursor, self.scope) if page.num_rows == cursor.arraysize else page.slice(0, 0)
 
         if first.column_names == ["Result"] and not first.num_rows and (command.writes or command.changes_session):
             return RowStream()  # The warehouse's way to say that there is no result.
@@ -150,10 +152,10 @@ class DatabricksSession(Session):
         """Each statement has committed by itself."""
 
     def _release(self) -> None:
-        link, had_state = self._link, self._has_state
-        self._link, self._has_state = None, False
-        if link is not None:
-            self.workspace.pools[self.http_path].release(link, reuse=link.reusable and not had_state)
+        connection, had_state = self._connection, self._has_state
+        self._connection, self._has_state = None, False
+        if connection is not None:
+            self.workspace.pools[self.http_path].release(connection, reuse=connection.reusable and not had_state)
 
     def describe(self, sql: str) -> list[Column]:
         return [self.adapter.Column(each.name, _recased(each.dtype, str.lower)) for each in super().describe(sql)]

@@ -13,7 +13,7 @@ from rpc_server.adapters.databricks.relation import DatabricksRelation
 from rpc_server.adapters.databricks.structs import new_fields
 from rpc_server.adapters.recording import if_readable
 from rpc_server.adapters.statements import (
-    ColumnDefinition,
+    ColumnChange,
     Increment,
     PythonProgram,
     Reconfiguration,
@@ -42,6 +42,7 @@ class DatabricksStatements(Statements):
     materializations = (*Statements.materializations, "materialized_view", "streaming_table")
     clones_tables = True
     strategies = ("merge", "append", "insert_overwrite", "replace_where", "microbatch", "delete+insert")
+    default_strategy = "merge"
     refused_configs = ("catalog_name",)
     refused_overrides = frozenset(
         {"file_format_clause", "options_clause", "location_clause", "comment_clause", "tblproperties_clause"}
@@ -273,14 +274,8 @@ class DatabricksStatements(Statements):
         """`alter_columns` adds the fields one by one, so it needs no type that holds both."""
         return new if new_fields("", stored, new) else stored
 
-    def alter_columns(
-        self,
-        session: Session,
-        table: Relation,
-        add: Sequence[ColumnDefinition],
-        drop: Sequence[ColumnDefinition],
-        retype: Sequence[ColumnDefinition],
-    ) -> list[str]:
+    def alter_columns(self, session: Session, table: Relation, change: ColumnChange) -> list[str]:
+        add, drop, retype = change
         quote = self.adapter.quote
         statements, added = [], [f"{quote(name)} {type_}" for name, type_ in add]
         stored = dict(fields_of(session, table)) if retype else {}
@@ -296,9 +291,6 @@ class DatabricksStatements(Statements):
         return statements
 
     # Incremental strategies
-
-    def default_strategy(self) -> str:
-        return "merge"
 
     def check_strategy(self, strategy: str) -> None:
         super().check_strategy(strategy)

@@ -16,8 +16,7 @@ from rpc_server.adapters.duckdb.flat_rows import finish_flat, flat_expression
 from rpc_server.adapters.duckdb.json_rows import METER, finish, metered, row_expression
 from rpc_server.adapters.encoding import encoded_size
 from rpc_server.adapters.results import MAX_RESULT_ROWS, Batch, RowStream
-from rpc_server.adapters.session import Comment
-from rpc_server.adapters.sqltext import Statement
+from rpc_server.adapters.sqltext import Comment, Statement
 from rpc_server.errors import DatabaseError
 
 if TYPE_CHECKING:

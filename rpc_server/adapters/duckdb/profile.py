@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 from msgspec import Struct, structs, to_builtins
 
 from rpc_server.adapters.duckdb.relation import DuckDBRelation
-from rpc_server.adapters.settings import read_settings
+from rpc_server.adapters.settings import invalid_profile, read_settings
 from rpc_server.adapters.sqltext import literal
-from rpc_server.errors import ConfigError
 from rpc_server.redaction import MASK
 
+_invalid = partial(invalid_profile, "DuckDB")
 _UNSUPPORTED = (
     *("plugins", "filesystems", "remote", "flights", "extension_repositories"),
     *("capabilities", "is_ducklake", "motherduck_token"),
@@ -169,7 +170,3 @@ def _without_credentials(value: Any) -> Any:
     if isinstance(value, str):
         return _CREDENTIAL_IN_PATH.sub(lambda match: match[0].replace(match[1] or match[2], MASK), value)
     return value
-
-
-def _invalid(problem: str) -> ConfigError:
-    return ConfigError(f"The DuckDB profile {problem}.", file="profiles.yml")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 from rpc_server.adapters.duckdb.relation import catalog_condition
 from rpc_server.adapters.effects import NAME
 from rpc_server.adapters.statements import (
-    ColumnDefinition,
+    ColumnChange,
     FunctionOverload,
     Increment,
     PythonProgram,
@@ -117,20 +117,14 @@ class DuckDBStatements(Statements):
                 ]
         return statements
 
-    def alter_columns(
-        self,
-        session: Session,
-        table: Relation,
-        add: Sequence[ColumnDefinition],
-        drop: Sequence[ColumnDefinition],
-        retype: Sequence[ColumnDefinition],
-    ) -> list[str]:
+    def alter_columns(self, session: Session, table: Relation, change: ColumnChange) -> list[str]:
         """Indexes stand in the way of dropping or changing a column, so they are made again afterwards."""
+        _, drop, retype = change
         indexes = self._indexes(session, table) if drop or retype else []
         kept = [each for each in indexes if not any(_mentions(each[1].partition("(")[2], name) for name, _ in drop)]
         return [
             *(f"drop index {table.without_identifier()}.{self.adapter.quote(name)}" for name, _ in indexes),
-            *super().alter_columns(session, table, add, drop, retype),
+            *super().alter_columns(session, table, change),
             *(self._index_again(name, sql) for name, sql in kept),
         ]
 
@@ -201,7 +195,7 @@ class DuckDBStatements(Statements):
         copied = [f"{c} = {SOURCE}.{c}" for c in self.updated(new) if c.strip('"') not in expressions]
         return [*(f"{column} = {expression}" for column, expression in expressions.items()), *copied]
 
-    def create_function(self, function: Relation, signatures: Sequence[FunctionOverload]) -> list[str]:
+    def create_function(self, function: Relation, overloads: Sequence[FunctionOverload]) -> list[str]:
         """A function is a macro, which has all of its overloads in one statement.
 
         Only files in the format of DuckDB 1.4 or later keep the types of arguments, so those are stated only where
@@ -209,19 +203,19 @@ class DuckDBStatements(Statements):
         """
         counts = [
             count
-            for arguments, _, _ in signatures
+            for arguments, _, _ in overloads
             for count in range(sum(each.get("default_value") is None for each in arguments), len(arguments) + 1)
         ]
         is_typed = len(set(counts)) < len(counts)
-        overloads = []
-        for arguments, returns, body in signatures:
+        bodies = []
+        for arguments, returns, body in overloads:
             listed = ", ".join(
                 (f"{each['name']} {each['data_type']}" if is_typed else each["name"])
                 + ("" if each.get("default_value") is None else f" := {each['default_value']}")
                 for each in arguments
             )
-            overloads.append(f"({listed}) as cast((\n{body}\n) as {returns})")
-        return [f"create or replace macro {function}{', '.join(overloads)}"]
+            bodies.append(f"({listed}) as cast((\n{body}\n) as {returns})")
+        return [f"create or replace macro {function}{', '.join(bodies)}"]
 
     def has_function(self, session: Session, function: Relation) -> bool:
         return bool(session.execute(f"from duckdb_functions() where {self._is(function, 'function_name')}").rows)

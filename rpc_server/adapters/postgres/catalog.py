@@ -1,5 +1,13 @@
 """Queries of PostgreSQL's catalog. `schema` and `name` take a string constant or null, `names` an array or null."""
 
+from itertools import groupby
+from typing import Any
+
+from rpc_server.adapters.column import Column
+from rpc_server.adapters.postgres.relation import PostgresColumn, PostgresRelation
+from rpc_server.adapters.relation import Relation
+from rpc_server.adapters.results import CatalogTable
+
 _RELATIONS = """
     from pg_catalog.pg_class c join pg_catalog.pg_namespace n on n.oid = c.relnamespace {join}
     where c.relkind in ('r', 'p', 'f', 'v', 'm') and lower(n.nspname) = lower({{schema}})
@@ -41,10 +49,24 @@ COLUMNS = """
     order by ordinal_position"""
 
 #: For each `relkind`, dbt's type of relation and the catalog's word for it.
-KINDS = {
+_KINDS = {
     "r": ("table", "BASE TABLE"),
     "p": ("table", "BASE TABLE"),
     "f": ("table", "FOREIGN TABLE"),
     "v": ("view", "VIEW"),
     "m": ("materialized_view", "MATERIALIZED VIEW"),
 }
+
+
+def relation(database: str | None, schema: str, name: str, kind: str) -> Relation:
+    """Return the relation for a row of `RELATIONS`."""
+    return PostgresRelation(database, schema, name, _KINDS[kind][0])
+
+
+def tables(database: str | None, rows: list[Any]) -> list[CatalogTable]:
+    """Return the tables that the rows of `TABLES_AND_COLUMNS` describe."""
+    found = []
+    for (schema, name, kind, comment, owner), own in groupby(rows, lambda row: row[:5]):
+        columns: list[Column] = [PostgresColumn(row[5], row[6], comment=row[7]) for row in own if row[5]]
+        found.append(CatalogTable(relation(database, schema, name, kind), _KINDS[kind][1], comment, owner, columns))
+    return found

@@ -29,6 +29,8 @@ PATIENCE_SECONDS = 3
 _TICK_SECONDS = 0.02
 #: libpq holds this many rows at once, however wide. Smaller chunks cost time, at about 10 µs each.
 _CHUNK_ROWS = 128
+#: The settings that our reading of values relies on, with the start of the value that each must have.
+_FORMATS = ((b"DateStyle", b"ISO"), (b"IntervalStyle", b"postgres"), (b"client_encoding", b"UTF8"))
 RESET_SETTINGS = "set session authorization default; reset role; reset all;"
 #: `discard all` in pieces, since it cannot share a message with the `rollback` before it or the settings after it.
 RESET = (
@@ -48,7 +50,7 @@ class PostgresConnection:
     def __init__(self, connection: Connection[Any]) -> None:
         from psycopg import capabilities
 
-        self.connection = connection
+        self.driver = connection
         self.pgconn = connection.pgconn
         #: The names of built-in types, by OID and modifier.
         self.type_names: dict[tuple[int, int], str] = {}
@@ -83,26 +85,26 @@ class PostgresConnection:
                     raise DatabaseError(f"Could not connect to PostgreSQL at {where}: {error}") from None
             pause(scope, attempt**2)
             attempt += 1
-        link = cls(connection)
+        opened = cls(connection)
         try:
-            link._set_up(profile.role)
+            opened._set_up(profile.role)
         except psycopg.Error as error:
-            link.close()
+            opened.close()
             raise DatabaseError(f"Could not take the profile's role: {error}") from None
-        return link
+        return opened
 
     def _set_up(self, role: str | None) -> None:
         import psycopg
 
         with suppress(psycopg.Error):  # A pooler makes up the process id that it announces.
-            self.pooled = self.connection.execute(b"select pg_backend_pid()").fetchone() != (self.pgconn.backend_pid,)
+            self.pooled = self.driver.execute(b"select pg_backend_pid()").fetchone() != (self.pgconn.backend_pid,)
         if not self.pooled:
             with suppress(psycopg.Error):  # Older servers, and some platforms, do not have it.
-                self.connection.execute(_WATCH_CLIENT.encode())
+                self.driver.execute(_WATCH_CLIENT.encode())
                 self.setup.append(_WATCH_CLIENT)
         if role:
             self.setup.append(f"set local role {role}" if self.pooled else f"set role {role}")
-            self.connection.execute(f"begin; {self.setup[-1]}; commit".encode())
+            self.driver.execute(f"begin; {self.setup[-1]}; commit".encode())
 
     @property
     def status(self) -> int:
@@ -136,6 +138,14 @@ class PostgresConnection:
             if (result := pgconn.get_result()) is None:
                 return
             yield result
+
+    def format_commands(self) -> list[str]:
+        """Return the `set` commands that bring back the formats in which we read values."""
+        return [
+            f"set {name.decode()} = '{value.decode()}'"
+            for name, value in _FORMATS
+            if (self.pgconn.parameter_status(name) or value).partition(b",")[0] != value
+        ]
 
     def start_reset(self) -> bool:
         """Undo a session, without waiting: `usable` reads the answer. False if the connection is beyond that."""
@@ -171,7 +181,7 @@ class PostgresConnection:
         with suppress(psycopg.Error, Error):
             # The server ignores a cancel that overtakes its query, so repeat it until the query has ended.
             while self.status == ACTIVE and not patience.cancelled:
-                self.connection.cancel_safe(timeout=PATIENCE_SECONDS)
+                self.driver.cancel_safe(timeout=PATIENCE_SECONDS)
                 with suppress(Error):
                     if any(result.status in (COPY_IN, COPY_OUT) for result in self.results(Scope(0.1))):
                         break
@@ -179,7 +189,7 @@ class PostgresConnection:
 
     def close(self) -> None:
         self._selector.close()
-        self.connection.close()
+        self.driver.close()
 
     def _notice(self, notice: Diagnostic) -> None:
         """libpq reports the server's goodbye as a notice if it comes between statements."""

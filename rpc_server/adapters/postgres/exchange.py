@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 
 from rpc_server.adapters.postgres.connection import COMMAND_OK, COPY_IN, COPY_OUT, FATAL_ERROR, PostgresConnection
 from rpc_server.adapters.results import Batch, RowStream
-from rpc_server.adapters.session import NO_COMMENT, Comment
-from rpc_server.adapters.sqltext import Statement
+from rpc_server.adapters.sqltext import NO_COMMENT, Comment, Statement
 from rpc_server.cancellation import Scope
 from rpc_server.errors import DatabaseError
 
@@ -30,18 +29,18 @@ class Exchange:
 
     def __init__(
         self,
-        link: PostgresConnection,
+        connection: PostgresConnection,
         scope: Scope,
         statement: Statement,
         before: list[str],
         around: tuple[str, str] = ("", ""),
         comment: Comment = NO_COMMENT,
     ) -> None:
-        self._link, self._statement = link, statement
+        self._connection, self._statement = connection, statement
         self._prefix = comment.before + "".join(f"{command};" for command in before) + around[0]
         self._suffix = comment.after + around[1]
-        link.send(self._prefix + statement.text + self._suffix, scope, chunked=True)
-        self._results = link.results(scope)
+        connection.send(self._prefix + statement.text + self._suffix, scope, chunked=True)
+        self._results = connection.results(scope)
         self._skip(len(before) + bool(around[0]), may_resend=bool(before))
         self._first = first = self._checked(next(self._results))
         #: The OID and modifier of each column's type.
@@ -51,7 +50,7 @@ class Exchange:
     def read(self, for_json: bool) -> Iterator[Batch]:
         from rpc_server.adapters.postgres.values import RowLoader
 
-        values = RowLoader(self._link.connection, for_json) if self.types else None
+        values = RowLoader(self._connection.driver, for_json) if self.types else None
         for result in chain([self._first], map(self._checked, self._results)):
             if tag := result.command_status:
                 self.stream.message, self.stream.rows_affected = tag.decode(), result.command_tuples
@@ -92,10 +91,10 @@ class Exchange:
         return error
 
 
-def refuse_several(link: PostgresConnection, scope: Scope, statement: Statement) -> None:
+def refuse_several(connection: PostgresConnection, scope: Scope, statement: Statement) -> None:
     """Have PostgreSQL confirm that it reads the text as one statement, whatever its settings for quotes are."""
-    link.parse(statement.text, scope)
-    for result in list(link.results(scope)):
+    connection.parse(statement.text, scope)
+    for result in list(connection.results(scope)):
         if result.status == FATAL_ERROR:
             position = _field(result, "P")
             offset = int(position) - 1 if position else None

@@ -14,7 +14,6 @@ _LIBPQ_FIELDS = (
     *("host", "port", "user", "password", "connect_timeout", "keepalives_idle", "application_name"),
     *("sslmode", "sslcert", "sslkey", "sslrootcert"),
 )
-#: YAML reads `password: 1234` as a number.
 _TEXT_FIELDS = ("password", "user", "database", "schema")
 
 
@@ -40,8 +39,7 @@ class PostgresProfile(Struct, frozen=True):
     @classmethod
     def read(cls, settings: Mapping[str, Any]) -> Self:
         fields = {_ALIASES.get(key, key): value for key, value in settings.items()}
-        fields |= {key: str(fields[key]) for key in _TEXT_FIELDS if isinstance(fields.get(key), int)}
-        return read_settings(fields, cls, "PostgreSQL")
+        return read_settings(fields, cls, "PostgreSQL", _TEXT_FIELDS)
 
     def target_fields(self) -> dict[str, Any]:
         fields = structs.asdict(self)

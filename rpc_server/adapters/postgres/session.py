@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.column import Column
-from rpc_server.adapters.effects import Effect
+from rpc_server.adapters.effects import AND_CHAIN, Effect
 from rpc_server.adapters.encoding import encode_rows
 from rpc_server.adapters.pool import Pool
 from rpc_server.adapters.postgres import catalog, confinement, read_only
@@ -25,7 +24,7 @@ from rpc_server.adapters.postgres.connection import (
 )
 from rpc_server.adapters.postgres.dialect import POSTGRES
 from rpc_server.adapters.postgres.exchange import Exchange, NeverStarted, refuse_several
-from rpc_server.adapters.postgres.relation import PostgresColumn, PostgresRelation
+from rpc_server.adapters.postgres.relation import PostgresColumn
 from rpc_server.adapters.relation import Relation
 from rpc_server.adapters.results import (
     MAX_RESULT_BYTES,
@@ -48,12 +47,9 @@ if TYPE_CHECKING:
     from rpc_server.adapters.core import AdapterCore
 
 _CURSOR = "rpc_server_rows"
-#: The settings that our reading of values relies on, with the start of the value that each must have.
-_FORMATS = ((b"DateStyle", b"ISO"), (b"IntervalStyle", b"postgres"), (b"client_encoding", b"UTF8"))
 _WITH_VALUES = frozenset({"select", "with", "values", "table", "insert", "update", "delete", "execute", "fetch"})
 _MAX_TYPE_NAMES = 1000
 _LASTING_SETTING = re.compile(r"(?:set|reset)\b(?!\s+(?:local|transaction|constraints)\b)")
-_CHAIN = re.compile(r"\band\s+chain\b")
 
 
 class PostgresSession(ScriptSession):
@@ -70,8 +66,8 @@ class PostgresSession(ScriptSession):
     ) -> None:
         super().__init__(adapter, scope, writes=writes)
         self._pool = pool
-        self._link: PostgresConnection | None = None
-        self._link_is_unused = False
+        self._connection: PostgresConnection | None = None
+        self._is_unused = False
         #: The connection went, and this session's transaction with it. Carrying on would commit half of the work.
         self._transaction_lost = False
         #: Behind a pooler: the `set` statements that each transaction repeats, and those of the open transaction.
@@ -86,20 +82,20 @@ class PostgresSession(ScriptSession):
         """The connection. If a failure leaves it busy or broken, its query is cancelled and it is closed."""
         if self._transaction_lost:
             raise DatabaseError("The connection to PostgreSQL was lost, and the open transaction with it.")
-        if self._link is None:
-            self._link = self.adapter.memory(self.scope).connect(lambda: self._pool.acquire(self.scope))
-            self._link_is_unused = True
+        if self._connection is None:
+            self._connection = self.adapter.memory(self.scope).connect(lambda: self._pool.acquire(self.scope))
+            self._is_unused = True
         import psycopg
 
-        link = self._link
-        was_open = link.status != IDLE
+        connection = self._connection
+        was_open = connection.status != IDLE
         try:
-            yield link
+            yield connection
         except BaseException as error:
-            if link is self._link and link.status in (ACTIVE, BROKEN):
-                self._link, self._transaction_lost = None, was_open and self.in_transaction and self.writes
-                link.abandon()
-                self._pool.release(link, reuse=False)
+            if connection is self._connection and connection.status in (ACTIVE, BROKEN):
+                self._connection, self._transaction_lost = None, was_open and self.in_transaction and self.writes
+                connection.abandon()
+                self._pool.release(connection, reuse=False)
             if not isinstance(error, psycopg.Error):
                 raise
             self.scope.check()
@@ -112,8 +108,8 @@ class PostgresSession(ScriptSession):
             self._confine(statement.text)
         if not self.writes:
             return self._read_only(statement, begin, limit, for_json)
-        with self._guard() as link:
-            if link.pooled:
+        with self._guard() as connection:
+            if connection.pooled:
                 return self._behind_pooler(statement, begin, limit, for_json)
         return self._exchange(statement, ["begin"] if begin else [], limit, for_json)
 
@@ -126,7 +122,7 @@ class PostgresSession(ScriptSession):
         if statement.effect is Effect.END and self._transaction_open:
             self._end_transaction(commit=code.startswith(("commit", "end")))
         if statement.effect in (Effect.BEGIN, Effect.END):
-            opens = statement.effect is Effect.BEGIN or _CHAIN.search(code)
+            opens = statement.effect is Effect.BEGIN or AND_CHAIN.search(code)
             if opens and not self._transaction_open:
                 self._run_commands([statement.text + "\n" if statement.effect is Effect.BEGIN else "begin"], opens=True)
             yield RowStream()
@@ -144,14 +140,14 @@ class PostgresSession(ScriptSession):
         if by_itself:
             self._end_transaction(commit=True)
 
-    def _opening(self, link: PostgresConnection) -> list[str]:
+    def _opening(self, connection: PostgresConnection) -> list[str]:
         """What follows `begin`."""
-        return [*link.setup, *self._settings] if link.pooled else []
+        return [*connection.setup, *self._settings] if connection.pooled else []
 
     def _run_commands(self, commands: list[str], opens: bool) -> None:
         """Send commands that give no rows. With `opens`, the first begins a transaction."""
-        with self._guard() as link:
-            commands = [commands[0], *self._opening(link), *commands[1:]] if opens else commands
+        with self._guard() as connection:
+            commands = [commands[0], *self._opening(connection), *commands[1:]] if opens else commands
         self._ask(";".join(commands), as_is=True)
 
     @contextmanager
@@ -161,8 +157,8 @@ class PostgresSession(ScriptSession):
         try:
             if ";" in statement.text:
                 self._run_commands([*start, *read_only.GUARD], opens=begin)
-                with self._guard() as link:
-                    refuse_several(link, self.scope, statement)
+                with self._guard() as connection:
+                    refuse_several(connection, self.scope, statement)
                 start = [read_only.RELEASE]
             if statement.effect is not Effect.TEMPORARY_OBJECT:
                 with self._exchange(statement, [*start, *read_only.GUARD], limit, for_json) as stream:
@@ -176,7 +172,7 @@ class PostgresSession(ScriptSession):
             with self._exchange(filling, [read_only.ON], None, False) as stream:
                 yield stream
         except DatabaseError as error:
-            if self._link is not None and self._link.status == IN_FAILED_TRANSACTION:
+            if self._connection is not None and self._connection.status == IN_FAILED_TRANSACTION:
                 self._ask(read_only.UNDO)
             if error.data.get("sqlstate") == read_only.REFUSED:
                 raise statement.refusal() from None
@@ -193,11 +189,11 @@ class PostgresSession(ScriptSession):
             count = min(limit, MAX_RESULT_ROWS) + 1
             around = (f"declare {_CURSOR} no scroll cursor for ", f"\n;fetch {count} from {_CURSOR}")
         exchange = self._start(statement, before, around)
-        with self._guard() as link:
+        with self._guard() as connection:
             from rpc_server.adapters.postgres.values import encoder
 
             stream, self._encoder = exchange.stream, encoder(oid for oid, _ in exchange.types)
-            stream.column_types = [link.type_names.get(key, "") for key in exchange.types]
+            stream.column_types = [connection.type_names.get(key, "") for key in exchange.types]
             stream.batches = exchange.read(for_json)
             if for_json and "" in stream.column_types:
                 stream.batches = self._with_user_types(exchange, stream.batches, limit)
@@ -206,7 +202,7 @@ class PostgresSession(ScriptSession):
         if through_cursor and self._transaction_open:
             self._close_cursor(stream.truncated, for_json)
         if "" in stream.column_types:
-            stream.column_types = self._type_names(link, exchange.types)
+            stream.column_types = self._type_names(connection, exchange.types)
 
     def _confine(self, sql: str) -> None:
         error = confinement.refusal(sql, self.adapter.dialect.code_only(sql), in_build=self.scope.task.has_parts)
@@ -217,20 +213,21 @@ class PostgresSession(ScriptSession):
         comment = self.comment
 
         def attempt() -> Exchange:
-            with self._guard() as link:
-                formats = _format_commands(link) if POSTGRES.first_word(statement.text) in _WITH_VALUES else []
-                opening = self._opening(link) if before[:1] == ["begin"] else []
+            with self._guard() as connection:
+                formats = connection.format_commands() if POSTGRES.first_word(statement.text) in _WITH_VALUES else []
+                opening = self._opening(connection) if before[:1] == ["begin"] else []
                 return Exchange(
-                    link, self.scope, statement, before[:1] + opening + before[1:] + formats, around, comment
+                    connection, self.scope, statement, before[:1] + opening + before[1:] + formats, around, comment
                 )
 
         try:
-            if self._link is None or self._link_is_unused:  # It has no state of ours, so another one is as good.
+            # An unused connection has no state of ours, so another one is as good.
+            if self._connection is None or self._is_unused:
                 with suppress(NeverStarted):
                     return attempt()
             return attempt()
         finally:
-            self._link_is_unused = False
+            self._is_unused = False
 
     def _close_cursor(self, truncated: bool, ending: bool) -> None:
         """A query can write through a function. If this transaction has written, the rest of the rows are computed."""
@@ -241,27 +238,29 @@ class PostgresSession(ScriptSession):
 
     def _ask(self, sql: str, scope: Scope | None = None, *, as_is: bool = False) -> list[Any]:
         """The rows of a small query of our own. It starts no transaction."""
-        with self._guard() as link:
-            self._link_is_unused = False
-            before = link.setup if link.pooled and link.status == IDLE and not as_is else []
-            exchange = Exchange(link, scope or self.scope, Statement(sql, sql, 0, True), before)
+        with self._guard() as connection:
+            self._is_unused = False
+            before = connection.setup if connection.pooled and connection.status == IDLE and not as_is else []
+            exchange = Exchange(connection, scope or self.scope, Statement(sql, sql, 0, True), before)
             return [row for batch in exchange.read(for_json=False) for row in batch]
 
     # Types and values.
 
     def type_names(self, types: list[tuple[int, int]]) -> list[str]:
         """Return the SQL names of types that are given by OID and modifier."""
-        with self._guard() as link:
-            known = [link.type_names.get(key, "") for key in types]
-        return known if all(known) else self._type_names(link, types)
+        with self._guard() as connection:
+            known = [connection.type_names.get(key, "") for key in types]
+        return known if all(known) else self._type_names(connection, types)
 
-    def _type_names(self, link: PostgresConnection, types: list[tuple[int, int]]) -> list[str]:
+    def _type_names(self, connection: PostgresConnection, types: list[tuple[int, int]]) -> list[str]:
         from rpc_server.adapters.postgres.values import FIRST_USER_OID
 
         pairs = ", ".join(f"({oid}::oid, {modifier})" for oid, modifier in types)
         names = [name for (name,) in self._ask(f"select format_type(o, nullif(m, -1)) from (values {pairs}) t(o, m)")]
-        if len(link.type_names) < _MAX_TYPE_NAMES:
-            link.type_names |= {key: name for key, name in zip(types, names, strict=True) if key[0] < FIRST_USER_OID}
+        if len(connection.type_names) < _MAX_TYPE_NAMES:
+            connection.type_names |= {
+                key: name for key, name in zip(types, names, strict=True) if key[0] < FIRST_USER_OID
+            }
         return names
 
     def _with_user_types(self, exchange: Exchange, batches: Iterable[Batch], limit: int | None) -> Iterator[Batch]:
@@ -294,7 +293,7 @@ class PostgresSession(ScriptSession):
 
     @property
     def _transaction_open(self) -> bool:
-        return self._link is not None and self._link.status != IDLE
+        return self._connection is not None and self._connection.status != IDLE
 
     def _stands_alone(self, statement: Statement, word: str) -> bool:
         # A procedure may commit as it goes, but only outside a transaction. By itself it is just as atomic there.
@@ -302,11 +301,11 @@ class PostgresSession(ScriptSession):
         return bool(whole_request and word in ("call", "do")) or super()._stands_alone(statement, word)
 
     def _end_transaction(self, commit: bool) -> None:
-        if commit and self._link is not None and self._link.status == IN_FAILED_TRANSACTION:
+        if commit and self._connection is not None and self._connection.status == IN_FAILED_TRANSACTION:
             self._end_transaction(commit=False)
             raise DatabaseError("The transaction was rolled back, because one of its statements failed.")
         # Behind a pooler, only the message that ends the transaction is sure to reach the same server's connection.
-        pooled = self._link is not None and self._link.pooled
+        pooled = self._connection is not None and self._connection.pooled
         clean_up = (RESET if self._is_request else RESET_SETTINGS) if pooled else ""
         new_settings, self._new_settings = self._new_settings, []
         try:
@@ -320,24 +319,24 @@ class PostgresSession(ScriptSession):
             self._transaction_lost = False
 
     def _release(self) -> None:
-        link, self._link, self._transaction_lost = self._link, None, False
+        connection, self._connection, self._transaction_lost = self._connection, None, False
         self._settings, self._new_settings = [], []
-        if link is not None:
+        if connection is not None:
             # After a cancellation, a cancel request may still be on its way to this connection.
-            self._pool.release(link, reuse=not self.scope.cancelled and link.start_reset())
+            self._pool.release(connection, reuse=not self.scope.cancelled and connection.start_reset())
 
     @contextmanager
     def driver(self) -> Iterator[Connection[Any]]:
         """psycopg's own connection, in this session's transaction, with cancellation and our errors."""
-        with self._guard() as link:
-            opens, self._link_is_unused = not self._transaction_open, False
-            by_itself = link.pooled and opens and self.writes and not self.in_transaction
+        with self._guard() as connection:
+            opens, self._is_unused = not self._transaction_open, False
+            by_itself = connection.pooled and opens and self.writes and not self.in_transaction
         if not self.writes:
             self._run_commands(["begin" if opens else read_only.RELEASE, *read_only.GUARD], opens)
         elif opens and (self.in_transaction or by_itself):
             self._run_commands(["begin"], opens)
-        with self._guard() as link, interruptible(self.scope, link.connection.cancel_safe):
-            yield link.connection
+        with self._guard() as connection, interruptible(self.scope, connection.driver.cancel_safe):
+            yield connection.driver
         if by_itself:
             self._end_transaction(commit=True)
 
@@ -380,7 +379,10 @@ class PostgresSession(ScriptSession):
         if identifiers and None not in earlier:
             spellings = [name for names in earlier for name in names or ()]
             query, identifiers = catalog.RELATIONS_NAMED, {*identifiers, *map(str.lower, identifiers), *spellings}
-        return [self._relation(database, *row) for row in self._look_up(query, schema, identifiers)]
+        return [
+            catalog.relation(database or self.adapter.database, *row)
+            for row in self._look_up(query, schema, identifiers)
+        ]
 
     def get_columns(self, relation: Relation) -> list[Column]:
         # An unquoted name means its lower case.
@@ -394,27 +396,11 @@ class PostgresSession(ScriptSession):
     def catalog(self, database: str | None, schema: str, identifier: str | None = None) -> list[CatalogTable]:
         if database and database.lower() != str(self.adapter.database).lower():
             return []
-        tables = []
         found = self._look_up(catalog.TABLES_AND_COLUMNS, schema, None if identifier is None else [identifier])
-        for table, rows in groupby(found, lambda row: row[:5]):
-            columns: list[Column] = [PostgresColumn(row[5], row[6], comment=row[7]) for row in rows if row[5]]
-            relation, kind = self._relation(database, *table[:3]), catalog.KINDS[table[2]][1]
-            tables.append(CatalogTable(relation, kind, table[3], table[4], columns))
-        return tables
+        return catalog.tables(database or self.adapter.database, found)
 
     def _look_up(self, query: str, schema: str | None, names: Collection[str] | None) -> list[Any]:
         literal = self.adapter.literal
         listed = ", ".join(map(literal, names or ()))
         array = "null" if names is None else f"array[{listed}]::text[]"
         return self._ask(query.format(schema="null" if schema is None else literal(schema), name=listed, names=array))
-
-    def _relation(self, database: str | None, schema: str, name: str, kind: str) -> Relation:
-        return PostgresRelation(database or self.adapter.database, schema, name, catalog.KINDS[kind][0])
-
-
-def _format_commands(link: PostgresConnection) -> list[str]:
-    return [
-        f"set {name.decode()} = '{value.decode()}'"
-        for name, value in _FORMATS
-        if (link.pgconn.parameter_status(name) or value).partition(b",")[0] != value
-    ]

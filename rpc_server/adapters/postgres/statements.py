@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from rpc_server.adapters.postgres import views
 from rpc_server.adapters.statements import (
-    ColumnDefinition,
+    ColumnChange,
     FunctionOverload,
     Increment,
     Reconfiguration,
@@ -129,16 +129,10 @@ class PostgresStatements(Statements):
         old, new = fields_of(session, view), fields_of(session, sql)
         return ViewChange.ALTER if new[: len(old)] == old else ViewChange.REPLACE
 
-    def alter_columns(
-        self,
-        session: Session,
-        table: Relation,
-        add: Sequence[ColumnDefinition],
-        drop: Sequence[ColumnDefinition],
-        retype: Sequence[ColumnDefinition],
-    ) -> list[str]:
+    def alter_columns(self, session: Session, table: Relation, change: ColumnChange) -> list[str]:
         """The views that read a changed column are kept, or else the statements fail."""
-        statements = super().alter_columns(session, table, add, drop, [])
+        add, drop, retype = change
+        statements = super().alter_columns(session, table, ColumnChange(add, drop))
         if not drop and not retype:
             return statements
         bare = {name for (name,) in session.execute(_BARE_COLUMNS.format(self._name(table))).rows}
@@ -217,15 +211,11 @@ class PostgresStatements(Statements):
         session.execute(f"drop view {probe}", fetch=False)
         return bool(differs)
 
-    def create_function(self, function: Relation, signatures: Sequence[FunctionOverload]) -> list[str]:
+    def create_function(self, function: Relation, overloads: Sequence[FunctionOverload]) -> list[str]:
         volatility = _VOLATILITIES.get(self.config.get("volatility") or "", "")
         statements = []
-        for arguments, returns, body in signatures:
-            listed = ", ".join(
-                f"{each['name']} {each['data_type']}"
-                + ("" if each.get("default_value") is None else f" default {each['default_value']}")
-                for each in arguments
-            )
+        for overload in overloads:
+            listed, returns, body = overload.argument_list(), overload.returns, overload.body
             tag = next(tag for tag in map("$body{}$".format, count()) if tag not in body)
             head = f"create or replace function {function} ({listed})\nreturns {returns} language sql {volatility}"
             statements.append(f"{head}\nas {tag}\n{body}\n{tag}")

@@ -24,7 +24,6 @@ _PASSED_ON = (
     *("proxy_host", "proxy_port", "client_session_keep_alive", "workload_identity_provider"),
     "workload_identity_entra_resource",
 )
-#: YAML reads `password: 1234` as a number.
 _TEXT_FIELDS = ("account", "user", "password", "database", "schema", "private_key_passphrase", "query_tag")
 
 
@@ -63,8 +62,7 @@ class SnowflakeProfile(Struct, frozen=True):
 
     @classmethod
     def read(cls, settings: Mapping[str, Any]) -> Self:
-        numbers = {key: str(settings[key]) for key in _TEXT_FIELDS if isinstance(settings.get(key), int)}
-        profile = read_settings({**settings, **numbers}, cls, "Snowflake")
+        profile = read_settings(settings, cls, "Snowflake", _TEXT_FIELDS)
         if profile.private_key and profile.private_key_path:
             raise ConfigError("Give either `private_key` or `private_key_path`, not both.", file="profiles.yml")
         reuse = profile.reuse_connections

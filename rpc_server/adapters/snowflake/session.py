@@ -12,13 +12,13 @@ from rpc_server.adapters.column import Column
 from rpc_server.adapters.dbapi import DBAPISession
 from rpc_server.adapters.effects import Effect
 from rpc_server.adapters.encoding import encode_rows
-from rpc_server.adapters.relation import Policy, Relation
+from rpc_server.adapters.relation import Policy, Relation, kind_of
 from rpc_server.adapters.results import Batch, CatalogTable, RowStream
 from rpc_server.adapters.snowflake import values
 from rpc_server.adapters.snowflake.account import Account
 from rpc_server.adapters.snowflake.dialect import SNOWFLAKE
 from rpc_server.adapters.snowflake.relation import SnowflakeColumn, SnowflakeRelation
-from rpc_server.adapters.sqltext import Statement
+from rpc_server.adapters.sqltext import Statement, offset_of
 from rpc_server.errors import DatabaseError, Error
 
 if TYPE_CHECKING:
@@ -82,10 +82,8 @@ class SnowflakeSession(DBAPISession):
         if self._account.profile.prompts and not self._account.signed_in:
             return False
         word = SNOWFLAKE.first_word(statement.text)
-        return word in ("show", "describe", "desc", "use", "unset") or (word, statement.effect) == (
-            "alter",
-            Effect.SETTING,
-        )
+        alters_session = word == "alter" and statement.effect is Effect.SETTING
+        return alters_session or word in ("show", "describe", "desc", "use", "unset")
 
     def _execute(self, cursor: Any, sql: str, statement: Statement) -> None:
         if self.adapter.confined and SNOWFLAKE.first_word(statement.text) in ("put", "get"):
@@ -110,8 +108,7 @@ class SnowflakeSession(DBAPISession):
             return DatabaseError(message)
         offset = None
         if place := _POSITION.search(message):
-            earlier = statement.text.split("\n")[: max(0, int(place[1]) - 1 - self._comment.before.count("\n"))]
-            offset = sum(len(line) + 1 for line in earlier) + int(place[2])
+            offset = offset_of(statement.text, int(place[1]) - self._comment.before.count("\n"), int(place[2]) + 1)
         return statement.error(message, offset, **data)
 
     def _type_name(self, column: Any) -> str:
@@ -190,7 +187,7 @@ class SnowflakeSession(DBAPISession):
                         SnowflakeColumn(each["name"], each["type"], comment=each.get("comment") or None)
                         for each in self._show(f"describe table {relation}")
                     ]
-                    kind = "BASE TABLE" if relation.is_table else str(relation.type).upper().replace("_", " ")
+                    kind = "BASE TABLE" if relation.is_table else kind_of(relation).upper()
                     tables.append(CatalogTable(relation, kind, row.get("comment") or None, row.get("owner"), columns))
         return tables
 
@@ -242,13 +239,11 @@ class SnowflakeSession(DBAPISession):
     def _show(self, sql: str) -> list[dict[str, Any]]:
         """The rows of a `show` or a `describe`, or none if what it names does not exist."""
         try:
-            result = self.execute(sql)
+            return self.execute(sql).records()
         except DatabaseError as error:
             if error.data.get("errno") in _MISSING:
                 return []
             raise
-        names = [name.lower() for name in result.column_names]
-        return [dict(zip(names, row, strict=True)) for row in result.rows]
 
 
 def _relation(row: Mapping[str, Any]) -> SnowflakeRelation:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from rpc_server.adapters.snowflake.relation import SnowflakeRelation
 from rpc_server.adapters.statements.base import DEST, SOURCE, Statements, all_of
 from rpc_server.adapters.statements.model import (
-    ColumnDefinition,
+    ColumnChange,
     FunctionOverload,
     Increment,
     JoinSide,
@@ -40,6 +40,7 @@ class SnowflakeStatements(Statements):
     function_kinds = (("scalar", "sql"), ("scalar", "python"), ("aggregate", "python"))
     materializations = (*Statements.materializations, "dynamic_table")
     strategies = (*Statements.strategies, "insert_overwrite")
+    default_strategy = "merge"
     refused_configs = ("catalog_name", "catalog")
     refused_overrides = frozenset({"resolve_incremental_tmp_relation", "insert_overwrite_get_sql"})
     session_macro = "set_query_tag"
@@ -181,15 +182,9 @@ class SnowflakeStatements(Statements):
         resumed = [f"{self._alter(relation)} resume recluster"] if self.config.get("automatic_clustering") else []
         return [f"{self._alter(relation)} cluster by ({self._cluster_by})", *resumed]
 
-    def alter_columns(
-        self,
-        session: Session,
-        table: Relation,
-        add: Sequence[ColumnDefinition],
-        drop: Sequence[ColumnDefinition],
-        retype: Sequence[ColumnDefinition],
-    ) -> list[str]:
+    def alter_columns(self, session: Session, table: Relation, change: ColumnChange) -> list[str]:
         """Snowflake changes a type only to a wider one of its kind, and only if its collation is named again."""
+        add, drop, retype = change
         alter, quote = self._alter(table), self.adapter.quote
         collations = (
             {each.name: getattr(each, "collation", None) for each in session.get_columns(table)} if retype else {}
@@ -206,9 +201,6 @@ class SnowflakeStatements(Statements):
         ]
 
     # Incremental strategies
-
-    def default_strategy(self) -> str:
-        return "merge"
 
     def apply_strategy(self, strategy: str, new: Increment) -> list[str]:
         statements = super().apply_strategy(strategy, new)
@@ -300,7 +292,7 @@ class SnowflakeStatements(Statements):
 
     # Functions, comments and grants
 
-    def create_function(self, function: Relation, signatures: Sequence[FunctionOverload]) -> list[str]:
+    def create_function(self, function: Relation, overloads: Sequence[FunctionOverload]) -> list[str]:
         config, statements = self.config, []
         kind = "aggregate function" if config.get("type") == "aggregate" else "function"
         options = [f"language {self.model.language}", _VOLATILITY.get(str(config.get("volatility")), "")]
@@ -309,12 +301,8 @@ class SnowflakeStatements(Statements):
             options.append(f"handler = {self.literal(str(config.get('entry_point')))}")
             if packages := as_list(config.get("packages")):
                 options.append(f"packages = ({', '.join(map(self.literal, packages))})")
-        for arguments, returns, body in signatures:
-            listed = ", ".join(
-                f"{each['name']} {each['data_type']}"
-                + ("" if each.get("default_value") is None else f" default {each['default_value']}")
-                for each in arguments
-            )
+        for overload in overloads:
+            listed, returns, body = overload.argument_list(), overload.returns, overload.body
             start = f"create or replace {kind} {function} ({listed})\nreturns {returns}"
             statements.append("\n".join([start, *filter(None, options), f"as {self.literal(body)}"]))
         return statements
@@ -329,8 +317,7 @@ class SnowflakeStatements(Statements):
         return [f"{self._alter(relation)} alter {', '.join(comments)}"]
 
     def current_grants(self, session: Session, relation: Relation) -> Iterable[tuple[str, str]]:
-        result = session.execute(f"show grants on {relation}")
-        for row in (dict(zip(result.column_names, row, strict=True)) for row in result.rows):
+        for row in session.execute(self.show_grants(relation)).records():
             if row["privilege"] != "OWNERSHIP" and row["granted_to"] not in ("SHARE", "DATABASE_ROLE"):
                 yield row["privilege"], row["grantee_name"]
 
@@ -346,10 +333,8 @@ def _shown(session: Session, kind: str, relation: Relation) -> dict[str, Any]:
     """The relation's row of a `show`, whose pattern also matches other names."""
     assert isinstance(relation, SnowflakeRelation)
     name = str(relation.as_case_sensitive().identifier)
-    result = session.execute(
-        f"show {kind} like {session.adapter.literal(name)} in schema {relation.without_identifier()}"
-    )
-    rows = (dict(zip(result.column_names, row, strict=True)) for row in result.rows)
+    pattern = session.adapter.literal(name)
+    rows = session.execute(f"show {kind} like {pattern} in schema {relation.without_identifier()}").records()
     return next((row for row in rows if row["name"] == name), {})
 
 

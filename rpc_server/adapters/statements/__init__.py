@@ -2,6 +2,7 @@
 
 from rpc_server.adapters.statements.base import Statements
 from rpc_server.adapters.statements.model import (
+    ColumnChange,
     ColumnDefinition,
     FunctionOverload,
     Increment,
@@ -14,6 +15,7 @@ from rpc_server.adapters.statements.model import (
 )
 
 __all__ = [
+    "ColumnChange",
     "ColumnDefinition",
     "FunctionOverload",
     "Increment",

@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from rpc_server.adapters.recording import RecordingSession
+from rpc_server.adapters.relation import kind_of
 from rpc_server.adapters.statements import constraints
+from rpc_server.adapters.statements.capabilities import Capabilities
 from rpc_server.adapters.statements.model import (
-    ColumnDefinition,
+    ColumnChange,
     FunctionOverload,
     Increment,
     JoinSide,
@@ -35,62 +37,8 @@ if TYPE_CHECKING:
 SOURCE, DEST = "DBT_INTERNAL_SOURCE", "DBT_INTERNAL_DEST"
 
 
-class Statements:
-    # Whether a swap moves the old relation to a backup. If not, it drops it, inside the transaction.
-    swaps_by_backup: ClassVar[bool] = True
-    # Whether constraints are part of `create table`. If not, `add_constraints` adds them.
-    inline_constraints: ClassVar[bool] = True
-    # Whether an incremental model's new table is declared, constrained and configured before it is loaded.
-    declares_before_loading: ClassVar[bool] = False
-    # Whether a seed's table is emptied and filled again, since replacing it could drop what depends on it.
-    refills_seeds: ClassVar[bool] = False
-    # Whether `create or replace` is one atomic step that keeps what is attached to a relation, such as its history
-    # and masks. It is then used wherever `can_replace` allows, and by the macros create_table_as and create_view_as.
-    replaces_atomically: ClassVar[bool] = False
-    # Whether `clone` copies a table without its data. If not, a clone is a view of the original.
-    clones_tables: ClassVar[bool] = False
-    # The user-defined functions that can be built: each a `type` and a language, such as ("scalar", "sql").
-    function_kinds: ClassVar[tuple[tuple[str, str], ...]] = ()
-    # Whether `sql_header` is sent with each statement that holds the model's query, since nothing outlasts one.
-    header_in_each_statement: ClassVar[bool] = False
-    # Whether a view may take the place of a table without a full refresh.
-    views_replace_tables: ClassVar[bool] = True
-    has_grants: ClassVar[bool] = True
-    # Whether a relation that replaces another may come with the old one's grants.
-    inherits_grants: ClassVar[bool] = True
-    # Whether dbt's adapter has a macro `optimize`. Elsewhere, a project's macro of that name is its own affair.
-    has_optimize: ClassVar[bool] = False
-    languages: ClassVar[tuple[str, ...]] = ("sql",)
-    materializations: ClassVar[tuple[str, ...]] = ("table", "view", "incremental", "seed", "snapshot")
-    # Each is a method that takes an `Increment`, with `_` in place of `+`.
-    strategies: ClassVar[tuple[str, ...]] = ("append", "merge", "delete+insert", "microbatch")
-    # Configs that dbt's adapter for this engine acts on, and that are not built here.
-    refused_configs: ClassVar[tuple[str, ...]] = ()
-    # Macros inside that adapter's own materializations, which a project could override to no effect here.
-    refused_overrides: ClassVar[frozenset[str]] = frozenset()
-    # Configs that dbt's adapter passes over too, with a warning.
-    idle_configs: ClassVar[tuple[str, ...]] = ()
-    # A macro that dbt's adapter calls before each node to set its session up, and that a project may override.
-    session_macro: ClassVar[str | None] = None
-    staging_suffix: ClassVar[str] = "__dbt_tmp"
-    seed_types: ClassVar[Mapping[str, str]] = {
-        "integer": "integer",
-        "bigint": "bigint",
-        "float": "float8",
-        "boolean": "boolean",
-        "date": "date",
-        "timestamp": "timestamp without time zone",
-        "text": "text",
-    }
-    # The type of whole numbers that `bigint` cannot hold. `{}` stands for their digits.
-    wide_integer_type: ClassVar[str] = "decimal({},0)"
-    max_decimal_digits: ClassVar[int] = 38
-    # `{now}` stands for the macro current_timestamp.
-    snapshot_time: ClassVar[str] = "{now}::timestamp"
-    # What values are cast to for a snapshot's row id.
-    hash_text_type: ClassVar[str] = "varchar"
-    # The values of a snapshot's `dbt_is_deleted`, for a live row and for a deleted one.
-    deleted_flags: ClassVar[tuple[str, str]] = ("'False'", "'True'")
+class Statements(Capabilities):
+    """The SQL of each step of a build, for one model. These defaults are standard SQL."""
 
     def __init__(self, adapter: AdapterCore, model: Model | None = None) -> None:
         self.adapter = adapter
@@ -172,7 +120,7 @@ class Statements:
         return Replace.IN_PLACE if in_place else Replace.SWAP
 
     def kind(self, relation: Relation) -> str:
-        return str(relation.type or "table").replace("_", " ")
+        return kind_of(relation)
 
     def drop(self, relation: Relation) -> str:
         return f"drop {self.kind(relation)} if exists {relation}"
@@ -275,7 +223,7 @@ class Statements:
 
     # User-defined functions
 
-    def create_function(self, function: Relation, signatures: Sequence[FunctionOverload]) -> list[str]:
+    def create_function(self, function: Relation, overloads: Sequence[FunctionOverload]) -> list[str]:
         """Return what makes or replaces a function. Asked only for the kinds in `function_kinds`."""
         raise NotImplementedError
 
@@ -302,7 +250,7 @@ class Statements:
 
     def contract_definitions(self) -> list[str]:
         """The columns and constraints of an enforced contract, for `create_table`."""
-        required = {name for c in self.model.constraints if c["type"] == "not_null" for name in c.get("columns") or ()}
+        required = self.model.required_columns
         definitions = []
         for column in self.model.columns.values():
             clauses = [constraints.column_constraint(constraint) for constraint in column.get("constraints") or ()]
@@ -343,14 +291,8 @@ class Statements:
         """Return the views that may read the table, on an engine that would let a transaction break them."""
         return []
 
-    def alter_columns(
-        self,
-        session: Session,
-        table: Relation,
-        add: Sequence[ColumnDefinition],
-        drop: Sequence[ColumnDefinition],
-        retype: Sequence[ColumnDefinition],
-    ) -> list[str]:
+    def alter_columns(self, session: Session, table: Relation, change: ColumnChange) -> list[str]:
+        add, drop, retype = change
         quote = self.adapter.quote
         return [
             *(f"alter table {table} add column {quote(name)} {type_}" for name, type_ in add),
@@ -362,9 +304,6 @@ class Statements:
         ]
 
     # Incremental strategies
-
-    def default_strategy(self) -> str:
-        return "delete+insert"
 
     def check_strategy(self, strategy: str) -> None:
         """Refuse configs that the strategy cannot work with."""
@@ -405,9 +344,11 @@ class Statements:
         to_update, to_insert = ("".join(f" and ({each})" for each in side) for side in self.merge_conditions())
         if new.unique_key and (assignments := self.assignments(new)):
             lines.append(f"when matched{to_update} then update set {', '.join(assignments)}")
-        values = self.names(new.columns, f"{SOURCE}.")
-        lines.append(f"when not matched{to_insert} then insert ({self.names(new.columns)}) values ({values})")
+        lines.append(f"when not matched{to_insert} then {self.merge_insert(new.columns)}")
         return ["\n".join(lines)]
+
+    def merge_insert(self, columns: Sequence[str]) -> str:
+        return f"insert ({self.names(columns)}) values ({self.names(columns, f'{SOURCE}.')})"
 
     def merge_conditions(self) -> tuple[list[str], list[str]]:
         """What else must be true for a merge to update a row, and to insert one."""
@@ -434,27 +375,6 @@ class Statements:
         assert new.batch is not None
         column = self.config["event_time"]
         return f"{column} >= '{new.batch[0]}' and {column} < '{new.batch[1]}'"
-
-    def snapshot_merge(
-        self, target: Relation, changes: Relation, columns: Sequence[str], scd_id: str, valid_to: str, is_open: str
-    ) -> list[str]:
-        """Close the versions that `changes` ends, and add the ones that it starts.
-
-        Its `dbt_change_type` is 'insert', 'update' or 'delete'. `is_open` is true of DEST's current versions.
-        """
-        if not self.adapter.supports_transactions:  # It takes one statement, then, to change all or nothing.
-            return [
-                f"merge into {target} as {DEST}\nusing {changes} as {SOURCE}\non {SOURCE}.{scd_id} = {DEST}.{scd_id}\n"
-                f"when matched and {is_open} and {SOURCE}.dbt_change_type <> 'insert' "
-                f"then update set {valid_to} = {SOURCE}.{valid_to}\n"
-                f"when not matched and {SOURCE}.dbt_change_type = 'insert' "
-                f"then insert ({self.names(columns)}) values ({self.names(columns, f'{SOURCE}.')})"
-            ]
-        return [
-            f"update {target} as {DEST} set {valid_to} = {SOURCE}.{valid_to}\nfrom {changes} as {SOURCE}\n"
-            f"where {SOURCE}.{scd_id} = {DEST}.{scd_id} and {SOURCE}.dbt_change_type <> 'insert' and {is_open}",
-            self.insert_select(target, self.names(columns), f"{changes} where dbt_change_type = 'insert'"),
-        ]
 
     # After the rows are in place
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NoReturn
 
-from rpc_server.adapters.statements.model import ColumnDefinition
+from rpc_server.adapters.statements.model import ColumnChange, ColumnDefinition
 from rpc_server.errors import CompilationError
 
 if TYPE_CHECKING:
@@ -62,11 +62,8 @@ class SchemaChange:
         widen = [] if self._statements.model.has_contract else self.widened
         drop = self.removed if sync else []
         retype = self.retyped if sync else self.extended if policy == "append_new_columns" else []
-        alter = self._statements.alter_columns
-        return [
-            *(alter(session, table, [], [], widen) if widen else ()),
-            *(alter(session, table, add, drop, retype) if add or drop or retype else ()),
-        ]
+        changes = filter(any, (ColumnChange(retype=widen), ColumnChange(add, drop, retype)))
+        return [sql for change in changes for sql in self._statements.alter_columns(session, table, change)]
 
     def refuse(self) -> NoReturn:
         raise CompilationError(

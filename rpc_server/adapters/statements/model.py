@@ -52,12 +52,28 @@ class FunctionOverload(NamedTuple):
     returns: str
     body: str
 
+    def argument_list(self) -> str:
+        """Return the arguments as standard SQL declares them."""
+        return ", ".join(
+            f"{each['name']} {each['data_type']}"
+            + ("" if each.get("default_value") is None else f" default {each['default_value']}")
+            for each in self.arguments
+        )
+
 
 class ColumnDefinition(NamedTuple):
     """A column's name, unquoted, and its type as DDL spells it."""
 
     name: str
     type: str
+
+
+class ColumnChange(NamedTuple):
+    """The columns to add to a table, to drop from it, and to give another type."""
+
+    add: Sequence[ColumnDefinition] = ()
+    drop: Sequence[ColumnDefinition] = ()
+    retype: Sequence[ColumnDefinition] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +103,11 @@ class Model:
     @property
     def has_contract(self) -> bool:
         return bool((self.config.get("contract") or {}).get("enforced"))
+
+    @property
+    def required_columns(self) -> set[str]:
+        """The columns that a `not_null` constraint of the whole model names."""
+        return {name for each in self.constraints if each["type"] == "not_null" for name in each.get("columns") or ()}
 
     def persists(self, part: str) -> bool:
         """Whether `persist_docs` is on for "relation" or for "columns"."""

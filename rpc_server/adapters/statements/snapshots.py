@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from rpc_server.adapters.statements.base import all_of
+from rpc_server.adapters.statements.base import DEST, SOURCE, all_of
 from rpc_server.adapters.statements.model import ColumnDefinition, JoinSide, as_list
 from rpc_server.errors import CompilationError
 
 if TYPE_CHECKING:
+    from rpc_server.adapters.relation import Relation
     from rpc_server.adapters.statements.base import Statements
 
 # The names under which a strategy's `row_changed` sees the current version and the new row.
@@ -202,6 +203,33 @@ class Snapshot:
 
     def _named(self, strategy: Strategy, values: Sequence[str]) -> str:
         return ", ".join(f"{v} as {name}" for v, name in zip(values, self.meta_columns(strategy), strict=False))
+
+
+def snapshot_merge(
+    statements: Statements,
+    target: Relation,
+    changes: Relation,
+    columns: Sequence[str],
+    scd_id: str,
+    valid_to: str,
+    is_open: str,
+) -> list[str]:
+    """Close the versions that `changes` ends, and add the ones that it starts.
+
+    Its `dbt_change_type` is 'insert', 'update' or 'delete'. `is_open` is true of DEST's current versions.
+    """
+    if not statements.adapter.supports_transactions:  # It takes one statement, then, to change all or nothing.
+        return [
+            f"merge into {target} as {DEST}\nusing {changes} as {SOURCE}\non {SOURCE}.{scd_id} = {DEST}.{scd_id}\n"
+            f"when matched and {is_open} and {SOURCE}.dbt_change_type <> 'insert' "
+            f"then update set {valid_to} = {SOURCE}.{valid_to}\n"
+            f"when not matched and {SOURCE}.dbt_change_type = 'insert' then {statements.merge_insert(columns)}"
+        ]
+    return [
+        f"update {target} as {DEST} set {valid_to} = {SOURCE}.{valid_to}\nfrom {changes} as {SOURCE}\n"
+        f"where {SOURCE}.{scd_id} = {DEST}.{scd_id} and {SOURCE}.dbt_change_type <> 'insert' and {is_open}",
+        statements.insert_select(target, statements.names(columns), f"{changes} where dbt_change_type = 'insert'"),
+    ]
 
 
 def key_columns(unique_key: Any) -> dict[str, str]:

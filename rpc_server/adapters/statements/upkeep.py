@@ -49,9 +49,7 @@ def grant_differences(
 def _held(statements: Statements, session: Session, relation: Relation) -> Iterable[tuple[str, str]]:
     if (query := statements.model.own_macro("get_show_grant_sql", relation)) is None:
         return statements.current_grants(session, relation)
-    result = session.execute(str(query))
-    rows = (dict(zip(map(str.lower, result.column_names), row, strict=True)) for row in result.rows)
-    return [(row["privilege_type"], row["grantee"]) for row in rows]
+    return [(row["privilege_type"], row["grantee"]) for row in session.execute(str(query)).records()]
 
 
 def _without(names: Sequence[str], others: Sequence[str]) -> list[str]:

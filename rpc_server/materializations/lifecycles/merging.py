@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
 from rpc_server.adapters.recording import if_readable
-from rpc_server.adapters.statements import ColumnDefinition, Increment, as_list
+from rpc_server.adapters.statements import ColumnChange, ColumnDefinition, Increment, as_list
 from rpc_server.adapters.statements.columns import ON_SCHEMA_CHANGE, SchemaChange, fields_of
 from rpc_server.errors import CompilationError, suggest
 from rpc_server.materializations.lifecycles import steps
@@ -44,7 +44,7 @@ class Merger:
             job.warn(f"`on_schema_change` is one of {', '.join(ON_SCHEMA_CHANGE)}. Any other word means ignore.")
             self.on_schema_change = "ignore"
         named = job.config.get("incremental_strategy") or "default"
-        self.strategy = job.statements.default_strategy() if named == "default" else named
+        self.strategy = job.statements.default_strategy if named == "default" else named
         self._macro = f"get_incremental_{named.replace('+', '_')}_sql"
         built_in = self.strategy in job.statements.strategies
         self._uses_macro = not built_in or "get_incremental_default_sql" in job.overridden
@@ -81,7 +81,7 @@ class Merger:
                 new = replace(new, nullable_keys=job.statements.nullable_keys(job.session, new))
             job.write_main(job.statements.apply_strategy(self.strategy, new))
         if doomed:
-            job.write(job.statements.alter_columns(job.session, table, [], doomed, []))
+            job.write(job.statements.alter_columns(job.session, table, ColumnChange(drop=doomed)))
 
     def clean_up(self) -> None:
         if self._columns is not None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from rpc_server.adapters.recording import if_readable
 from rpc_server.adapters.statements.base import DEST
 from rpc_server.adapters.statements.columns import SchemaChange, fields_of
-from rpc_server.adapters.statements.snapshots import NEW, OLD, Snapshot, Strategy
+from rpc_server.adapters.statements.snapshots import NEW, OLD, Snapshot, Strategy, snapshot_merge
 from rpc_server.context.snapshotting import snapshot_for
 from rpc_server.materializations.lifecycles import rehearsal, steps
 from rpc_server.materializations.lifecycles.replace import QueryRows, replace_with_table
@@ -76,8 +76,8 @@ def _continue_history(job: Job, snapshot: Snapshot, sql: str) -> None:
         columns = _own_columns(job, changes)
     job.write_main(
         job.own_macro("snapshot_merge_sql", target, changes, list(map(job.adapter.quote, columns)))
-        or statements.snapshot_merge(
-            target, changes, columns, snapshot.scd_id, snapshot.valid_to, snapshot.is_open(DEST)
+        or snapshot_merge(
+            statements, target, changes, columns, snapshot.scd_id, snapshot.valid_to, snapshot.is_open(DEST)
         )
     )
     if "post_snapshot" in job.overridden:
