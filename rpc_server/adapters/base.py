@@ -17,9 +17,10 @@ if TYPE_CHECKING:
 
 
 class Adapter(AdapterCore, ABC):
-    """One for each profile, shared by all threads. A subclass states its differences as class constants.
+    """A profile's warehouse, and the source of its sessions.
 
-    Most of those are declared in `AdapterCore`.
+    All threads share one. A subclass states its differences as class constants. Most of those are declared in
+    `AdapterCore`.
     """
 
     #: "module:Class" of the statements that build models. It is imported only when something is built.
@@ -27,11 +28,11 @@ class Adapter(AdapterCore, ABC):
 
     @abstractmethod
     def target_fields(self) -> dict[str, Any]:
-        """This warehouse's members of `target`, with their defaults. Never a credential."""
+        """Return this warehouse's members of `target`, with their defaults. Never a credential."""
 
     @abstractmethod
     def session(self, scope: Scope, *, writes: bool = False) -> Session:
-        """A new session, which changes nothing in the warehouse unless `writes`. It connects on first use."""
+        """Return a new session, which changes nothing in the warehouse unless `writes`. It connects on first use."""
 
     @abstractmethod
     def close(self) -> None:
@@ -42,13 +43,17 @@ class Adapter(AdapterCore, ABC):
         return resolve_name(self.statements_class)(self)
 
     def browsing_session(self, scope: Scope) -> Session:
-        """A session for an editor's questions about the catalog. It runs up no bill, and keeps no other program
-        from the database.
+        """Return a session for an editor's questions about the catalog.
+
+        It runs up no bill, and keeps no other program from the database.
         """
         session = self.session(scope)
         session.unprompted = True
         return session
 
     def template_members(self, session: Callable[[], Session | None]) -> Mapping[str, Any]:
-        """Members of the templates' `adapter` that only this warehouse has. `session` gives None while parsing."""
+        """Return members of the templates' `adapter` that only this warehouse has.
+
+        `session` gives None while parsing.
+        """
         return {}

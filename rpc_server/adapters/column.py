@@ -17,6 +17,8 @@ _DEFAULT_STRING_SIZE = 256
 
 
 class Column(Struct, frozen=True):
+    """A relation's column: its name, its type and the type's sizes."""
+
     column: str
     dtype: str
     char_size: int | None = None
@@ -109,5 +111,5 @@ class Column(Struct, frozen=True):
         return f"{value}::{self.data_type}"
 
     def flatten(self) -> list[Column]:
-        """The columns that templates see in place of this one. Some warehouses show a struct as its fields."""
+        """Return the columns that templates see in place of this one. Some warehouses show a struct as its fields."""
         return [self]

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class AdapterCore:
-    """Subclass `Adapter`, which adds the sessions."""
+    """A warehouse's dialect, capabilities and names. Subclass `Adapter`, which adds the sessions."""
 
     type: ClassVar[str]
     #: The prefixes that `adapter.dispatch` tries, in order.
@@ -63,31 +63,31 @@ class AdapterCore:
         """Take note of where the project's files lie. It is called after each load, if the profile is `confined`."""
 
     def files_behind(self, relation: relation.Relation) -> list[str]:
-        """The files, patterns or URLs that a relation from `source_relation` reads."""
+        """Return the files, patterns or URLs that a relation from `source_relation` reads."""
         return []
 
     def external_file(self, name: str, config: Mapping[str, Any], render: Callable[[str], str]) -> ExternalFile | None:
-        """The files of an `external` model, for a warehouse that has that materialization."""
+        """Return the files of an `external` model, for a warehouse that has that materialization."""
         return None
 
     def exists(self) -> bool:
-        """False if connecting would create the database, which a mere look at the catalog should not do."""
+        """Return False if connecting would create the database, which a mere look at the catalog should not do."""
         return True
 
     def quote(self, name: object) -> str:
         return self.dialect.quote(name)
 
     def literal(self, text: str) -> str:
-        """`text` as a string constant."""
+        """Return `text` as a string constant."""
         return self.dialect.literal(text)
 
     def source_relation(self, relation: relation.Relation, properties: Mapping[str, Any]) -> relation.Relation:
-        """What `source()` gives, for warehouses where a source's `meta` and config can redirect it."""
+        """Return what `source()` gives, for warehouses where a source's `meta` and config can redirect it."""
         return relation
 
     def mask(self, message: str) -> str:
         return self._secrets.mask(message)
 
     def memory(self, scope: Scope) -> TaskMemory:
-        """What the sessions of one task share. It goes when the task's scope does."""
+        """Return what the sessions of one task share. It goes when the task's scope does."""
         return self._memories.get(scope) or self._memories.setdefault(scope, TaskMemory())

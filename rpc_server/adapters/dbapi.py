@@ -54,14 +54,14 @@ class DBAPISession(Session):
 
     @abstractmethod
     def _type_name(self, column: Any) -> str:
-        """The warehouse's name for the type of one entry of `cursor.description`."""
+        """Return the warehouse's name for the type of one entry of `cursor.description`."""
 
     def _execute(self, cursor: Any, sql: str, statement: Statement) -> None:
         """Send `sql`, which is the statement's text with the query comment around it."""
         cursor.execute(sql)
 
     def _rows(self, cursor: Any, statement: Statement, for_json: bool) -> RowStream:
-        """The result of the statement that `cursor` has run."""
+        """Return the result of the statement that `cursor` has run."""
         columns = cursor.description or ()
         stream = RowStream([column[0] for column in columns], list(map(self._type_name, columns)))
         stream.batches = self._batches(cursor) if columns else ()
@@ -70,14 +70,14 @@ class DBAPISession(Session):
         return stream
 
     def _error(self, error: Exception, statement: Statement | None) -> Error:
-        """Our error for one that the driver raised."""
+        """Return our error for one that the driver raised."""
         return DatabaseError(str(error).strip())
 
     def _set_up(self) -> None:
         """Send what must come before the session's first statement on a connection."""
 
     def _can_reset(self, setting: Statement) -> bool:
-        """Whether `_set_up` undoes this statement for the connection's next session."""
+        """Return whether `_set_up` undoes this statement for the connection's next session."""
         return False
 
     # Statements.

@@ -33,11 +33,15 @@ class Fault(enum.Enum):
 
 
 class Description(NamedTuple):
+    """The columns that a query would give."""
+
     #: Each column's name, and its type as SQL.
     columns: list[tuple[str, str]]
 
 
 class Refusal(NamedTuple):
+    """An engine's reason for not binding a query."""
+
     fault: Fault
     message: str
     #: In characters, from the start of the statement.
@@ -47,6 +51,8 @@ class Refusal(NamedTuple):
 
 
 class SqlFunction(NamedTuple):
+    """A function that the engine has."""
+
     name: str
     #: One of its signatures, such as `round(x DOUBLE, precision INTEGER)`.
     label: str
@@ -54,6 +60,8 @@ class SqlFunction(NamedTuple):
 
 
 class Ask(Protocol):
+    """How a describer reaches the warehouse."""
+
     def __call__(self, question: Callable[[Any], T], /) -> T | None:
         """Call `question` with a read-only session. Return its answer, or None if that fails or takes too long."""
 

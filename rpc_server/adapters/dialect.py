@@ -27,7 +27,10 @@ TAGGED_DOLLAR_QUOTES = r"\$(?<![\w$]\$)(?P<tag>(?:[^\W\d]\w*)?)\$.*?(?:\$(?P=tag
 
 
 def escaped(mark: str) -> str:
-    """The pattern of text between two `mark`s, in which a backslash escapes. List a triple mark before a single one."""
+    """Return the pattern of text between two `mark`s, in which a backslash escapes.
+
+    List a triple mark before a single one.
+    """
     return rf"{mark}(?:[^\\{mark[0]}]+|\\.|(?!{mark}).)*+(?:{mark})?"
 
 
@@ -107,19 +110,21 @@ class Dialect:
         return f"{mark}{str(name).replace(mark, mark * 2)}{mark}"
 
     def stored(self, name: str, quoted: bool) -> str:
-        """The name that the warehouse keeps for one that was written with or without quotes."""
+        """Return the name that the warehouse keeps for one that was written with or without quotes."""
         return name if quoted else self.fold(name)
 
     def relation_key(self, name: str) -> str:
-        """Two stored names mean the same schema or relation if their keys are equal."""
+        """Return a key that is equal for two stored names of the same schema or relation."""
         return name if self.case_sensitive_relations else name.lower()
 
     def column_key(self, name: str) -> str:
-        """Two stored names mean the same column if their keys are equal."""
+        """Return a key that is equal for two stored names of the same column."""
         return name if self.case_sensitive_columns else name.lower()
 
     def code_only(self, sql: str) -> str:
-        """`sql` in ASCII lower case and at its own length, with comments blanked and quoted text turned into `?`."""
+        """Return `sql` in ASCII lower case and at its own length, with comments blanked and quoted text turned into
+        `?`.
+        """
         pieces, position, search = [], 0, self._opaque.search
         while match := search(sql, position):
             start = match.start()
@@ -132,19 +137,19 @@ class Dialect:
         return "".join(pieces).encode("ascii", "replace").lower().decode()
 
     def split(self, script: str) -> list[Statement]:
-        """The statements of `script`, without their semicolons. Empty ones are left out."""
+        """Return the statements of `script`, without their semicolons. Empty ones are left out."""
         if ";" not in script and script.lstrip()[:1].isalpha():
             return [Statement(script, script, 0, True)]
         spans = list(self._spans(self.code_only(script)))
         return [Statement(script[start:end], script, start, end == spans[-1][1]) for start, end in spans]
 
     def as_subquery(self, sql: str) -> str:
-        """A query without its final semicolon, so that it can stand in brackets on lines of its own."""
+        """Return a query without its final semicolon, so that it can stand in brackets on lines of its own."""
         statements = self.split(sql)
         return statements[0].text if len(statements) == 1 else sql
 
     def first_word(self, sql: str) -> str:
-        """The keyword that `sql` starts with, in lower case, after any comments and opening brackets."""
+        """Return the keyword that `sql` starts with, in lower case, after any comments and opening brackets."""
         position = 0
         while (word := _FIRST_WORD.match(sql, position)) and not word[1]:
             comment = self._opaque.match(sql, word.end())
@@ -154,7 +159,7 @@ class Dialect:
         return word[1].lower() if word else ""
 
     def effect(self, statement: str, temporaries: Temporaries | None = None) -> Effect:
-        """What one statement can change. `temporaries` are the session's own, and are brought up to date."""
+        """Return what one statement can change. `temporaries` are the session's own, and are brought up to date."""
         code = self.code_only(statement)
         if self.block_start and re.match(self.block_start, code.lstrip(), re.DOTALL):
             return Effect.WRITE
@@ -172,11 +177,11 @@ class Dialect:
         return self.effects.of(code, name, {} if temporaries is None else temporaries)
 
     def mentions_write(self, sql: str) -> bool:
-        """Whether a query holds a write, as a CTE or as `select into`."""
+        """Return whether a query holds a write, as a CTE or as `select into`."""
         return may_hold_write(sql.lower()) and self.effects.holds_write(self.code_only(sql))
 
     def is_plain_query(self, sql: str) -> bool:
-        """True only for a lone query with no sign of a write."""
+        """Return True only for a lone query with no sign of a write."""
         lone = ";" not in sql or len(self.split(sql)) == 1
         return lone and self.first_word(sql) in _QUERY_WORDS and not self.mentions_write(sql)
 
@@ -207,7 +212,7 @@ class Dialect:
 
 
 def _separators(code: str) -> Iterator[int]:
-    """The semicolons that end statements. Those in a rule's brackets or a `begin atomic` body do not."""
+    """Yield the semicolons that end statements. Those in a rule's brackets or a `begin atomic` body do not."""
     brackets = blocks = 0
     for match in _STRUCTURE.finditer(code) if ";" in code else ():
         token = match[0]

@@ -12,6 +12,8 @@ from enum import Enum, auto
 
 
 class Effect(Enum):
+    """What a statement can change."""
+
     #: Reads rows or the catalog.
     READ = auto()
     #: Changes only the connection, as `set` and `use` do.
@@ -78,7 +80,7 @@ NameParts = Callable[[int, int], tuple[str, ...]]
 
 
 def may_hold_write(text: str) -> bool:
-    """A quick look at lower-case SQL for a word that every nested write has."""
+    """Return whether lower-case SQL has a word that every nested write has. It is a quick first test."""
     return any(word in text for word in _WRITING_WORDS)
 
 
@@ -99,7 +101,7 @@ class EffectRules:
     temporary_schema: str | None = None
 
     def of(self, code: str, names: NameParts, temporaries: Temporaries) -> Effect:
-        """The effect of one statement. `temporaries` gains and loses the objects that it creates and drops."""
+        """Return the effect of one statement. `temporaries` gains and loses the objects that it creates and drops."""
         start = len(code) - len(code.lstrip("( \t\r\n\f"))
         if explain := _EXPLAIN.match(code, start):
             if not _RUNS_IT.search(explain[0]) and ";" not in code:
@@ -131,7 +133,7 @@ class EffectRules:
         return bool(self.side_effects and re.search(self.side_effects, code))
 
     def holds_write(self, code: str) -> bool:
-        """Whether a query has one of `nested_writes`."""
+        """Return whether a query has one of `nested_writes`."""
         return may_hold_write(code) and re.search(self.nested_writes, code) is not None
 
     def _on_temporary(self, code: str, start: int, reads: bool, names: NameParts, known: Temporaries) -> Effect | None:

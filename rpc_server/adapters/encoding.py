@@ -21,7 +21,7 @@ _encode = msgspec.json.Encoder(decimal_format="number", enc_hook=str).encode
 
 
 def encode_rows(rows: Batch, *, numbers: Iterable[int] = (), nested: Iterable[int] = ()) -> bytes:
-    """Rows as JSON arrays, joined by commas.
+    """Return rows as JSON arrays, joined by commas.
 
     msgspec is right about every value but those that `plain` mends, and `plain` costs a Python call a cell. So it
     runs on the `nested` columns, and on those `numbers` columns (float or decimal) that do hold a NaN or an infinity.
@@ -36,7 +36,7 @@ def encode_rows(rows: Batch, *, numbers: Iterable[int] = (), nested: Iterable[in
 
 
 def plain(value: Any) -> Any:
-    """`value`, with everything in it that JSON cannot say replaced by text."""
+    """Return `value`, with everything in it that JSON cannot say replaced by text."""
     if isinstance(value, float):
         return value if math.isfinite(value) else str(Decimal(value))
     if isinstance(value, Decimal):
@@ -51,7 +51,7 @@ def plain(value: Any) -> Any:
 
 
 def join_rows(chunks: Iterable[bytes]) -> msgspec.Raw:
-    """One JSON array from chunks of encoded rows. It stops reading at the cap, so memory is bounded by it."""
+    """Return one JSON array from chunks of encoded rows. It stops reading at the cap, so memory is bounded by it."""
     text = bytearray(b"[")
     for chunk in chunks:
         if len(text) + len(chunk) > MAX_RESULT_BYTES:
@@ -64,7 +64,7 @@ def join_rows(chunks: Iterable[bytes]) -> msgspec.Raw:
 
 
 def json_nulls(rows: msgspec.Raw, column_types: Iterable[str]) -> list[tuple[int, int]]:
-    """The row and column of each cell that was written as `JSON_NULL`."""
+    """Return the row and column of each cell that was written as `JSON_NULL`."""
     columns = [index for index, name in enumerate(column_types) if name.lower() in ("json", "jsonb", "variant")]
     if not columns or JSON_NULL.encode() not in (text := bytes(rows)):
         return []
@@ -79,7 +79,7 @@ def json_nulls(rows: msgspec.Raw, column_types: Iterable[str]) -> list[tuple[int
 
 
 def gather_rows(batches: Iterable[Batch]) -> list[Any]:
-    """The rows in one list, under the same cap as `join_rows`."""
+    """Return the rows in one list, under the same cap as `join_rows`."""
     rows: list[Any] = []
     size = 0
     for batch in batches:
@@ -90,7 +90,7 @@ def gather_rows(batches: Iterable[Batch]) -> list[Any]:
 
 
 def encoded_size(rows: Batch) -> int:
-    """About how many bytes the rows take as JSON."""
+    """Return about how many bytes the rows take as JSON."""
     try:
         return len(_encode(rows))
     except (TypeError, ValueError):  # A map whose keys JSON cannot have, or a decimal that is not finite.

@@ -12,7 +12,10 @@ class ExternalFile(ABC):
     @property
     @abstractmethod
     def keeps_columns_when_empty(self) -> bool:
-        """If not, a model with no rows is written as one row of nulls, which its view leaves out."""
+        """Whether a file with no rows keeps its columns.
+
+        If not, it gets one row of nulls, which its view leaves out.
+        """
 
     @abstractmethod
     def paths(self) -> list[str]:

@@ -15,7 +15,10 @@ _INFINITIES = {"infinity": "Infinity", "-infinity": "-Infinity"}
 
 
 def moment(text: str) -> str:
-    """A date or timestamp. ISO 8601 has a year zero, so 44 BC is -0043; years past 9999 take a plus sign."""
+    """Return a date or timestamp in ISO 8601.
+
+    ISO 8601 has a year zero, so 44 BC is -0043; years past 9999 take a plus sign.
+    """
     text, before_christ = _BEFORE_CHRIST.subn("", text)
     if not (match := _MOMENT.fullmatch(text)):
         return _INFINITIES.get(text, text)
@@ -29,7 +32,10 @@ def time_of_day(text: str) -> str:
 
 
 def duration(text: str) -> str:
-    """An interval. Months, days and time stay apart, and may differ in sign, since none converts to another."""
+    """Return an interval in ISO 8601.
+
+    Months, days and time stay apart, and may differ in sign, since none converts to another.
+    """
     if not (match := _INTERVAL.fullmatch(text)):
         return _INFINITIES.get(text, text)
     years, months, days, sign, hours, minutes, seconds, fraction = match.groups("")

@@ -34,14 +34,14 @@ class _Listing:
 
 
 class Listings:
-    """A listing answers for a name until any task of this server sends a statement that could change it."""
+    """Each task's listings of schemas. One answers for a name until any task sends a statement that could change it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._by_task: WeakKeyDictionary[Scope, dict[str, _Listing]] = WeakKeyDictionary()
 
     def known(self, scope: Scope, schema: str, names: Collection[str]) -> list[Relation] | None:
-        """The relations with these lower-case names, or None if the warehouse has to be asked."""
+        """Return the relations with these lower-case names, or None if the warehouse has to be asked."""
         with self._lock:
             listing = self._by_task.get(scope, {}).get(schema)
             if listing is None or listing.relations is None:
@@ -53,7 +53,7 @@ class Listings:
     def find(
         self, scope: Scope, schema: str, names: Sequence[str], query: Callable[[], list[Relation]]
     ) -> list[Relation]:
-        """As `known`, from a new listing by `query` if need be.
+        """Return the relations with these names, from a new listing by `query` if need be.
 
         The names after the first are of what a crash may have left, and no recovery rests on an old listing.
         """
@@ -66,7 +66,7 @@ class Listings:
         return _named(listing.relations, names)
 
     def note_write(self, sql: str) -> None:
-        """Called when a statement has ended, whether or not it worked."""
+        """Note the names that a statement may have changed. Call it when the statement has ended, even in failure."""
         if _KEEPS_RELATIONS.match(sql):
             return
         if not _NAMES_ITS_RELATIONS.match(sql):

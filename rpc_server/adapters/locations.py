@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 
 class Locations(NamedTuple):
+    """The paths that confinement goes by."""
+
     #: The files, folders, glob patterns and URLs that the project's sources name.
     declared: tuple[str, ...] = ()
     #: Folders from which the project is parsed. A file that SQL wrote there would become trusted code.

@@ -31,7 +31,10 @@ class RelationCache:
     def find(
         self, database: str | None, schema: str, identifier: str, query: Callable[[str | None], list[Relation]]
     ) -> list[Relation]:
-        """The relations of that name in any letter case. `query` takes the name, or None for the whole schema."""
+        """Return the relations of that name in any letter case.
+
+        `query` takes the name, or None for the whole schema.
+        """
         listing = self._schemas.get((database, schema))
         if listing is None:
             self._lookups += 1
@@ -45,6 +48,8 @@ class RelationCache:
 
 
 class TaskMemory:
+    """The relations and the connection failures that one task has seen."""
+
     def __init__(self) -> None:
         self.relations = RelationCache()
         self._first_names: dict[tuple[str | None, str], dict[str, list[str]]] = {}

@@ -40,6 +40,7 @@ class Pool(Generic[C]):
         self._changed = threading.Condition()
 
     def acquire(self, scope: Scope) -> C:
+        """Return an idle connection or a new one, waiting while all are in use."""
         self._reserve(scope)
         try:
             while idle := self._take_idle():

@@ -25,7 +25,10 @@ class RecordingSession(Session):
         self.statements: list[str] = []
 
     def __getattr__(self, name: str) -> Any:
-        """What only one warehouse's sessions have, such as the choice of compute. Not the driver, which can write."""
+        """Return what only one warehouse's sessions have, such as the choice of compute.
+
+        Not the driver, which can write.
+        """
         if name == "driver":
             raise AttributeError(name)
         return getattr(self.real, name)
@@ -37,7 +40,7 @@ class RecordingSession(Session):
         return nullcontext(RowStream())
 
     def execute_for_template(self, sql: str, *, limit: int | None = None, fetch: bool = True) -> QueryResult:
-        """A template may need its own temporary objects. A materialization's would cost a run of the model's query."""
+        # A template may need its own temporary objects. A materialization's would cost a run of the model's query.
         dialect = self.adapter.dialect
         if _STAGING_MARK in sql:
             return self.execute(sql, limit=limit, fetch=fetch)
@@ -57,10 +60,10 @@ class RecordingSession(Session):
         return self.real.describe(sql)
 
     def _end_transaction(self, commit: bool) -> None:
-        """No transaction outlasts a read."""
+        """Do nothing, since no transaction outlasts a read."""
 
     def _release(self) -> None:
-        """The connection is the real session's."""
+        """Do nothing, since the connection is the real session's."""
 
     def _find_relations(self, database: str | None, schema: str, identifier: str | None) -> list[Relation]:
         return self.real._find_relations(database, schema, identifier)
@@ -79,5 +82,8 @@ class RecordingSession(Session):
 
 
 def if_readable(session: Session) -> AbstractContextManager[None]:
-    """A dry run builds nothing, so a query may name relations and columns that are not there yet. Carry on, then."""
+    """Return a context that ignores database errors in a dry run, whose queries may name what is not built yet.
+
+    Carry on, then.
+    """
     return suppress(DatabaseError) if isinstance(session, RecordingSession) else nullcontext()

@@ -17,6 +17,8 @@ PARTS = ("database", "schema", "identifier")
 
 
 class RelationType(StrEnum):
+    """The kinds of relation, under dbt's names."""
+
     Table = "table"
     View = "view"
     CTE = "cte"
@@ -44,31 +46,40 @@ class _Parts(Struct, frozen=True):
 
 
 class Path(_Parts, frozen=True):
+    """The three parts of a relation's name."""
+
     database: str | None = None
     schema: str | None = None
     identifier: str | None = None
 
 
 class Policy(_Parts, frozen=True):
+    """For each part of a name, whether it is quoted or whether it is included."""
+
     database: bool = True
     schema: bool = True
     identifier: bool = True
 
     def updated(self, changes: Mapping[str, Any] | Policy | None) -> Policy:
-        """This policy, with the parts that `changes` has an opinion on."""
+        """Return this policy, with the parts that `changes` has an opinion on."""
         if not changes:
             return self
         return self.replace(**{key: bool(value) for key in PARTS if (value := changes.get(key)) is not None})
 
 
 class EventTimeFilter(Struct, frozen=True):
+    """The span of event time to which a microbatch or a sample narrows a relation."""
+
     field_name: str
     start: datetime | None = None
     end: datetime | None = None
 
 
 class Relation(Struct, frozen=True, dict=True):
-    """A subclass may add fields: `create` and `incorporate` accept them by name."""
+    """The name of a table or a view, which renders as SQL.
+
+    A subclass may add fields: `create` and `incorporate` accept them by name.
+    """
 
     database: str | None = None
     schema: str | None = None
@@ -126,7 +137,7 @@ class Relation(Struct, frozen=True, dict=True):
 
     @classmethod
     def create_ephemeral(cls, identifier: str, **fields: Any) -> Self:
-        """The name of an ephemeral model's CTE."""
+        """Return the name of an ephemeral model's CTE."""
         return cls.create(None, None, cls.add_ephemeral_prefix(identifier), cls.CTE, {"identifier": False}, **fields)
 
     @classmethod
@@ -151,7 +162,10 @@ class Relation(Struct, frozen=True, dict=True):
         return f"{mark}{str(identifier).replace(mark, mark * 2)}{mark}"
 
     def incorporate(self, **changes: Any) -> Self:
-        """A copy with changes. As in dbt, the parts of the name go under `path`, and unknown keys have no effect."""
+        """Return a copy with changes.
+
+        As in dbt, the parts of the name go under `path`, and unknown keys have no effect.
+        """
         fields = {key: value for key, value in changes.items() if key in self.__struct_fields__ and key not in PARTS}
         for key in fields.keys() & {"quote_policy", "include_policy"}:
             fields[key] = getattr(self, key).updated(fields[key])
@@ -175,6 +189,7 @@ class Relation(Struct, frozen=True, dict=True):
         return self.incorporate(path={"identifier": None}, include_policy={"identifier": False})
 
     def information_schema(self, view_name: object = None) -> Self:
+        """Return the `information_schema` of this relation's database, or one of its views."""
         return type(self)(
             self.database,
             None,
@@ -207,7 +222,7 @@ class Relation(Struct, frozen=True, dict=True):
         return False
 
     def render(self) -> str:
-        """The name alone, without the row limit or time filter that `str` adds."""
+        """Return the name alone, without the row limit or time filter that `str` adds."""
         return self._name
 
     @cached_property
@@ -228,6 +243,7 @@ class Relation(Struct, frozen=True, dict=True):
         return self._subquery(self.render(), clause, "limit")
 
     def render_event_time_filtered(self, rendered: str | None = None) -> str:
+        """Return the name as a subquery of the rows in the event time filter, or as it is if there is none."""
         rendered = rendered or self.render()
         if (window := self.event_time_filter) is None:
             return rendered
@@ -275,7 +291,7 @@ class Relation(Struct, frozen=True, dict=True):
 
     @property
     def metadata(self) -> dict[str, str]:
-        """Packages tell a relation from a string by `relation.get('metadata').type` ending in "Relation"."""
+        """The class's name. Packages tell a relation from a string by `relation.get('metadata').type`."""
         return {"type": type(self).__name__}
 
     @property

@@ -32,7 +32,7 @@ class RowStream(Struct):
     is_encoded: bool = False
 
     def up_to(self, limit: int | None) -> Iterator[Batch]:
-        """The batches, cut at `limit` rows. It takes a row past the limit to set `truncated`."""
+        """Yield the batches, cut at `limit` rows. It takes a row past the limit to set `truncated`."""
         count = 0
         for batch in self.batches:
             if limit is not None and count + len(batch) > limit:

@@ -32,7 +32,10 @@ class ScriptSession(Session):
     def _execute(
         self, statement: Statement, begin: bool, limit: int | None, for_json: bool
     ) -> AbstractContextManager[RowStream]:
-        """As `_send`. With `begin`, open a transaction first, which is read-only unless the session `writes`."""
+        """Run one statement, as `_send` does.
+
+        With `begin`, open a transaction first, which is read-only unless the session `writes`.
+        """
 
     def _send(self, statement: Statement, limit: int | None, for_json: bool) -> AbstractContextManager[RowStream]:
         if not self.writes:
@@ -53,6 +56,9 @@ class ScriptSession(Session):
         return self._execute(statement, False, None, False)
 
     def _stands_alone(self, statement: Statement, word: str) -> bool:
-        """A statement that would outlast a promised rollback stays in the transaction, for the database to refuse."""
+        """Return whether a statement runs outside the transaction.
+
+        A statement that would outlast a promised rollback stays in the transaction, for the database to refuse.
+        """
         allowed = self._will_commit is not False or word in _UPKEEP_WORDS
         return allowed and self.standalone.match(self.adapter.dialect.code_only(statement.text).lstrip()) is not None

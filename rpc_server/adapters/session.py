@@ -40,14 +40,15 @@ _NOTHING_TO_ROLL_BACK = (
 
 
 class NotAskedFor(Error):
-    """A query would have run up a bill, and nobody had asked for it."""
+    """Raised when a query would have run up a bill, and nobody had asked for it."""
 
 
 class Session(ABC):
-    """For one thread at a time. It connects on first use, and leaves nothing behind for the next session.
+    """One task's use of the warehouse, for one thread at a time.
 
-    Unless it was made with `writes`, a session sends only statements that read or that concern its own settings and
-    temporary objects, and it never commits. With `writes`, each statement outside `begin` commits by itself.
+    It connects on first use, and leaves nothing behind for the next session. Unless it was made with `writes`, a
+    session sends only statements that read or that concern its own settings and temporary objects, and it never
+    commits. With `writes`, each statement outside `begin` commits by itself.
     """
 
     #: False for a stand-in that runs no statements, and so can stage no outside table.
@@ -120,11 +121,14 @@ class Session(ABC):
             yield stream
 
     def _is_free(self, statement: Statement) -> bool:
-        """Whether the statement scans no table and wakes no warehouse. Asked only under `bills_queries`."""
+        """Return whether the statement scans no table and wakes no warehouse. Asked only under `bills_queries`."""
         return False
 
     def _encode(self, stream: RowStream, batch: Batch) -> bytes:
-        """A batch as JSON arrays joined by commas. This is right for any values; knowing the types is quicker."""
+        """Return a batch as JSON arrays joined by commas.
+
+        This is right for any values; knowing the types is quicker.
+        """
         return encode_rows(batch, nested=range(len(stream.column_names)))
 
     @abstractmethod
@@ -137,25 +141,25 @@ class Session(ABC):
 
     @abstractmethod
     def _find_relations(self, database: str | None, schema: str, identifier: str | None) -> list[Relation]:
-        """The relations of a schema, or only those named `identifier`, in any letter case."""
+        """Return the relations of a schema, or only those named `identifier`, in any letter case."""
 
     @abstractmethod
     def list_schemas(self, database: str | None = None) -> list[str]: ...
 
     @abstractmethod
     def get_columns(self, relation: Relation) -> list[Column]:
-        """The columns as dbt reports them, or none if the relation does not exist."""
+        """Return the columns as dbt reports them, or none if the relation does not exist."""
 
     @abstractmethod
     def catalog(self, database: str | None, schema: str, identifier: str | None = None) -> list[CatalogTable]:
-        """The relations of a schema, or one of them, with columns and comments."""
+        """Return the relations of a schema, or one of them, with columns and comments."""
 
     @abstractmethod
     def load_rows(self, relation: Relation, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
         """Append rows to an existing table in bounded memory, and count them. The database casts text values."""
 
     def load_csv(self, relation: Relation, columns: Sequence[str], text: Iterable[str], separator: str) -> bool:
-        """As `load_rows`, from pieces of strict CSV: whole rows and no header. Every empty value is null.
+        """Append rows from pieces of strict CSV: whole rows and no header. Every empty value is null.
 
         False, with nothing read, if the warehouse has no quicker way with CSV than with rows.
         """
@@ -190,7 +194,7 @@ class Session(ABC):
         return QueryResult(names, stream.column_types, rows, stream.truncated, stream.rows_affected, stream.message)
 
     def execute_for_template(self, sql: str, *, limit: int | None = None, fetch: bool = True) -> QueryResult:
-        """As `execute`, but a statement that the session may not send is added to `left_out`, and the rest go on."""
+        """Run `sql` as `execute` does, but add a statement that may not be sent to `left_out`, and go on."""
         if self.sends_writes:
             return self.execute(sql, limit=limit, fetch=fetch)
         result = QueryResult([], [], [])
@@ -244,7 +248,10 @@ class Session(ABC):
             yield stream
 
     def _open(self, sql: str, limit: int | None, for_json: bool) -> AbstractContextManager[RowStream]:
-        """The one way to the warehouse for SQL text. A script is judged whole before any of it is sent."""
+        """Send a script and return its stream.
+
+        This is the one way to the warehouse for SQL text. A script is judged whole before any of it is sent.
+        """
         if "\0" in sql:  # Drivers take it for the end of the text, and would run what stands before it.
             raise DatabaseError("The SQL holds a NUL character. Was it saved as UTF-16?")
         dialect, temporaries = self.adapter.dialect, dict(self._temporaries)
@@ -308,7 +315,7 @@ class Session(ABC):
         return dialect.first_word(sql) in ("rollback", "abort") and len(dialect.split(sql)) == 1
 
     def describe(self, sql: str) -> list[Column]:
-        """The columns that a query would give, without computing its rows."""
+        """Return the columns that a query would give, without computing its rows."""
         query = self.adapter.dialect.as_subquery(sql)
         result = self.execute(f"select * from (\n{query}\n) as described where false limit 0")
         return list(map(self.adapter.Column, result.column_names, result.column_types))
@@ -401,12 +408,15 @@ class Session(ABC):
         return self._find_relations(database, schema, None)
 
     def find_relations(self, database: str | None, schema: str, identifiers: Collection[str]) -> list[Relation]:
-        """The relations with any of these names, in any letter case, as they are now."""
+        """Return the relations with any of these names, in any letter case, as they are now."""
         wanted = {identifier.lower() for identifier in identifiers}
         return [each for each in self.list_relations(database, schema) if str(each.identifier).lower() in wanted]
 
     def get_relation(self, database: str | None, schema: str, identifier: str) -> Relation | None:
-        """The relation of that name. Where letter case matters, another case is found only if it is all there is."""
+        """Return the relation of that name.
+
+        Where letter case matters, another case is found only if it is all there is.
+        """
         if (known := self.just_found.get((database, schema, identifier))) is not None:
             found = known
         # What this session has not committed is no business of the task's other sessions.

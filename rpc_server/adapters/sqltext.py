@@ -37,11 +37,11 @@ class Statement(NamedTuple):
     effect: Effect = Effect.UNKNOWN
 
     def refusal(self, reason: str = "") -> WriteRefused:
-        """The error for a session that may not send this statement."""
+        """Return the error for a session that may not send this statement."""
         return WriteRefused(f"This statement can write, so it was not run: {excerpt(self.text)}\n{reason}".strip())
 
     def error(self, message: str, offset: int | None = None, **data: object) -> DatabaseError:
-        """An error at a character of this statement, shown and placed in terms of the whole script."""
+        """Return an error at a character of this statement, shown and placed in terms of the whole script."""
         error = DatabaseError(message)
         error.data.update(data)
         if offset is not None:
@@ -55,24 +55,24 @@ class Statement(NamedTuple):
 
 
 def excerpt(sql: str) -> str:
-    """The start of a statement, on one line, to name it in a message."""
+    """Return the start of a statement, on one line, to name it in a message."""
     text = " ".join(sql[: 20 * _EXCERPT_RADIUS].split())
     return text if len(text) <= 3 * _EXCERPT_RADIUS else f"{text[: 3 * _EXCERPT_RADIUS]}..."
 
 
 def with_left_out(message: str, left_out: Sequence[str]) -> str:
-    """An error's message, followed by the statements that were left out before it, as they may be its cause."""
+    """Return an error's message, followed by the statements that were left out before it, as they may be its cause."""
     unnamed = [text for text in map(excerpt, dict.fromkeys(left_out)) if text not in message]
     return "\n  ".join([f"{message}\nThese statements write, so they were left out:", *unnamed]) if unnamed else message
 
 
 def literal(value: object) -> str:
-    """The text of `value` as a standard string constant."""
+    """Return the text of `value` as a standard string constant."""
     return "'" + str(value).replace("'", "''") + "'"
 
 
 def place(sql: str, offset: int) -> dict[str, int]:
-    """The line and column, from 1, of a character of `sql`."""
+    """Return the line and column, from 1, of a character of `sql`."""
     offset = max(0, min(offset, len(sql)))
     return {"line": sql.count("\n", 0, offset) + 1, "column": offset - sql.rfind("\n", 0, offset)}
 

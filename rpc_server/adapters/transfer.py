@@ -31,6 +31,8 @@ _NESTED = re.compile(r"(?:STRUCT|MAP|UNION)\b|.*\]$", re.DOTALL)
 
 
 class Field(Struct, frozen=True):
+    """A column of a table on its way between systems."""
+
     name: str
     type: str
     #: The engine's own type, for a column that stays within one kind of engine and travels in that engine's text.
@@ -52,7 +54,7 @@ class Filter(Struct, frozen=True):
     values: tuple[Constant, ...] = ()
 
     def sql(self, column: str, literal: Callable[[str], str]) -> str:
-        """The condition, given the SQL for its column and a way to write text as a constant."""
+        """Return the condition, given the SQL for its column and a way to write text as a constant."""
         listed = ", ".join(literal(str(each)) if isinstance(each, str | date) else str(each) for each in self.values)
         return f"{column} {self.operator} ({listed})" if self.values else f"{column} {self.operator}"
 
@@ -102,16 +104,16 @@ class Transfer:
         return True
 
     def _new_mark(self, name: str) -> str:
-        """A comment for a staged relation, by which `is_staged` can tell it from an earlier one."""
+        """Return a comment for a staged relation, by which `is_staged` can tell it from an earlier one."""
         self._marks[name] = mark = os.urandom(4).hex()
         return f"'{mark}'"
 
     def runs_duckdb_queries(self) -> bool:
-        """Whether the warehouse can read files where they are, by a query in DuckDB's SQL."""
+        """Return whether the warehouse can read files where they are, by a query in DuckDB's SQL."""
         return False
 
     def compares_text_exactly(self) -> bool:
-        """Whether staged text is equal only to the very same text."""
+        """Return whether staged text is equal only to the very same text."""
         return True
 
     def type_of(self, field: Field) -> str:
@@ -125,7 +127,10 @@ class Transfer:
     # Out of the warehouse.
 
     def fields(self, relation: str, native: bool = False) -> list[Field]:
-        """The columns of what can follow `from`. With `native`, they are bound for an engine of the same kind."""
+        """Return the columns of what can follow `from`.
+
+        With `native`, they are bound for an engine of the same kind.
+        """
         raise CompilationError(f"The {self.session.adapter.type} adapter cannot export to a sink.")
 
     def location(self, relation: str) -> str | None:
@@ -137,11 +142,11 @@ class Transfer:
         return list(filter(None, [self.location(relation)]))
 
     def feed(self, relation: str, fields: Sequence[Field], filters: Iterable[Filter] = ()) -> Feed:
-        """Nothing is read until the feed is."""
+        """Return the relation's rows as a feed. Nothing is read until the feed is."""
         return Feed(fields, self._rows(self._select(relation, fields, filters, self._value)))
 
     def _value(self, field: Field) -> str:
-        """The SQL that gives a column in a form that loses nothing on its way through Python."""
+        """Return the SQL that gives a column in a form that loses nothing on its way through Python."""
         return self.quote(field.name)
 
     def _compared(self, field: Field) -> str:
@@ -162,5 +167,5 @@ class Transfer:
 
 
 def decimal_type(whole_digits: int, scale: int) -> str:
-    """A type that holds numbers of this size exactly."""
+    """Return a type that holds numbers of this size exactly."""
     return f"DECIMAL({MAX_DECIMAL_DIGITS},{scale})" if whole_digits + scale <= MAX_DECIMAL_DIGITS else "VARCHAR"

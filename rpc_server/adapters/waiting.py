@@ -18,7 +18,7 @@ CANCEL_GRACE_SECONDS = 10.0
 
 
 def in_background(work: Callable[[], T]) -> Future[T]:
-    """On a daemon thread, since an executor's would keep the process alive while a socket hangs."""
+    """Start `work` on a daemon thread. An executor's thread would keep the process alive while a socket hangs."""
     future: Future[T] = Future()
 
     def run() -> None:
@@ -32,7 +32,10 @@ def in_background(work: Callable[[], T]) -> Future[T]:
 
 
 def outcome(future: Future[T], scope: Scope, *, grace: float = 0) -> T:
-    """The result of work that cannot be interrupted. If the scope ends, the work has `grace` seconds to notice."""
+    """Return the result of work that cannot be interrupted.
+
+    If the scope ends, the work has `grace` seconds to notice.
+    """
     woken = threading.Event()
     future.add_done_callback(lambda _: woken.set())
     try:
@@ -63,7 +66,7 @@ def pause(scope: Scope, seconds: float) -> None:
 
 
 def growing(first: float, longest: float) -> Iterator[float]:
-    """Pauses that are short for quick work, and that spare the service during long work."""
+    """Yield pauses that are short for quick work, and that spare the service during long work."""
     while True:
         yield min(first, longest)
         first = min(first * 1.5, longest)

@@ -34,6 +34,8 @@ _UNSUPPORTED = (
 
 
 class BigQueryAdapter(Adapter):
+    """BigQuery, where each script is a job and each query is billed."""
+
     type = "bigquery"
     dispatch_prefixes = ("bigquery", "default")
     dialect = BIGQUERY

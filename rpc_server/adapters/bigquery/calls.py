@@ -51,7 +51,10 @@ def rename(connection: BigQueryConnection, table: str, to: str) -> None:
 
 
 def describe_columns(connection: BigQueryConnection, table: str, columns: Mapping[str, Mapping[str, Any]]) -> None:
-    """`columns` has the API's keys for each dotted path, in lower case."""
+    """Set the descriptions and policy tags of a table's columns.
+
+    `columns` has the API's keys for each dotted path, in lower case.
+    """
 
     def described(field: dict[str, Any], parent: str = "") -> dict[str, Any]:
         path = parent + field["name"].lower()

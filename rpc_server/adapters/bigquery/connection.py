@@ -45,7 +45,7 @@ _PASSING = frozenset(
 
 
 class NotFound(DatabaseError):
-    """What a request names does not exist."""
+    """Raised when what a request names does not exist."""
 
 
 class BigQueryClient(bigquery.Client):  # type: ignore[misc]
@@ -152,7 +152,7 @@ class BigQueryConnection:
             pause(self._scope, next(pauses))
 
     def _submit(self, start: Callable[[str], Any]) -> Any:
-        """The id is ours, so a request that is sent again cannot start a second job."""
+        """Start a job and return it. The id is ours, so a request that is sent again cannot start a second job."""
         job_id = str(uuid.uuid4())
 
         def submit() -> Any:
@@ -183,7 +183,10 @@ class BigQueryConnection:
             job.cancel(retry=bigquery.DEFAULT_RETRY.with_timeout(REQUEST_SECONDS), timeout=REQUEST_SECONDS)
 
     def _limits(self) -> dict[str, Any]:
-        """The client's own default would try an unreachable host for ten minutes, and go on after a kill."""
+        """Return the retry and timeout arguments for one request.
+
+        The client's own default would try an unreachable host for ten minutes, and go on after a kill.
+        """
         attempts = itertools.count(1)
 
         def again(error: Exception) -> bool:

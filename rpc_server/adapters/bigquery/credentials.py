@@ -53,7 +53,10 @@ def _own_credentials(profile: BigQueryProfile) -> Any:
 
 
 def _key(given: dict[str, Any] | str) -> dict[str, Any]:
-    """A key that came through an environment variable may be base64, or have `\\n` for its line breaks."""
+    r"""Return a service account's key.
+
+    A key that came through an environment variable may be base64, or have `\n` for its line breaks.
+    """
     key = given if isinstance(given, dict) else json.loads(base64.b64decode(given))
     return {**key, "private_key": str(key.get("private_key", "")).replace("\\n", "\n")}
 

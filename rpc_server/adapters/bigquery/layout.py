@@ -21,6 +21,8 @@ Options = dict[str, str]
 
 
 class BigQueryLayout:
+    """One model's partitioning, clustering and options."""
+
     def __init__(self, model: Model) -> None:
         self._model, self._config = model, model.config
         self.partitioning = Partitioning.parse(model.config.get("partition_by"))

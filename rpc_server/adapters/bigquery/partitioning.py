@@ -47,7 +47,7 @@ class Partitioning(Struct, frozen=True):
         return "partition by range_bucket({}, generate_array({}, {}, {}))".format(self.field, *self._bounds())
 
     def is_that_of(self, table: Any) -> bool:
-        """Whether the client's `Table` is partitioned in this way."""
+        """Return whether the client's `Table` is partitioned in this way."""
         if by_range := table.range_partitioning:
             held = by_range.range_
             same = self.data_type == "int64" and (held.start, held.end, held.interval) == self._bounds()

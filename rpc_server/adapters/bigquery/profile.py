@@ -35,6 +35,8 @@ class TokenEndpoint(Struct, frozen=True):
 
 
 class BigQueryProfile(Struct, frozen=True):
+    """The settings of a BigQuery target."""
+
     method: Literal["oauth", "oauth-secrets", "service-account", "service-account-json", "external-oauth-wif"]
     schema: str
     database: str = ""
@@ -84,7 +86,10 @@ class BigQueryProfile(Struct, frozen=True):
 
 
 def _default_project() -> str:
-    """As in dbt, a profile with no project takes that of the machine's default credentials."""
+    """Return the default project.
+
+    As in dbt, a profile with no project takes that of the machine's default credentials.
+    """
     try:
         import google.auth
 

@@ -17,6 +17,8 @@ _OF_A_REGION = ("OBJECT_PRIVILEGES", "TABLE_STORAGE")
 
 
 class BigQueryRelation(Relation, frozen=True, dict=True):
+    """A relation whose database is a project, and whose schema is a dataset."""
+
     location: str | None = None
 
     quote_character: ClassVar[str] = "`"
@@ -46,7 +48,7 @@ class BigQueryRelation(Relation, frozen=True, dict=True):
         return all(wanted is None or getattr(self, part) == wanted for part, wanted in given)
 
     def information_schema(self, view_name: object = None) -> Self:
-        """Each view belongs to a project, a region or a dataset."""
+        # Each view belongs to a project, a region or a dataset.
         view = view_name if isinstance(view_name, str) else None
         if view in _OF_A_REGION and not self.location:
             raise CompilationError(f"{view} belongs to a region. Give the relation a `location` first.")
@@ -63,6 +65,8 @@ class BigQueryRelation(Relation, frozen=True, dict=True):
 
 
 class BigQueryColumn(Column, frozen=True):
+    """A column that may be a struct, with `fields`, or an array, by its `mode`."""
+
     fields: tuple[BigQueryColumn, ...] = ()
     mode: str = "NULLABLE"
 
@@ -77,7 +81,7 @@ class BigQueryColumn(Column, frozen=True):
 
     @classmethod
     def create_from_field(cls, field: Any) -> Self:
-        """From the client's `SchemaField`."""
+        """Return the column for the client's `SchemaField`."""
         dtype = cls.translate_type(field.field_type)
         if field.range_element_type:
             dtype = f"RANGE<{field.range_element_type.element_type}>"
@@ -95,11 +99,11 @@ class BigQueryColumn(Column, frozen=True):
         return f"ARRAY<{single}>" if self.mode.upper() == "REPEATED" else single
 
     def with_whole_type(self) -> Self:
-        """A copy whose `dtype` spells out a struct or an array, as shared code expects."""
+        """Return a copy whose `dtype` spells out a struct or an array, as shared code expects."""
         return structs.replace(self, dtype=self.data_type, mode="NULLABLE")
 
     def can_expand_to(self, other_column: Column) -> bool:
-        """Text has no length to expand."""
+        # Text has no length to expand.
         return False
 
     def literal(self, value: object) -> str:

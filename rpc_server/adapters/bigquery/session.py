@@ -39,6 +39,8 @@ _NOT_IN_LABELS = re.compile(r"[^a-z0-9_-]")
 
 
 class BigQuerySession(Session):
+    """Runs each script as one job, and reads the catalog through the API."""
+
     def __init__(
         self,
         adapter: AdapterCore,
@@ -70,7 +72,7 @@ class BigQuerySession(Session):
         self._header = str(config.get("sql_header") or "").strip()
 
     def _end_transaction(self, commit: bool) -> None:
-        """A transaction ends with the script that began it."""
+        """Do nothing, since a transaction ends with the script that began it."""
 
     def _release(self) -> None:
         connection, self._acquired, self._declarations = self._acquired, None, ""
@@ -80,7 +82,7 @@ class BigQuerySession(Session):
     # Statements.
 
     def execute_for_template(self, sql: str, *, limit: int | None = None, fetch: bool = True) -> QueryResult:
-        """A script that may be sent is sent whole, since its variables last no longer than its job."""
+        # A script that may be sent is sent whole, since its variables last no longer than its job.
         with suppress(WriteRefused):
             return self.execute(sql, limit=limit, fetch=fetch)
         return super().execute_for_template(sql, limit=limit, fetch=fetch)
@@ -129,7 +131,7 @@ class BigQuerySession(Session):
         return stream
 
     def describe(self, sql: str) -> list[Column]:
-        """This is free. A table is not queried, since it may refuse a query that has no filter."""
+        # This is free. A table is not queried, since it may refuse a query that has no filter.
         query = BIGQUERY.as_subquery(sql)
         if (whole := _WHOLE_RELATION.fullmatch(query)) and (table := self._connection.table(whole[1].replace("`", ""))):
             fields = table.schema
@@ -206,7 +208,10 @@ class BigQuerySession(Session):
         ]
 
     def _descriptions(self, views: str) -> dict[tuple[str | None, str], str]:
-        """By table and column, with "" for a table's own. The columns are of use without them."""
+        """Return the descriptions by table and column, with "" for a table's own.
+
+        The columns are of use without them.
+        """
         try:
             result = self.execute(
                 f"select table_name, field_path, description from {views}.COLUMN_FIELD_PATHS where description != '' "
@@ -237,7 +242,10 @@ def _described(table: Any) -> CatalogTable:
 
 
 def _placed(error: DatabaseError, script: Statement, before: str) -> DatabaseError:
-    """BigQuery ends a message with a line and a column, which count the comment before the statement."""
+    """Return the error, placed in the script.
+
+    BigQuery ends a message with a line and a column, which count the comment before the statement.
+    """
     place = _PLACE.search(error.message)
     if not place or not 0 < (line := int(place[1]) - before.count("\n")) <= script.text.count("\n") + 1:
         return error

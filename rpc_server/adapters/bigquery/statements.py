@@ -32,6 +32,8 @@ _KEYS = ("primary_key", "foreign_key")
 
 
 class BigQueryStatements(Statements):
+    """Builds with `create or replace` and `merge`, each of which is atomic."""
+
     replaces_atomically = True
     header_in_each_statement = True
     views_replace_tables = False
@@ -80,7 +82,7 @@ class BigQueryStatements(Statements):
     # Relations
 
     def intermediate(self, target: Relation) -> Relation:
-        """A temporary table would end with its job, so this is a real one."""
+        # A temporary table would end with its job, so this is a real one.
         return self.suffixed(target, "__dbt_tmp").incorporate(type="table")
 
     def can_replace(self, existing: Relation, target: Relation) -> bool:
@@ -93,7 +95,7 @@ class BigQueryStatements(Statements):
         return self._session.row_policies(existing) if self._session and existing.is_table else []
 
     def can_clone_over(self, existing: Relation) -> bool:
-        """It may be partitioned otherwise than the original."""
+        # It may be partitioned otherwise than the original.
         return False
 
     def kind(self, relation: Relation) -> str:
@@ -127,7 +129,10 @@ class BigQueryStatements(Statements):
         return _lines(f"create or replace table {relation}{columns}", *self.layout.clauses(), options=options)
 
     def _as(self, create: str, sql: str) -> str:
-        """Variables and temporary functions last for one job, so they go before each statement that has the query."""
+        """Return `create ... as (sql)`.
+
+        Variables and temporary functions last for one job, so they go before each statement that has the query.
+        """
         parts = [str(self.config.get("sql_header") or "").strip(), f"{create}\nas (\n{sql}\n)"]
         if "_dbt_max_partition" in sql and (by := self.layout.partitioning):
             newest = f"select max({by.field}) from {self.model.relation} where {by.field} is not null"
@@ -176,11 +181,11 @@ class BigQueryStatements(Statements):
                 self.model.warn(f"BigQuery has no {each['type']} constraints, so that one is not applied.")
 
     def with_new_fields(self, stored: str, new: str) -> str:
-        """`alter_columns` refuses a struct that has also lost fields, so it needs no type that holds both."""
+        # `alter_columns` refuses a struct that has also lost fields, so it needs no type that holds both.
         return new if "STRUCT<" in stored and "STRUCT<" in new else stored
 
     def alter_columns(self, session: Session, table: Relation, change: ColumnChange) -> list[str]:
-        """A table takes only a few changes in ten seconds, so each kind of change is one statement."""
+        # A table takes only a few changes in ten seconds, so each kind of change is one statement.
         add, drop, retype = change
         quote, statements = self.adapter.quote, []
         if structs := {name: type_ for name, type_ in retype if "STRUCT<" in type_}:
@@ -216,7 +221,7 @@ class BigQueryStatements(Statements):
         return super().merge(replace(new, predicates=[*new.predicates, *self._partition_filter(DEST)]))
 
     def insert_overwrite(self, new: Increment) -> list[str]:
-        """The partitions go through variables, since only constants keep BigQuery from reading the others."""
+        # The partitions go through variables, since only constants keep BigQuery from reading the others.
         by = self.layout.partitioning
         assert by is not None
         partition, declarations = by.render_wrapped(DEST), ""
@@ -239,7 +244,7 @@ class BigQueryStatements(Statements):
     microbatch = insert_overwrite
 
     def _partition_filter(self, alias: str) -> list[str]:
-        """A condition that keeps every row, for a table that refuses a query without one."""
+        """Return a condition that keeps every row, for a table that refuses a query without one."""
         by = self.layout.partitioning
         column = by and f"{alias}.{by.field}"
         return [f"{column} is null or {column} is not null"] if self.layout.requires_filter else []
@@ -260,12 +265,12 @@ class BigQueryStatements(Statements):
         return f"alter {self.kind(relation)} {relation} set {options_clause(options)}"
 
     def comment_on_relation(self, relation: Relation, text: str) -> list[str]:
-        """What is created anew at each build has its description from the `create`."""
+        # What is created anew at each build has its description from the `create`.
         is_new = self.model.materialized in ("table", "view", "materialized_view", "seed")
         return [] if is_new else [self._set(relation, {"description": self.literal(text)})]
 
     def comment_on_columns(self, relation: Relation, texts: Mapping[str, str]) -> list[str]:
-        """Policy tags guard data, so those of a column that lists none stay."""
+        # Policy tags guard data, so those of a column that lists none stay.
         columns = {
             column["name"].lower(): {"description": column.get("description") or ""}
             | ({"policyTags": {"names": column["policy_tags"]}} if column.get("policy_tags") is not None else {})
@@ -299,5 +304,5 @@ def _tokens(sql: str) -> str:
 
 
 def _enforcement(clause: str) -> str:
-    """Keys are only recorded, and must say so."""
+    """Return a key's clause with `not enforced`. Keys are only recorded, and must say so."""
     return f"{clause} not enforced" if clause.startswith(("primary key", "references")) else clause

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 
 class DatabricksAdapter(Adapter):
+    """Databricks, on a SQL warehouse or a cluster."""
+
     type = "databricks"
     dispatch_prefixes = ("databricks", "spark", "default")
     dialect = DATABRICKS
@@ -57,7 +59,7 @@ class DatabricksAdapter(Adapter):
         self._workspace.close()
 
     def template_members(self, session: Callable[[], Session | None]) -> Mapping[str, Any]:
-        """With no connection, as while parsing, the answers are a SQL warehouse's."""
+        # With no connection, as while parsing, the answers are a SQL warehouse's.
 
         def runtime() -> tuple[int, int]:
             current = session()

@@ -40,7 +40,7 @@ _YEAR_MONTH = re.compile(r"(-?)(\d+)-(\d+)")
 
 
 def column_types(schema: Any, description: Sequence[Sequence[Any]]) -> list[str]:
-    """Each column's type as the warehouse names it. Arrow's own type is often only how the values travel."""
+    """Return each column's type as the warehouse names it. Arrow's own type is often only how the values travel."""
     return [_declared(field) or _described(field, each) for field, each in zip(schema, description, strict=True)]
 
 
@@ -76,13 +76,15 @@ def _with_floats_as(type_: Any, other: Any) -> Any:
 
 
 def _declared(field: Any) -> str:
-    """Without what says nothing of the values: spaces, and the nullability and comments of a struct's fields."""
+    """Return the type that the field declares, without spaces, or the nullability and comments of a struct's fields."""
     declared = (field.metadata or {}).get(_SQL_NAME, b"").decode()
     return _SQL_NAME_PIECE.sub(lambda piece: piece[1] or ("" if piece[2] else piece[0].lower()), declared)
 
 
 def _described(field: Any, description: Sequence[Any]) -> str:
-    """From an entry of the cursor's `description`, which says nothing of time zones or of what a nested type holds."""
+    """Return a column's type from an entry of the cursor's `description`, which says nothing of time zones or of what a
+    nested type holds.
+    """
     name, precision, scale = description[1], *description[4:6]
     if types.is_nested(field.type) or types.is_timestamp(field.type):
         return _type_name(field.type)
@@ -104,7 +106,10 @@ def _type_name(type_: Any) -> str:
 
 
 def _duration(text: str) -> str:
-    """Intervals arrive as `-1 02:03:04.500000000` and `-1-2`, with one sign for the whole."""
+    """Return an interval in ISO 8601.
+
+    Intervals arrive as `-1 02:03:04.500000000` and `-1-2`, with one sign for the whole.
+    """
     if match := _DAY_TIME.fullmatch(text):
         sign, days, clock, fraction = match.groups()
         return iso8601.duration(f"{sign}{days} days {sign}{clock}" + (f".{fraction}" if fraction else ""))

@@ -17,7 +17,7 @@ def set_pairs(relation: Relation, what: str, values: Mapping[str, str]) -> list[
 
 
 def set_column_tags(relation: Relation, tags: Mapping[str, Mapping[str, str]]) -> list[str]:
-    """A view has no `alter` of its own for this."""
+    """Return what tags the columns. A view has no `alter` of its own for this."""
     alter = f"alter {'table' if relation.is_view else kind_of(relation)} {relation} alter column"
     return [f"{alter} {DatabricksRelation.quoted(name)} set tags {pairs(own)}" for name, own in tags.items() if own]
 
@@ -27,7 +27,7 @@ def set_row_filter(relation: Relation, row_filter: RowFilter | None) -> list[str
 
 
 def outstanding(layout: TableLayout, metadata: Metadata, relation: Relation, *, cluster: bool = True) -> list[str]:
-    """What the relation lacks of `layout`."""
+    """Return the statements that give the relation what it lacks of `layout`."""
     held = metadata.properties(relation)
     return [
         *(clustering(layout, held, relation) if cluster else []),
@@ -37,7 +37,7 @@ def outstanding(layout: TableLayout, metadata: Metadata, relation: Relation, *, 
 
 
 def governance(layout: TableLayout, metadata: Metadata, relation: Relation) -> list[str]:
-    """The tags and the row filter that the relation lacks. Each is read only if some are wanted."""
+    """Return what sets the tags and the row filter that the relation lacks. Each is read only if some are wanted."""
     tags = _lacking(layout.tags, metadata.tags(relation)) if layout.tags else {}
     held_by_column = metadata.column_tags(relation) if layout.column_tags else {}
     column_tags = {name: _lacking(own, held_by_column.get(fold(name), {})) for name, own in layout.column_tags.items()}
@@ -50,7 +50,10 @@ def governance(layout: TableLayout, metadata: Metadata, relation: Relation) -> l
 
 
 def clustering(layout: TableLayout, held: Mapping[str, str], table: Relation) -> list[str]:
-    """Under `auto` the warehouse lists the columns that it chose, and those are no difference."""
+    """Return what changes the table's clustering, if it differs.
+
+    Under `auto` the warehouse lists the columns that it chose, and those are no difference.
+    """
     is_auto = held.get("clusterByAuto") == "true"
     columns = [".".join(path).lower() for path in json.loads(held.get("clusteringColumns") or "[]")]
     # Managed Iceberg keeps its partition columns as clustering columns, which `cluster by none` would remove.

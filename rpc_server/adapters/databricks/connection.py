@@ -43,14 +43,16 @@ _MOVES_FILES = re.compile(r"(?:\s+|--[^\n]*|/\*.*?\*/)*+(?:put|get|remove)\s+['\
 
 
 class StatementFailed(DatabaseError):
-    """The statement itself failed, on a sound connection."""
+    """Raised when the statement itself failed, on a sound connection."""
 
 
 class SessionExpired(DatabaseError):
-    """The warehouse does not know this connection, and so did not run the statement."""
+    """Raised when the warehouse does not know this connection, and so did not run the statement."""
 
 
 class Retries(NamedTuple):
+    """How often and for how long a request is tried again."""
+
     attempts: float
     seconds: float
     first_pause: float
@@ -58,7 +60,7 @@ class Retries(NamedTuple):
 
     @classmethod
     def of(cls, parameters: Mapping[str, Any]) -> Self:
-        """From `connection_parameters`, under the names that the connector has for these."""
+        """Return the limits from `connection_parameters`, under the names that the connector has for these."""
         return cls(
             float(parameters.get("_retry_stop_after_attempts_count", math.inf)),
             float(parameters.get("_retry_stop_after_attempts_duration", RETRY_SECONDS)),
@@ -109,7 +111,10 @@ class Attempts:
 
 
 class DatabricksConnection:
-    """The connector blocks, so its calls run on another thread, which a cancelled task can walk away from."""
+    """One open connection.
+
+    The connector blocks, so its calls run on another thread, which a cancelled task can walk away from.
+    """
 
     def __init__(self, connection: Any, retries: Retries) -> None:
         self._connection = connection
@@ -131,7 +136,10 @@ class DatabricksConnection:
         return self._call is not None and not self._call.done()
 
     def run(self, command: StatementEffect, scope: Scope, limit: int | None, tags: Mapping[str, str]) -> Any:
-        """A cursor on the finished statement. `limit` is the most rows that will be read."""
+        """Run a statement, and return a cursor on the finished statement.
+
+        `limit` is the most rows that will be read.
+        """
         if _MOVES_FILES.match(command.text):  # The connector would act on these, with the server's own files.
             raise DatabaseError("`put`, `get` and `remove` of files in a volume are not supported.")
         self._statements += 1
@@ -145,11 +153,11 @@ class DatabricksConnection:
         return cursor
 
     def fetch(self, cursor: Any, scope: Scope) -> Any:
-        """The next page, as an Arrow table. A lost page cannot be asked for again, so there is no second try."""
+        """Return the next page, as an Arrow table. A lost page cannot be asked for again, so there is no second try."""
         return self._wait(lambda: cursor.fetchmany_arrow(cursor.arraysize), scope)
 
     def finish(self, cursor: Any) -> None:
-        """An open statement would keep an idle warehouse from stopping."""
+        """Close the cursor. An open statement would keep an idle warehouse from stopping."""
         self._then(cursor.close)
 
     def close(self) -> None:
@@ -162,7 +170,10 @@ class DatabricksConnection:
             wait([in_background(work)], TIDY_SECONDS)
 
     def _execute(self, cursor: Any, command: StatementEffect, scope: Scope, tags: Mapping[str, str]) -> None:
-        """Sent without waiting for the result, so that there is a handle to cancel from the start."""
+        """Run a statement to its end.
+
+        It is sent without waiting, so that there is a handle to cancel from the start.
+        """
         send, options = self._retries.send, {"query_tags": tags} if tags else {}
         if tags and "query_tags" not in inspect.signature(cursor.execute_async).parameters:
             raise DatabaseError("A model's own `query_tags` need a newer databricks-sql-connector.")
@@ -201,7 +212,7 @@ class DatabricksConnection:
 
 
 def explain(error: Exception, *, writes: bool = False) -> DatabaseError:
-    """The connector's error as ours."""
+    """Return the connector's error as ours."""
     message = str(error).strip() or type(error).__name__
     if _is_refusal(error):
         return StatementFailed(message)
@@ -213,12 +224,12 @@ def explain(error: Exception, *, writes: bool = False) -> DatabaseError:
 
 
 def is_not_retry_notice(record: logging.LogRecord) -> bool:
-    """The connector warns at each connection that its retries are off, which is nothing that a user can act on."""
+    """Return False for the connector's warning that its retries are off, which no user can act on."""
     return not str(record.msg).startswith(("Legacy retry behavior", "Override out of policy retry"))
 
 
 def _is_refusal(error: Exception) -> bool:
-    """Whether the statement itself failed, on a sound connection."""
+    """Return whether the statement itself failed, on a sound connection."""
     from databricks.sql.exc import ServerOperationError
 
     return isinstance(error, ServerOperationError)

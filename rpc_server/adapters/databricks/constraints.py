@@ -19,7 +19,7 @@ _KEYS = ("primary_key", "foreign_key")
 
 
 def enforced(model: Model, table: Relation) -> list[str]:
-    """What the warehouse checks against the rows. A primary key's columns must be `not null` too."""
+    """Return what adds the constraints that the warehouse checks. A primary key's columns must be `not null` too."""
     every = list(_all_of(model))
     required = (name for each in every if each["type"] in ("not_null", "primary_key") for name in each["columns"])
     return [
@@ -29,7 +29,10 @@ def enforced(model: Model, table: Relation) -> list[str]:
 
 
 def keys(model: Model, table: Relation) -> list[str]:
-    """What the warehouse only records. The primary key comes first, since a foreign key may refer to it."""
+    """Return what adds the keys, which the warehouse only records.
+
+    The primary key comes first, since a foreign key may refer to it.
+    """
     every = list(_all_of(model))
     if any(each["type"] == "unique" and each.get("warn_unsupported", True) for each in every):
         model.warn("Databricks has no unique constraints, so that part of the contract is not applied.")
@@ -37,7 +40,7 @@ def keys(model: Model, table: Relation) -> list[str]:
 
 
 def _all_of(model: Model) -> Iterator[Constraint]:
-    """Those of columns, and those of the model, in one form."""
+    """Yield the constraints of the columns and of the model, in one form."""
     reads_meta = is_on(model.config.get("persist_constraints"))
     if not model.has_contract and not reads_meta:
         return
@@ -50,7 +53,7 @@ def _all_of(model: Model) -> Iterator[Constraint]:
 
 
 def _in_column_meta(column: Mapping[str, Any]) -> list[Constraint]:
-    """`persist_constraints` is older than contracts, and keeps its constraints under `meta`."""
+    """Return the constraints under a column's `meta`, where `persist_constraints` keeps them."""
     meta = {**(column.get("meta") or {}), **((column.get("config") or {}).get("meta") or {})}
     match meta.get("constraint"):
         case None:
@@ -76,7 +79,7 @@ def _in_model_meta(model: Model) -> list[Constraint]:
 
 
 def _add(model: Model, table: Relation, constraint: Constraint) -> str:
-    """Each needs a name, and a key's must be unique in the schema."""
+    """Return what adds a constraint. Each needs a name, and a key's must be unique in the schema."""
     clause = table_constraint({**constraint, "name": None})
     if constraint["type"] == "foreign_key" and str(constraint.get("expression")).startswith("("):
         clause = f"foreign key {constraint['expression']}"  # dbt-databricks' own form: (a) references t (b)

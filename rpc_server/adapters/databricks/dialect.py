@@ -35,7 +35,10 @@ class StatementEffect(NamedTuple):
 
 
 def literal(text: str) -> str:
-    """Two quotes in a row would join two strings here, and Spark replaces `${name}` even inside a string."""
+    """Return `text` as a string constant.
+
+    Two quotes in a row would join two strings here, and Spark replaces `${name}` even inside a string.
+    """
     return "'" + text.translate(_ESCAPES).replace("${", "\\u0024{") + "'"
 
 
@@ -63,16 +66,16 @@ DATABRICKS = Dialect(
 
 
 def pairs(values: Mapping[str, str]) -> str:
-    """The bracketed list that tags, properties and options are given in."""
+    """Return the bracketed list that tags, properties and options are given in."""
     return "(" + ", ".join(f"{literal(key)} = {literal(value)}" for key, value in values.items()) + ")"
 
 
 def is_same_query(stored: str, query: str) -> bool:
-    """Whether the catalog's text of a view is `query`, with or without brackets around it."""
+    """Return whether the catalog's text of a view is `query`, with or without brackets around it."""
     stored = stored.strip()
     return trimmed(query).strip() in (stored, stored.removeprefix("(").removesuffix(")").strip())
 
 
 def trimmed(query: str) -> str:
-    """dbt-databricks lets a model end in a semicolon."""
+    """Return the query without a final semicolon, which dbt-databricks allows."""
     return query.strip().removesuffix(";")

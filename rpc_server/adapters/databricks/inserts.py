@@ -19,7 +19,7 @@ _INTEGER_TYPES = frozenset({"tinyint", "smallint", "int", "bigint"})
 
 
 def chunks(rows: Iterable[Sequence[Any]], types: Sequence[str]) -> Iterator[list[str]]:
-    """Lists of bracketed rows, each as many as one statement takes."""
+    """Return lists of bracketed rows, each as many as one statement takes."""
     writers = [_writer(type_) for type_ in types]
     constants = (
         ("null" if value is None else write(value) for write, value in zip(writers, row, strict=True)) for row in rows
@@ -28,7 +28,10 @@ def chunks(rows: Iterable[Sequence[Any]], types: Sequence[str]) -> Iterator[list
 
 
 def _writer(type_: str) -> Callable[[Any], str]:
-    """Each literal has the column's own type. Left to find a common type for a list, the warehouse may round."""
+    """Return what writes a value as a literal of the column's own type.
+
+    Left to find a common type for a list, the warehouse may round.
+    """
 
     def text(value: Any) -> str:
         return literal(str(value))

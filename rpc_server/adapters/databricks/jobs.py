@@ -34,7 +34,10 @@ _NOT_SETTINGS = ("name", "grants", "existing_job_id", "post_hook_tasks", "additi
 
 
 def run(session: DatabricksSession, model: Model, notebook: str) -> None:
-    """Every call blocks, so the whole job is on a thread of its own, which cancels the run when the task ends."""
+    """Run the notebook as a job, and wait for it.
+
+    Every call blocks, so the whole job is on a thread of its own, which cancels the run when the task ends.
+    """
     job = _Job(session, model)
     try:
         outcome(in_background(lambda: job.run(notebook)), session.scope, grace=CANCEL_GRACE_SECONDS)
@@ -56,6 +59,7 @@ class _Job:
         self._compute = self._choose_compute()
 
     def run(self, notebook: str) -> None:
+        """Upload the notebook, run it, and raise unless it succeeds."""
         from databricks.sdk.core import ApiClient
 
         self._send: Callable[..., Any] = ApiClient(self._session.workspace.sdk_config()).do
@@ -108,12 +112,12 @@ class _Job:
 
     @property
     def _packages(self) -> list[str]:
-        """Those that the notebook does not install itself."""
+        """The packages that the notebook does not install itself."""
         return [] if is_on(self._config.get("notebook_scoped_libraries")) else as_list(self._config.get("packages"))
 
     @property
     def _environment(self) -> Json | None:
-        """Serverless compute takes no libraries, and has this in their place."""
+        """The environment of serverless compute, which takes it in place of libraries."""
         key = self._config.get("environment_key")
         wanted = [*as_list(self._config.get("environment_dependencies")), *([] if self._compute else self._packages)]
         spec = {"environment_version": "4", "dependencies": wanted}
@@ -147,7 +151,7 @@ class _Job:
         return named + as_list(self._config.get("access_control_list"))
 
     def _submit(self, task: Json) -> Json:
-        """With the token, a request that the SDK sends twice starts one run."""
+        """Submit a one-time run. With the token, a request that the SDK sends twice starts one run."""
         settings = self._settings(task) | ({"access_control_list": self._access()} if self._access() else {})
         name = self._job_config.get("name") or "-".join(self._name)
         return self._post(

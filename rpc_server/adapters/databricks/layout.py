@@ -100,7 +100,7 @@ class TableLayout:
         return [column["name"] for column in self._model.columns.values() if _with_config(column).get("column_mask")]
 
     def clauses(self) -> list[str]:
-        """What follows the name in `create table`."""
+        """Return what follows the name in `create table`."""
         options = [f"options {pairs(self.options)}"] if self.options else []
         location = [f"location {literal(self.location)}"] if self.location else []
         return [f"using {self.file_format}", *options, *self.arrangement(), *location, *self.properties_clause()]
@@ -121,7 +121,7 @@ class TableLayout:
 
 
 def is_on(value: object) -> bool:
-    """Switches often come from vars, as text."""
+    """Return whether a switch is on. One that comes from a var is text."""
     return str(value).lower() == "true"
 
 

@@ -21,6 +21,7 @@ _quote = DatabricksRelation.quoted
 
 
 def merge(new: Increment, config: Mapping[str, Any]) -> str:
+    """Return the `merge`, with the aliases, conditions and steps that the config asks for."""
     source, dest = config.get("source_alias") or SOURCE, config.get("target_alias") or DEST
     keys = [f"{source}.{key} <=> {dest}.{key}" for key in map(_quote, new.unique_key)] or ["false"]
     evolves = is_on(config.get("merge_with_schema_evolution"))
@@ -62,7 +63,10 @@ def overwrite(new: Increment) -> str:
 
 
 def replace_where(new: Increment, conditions: Sequence[str], *, only: str | None = None) -> str:
-    """The warehouse refuses a new row that is outside `conditions`. `only` keeps such rows out."""
+    """Return what replaces the rows that meet `conditions`.
+
+    The warehouse refuses a new row that is outside `conditions`. `only` keeps such rows out.
+    """
     return f"insert into {new.target}\nreplace where {all_of(conditions)}\n{_rows(new, [only] if only else [])}"
 
 
@@ -72,7 +76,10 @@ def replace_on(new: Increment, keys: Sequence[str], conditions: Sequence[str] = 
 
 
 def replace_by_merge(new: Increment, keys: Sequence[str], conditions: Sequence[str] = ()) -> str:
-    """`replace_on` for runtimes without it. A delete and then an insert would lose rows if the second failed."""
+    """Return `replace_on` as a merge, for runtimes without it.
+
+    A delete and then an insert would lose rows if the second failed.
+    """
     rows, names = f"({_rows(new, conditions)}) as s", new.target_columns
     is_key = set(map(fold, keys))
     only_keys = ", ".join(name if fold(name) in is_key else f"null as {name}" for name in map(_quote, names))
@@ -91,7 +98,9 @@ def _same(keys: Sequence[str]) -> str:
 
 
 def _rows(new: Increment, conditions: Sequence[str] = ()) -> str:
-    """The new rows in the order of the table's columns, for the statements that match columns by position."""
+    """Return a query of the new rows in the order of the table's columns, for the statements that match columns by
+    position.
+    """
     given = set(map(fold, new.source_columns))
     listed = (_quote(name) if fold(name) in given else f"null as {_quote(name)}" for name in new.target_columns)
     return f"select {', '.join(listed)} from {new.source}" + (f" where {all_of(conditions)}" if conditions else "")

@@ -32,8 +32,10 @@ _TABLE_FIELDS = "table_name, lower(table_type) as table_type, lower(data_source_
 
 
 class Metadata:
+    """Reads the catalog through one session's queries."""
+
     def __init__(self, session: Session, supports: Callable[[str], bool]) -> None:
-        """`supports` says whether the session's runtime has a feature."""
+        """Keep the session, and `supports`, which says whether its runtime has a feature."""
         self._session = session
         self._supports = supports
 
@@ -41,7 +43,7 @@ class Metadata:
         return [next(iter(row.values())) for row in self._read(f"show schemas in {DatabricksRelation.quoted(catalog)}")]
 
     def relations(self, scope: DatabricksRelation) -> list[DatabricksRelation]:
-        """The relations of the schema that `scope` names, or the one relation that it names.
+        """Return the relations of the schema that `scope` names, or the one relation that it names.
 
         A listing of the Hive metastore has no file formats, since each would cost a query.
         """
@@ -56,7 +58,7 @@ class Metadata:
         return [listed_relation(scope, fold(name), "view" if name in views else "table", None) for name in names]
 
     def with_format(self, relation: Relation) -> list[Relation]:
-        """A listed relation with its file format, or nothing if it is gone."""
+        """Return a listed relation with its file format, or nothing if it is gone."""
         assert isinstance(relation, DatabricksRelation)
         return [*self.relations(relation)] if relation.is_hive_metastore() and relation.is_table else [relation]
 
@@ -65,6 +67,7 @@ class Metadata:
         return isinstance(found, DatabricksRelation) and found.is_shallow_clone
 
     def catalog(self, scope: DatabricksRelation) -> list[CatalogTable]:
+        """Return the tables that `scope` names, with their columns."""
         if scope.is_hive_metastore():
             return list(map(self._hive_table, self.relations(scope)))
         columns: defaultdict[str, list[Column]] = defaultdict(list)
@@ -79,7 +82,7 @@ class Metadata:
         return tables
 
     def columns(self, relation: DatabricksRelation) -> list[Column]:
-        """JSON where there is any, since the plain form cuts long struct types short."""
+        """Return the columns, from JSON where there is any, since the plain form cuts long struct types short."""
         if not relation.is_hive_metastore() and self._supports("json_column_metadata"):
             try:
                 rows = self._read(f"describe table extended {relation.render()} as json")
@@ -91,7 +94,7 @@ class Metadata:
         return _plain_columns(self._read(f"describe table {relation.render()}"))
 
     def details(self, relation: Relation) -> tuple[dict[str, str], list[Column]]:
-        """The labelled lines of `describe extended`, and its columns."""
+        """Return the labelled lines of `describe extended`, and its columns."""
         rows = self._read(f"describe extended {relation.render()}")
         start = next((index for index, row in enumerate(rows) if row["col_name"] == _DETAILS), len(rows))
         return {row["col_name"]: row["data_type"] for row in rows[start:]}, _plain_columns(rows)
@@ -107,14 +110,17 @@ class Metadata:
         return {row["tag_name"]: row["tag_value"] for row in rows}
 
     def column_tags(self, relation: Relation) -> dict[str, dict[str, str]]:
-        """By the column's name in lower case."""
+        """Return each column's tags, by the column's name in lower case."""
         tags: dict[str, dict[str, str]] = {}
         for row in self._information("column_tags", "column_name, tag_name, tag_value", relation, *_TAG_KEYS):
             tags.setdefault(fold(row["column_name"]), {})[row["tag_name"]] = row["tag_value"]
         return tags
 
     def grants(self, relation: Relation) -> list[tuple[str, str]]:
-        """Ownership, and what is inherited from the schema or catalog, cannot be revoked here."""
+        """Return each privilege and its holder.
+
+        Ownership, and what is inherited from the schema or catalog, cannot be revoked here.
+        """
         rows = self._read(f"show grants on {relation.render()}")
         own = (row for row in rows if row["objecttype"] == "TABLE" and row["actiontype"] != "OWN")
         return [(row["actiontype"], row["principal"]) for row in own]
@@ -134,12 +140,15 @@ class Metadata:
         return [fold(label) for label in section if not label.startswith("# ")]
 
     def last_modified(self, table: Relation) -> datetime | None:
-        """From Delta's log, since the catalog notes only changes to a table's definition."""
+        """Return the last change in Delta's log, since the catalog notes only changes to a table's definition."""
         result = self._session.execute(f"describe history {table.render()} limit 1")
         return result.rows[0][result.column_names.index("timestamp")] if result.rows else None
 
     def _hive_table(self, relation: DatabricksRelation) -> CatalogTable:
-        """One that cannot be described, for want of its files or of permission, is listed without columns."""
+        """Return a table's entry.
+
+        One that cannot be described, for want of its files or of permission, is listed without columns.
+        """
         try:
             details, columns = self.details(relation)
         except StatementFailed:
@@ -159,7 +168,7 @@ class Metadata:
         return self._read(f"select {fields} from `system`.`information_schema`.`{view}` where {conditions}")
 
     def _read(self, sql: str) -> list[Row]:
-        """Rows by column name in lower case. What does not exist has none."""
+        """Return rows by column name in lower case. What does not exist has none."""
         try:
             return self._session.execute(sql).records()
         except DatabaseError as error:
@@ -182,7 +191,7 @@ def listed_relation(
 
 
 def _plain_columns(rows: list[Row]) -> list[Column]:
-    """The columns come first, and a blank or `#` line starts the sections after them."""
+    """Return the columns, which end at the first blank or `#` line."""
     listed = takewhile(lambda row: row["col_name"] and not row["col_name"].startswith("# "), rows)
     return [DatabricksColumn(row["col_name"], row["data_type"], comment=row["comment"]) for row in listed]
 

@@ -31,7 +31,7 @@ _spark_frame(model(dbtObj(spark.table), spark)).write.mode("overwrite").{writer}
 
 
 def source(program: PythonProgram, table: Relation, layout: TableLayout | None, config: Mapping[str, Any]) -> str:
-    """With no layout, the table is a plain Delta one."""
+    """Return the notebook's code. With no layout, the table is a plain Delta one."""
     code = program.code + _SAVE.format(writer=".".join(_writer_calls(layout, config)), name=table.render())
     packages = as_list(config.get("packages"))
     if not (packages and is_on(config.get("notebook_scoped_libraries"))):

@@ -23,11 +23,16 @@ _RESERVED_PARAMETERS = frozenset(
 
 
 class Compute(Struct, frozen=True):
+    """A named compute resource of the profile."""
+
     http_path: str = ""
 
 
 class DatabricksProfile(Struct, frozen=True):
-    """What is needed only to connect is checked only then, so that a project compiles without credentials."""
+    """The settings of a Databricks target.
+
+    What is needed only to connect is checked only then, so that a project compiles without credentials.
+    """
 
     schema: str
     database: str = HIVE_METASTORE
@@ -68,7 +73,7 @@ class DatabricksProfile(Struct, frozen=True):
         return fields | ({"session_properties": self.session_properties} if self.session_properties else {})
 
     def path_of(self, compute: str | None) -> str:
-        """The `http_path` of a named compute resource, or for None the profile's own."""
+        """Return the `http_path` of a named compute resource, or for None the profile's own."""
         if compute and compute not in self.compute:
             raise ConfigError(f"The profile has no compute named '{compute}'.{suggest(compute, self.compute)}")
         if not (path := self.compute[compute].http_path if compute else self.http_path):
@@ -80,13 +85,16 @@ class DatabricksProfile(Struct, frozen=True):
         return self.auth_type == "oauth" and not (self.token or self.client_secret or self.azure_client_secret)
 
     def session_configuration(self) -> dict[str, Any]:
-        """The settings that each connection starts with."""
+        """Return the settings that each connection starts with."""
         tags = read_query_tags(self.query_tags).items()
         listed = ",".join(":".join(re.sub(r"[\\:,]", r"\\\g<0>", part) for part in tag) for tag in tags)
         return {**self.session_properties, **({"QUERY_TAGS": listed} if listed else {})}
 
     def sign_in(self) -> dict[str, Any]:
-        """The arguments of databricks-sdk's `Config`. The kind of sign-in is always named, so that it guesses none."""
+        """Return the arguments of databricks-sdk's `Config`.
+
+        The kind of sign-in is always named, so that it guesses none.
+        """
         if not self.host:
             raise _invalid("needs a `host`")
         if self.token:
@@ -118,7 +126,7 @@ def _azure_principal(client_id: str, secret: str) -> dict[str, Any]:
 
 
 def read_query_tags(tags: object) -> dict[str, str]:
-    """`query_tags` of a profile or a model, which dbt-databricks takes as JSON text."""
+    """Return `query_tags` of a profile or a model, which dbt-databricks takes as JSON text."""
     try:
         found = json.loads(tags) if tags and isinstance(tags, str) else tags or {}
     except ValueError:
@@ -129,7 +137,10 @@ def read_query_tags(tags: object) -> dict[str, str]:
 
 
 def _with_one_catalog(settings: Mapping[str, Any]) -> Mapping[str, Any]:
-    """The catalog has three spellings. This leaves it under `database`."""
+    """Return the settings with the catalog, which has three spellings, under `database`.
+
+    This leaves it under `database`.
+    """
     properties = settings.get("session_properties") or {}
     if not isinstance(properties, Mapping):
         return settings

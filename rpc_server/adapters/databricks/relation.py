@@ -15,6 +15,8 @@ _QUOTED_ALREADY = re.compile(r"`(?:[^`]|``)+`")
 
 
 class DatabricksRelation(Relation, frozen=True, dict=True):
+    """A relation in Unity Catalog or the Hive metastore. Its name is rendered in lower case."""
+
     #: These three are known only for a relation that was read from the catalog.
     file_format: str | None = None
     is_external_table: bool = False
@@ -66,6 +68,8 @@ class DatabricksRelation(Relation, frozen=True, dict=True):
 
 
 class DatabricksColumn(Column, frozen=True):
+    """A column whose type is in lower case."""
+
     quote_character: ClassVar[str] = "`"
     TYPE_LABELS: ClassVar[Mapping[str, str]] = MappingProxyType({"LONG": "bigint"})
 
@@ -97,10 +101,10 @@ class RowFilter(NamedTuple):
 
 
 def fold(name: object) -> str:
-    """A part of a name as the catalog stores it."""
+    """Return a part of a name as the catalog stores it."""
     return str(name).strip("`").lower()
 
 
 def field_name(name: str) -> str:
-    """A struct's field inside the name of a type."""
+    """Return a struct's field inside the name of a type."""
     return name if name.isascii() and name.isidentifier() else DatabricksRelation.quoted(name)

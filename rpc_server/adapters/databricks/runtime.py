@@ -24,7 +24,7 @@ FEATURES = {
 
 
 def parse_version(text: str) -> Version:
-    """From a name such as `15.4.x-scala2.12`, or `18.x-snapshot` for the newest of a series."""
+    """Return the version from a name such as `15.4.x-scala2.12`, or `18.x-snapshot` for the newest of a series."""
     if not (match := re.search(r"(\d+)\.(\d+|x)", text)):
         raise DatabaseError(f"Could not read the cluster's runtime version from '{text}'.")
     return int(match[1]), sys.maxsize if match[2] == "x" else int(match[2])

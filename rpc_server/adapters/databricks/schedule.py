@@ -36,7 +36,7 @@ class Schedule(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def keeps_fresh(self) -> bool:
-        """As in dbt-databricks, a build refreshes under `cron` all the same."""
+        """Whether the schedule makes a build's refresh needless. As in dbt-databricks, `cron` does not."""
         return bool(self.every or self.on_update)
 
     def clause(self) -> str:

@@ -36,7 +36,7 @@ _FIELD_NAME_OR_WORD = re.compile(r"(`[^`]*`|\w+):|\w+")
 
 
 class DatabricksSession(Session):
-    """A connection that was given any state of its own, such as a setting or a temporary view, is not used again."""
+    """Runs statements on a pooled connection, which is not used again once it has a setting or a temporary view."""
 
     def __init__(
         self, adapter: AdapterCore, scope: Scope, workspace: DatabricksWorkspace, *, writes: bool = False
@@ -92,12 +92,15 @@ class DatabricksSession(Session):
             connection.finish(cursor)
 
     def _is_free(self, statement: Statement) -> bool:
-        """Any statement wakes a warehouse. So even the catalog is read only while that is sure to be running."""
+        # Any statement wakes a warehouse. So even the catalog is read only while that is sure to be running.
         since = time.monotonic() - self.adapter.last_asked.get(self.http_path, -AWAKE_SECONDS)
         return since < AWAKE_SECONDS and DATABRICKS.first_word(statement.text) in ("show", "describe", "desc")
 
     def _run(self, command: StatementEffect, limit: int | None) -> tuple[DatabricksConnection, Any]:
-        """A connection that has expired is replaced, unless statements may depend on what it held."""
+        """Send a statement, and return its connection and cursor.
+
+        A connection that has expired is replaced, unless statements may depend on what it held.
+        """
         commented = command._replace(text=self.comment.around(command.text))
         retries = self.workspace.retries.start(self.scope)
         while True:
@@ -149,7 +152,7 @@ class DatabricksSession(Session):
         )
 
     def _end_transaction(self, commit: bool) -> None:
-        """Each statement has committed by itself."""
+        """Do nothing, since each statement has committed by itself."""
 
     def _release(self) -> None:
         connection, had_state = self._connection, self._has_state
@@ -206,5 +209,5 @@ class DatabricksSession(Session):
 
 
 def _recased(type_name: str, case: Callable[[str], str]) -> str:
-    """The words of a type in another letter case. A struct's field names stay as they are."""
+    """Return the words of a type in another letter case. A struct's field names stay as they are."""
     return _FIELD_NAME_OR_WORD.sub(lambda match: match[0] if match[1] else case(match[0]), type_name)

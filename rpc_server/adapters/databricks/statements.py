@@ -34,6 +34,8 @@ _OVERWRITE_MODE = "set spark.sql.sources.partitionOverwriteMode = {}"
 
 
 class DatabricksStatements(Statements):
+    """Builds with `create or replace` wherever it can, since that keeps a table's history and masks."""
+
     inline_constraints = False
     declares_before_loading = True
     replaces_atomically = True
@@ -97,7 +99,7 @@ class DatabricksStatements(Statements):
     # Relations
 
     def intermediate(self, target: Relation) -> Relation:
-        """A Python job has a session of its own, so it cannot hand over a temporary view."""
+        # A Python job has a session of its own, so it cannot hand over a temporary view.
         name = self.suffixed(target, "__dbt_tmp")
         if self.model.language == "python":
             return name.incorporate(type="table")
@@ -109,11 +111,11 @@ class DatabricksStatements(Statements):
         return existing.is_table and existing.can_be_replaced and self.layout.file_format in REPLACEABLE_FORMATS
 
     def can_set_aside(self, existing: Relation) -> bool:
-        """Under another name, an external table would still hold its location."""
+        # Under another name, an external table would still hold its location.
         return existing.can_be_renamed and not (_own(existing).is_external_table and self.layout.location)
 
     def replace_mode(self, existing: Relation | None, target: Relation) -> Replace:
-        """`create or replace` keeps a table's masks, row filter, grants and history, and a swap keeps none."""
+        # `create or replace` keeps a table's masks, row filter, grants and history, and a swap keeps none.
         replaceable = existing is not None and self.can_replace(existing, target)
         if existing and not (replaceable and existing.is_table):
             self._refuse_to_unprotect(existing, target)
@@ -142,11 +144,11 @@ class DatabricksStatements(Statements):
         return f"drop {kind} if exists {relation}"
 
     def discard(self, intermediate: Relation) -> list[str]:
-        """A temporary view goes with its connection, which is closed after the build."""
+        # A temporary view goes with its connection, which is closed after the build.
         return [] if intermediate.is_view else super().discard(intermediate)
 
     def rename(self, relation: Relation, to: Relation) -> str:
-        """A bare new name would be taken to be in the session's schema."""
+        # A bare new name would be taken to be in the session's schema.
         return f"alter {self.kind(relation)} {relation} rename to {to}"
 
     # Tables and views
@@ -171,7 +173,10 @@ class DatabricksStatements(Statements):
         return [*self.layout.clauses(), *(self.layout.row_filter_clause() if is_target else ())]
 
     def _is_way_station(self, relation: Relation) -> bool:
-        """Two tables cannot share a location, so what is staged for an external table is a plain managed one."""
+        """Return whether the relation stages an external table.
+
+        Two tables cannot share a location, so what is staged for an external table is a plain managed one.
+        """
         return bool(self.layout.location) and str(relation) != str(self.model.relation)
 
     def insert_select(self, relation: Relation, columns: str, source: str) -> str:
@@ -213,7 +218,7 @@ class DatabricksStatements(Statements):
         return [f"create or replace table {target} shallow clone {source}{location}"]
 
     def can_clone_over(self, existing: Relation) -> bool:
-        """Unity Catalog does not turn a table of another type into a clone."""
+        # Unity Catalog does not turn a table of another type into a clone.
         return existing.is_table and (_own(existing).is_shallow_clone or _own(existing).is_hive_metastore())
 
     # Materialized views and streaming tables
@@ -271,7 +276,7 @@ class DatabricksStatements(Statements):
         return []
 
     def with_new_fields(self, stored: str, new: str) -> str:
-        """`alter_columns` adds the fields one by one, so it needs no type that holds both."""
+        # `alter_columns` adds the fields one by one, so it needs no type that holds both.
         return new if new_fields("", stored, new) else stored
 
     def alter_columns(self, session: Session, table: Relation, change: ColumnChange) -> list[str]:
@@ -333,7 +338,7 @@ class DatabricksStatements(Statements):
     # After the rows are in place
 
     def apply_metadata(self, relation: Relation) -> list[str]:
-        """Properties are part of every `create`, but a Python job sends none."""
+        # Properties are part of every `create`, but a Python job sends none.
         properties = self.layout.properties if self.model.language == "python" else {}
         return [
             *changes.set_pairs(relation, "tblproperties", properties),
@@ -363,7 +368,7 @@ class DatabricksStatements(Statements):
         return [f"optimize {relation}"]
 
     def comment_on_relation(self, relation: Relation, text: str) -> list[str]:
-        """Any other kind has its comment from its `create`."""
+        # Any other kind has its comment from its `create`.
         return super().comment_on_relation(relation, text) if relation.is_table else []
 
     def comment_on_columns(self, relation: Relation, texts: Mapping[str, str]) -> list[str]:
@@ -394,5 +399,8 @@ def _own(relation: Relation | None) -> DatabricksRelation:
 
 
 def _connected(session: Session) -> DatabricksSession:
-    """A dry run's session is of another class, and passes on what it lacks."""
+    """Return the session, typed as Databricks'.
+
+    A dry run's session is of another class, and passes on what it lacks.
+    """
     return cast("DatabricksSession", session)

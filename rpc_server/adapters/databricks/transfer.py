@@ -36,7 +36,10 @@ _EXACT = {
 
 
 class DatabricksTransfer(Transfer):
-    """Rows that fit one statement are written into the view. More go to a table with a name of its own."""
+    """Stages rows as a temporary view.
+
+    Rows that fit one statement are written into the view. More go to a table with a name of its own.
+    """
 
     types: ClassVar[Mapping[str, str]] = {
         **{theirs: ours for ours, theirs in _EXACT.items()},
@@ -71,7 +74,7 @@ class DatabricksTransfer(Transfer):
         self.session.execute(f"create or replace temporary view {self.quote(name)} as select {columns} from {source}")
 
     def _views(self, name: str, columns: Sequence[str], chunks: Iterable[list[str]]) -> str:
-        """For a session that may create no table: a temporary view of each chunk."""
+        """Stage each chunk as a temporary view, for a session that may create no table. Return what reads them all."""
         views: list[str] = []
         for chunk in chunks:
             if len(views) == MAX_STAGED_VIEWS:

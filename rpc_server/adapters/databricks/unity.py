@@ -23,11 +23,13 @@ _ABSENT = ("CATALOG_DOES_NOT_EXIST", "SCHEMA_DOES_NOT_EXIST", "TABLE_DOES_NOT_EX
 
 
 class UnityCatalog:
+    """Lists relations and columns through the REST API."""
+
     def __init__(self, workspace: DatabricksWorkspace, session: Session) -> None:
         self._workspace, self._session = workspace, session
 
     def relations(self, scope: DatabricksRelation) -> list[Relation]:
-        """The relations of the schema that `scope` names, or the one relation that it names."""
+        """Return the relations of the schema that `scope` names, or the one relation that it names."""
         tables = self._tables(scope)
         return [
             listed_relation(scope, each["name"], each["table_type"], each.get("data_source_format")) for each in tables

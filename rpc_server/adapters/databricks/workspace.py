@@ -33,6 +33,8 @@ REST_RETRY_SECONDS = 60
 
 
 class DatabricksWorkspace:
+    """One workspace's credentials and connections, shared by all tasks."""
+
     def __init__(self, profile: DatabricksProfile, threads: int, secrets: Secrets) -> None:
         self.profile = profile
         #: The runtime version of each cluster that has been asked, by `http_path`.
@@ -53,7 +55,7 @@ class DatabricksWorkspace:
             pool.close()
 
     def sdk_config(self) -> Any:
-        """databricks-sdk's `Config`, which signs in once and then renews its own tokens."""
+        """Return databricks-sdk's `Config`, which signs in once and then renews its own tokens."""
         from databricks.sdk.core import Config
 
         with self._signing_in:

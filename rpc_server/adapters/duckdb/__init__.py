@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 
 class DuckDBAdapter(Adapter):
+    """DuckDB, in this process."""
+
     type = "duckdb"
     dispatch_prefixes = ("duckdb", "default")
     dialect = DUCKDB

@@ -36,6 +36,8 @@ _CREDENTIAL_SETTING = re.compile(r"(?:password|access_key|key_id|token|connectio
 
 
 class Confinement:
+    """Restricts an open database to the files that the project may read."""
+
     def __init__(self, project_dir: Path, reads_data: bool) -> None:
         self._project_dir = project_dir
         #: As the last load of the project found them. They take effect when the database is next opened.
@@ -161,7 +163,10 @@ class _AllowList:
         return real not in self._private and not _NEVER.fullmatch(os.path.basename(real))
 
     def _as_relative(self, paths: set[str]) -> Iterator[str]:
-        """DuckDB checks a relative name as if it began at the current folder, and then finds it in the project's."""
+        """Yield each path as DuckDB checks it.
+
+        DuckDB checks a relative name as if it began at the current folder, and then finds it in the project's.
+        """
         if (here := os.getcwd()) != self._project_dir:
             for path in paths:
                 if not _URL.match(path):

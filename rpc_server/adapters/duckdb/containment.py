@@ -88,6 +88,7 @@ class Containment:
             _catch_up(state, connection)
 
     def leave(self, connection: Connection, scope: Scope) -> None:
+        """Forget a connection. After a task's last one, undo what the task changed."""
         with self._lock:
             state = self._tasks[scope.task]
             del state.connections[connection]
@@ -276,7 +277,7 @@ def _without(databases: Collection[str], sql: str, connection: Connection) -> It
 
 
 def _uses(sql: str, database: str) -> bool:
-    """Whether a statement names this database, and not just an alias or a column that is spelled alike."""
+    """Return whether a statement names this database, and not just an alias or a column that is spelled alike."""
     name = re.escape(database)
     if not re.search(rf"""(?:\buse|\bdatabase|\b(?:schema|search_path)\W+)\s*"?{name}\b|\b{name}"?\s*\.""", sql, re.I):
         return False

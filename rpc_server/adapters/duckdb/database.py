@@ -69,6 +69,7 @@ class DuckDBDatabase:
         return self._containment
 
     def acquire(self, scope: Scope) -> Connection:
+        """Return a connection, waiting a while if another process has the file."""
         import duckdb
 
         deadline = time.monotonic() + LOCK_WAIT_SECONDS

@@ -55,6 +55,8 @@ _DESCRIBE = "describe\n"
 
 
 class DuckDBDescriber(Describer):
+    """Binds queries over empty tables in memory."""
+
     sees_tables = False
 
     def __init__(self, adapter: Adapter) -> None:
@@ -74,7 +76,7 @@ class DuckDBDescriber(Describer):
                     database.execute(f"set global {name} = {DUCKDB.literal(str(value))}")
 
     def stand_in(self, columns: Sequence[tuple[str, str]]) -> str:
-        """An empty table binds in half the time that a subquery takes, so each list of typed columns gets one."""
+        # An empty table binds in half the time that a subquery takes, so each list of typed columns gets one.
         key = tuple(columns)
         with self._lock:
             if key not in self._tables:
@@ -138,7 +140,7 @@ class DuckDBDescriber(Describer):
         return Refusal(fault, message, offset, name)
 
     def _is_undefined(self, name: str, ask: Ask) -> bool:
-        """Whether the user's database, with its macros and extensions, also lacks this function or type."""
+        """Return whether the user's database, with its macros and extensions, also lacks this function or type."""
         query = _DEFINED.format(name=DUCKDB.literal(name.lower()))
         return ask(lambda session: len(session.execute(query).rows)) == 0
 

@@ -35,7 +35,10 @@ _EXCERPT = re.compile(r"\n\nLINE \d+: (?:\.\.\.)?(?P<text>.*?)(?:\.\.\.)?\n(?P<c
 
 
 class JsonRows(RowStream):
-    """Each row is one string: its JSON, but for what `finish` does to a batch of them, joined by commas."""
+    """A stream of rows that DuckDB has encoded.
+
+    Each row is one string: its JSON, but for what `finish` does to a batch.
+    """
 
     is_encoded: bool = True
     finish: Callable[[str], bytes] = finish
@@ -45,7 +48,10 @@ class JsonRows(RowStream):
 def execute(
     connection: Connection, sql: str, comment: Comment, limit: int | None, for_json: bool, arrow: bool, writes: bool
 ) -> Iterator[RowStream]:
-    """With `for_json`, a statement that has rows gives `JsonRows`, or with `arrow` too, Arrow where it can."""
+    """Run a statement and yield its rows.
+
+    With `for_json`, a statement that has rows gives `JsonRows`, or with `arrow` too, Arrow where it can.
+    """
     kind = _kind(connection, sql, for_json)
     is_query = kind == "SELECT" and not DUCKDB.mentions_write(sql)
     with _syntax_errors_placed_in(sql, connection):
@@ -67,7 +73,7 @@ def execute(
 
 @contextmanager
 def _syntax_errors_placed_in(sql: str, connection: Connection) -> Iterator[None]:
-    """So that they do not count the comment."""
+    """Raise a syntax error of the block at its place in `sql`, which does not count the comment."""
     import duckdb
 
     try:
@@ -78,7 +84,7 @@ def _syntax_errors_placed_in(sql: str, connection: Connection) -> Iterator[None]
 
 
 def _kind(connection: Connection, sql: str, for_json: bool) -> str:
-    """DuckDB's type for the statement, or "CALL" for any other that has rows of its own to return."""
+    """Return DuckDB's type for the statement, or "CALL" for any other that has rows of its own to return."""
     word = DUCKDB.first_word(sql)
     # Parsing holds the GIL, so a build's usual statements are spared it.
     if word in _WITHOUT_ROWS or (word == "select" and not (for_json and "pivot" in sql.lower())):
@@ -104,7 +110,10 @@ def _python_rows(connection: Connection, sql: str) -> RowStream:
 def _json_rows(
     connection: Connection, sql: str, limit: int | None, is_query: bool, arrow: bool, writes: bool
 ) -> RowStream:
-    """`sql()` only binds a query. Any other statement it runs to the end, keeping the result in DuckDB."""
+    """Run a statement and return its rows as JSON.
+
+    `sql()` only binds a query. Any other statement it runs to the end, keeping the result in DuckDB.
+    """
     import duckdb
 
     try:
@@ -145,7 +154,7 @@ def _ends_in_small_limit(sql: str) -> bool:
 
 
 def _with_position(connection: Connection, sql: str, error: Exception) -> Exception:
-    """Errors from `sql()` do not say where they are, so bind the query again in a way that does."""
+    """Return the error with its position. Errors from `sql()` have none, so the query is bound again."""
     import duckdb
 
     try:
@@ -158,7 +167,10 @@ def _with_position(connection: Connection, sql: str, error: Exception) -> Except
 
 
 def _batches(connection: Connection, row_width: Callable[[Batch], int]) -> Iterator[Batch]:
-    """Batches are sized by the rows so far, so that very wide ones meet the cap before they fill the memory."""
+    """Yield the rows.
+
+    Batches are sized by the rows so far, so that very wide ones meet the cap before they fill the memory.
+    """
     size = _FIRST_ROWS
     while batch := connection.fetchmany(size):
         yield batch
@@ -179,7 +191,11 @@ def _pages(count: int, size: int = 10_000) -> Iterator[tuple[int, int]]:
 
 
 def database_error(message: str, statement: Statement | None, comment_lines: int = 0) -> DatabaseError:
-    """DuckDB's excerpt counts lines in what it was sent, which we may have wrapped. So look the excerpt up instead."""
+    """Return DuckDB's message as an error that is placed in the statement.
+
+    Its excerpt counts lines in what was sent, which we may have wrapped, so the excerpt is looked up instead. So look
+    the excerpt up instead.
+    """
     match = _EXCERPT.search(message)
     if match is None or statement is None:
         return DatabaseError(message)

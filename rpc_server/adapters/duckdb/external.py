@@ -27,6 +27,8 @@ _CSV_OPTIONS = {
 
 
 class DuckDBExternalFile(ExternalFile):
+    """An `external` model's file or folder, as dbt-duckdb lays it out."""
+
     def __init__(
         self, name: str, config: Mapping[str, Any], render: Callable[[str], str], root: str, project_dir: Path
     ) -> None:

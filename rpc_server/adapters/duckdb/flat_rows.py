@@ -41,7 +41,7 @@ _read_rows = msgspec.json.Decoder(list[list[msgspec.Raw]]).decode
 
 
 def flat_expression(types: Sequence[Any]) -> str | None:
-    """SQL for the JSON array of a row, or None if one of these types needs `row_expression`."""
+    """Return SQL for the JSON array of a row, or None if one of these types needs `row_expression`."""
     arguments = []
     for number, dtype in enumerate(types, 1):
         if (argument := _argument(dtype)) is None:
@@ -51,7 +51,7 @@ def flat_expression(types: Sequence[Any]) -> str | None:
 
 
 def finish_flat(types: Sequence[Any], text: str) -> bytes:
-    """Like `finish`, for the rows of `flat_expression`."""
+    """Return the JSON of the rows of `flat_expression`, as `finish` does for others."""
     kinds = [dtype.id for dtype in types]
     if ("double" in kinds or "float" in kinds) and ("NaN" in text or "Infinity" in text):
         text = strict_json(text)

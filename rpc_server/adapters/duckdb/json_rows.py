@@ -39,12 +39,12 @@ _JSON_TOKEN = re.compile(JSON_STRING + r"|(-?(?:nan|inf(?:inity)?))|(,)(?=\s*[\]
 
 
 def row_expression(types: Sequence[Any]) -> str:
-    """SQL for the JSON array of a row whose columns have these types."""
+    """Return SQL for the JSON array of a row whose columns have these types."""
     return _array([_value(f"#{number}", dtype, 0) for number, dtype in enumerate(types, 1)])
 
 
 def metered(row: str, types: Sequence[Any]) -> str:
-    """`row`, but giving up once the wide rows alone have passed the cap on bytes.
+    """Return `row`, made to give up once the wide rows alone have passed the cap on bytes.
 
     DuckDB works on 2,048 rows at once, so at 1 MB a row it would take 10 GB before the first row could be counted.
     A sequence is the one running total that all its threads share.
@@ -65,7 +65,7 @@ def finish(text: str) -> bytes:
 
 
 def _value(sql: str, dtype: Any, depth: int) -> str:
-    """SQL for the JSON text of a value. It is never NULL."""
+    """Return SQL for the JSON text of a value. It is never NULL."""
     if dtype.id in ("list", "array", "map", "struct", "tuple", "union"):
         return f"case when {sql} is null then 'null' else {_nested(sql, dtype, depth)} end"
     return f"coalesce({_scalar(sql, dtype)}, 'null')"
@@ -147,7 +147,7 @@ def _marked(finisher: str, text: str) -> str:
 
 
 def strict_json(text: str) -> str:
-    """DuckDB's JSON, with its bare NaN and infinities in quotes and with no trailing commas."""
+    """Return DuckDB's JSON, with its bare NaN and infinities in quotes and with no trailing commas."""
 
     def mend(match: re.Match[str]) -> str:
         if match[1]:
@@ -158,7 +158,10 @@ def strict_json(text: str) -> str:
 
 
 def _key(hexadecimal: str) -> str:
-    """An object's key must be text, so any other becomes its own JSON, in quotes. Hex lets it hold marks itself."""
+    """Return a map's key as JSON text.
+
+    One that is not text becomes its own JSON, in quotes. Hex lets it hold marks itself.
+    """
     text = finish(bytes.fromhex(hexadecimal).decode()).decode()
     return text if text.startswith('"') else msgspec.json.encode(text).decode()
 

@@ -26,6 +26,8 @@ _CREDENTIAL_IN_PATH = re.compile(r"(?:password|passwd|token)=([^\s&]+)|://[^/:@]
 
 
 class Attachment(Struct, frozen=True):
+    """One entry of the profile's `attach`."""
+
     path: str
     type: str | None = None
     alias: str | None = None
@@ -54,6 +56,8 @@ class Attachment(Struct, frozen=True):
 
 
 class DuckDBProfile(Struct, frozen=True):
+    """The settings of a DuckDB target."""
+
     path: str = ":memory:"
     database: str = ""
     schema: str = "main"
@@ -128,7 +132,10 @@ class DuckDBProfile(Struct, frozen=True):
 
 
 def locate(path: str, project_dir: Path) -> str:
-    """dbt reads a relative path from where it runs: the project's folder, unless only the current one has it."""
+    """Return a profile's path in full.
+
+    dbt reads a relative path from where it runs: the project's folder, unless only the current one has it.
+    """
     if not path or re.match(r"\w{2,}:|:memory:", path):
         return path
     given = Path(path).expanduser()
@@ -158,7 +165,7 @@ def _secret_value(key: str, value: object) -> str:
 
 
 def _is_credential(key: str, value: object) -> bool:
-    """A dictionary under such a key, of HTTP headers for one, is a credential as a whole."""
+    """Return whether a setting is a credential. A dictionary, such as HTTP headers, is one as a whole."""
     return isinstance(value, str | dict) and key != "use_credential_provider" and bool(_CREDENTIAL_KEY.search(key))
 
 

@@ -24,7 +24,10 @@ _STOP_SECONDS = 0.25
 
 
 def run_model(session: Session, program: PythonProgram, create: Callable[[str], str]) -> None:
-    """`create` gives the statement that makes the table from the name of the model's data frame."""
+    """Run a Python model and store its rows.
+
+    `create` gives the statement that makes the table from the name of the model's data frame.
+    """
     assert isinstance(session, DuckDBSession)
     with session.driver() as connection:
         # Models query their own data frames by name. Elsewhere, SQL must not reach this process's variables.
@@ -79,7 +82,7 @@ def _stoppable(function: Callable[[], Any], scope: Scope) -> Any:
 
 
 def _failure(error: BaseException, program: PythonProgram, session: Session) -> Error:
-    """The place is the last line of the model's own functions that ran."""
+    """Return a model's exception as our error, placed at the last line of its own functions that ran."""
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame.lineno for frame in frames if frame.filename == program.file and (frame.lineno or 0) <= program.lines]
     message = session.adapter.mask(f"The Python model failed with {type(error).__name__}: {error}")

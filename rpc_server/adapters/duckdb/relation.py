@@ -18,6 +18,8 @@ _FIELD = re.compile(r'\s*(?:"((?:[^"]|"")*)"|(\S+))\s+(.*)', re.DOTALL)
 
 
 class DuckDBRelation(Relation, frozen=True):
+    """A relation that may stand for a file."""
+
     #: A file or table function that stands in for the name.
     external: str | None = None
 
@@ -28,6 +30,8 @@ class DuckDBRelation(Relation, frozen=True):
 
 
 class DuckDBColumn(Column, frozen=True):
+    """A column that shows a struct as its fields."""
+
     FLOAT_TYPES: ClassVar[frozenset[str]] = Column.FLOAT_TYPES - {"double precision"}
     INTEGER_TYPES: ClassVar[frozenset[str]] = frozenset(
         {"tinyint", "smallint", "integer", "bigint", "hugeint", "utinyint", "usmallint", "uinteger", "ubigint"}
@@ -50,13 +54,16 @@ class DuckDBColumn(Column, frozen=True):
 
 
 def catalog_condition(database: str | None, schema: str | None, table: str | None, column: str = "table_name") -> str:
-    """For DuckDB's catalog functions: the rows with these names, in any letter case. None stands for any."""
+    """Return a condition for DuckDB's catalog functions that matches these names in any letter case.
+
+    None stands for any.
+    """
     names = {"database_name": database, "schema_name": schema, column: table}
     return " and ".join(f"lower({key}) = lower({literal(name)})" for key, name in names.items() if name is not None)
 
 
 def external_location(source: Mapping[str, Any]) -> str | None:
-    """The SQL that reads a source with an `external_location`, filled in from the source's other properties."""
+    """Return the SQL that reads a source with an `external_location`, filled in from the source's other properties."""
     if "plugin" in source:
         raise CompilationError(f"The source table '{source.get('name')}' needs a dbt-duckdb plugin: none is supported.")
     if (pattern := source.get("external_location")) is None:
@@ -89,7 +96,7 @@ def _fill(pattern: str, formatter: str, values: Mapping[str, Any]) -> str:
 
 
 def _members(dtype: str) -> Iterator[str]:
-    """What stands between the outermost brackets and their commas."""
+    """Yield what stands between the outermost brackets and their commas."""
     depth = start = 0
     for token in _TYPE_TOKEN.finditer(dtype):
         if depth == 1 and token[0] in (",", ")"):

@@ -48,6 +48,8 @@ _RELATIONS = """
 
 
 class DuckDBSession(ScriptSession):
+    """Runs statements on one connection to the shared database."""
+
     standalone = re.compile(r"(?:force\s+)?checkpoint\b|detach\b|(?:import|copy\s+from)\s+database\b")
 
     def __init__(self, adapter: AdapterCore, scope: Scope, database: DuckDBDatabase, *, writes: bool = False) -> None:
@@ -58,7 +60,7 @@ class DuckDBSession(ScriptSession):
 
     @contextmanager
     def driver(self) -> Iterator[Connection]:
-        """DuckDB's own connection, in this session's transaction, with cancellation and our errors."""
+        """Yield DuckDB's own connection, in this session's transaction, with cancellation and our errors."""
         with self._guard() as connection:
             if (self.in_transaction or not self.writes) and not self._begun:
                 self._start_transaction(connection)
@@ -222,16 +224,14 @@ class DuckDBSession(ScriptSession):
         return [DuckDBRelation(*row[:4]) for row in rows]
 
     def _recall_relations(self, database: str | None, schema: str, identifier: str) -> list[Relation]:
-        """Listing one schema reads the whole catalog anyway, so one listing serves every schema."""
+        # Listing one schema reads the whole catalog anyway, so one listing serves every schema.
         cache = self.adapter.memory(self.scope).relations
         found = cache.find(database, "", identifier, lambda name: self._find_relations(database, None, name))
         return [relation for relation in found if str(relation.schema).lower() == schema.lower()]
 
     def find_relations(self, database: str | None, schema: str, identifiers: Collection[str]) -> list[Relation]:
-        """A listing reads the whole catalog: 16 ms with 2,000 tables, where asking for one by name takes 0.5 ms.
-
-        The answer comes as an error, though, and an error would abort a transaction.
-        """
+        # A listing reads the whole catalog: 16 ms with 2,000 tables, where asking for one by name takes 0.5 ms. The
+        # answer comes as an error, though, and an error would abort a transaction.
         if self._begun:
             return super().find_relations(database, schema, identifiers)
         found: list[Relation] = []

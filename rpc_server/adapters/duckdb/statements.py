@@ -38,6 +38,8 @@ _FILLS_TABLE = re.compile(
 
 
 class DuckDBStatements(Statements):
+    """Builds inside one transaction, with no backup table."""
+
     # A table with an index cannot be renamed.
     swaps_by_backup = False
     has_grants = False
@@ -48,7 +50,7 @@ class DuckDBStatements(Statements):
     idle_configs = ("partitioned_by", "partition_by", "sorted_by", "sort_by", "table_properties")
 
     def replace_mode(self, existing: Relation | None, target: Relation) -> Replace:
-        """A model may read its own old rows, so the old relation goes only once the query has run."""
+        # A model may read its own old rows, so the old relation goes only once the query has run.
         if existing is None or target.is_view or self.model.materialized == "seed":
             return Replace.IN_PLACE
         if self.model.has_contract:
@@ -61,15 +63,13 @@ class DuckDBStatements(Statements):
         return {constraint["type"] for constraint in (*self.model.constraints, *of_columns)}
 
     def contract_definitions(self) -> list[str]:
-        """DuckDB takes a database's name in a foreign key for a schema's."""
+        # DuckDB takes a database's name in a foreign key for a schema's.
         database = self.model.relation.include(schema=False, identifier=False) if self.model.relation else ""
         return [text.replace(f"references {database}.", "references ") for text in super().contract_definitions()]
 
     def goes_ahead_of_build(self, session: Session, sql: str) -> bool:
-        """What changes rows waits for the build, unless it only adds them to another database.
-
-        A transaction can write to just one database, and fails where another has created the same macro or table.
-        """
+        # What changes rows waits for the build, unless it only adds them to another database. A transaction can write
+        # to just one database, and fails where another has created the same macro or table.
         dialect = self.adapter.dialect
         if dialect.is_plain_query(sql):
             return True
@@ -88,8 +88,8 @@ class DuckDBStatements(Statements):
         return str(database).lower() != home
 
     def release(self, session: Session, relation: Relation) -> list[str]:
-        """A table that foreign keys point at cannot go, nor can the keys be dropped. So their tables are made again
-        without them, with the same rows, which is what PostgreSQL's `cascade` comes to."""
+        # A table that foreign keys point at cannot go, nor can the keys be dropped. So their tables are made again
+        # without them, with the same rows, which is what PostgreSQL's `cascade` comes to.
         if not (relation.is_table and self.model.has_contract):
             return []
         return self._without_foreign_keys(session, relation, {str(relation.identifier)})
@@ -118,7 +118,7 @@ class DuckDBStatements(Statements):
         return statements
 
     def alter_columns(self, session: Session, table: Relation, change: ColumnChange) -> list[str]:
-        """Indexes stand in the way of dropping or changing a column, so they are made again afterwards."""
+        # Indexes stand in the way of dropping or changing a column, so they are made again afterwards.
         _, drop, retype = change
         indexes = self._indexes(session, table) if drop or retype else []
         kept = [each for each in indexes if not any(_mentions(each[1].partition("(")[2], name) for name, _ in drop)]
@@ -129,7 +129,10 @@ class DuckDBStatements(Statements):
         ]
 
     def _index_again(self, name: str, sql: str) -> str:
-        """DuckDB 1.x keeps a dropped index's name taken until the commit, so there it gains or loses a last `_`."""
+        """Return what makes a dropped index again.
+
+        DuckDB 1.x keeps a dropped index's name taken until the commit, so there it gains or loses a last `_`.
+        """
         import duckdb
 
         if not duckdb.__version__.startswith("1."):
@@ -146,7 +149,7 @@ class DuckDBStatements(Statements):
         return stored if (merged := _with_new_fields(old, duckdb.sqltype(new))) == old else str(merged)
 
     def unchecked_views(self, session: Session, table: Relation) -> list[Relation]:
-        """DuckDB does not record what a view reads, so this looks for the table's name in the views' SQL."""
+        # DuckDB does not record what a view reads, so this looks for the table's name in the views' SQL.
         name = str(table.identifier)
         found = session.execute(
             "select database_name, schema_name, view_name, sql from duckdb_views() "
@@ -174,7 +177,7 @@ class DuckDBStatements(Statements):
             raise CompilationError("On DuckDB a microbatch replaces its whole period. Remove `unique_key`.")
 
     def delete_matching(self, new: Increment) -> str:
-        """Predicates call the table by its own name, or by either of the aliases that dbt's adapters give it."""
+        # Predicates call the table by its own name, or by either of the aliases that dbt's adapters give it.
         text = " ".join(new.predicates)
         alias = next((name for name in ("DBT_INCREMENTAL_TARGET", DEST) if _mentions(text, name)), None)
         table = alias or new.target.include(database=False, schema=False)
@@ -182,7 +185,7 @@ class DuckDBStatements(Statements):
         return f"delete from {new.target}{f' as {alias}' if alias else ''}\nwhere {all_of([matched, *new.predicates])}"
 
     def merge(self, new: Increment) -> list[str]:
-        """Columns are matched by name, so the new rows may lack some of the table's."""
+        # Columns are matched by name, so the new rows may lack some of the table's.
         available = {name.lower() for name in new.source_columns}
         key = as_list(self.config.get("merge_on_using_columns")) or new.unique_key
         return super().merge(replace(new, columns=[c for c in new.columns if c.lower() in available], unique_key=key))
@@ -196,11 +199,9 @@ class DuckDBStatements(Statements):
         return [*(f"{column} = {expression}" for column, expression in expressions.items()), *copied]
 
     def create_function(self, function: Relation, overloads: Sequence[FunctionOverload]) -> list[str]:
-        """A function is a macro, which has all of its overloads in one statement.
-
-        Only files in the format of DuckDB 1.4 or later keep the types of arguments, so those are stated only where
-        the number of arguments does not tell the overloads apart.
-        """
+        # A function is a macro, which has all of its overloads in one statement. Only files in the format of DuckDB 1.4
+        # or later keep the types of arguments, so those are stated only where the number of arguments does not tell the
+        # overloads apart.
         counts = [
             count
             for arguments, _, _ in overloads

@@ -24,6 +24,8 @@ _OWN_KINDS = frozenset({"ENUM", "BIT", "BIGNUM", "VARIANT", "GEOMETRY"})
 
 
 class DuckDBTransfer(Transfer):
+    """Stages rows as a temporary view over a spool file or a table."""
+
     reaches_python = True
 
     def __init__(self, session: Session) -> None:

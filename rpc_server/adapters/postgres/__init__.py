@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 
 class PostgresAdapter(Adapter):
+    """PostgreSQL, on a pool of connections."""
+
     type = "postgres"
     dispatch_prefixes = ("postgres", "default")
     dialect = POSTGRES

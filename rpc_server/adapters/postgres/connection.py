@@ -47,6 +47,8 @@ COMMAND_OK, COPY_OUT, COPY_IN, FATAL_ERROR = 1, 3, 4, 7
 
 
 class PostgresConnection:
+    """Sends SQL and reads its results, under a scope that can cancel the wait."""
+
     def __init__(self, connection: Connection[Any]) -> None:
         from psycopg import capabilities
 
@@ -130,7 +132,7 @@ class PostgresConnection:
             self._selector.modify(self.pgconn.socket, selectors.EVENT_READ)
 
     def results(self, scope: Scope) -> Iterator[PGresult]:
-        """The results of what was sent, failures included."""
+        """Yield the results of what was sent, failures included."""
         pgconn = self.pgconn
         while True:
             while pgconn.is_busy():
@@ -159,6 +161,7 @@ class PostgresConnection:
         return False
 
     def usable(self, idle_seconds: float) -> bool:
+        """Return whether an idle connection is still sound. One that was idle for long is pinged."""
         import psycopg
 
         patience = Scope(PATIENCE_SECONDS)
@@ -192,7 +195,7 @@ class PostgresConnection:
         self.driver.close()
 
     def _notice(self, notice: Diagnostic) -> None:
-        """libpq reports the server's goodbye as a notice if it comes between statements."""
+        """Note the server's goodbye, which libpq reports as a notice if it comes between statements."""
         self._dismissed |= notice.severity_nonlocalized == "FATAL"
 
     def _receive(self, scope: Scope) -> None:

@@ -45,6 +45,8 @@ _QUOTED = re.compile(r'"(?:[^"]*\.)?([^"]+)"')
 
 
 class PostgresDescriber(Describer):
+    """Has the server describe a query as a prepared statement."""
+
     sees_tables = True
 
     def describe(self, sql: str, ask: Ask) -> Description | Refusal | None:

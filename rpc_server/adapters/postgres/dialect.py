@@ -15,7 +15,7 @@ _WRITING_FUNCTIONS = (
 
 
 def _literal(text: str) -> str:
-    """An `E` string means the same whatever `standard_conforming_strings` is set to."""
+    """Return a string constant. An `E` string means the same whatever `standard_conforming_strings` is set to."""
     return "E" + sqltext.literal(text.replace("\\", "\\\\")) if "\\" in text else sqltext.literal(text)
 
 

@@ -21,11 +21,13 @@ _GOODBYES = (b"57P01", b"57P05")
 
 
 class NeverStarted(DatabaseError):
-    """The server ended the connection before it reached the statement, which is therefore safe to send again."""
+    """Raised when the server ended the connection before it reached the statement, which is therefore safe to send
+    again.
+    """
 
 
 class Exchange:
-    """The statement travels in one message with commands `before` it and text `around` it, to save round trips."""
+    """Sends a statement in one message with commands `before` it and text `around` it, to save round trips."""
 
     def __init__(
         self,
@@ -102,7 +104,7 @@ def refuse_several(connection: PostgresConnection, scope: Scope, statement: Stat
 
 
 def _field(result: PGresult, code: str) -> bytes | None:
-    """A field of an error, by its letter in the protocol."""
+    """Return a field of an error, by its letter in the protocol."""
     return result.error_field(ord(code))
 
 

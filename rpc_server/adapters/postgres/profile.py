@@ -18,6 +18,8 @@ _TEXT_FIELDS = ("password", "user", "database", "schema")
 
 
 class PostgresProfile(Struct, frozen=True):
+    """The settings of a PostgreSQL target."""
+
     host: str
     user: str
     database: str
@@ -47,7 +49,7 @@ class PostgresProfile(Struct, frozen=True):
         return fields | {"dbname": self.database}
 
     def connection_parameters(self) -> dict[str, Any]:
-        """libpq's parameters. Empty ones are left out, so that its own defaults and ~/.pgpass apply."""
+        """Return libpq's parameters. Empty ones are left out, so that its own defaults and ~/.pgpass apply."""
         parameters = {name: getattr(self, name) for name in _LIBPQ_FIELDS}
         parameters |= {"dbname": self.database, "client_encoding": "UTF8"}
         if self.search_path:

@@ -12,6 +12,8 @@ MAX_NAME_LENGTH = 63
 
 
 class PostgresRelation(Relation, frozen=True):
+    """A relation whose name fits PostgreSQL's 63 characters."""
+
     renameable_relations: ClassVar[frozenset[str]] = frozenset({"table", "view"})
     replaceable_relations: ClassVar[frozenset[str]] = frozenset({"table", "view"})
 
@@ -25,6 +27,8 @@ class PostgresRelation(Relation, frozen=True):
 
 
 class PostgresColumn(Column, frozen=True):
+    """A column whose text type may have no length."""
+
     @property
     def data_type(self) -> str:
         unbounded = self.dtype.lower() == "text" or (self.dtype.lower() == "character varying" and not self.char_size)

@@ -53,6 +53,8 @@ _LASTING_SETTING = re.compile(r"(?:set|reset)\b(?!\s+(?:local|transaction|constr
 
 
 class PostgresSession(ScriptSession):
+    """Runs statements on a pooled connection, which is reset for the next session."""
+
     standalone = re.compile(
         r"""vacuum\b | reindex\b | cluster\b | discard\s+all\b | alter\s+system\b
         | (?:create|drop)\s+(?:database|tablespace)\b | (?:create|drop|alter)\s+subscription\b
@@ -79,7 +81,7 @@ class PostgresSession(ScriptSession):
 
     @contextmanager
     def _guard(self) -> Iterator[PostgresConnection]:
-        """The connection. If a failure leaves it busy or broken, its query is cancelled and it is closed."""
+        """Yield the connection. If a failure leaves it busy or broken, its query is cancelled and it is closed."""
         if self._transaction_lost:
             raise DatabaseError("The connection to PostgreSQL was lost, and the open transaction with it.")
         if self._connection is None:
@@ -117,7 +119,10 @@ class PostgresSession(ScriptSession):
     def _behind_pooler(
         self, statement: Statement, begin: bool, limit: int | None, for_json: bool
     ) -> Iterator[RowStream]:
-        """Only a transaction holds on to a server's connection, so each one sets the role up and clears it away."""
+        """Run a statement behind a pooler.
+
+        Only a transaction holds on to a server's connection, so each one sets the role up and clears it away.
+        """
         code = POSTGRES.code_only(statement.text).lstrip()
         if statement.effect is Effect.END and self._transaction_open:
             self._end_transaction(commit=code.startswith(("commit", "end")))
@@ -141,7 +146,7 @@ class PostgresSession(ScriptSession):
             self._end_transaction(commit=True)
 
     def _opening(self, connection: PostgresConnection) -> list[str]:
-        """What follows `begin`."""
+        """Return what follows `begin`."""
         return [*connection.setup, *self._settings] if connection.pooled else []
 
     def _run_commands(self, commands: list[str], opens: bool) -> None:
@@ -230,14 +235,17 @@ class PostgresSession(ScriptSession):
             self._is_unused = False
 
     def _close_cursor(self, truncated: bool, ending: bool) -> None:
-        """A query can write through a function. If this transaction has written, the rest of the rows are computed."""
+        """Close the cursor.
+
+        A query can write through a function. If this transaction has written, the rest of the rows are computed.
+        """
         if truncated and self.writes and self._ask("select pg_catalog.txid_current_if_assigned()")[0][0] is not None:
             self._ask(f"move all in {_CURSOR}")
         if not ending:
             self._ask(f"close {_CURSOR}")
 
     def _ask(self, sql: str, scope: Scope | None = None, *, as_is: bool = False) -> list[Any]:
-        """The rows of a small query of our own. It starts no transaction."""
+        """Return the rows of a small query of our own. It starts no transaction."""
         with self._guard() as connection:
             self._is_unused = False
             before = connection.setup if connection.pooled and connection.status == IDLE and not as_is else []
@@ -264,7 +272,10 @@ class PostgresSession(ScriptSession):
         return names
 
     def _with_user_types(self, exchange: Exchange, batches: Iterable[Batch], limit: int | None) -> Iterator[Batch]:
-        """The catalog cannot be asked in the middle of a result, so rows that need it are held until the end."""
+        """Yield the batches with user-defined types converted.
+
+        The catalog cannot be asked in the middle of a result, so rows that need it are held until the end.
+        """
         from rpc_server.adapters.postgres.values import FIRST_USER_OID, USER_TYPES, UserType, UserValues
 
         columns = {index: oid for index, (oid, _) in enumerate(exchange.types) if oid >= FIRST_USER_OID}
@@ -327,7 +338,7 @@ class PostgresSession(ScriptSession):
 
     @contextmanager
     def driver(self) -> Iterator[Connection[Any]]:
-        """psycopg's own connection, in this session's transaction, with cancellation and our errors."""
+        """Yield psycopg's own connection, in this session's transaction, with cancellation and our errors."""
         with self._guard() as connection:
             opens, self._is_unused = not self._transaction_open, False
             by_itself = connection.pooled and opens and self.writes and not self.in_transaction

@@ -78,6 +78,8 @@ _VOLATILITIES = {"deterministic": "immutable", "stable": "stable", "non-determin
 
 
 class PostgresStatements(Statements):
+    """Builds inside one transaction, and keeps the views that read a replaced table."""
+
     refills_seeds = True
     inherits_grants = False
     materializations = (*Statements.materializations, "materialized_view")
@@ -92,12 +94,12 @@ class PostgresStatements(Statements):
         return f"{super().drop(relation)} cascade"
 
     def lock(self, relation: Relation) -> list[str]:
-        """The transaction that holds the lock may be idle for as long as the build takes."""
+        # The transaction that holds the lock may be idle for as long as the build takes.
         lock = f"pg_advisory_xact_lock(hashtext('rpc_server.build'), hashtext({self._name(relation)}))"
         return [f"select {lock}, set_config('idle_in_transaction_session_timeout', '0', true)"]
 
     def rename(self, relation: Relation, to: Relation) -> str:
-        """An old view may have gone with its parent's backup since it was listed."""
+        # An old view may have gone with its parent's backup since it was listed.
         kind = self.kind(relation)
         statement = super().rename(relation, to)
         is_old = self.model.relation is not None and relation.path == self.model.relation.path
@@ -115,7 +117,7 @@ class PostgresStatements(Statements):
         )
 
     def create_model_table(self, relation: Relation, sql: str, *, replace: bool = False) -> list[str]:
-        """A named key is an index, whose name the old table would otherwise still hold."""
+        # A named key is an index, whose name the old table would otherwise still hold.
         keys = [c["name"] for c in self.model.constraints if c.get("name") and c["type"] in ("primary_key", "unique")]
         renames = []
         if self.model.has_contract and self.model.relation and relation.path != self.model.relation.path:
@@ -125,12 +127,12 @@ class PostgresStatements(Statements):
         return [*renames, *super().create_model_table(relation, sql, replace=replace)]
 
     def view_change(self, session: Session, view: Relation, sql: str) -> ViewChange:
-        """A view can be altered only to one that starts with the same columns."""
+        # A view can be altered only to one that starts with the same columns.
         old, new = fields_of(session, view), fields_of(session, sql)
         return ViewChange.ALTER if new[: len(old)] == old else ViewChange.REPLACE
 
     def alter_columns(self, session: Session, table: Relation, change: ColumnChange) -> list[str]:
-        """The views that read a changed column are kept, or else the statements fail."""
+        # The views that read a changed column are kept, or else the statements fail.
         add, drop, retype = change
         statements = super().alter_columns(session, table, ColumnChange(add, drop))
         if not drop and not retype:
@@ -142,7 +144,10 @@ class PostgresStatements(Statements):
         return views.keeping_views(session, table.include(database=False).render(), changed, statements)
 
     def _retype(self, table: Relation, name: str, type_: str, *, moves: bool) -> list[str]:
-        """dbt moves the column to the end of the table. So does this, unless that would cost an index or the like."""
+        """Return what changes a column's type.
+
+        dbt moves the column to the end of the table. So does this, unless that would cost an index or the like.
+        """
         old, new = self.adapter.quote(name), "dbt_altered_column"
         # A cast to a text type of a stated length would cut longer values short, where an assignment fails.
         value = f"cast({old} as {'text' if type_.startswith('character') and '[' not in type_ else type_})"
@@ -164,7 +169,7 @@ class PostgresStatements(Statements):
             raise CompilationError("On PostgreSQL the microbatch strategy needs the config `unique_key`.")
 
     def nullable_keys(self, session: Session, new: Increment) -> Sequence[str]:
-        """The other parts are compared with `=`, which can use the table's indexes."""
+        # The other parts are compared with `=`, which can use the table's indexes.
         probes = ", ".join(f"bool_or(({key}) is null)" for key in new.unique_key)
         (found,) = session.execute(f"select {probes} from {new.source}").rows
         return [key for key, has_null in zip(new.unique_key, found, strict=True) if has_null]
@@ -173,7 +178,7 @@ class PostgresStatements(Statements):
         return " = ".join(_boxed(f"{side.alias}.{column}", column, left.table, right.table) for side in (left, right))
 
     def has_new_key(self, new: Increment, alias: object) -> str:
-        """As in dbt, the parts of the key may be expressions."""
+        # As in dbt, the parts of the key may be expressions.
         keys = new.unique_key
         nullable = () if len(keys) == 1 else keys if new.nullable_keys is None else new.nullable_keys
         listed = ", ".join(_boxed(key, key, new.source, new.target) if key in nullable else key for key in keys)
@@ -187,12 +192,15 @@ class PostgresStatements(Statements):
         return [self._create_index(relation, index) for index in Index.all_of(self.config)]
 
     def _create_index(self, relation: Relation, index: Index) -> str:
-        """PostgreSQL picks a name that is free, which matters while the backup still has its indexes."""
+        """Return an unnamed `create index`.
+
+        PostgreSQL picks a free name, which matters while the backup has its indexes.
+        """
         method = f" using {index.method}" if index.method else ""
         return f"create {'unique ' * index.unique}index on {relation}{method} ({', '.join(index.columns)})"
 
     def reconfiguration(self, session: Session, existing: Relation, sql: str) -> Reconfiguration:
-        """Indexes can be altered, and a changed query needs a new materialized view."""
+        # Indexes can be altered, and a changed query needs a new materialized view.
         if self._query_differs(session, existing, sql):
             return Reconfiguration(rebuilds=True)
         rows = session.execute(_INDEXES.format(self._name(existing))).rows
@@ -203,7 +211,10 @@ class PostgresStatements(Statements):
         return Reconfiguration(drops + creates)
 
     def _query_differs(self, session: Session, existing: Relation, sql: str) -> bool:
-        """PostgreSQL keeps a query only in its own words, so a temporary view puts the model's into the same."""
+        """Return whether the stored query differs from `sql`.
+
+        PostgreSQL keeps a query only in its own words, so a temporary view puts the model's into the same.
+        """
         probe = "pg_temp.dbt_compared_query"
         session.execute(f"create view {probe} as (\n{sql}\n)", fetch=False)
         texts = f"pg_get_viewdef(to_regclass('{probe}')) <> pg_get_viewdef(to_regclass({self._name(existing)}))"

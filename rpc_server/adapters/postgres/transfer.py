@@ -69,6 +69,8 @@ _FORMATS = "set datestyle = 'ISO'; set intervalstyle = 'postgres'; set extra_flo
 
 
 class PostgresTransfer(Transfer):
+    """Stages rows as a temporary table, and reads tables out as CSV."""
+
     session: PostgresSession
     types: ClassVar[Mapping[str, str]] = {
         **{theirs: ours for ours, theirs in _EXACT.items()},
@@ -128,7 +130,10 @@ class PostgresTransfer(Transfer):
         return [location for (location,) in self.session.execute(query).rows]
 
     def _portable(self, relation: str, name: str, type_: str) -> str:
-        """Some types do not say enough, and then the values decide."""
+        """Return a column's type in DuckDB's spelling.
+
+        Where the declared type does not say enough, the values decide.
+        """
         column = self.quote(name)
         if type_.endswith("[]"):
             if (element := _declared(type_[:-2])) not in _ELEMENTS:
@@ -154,7 +159,7 @@ class PostgresTransfer(Transfer):
         return self._compared(field) + ("" if field.kind == "BLOB" else "::text")
 
     def _compared(self, field: Field) -> str:
-        """The column as the field's type has it."""
+        """Return the column as the field's type has it."""
         column = self.quote(field.name)
         # A column's own collation may take different texts for equal, which the warehouse's copy will not.
         if field.kind == "VARCHAR":
@@ -168,7 +173,7 @@ class PostgresTransfer(Transfer):
         return f"{column}::numeric" if field.kind == "DECIMAL" else column
 
     def _csv(self, query: str) -> Generator[bytes]:
-        """Straight on libpq: psycopg's own loop costs more for each row than the server takes to send it."""
+        """Yield a query's rows as CSV. This uses libpq, since psycopg's loop costs more a row than the server takes."""
         from psycopg.pq import ExecStatus
 
         with self.session.driver() as connection:
@@ -200,7 +205,7 @@ class PostgresTransfer(Transfer):
 
 
 def _declared(type_: str) -> str | None:
-    """The type in DuckDB's spelling, where the declaration settles it."""
+    """Return the type in DuckDB's spelling, where the declaration settles it."""
     bare = _SIZES.sub("", type_)
     if bare == "numeric" and (sizes := _SIZES.search(type_)):
         precision, scale = int(sizes[1]), int(sizes[2] or 0)

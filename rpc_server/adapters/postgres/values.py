@@ -46,6 +46,8 @@ _NUMBER_ARRAYS = frozenset(_TYPES[oid].array_oid for oid in _NUMBERS)
 
 
 class UserType(NamedTuple):
+    """A user-defined type, as the catalog describes it."""
+
     oid: int
     name: str
     element: int
@@ -77,6 +79,7 @@ class UserValues:
         self._transformer = Transformer(_adapters(True, True))
 
     def convert(self, value: Any, oid: int) -> Any:
+        """Return a value of a user-defined type as plain lists, dicts and scalars."""
         if value is None or isinstance(value, list):
             return value and [self.convert(item, oid) for item in value]
         if (kind := self._types.get(oid)) is None:
@@ -102,7 +105,7 @@ class _Context:
 
 
 def encoder(types: Iterable[int]) -> Callable[[Batch], bytes]:
-    """Encodes rows of these types, looking for NaN only where one could be."""
+    """Return what encodes rows of these types, looking for NaN only where one could be."""
     oids = list(enumerate(types))
     numbers = [index for index, oid in oids if oid in _NUMBERS]
     nested = [index for index, oid in oids if oid in _NUMBER_ARRAYS or oid >= FIRST_USER_OID]

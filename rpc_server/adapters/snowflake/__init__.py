@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 
 class SnowflakeAdapter(Adapter):
+    """Snowflake, where each query may wake a warehouse."""
+
     type = "snowflake"
     dispatch_prefixes = ("snowflake", "default")
     dialect = SNOWFLAKE

@@ -28,6 +28,8 @@ _TEXT_FIELDS = ("account", "user", "password", "database", "schema", "private_ke
 
 
 class SnowflakeProfile(Struct, frozen=True):
+    """The settings of a Snowflake target."""
+
     account: str
     database: str
     schema: str
@@ -76,7 +78,10 @@ class SnowflakeProfile(Struct, frozen=True):
         return {key: value for key, value in structs.asdict(self).items() if key not in _CREDENTIALS}
 
     def connection_parameters(self, secrets: Secrets) -> dict[str, Any]:
-        """The arguments of `snowflake.connector.connect`. Making them may read a key, or fetch an access token."""
+        """Return the arguments of `snowflake.connector.connect`.
+
+        Making them may read a key, or fetch an access token.
+        """
         parameters = {name: value for name in _PASSED_ON if (value := getattr(self, name))}
         session = {"QUERY_TAG": self.query_tag, "S3_STAGE_VPCE_DNS_NAME": self.s3_stage_vpce_dns_name}
         parameters |= {
@@ -110,7 +115,7 @@ class SnowflakeProfile(Struct, frozen=True):
         )
 
     def _private_key(self) -> Any:
-        """From PEM text, base64 of DER, or a PEM file."""
+        """Return the key, from PEM text, base64 of DER, or a PEM file."""
         from cryptography.hazmat.primitives.serialization import load_der_private_key, load_pem_private_key
 
         passphrase = self.private_key_passphrase.encode() if self.private_key_passphrase else None
@@ -124,7 +129,7 @@ class SnowflakeProfile(Struct, frozen=True):
             raise ConfigError(f"The Snowflake private key cannot be read: {error}", file="profiles.yml") from None
 
     def _access_token(self) -> str:
-        """With a client's id and secret, `token` is a refresh token."""
+        """Return an access token in exchange for `token`, which is a refresh token beside a client's id and secret."""
         import requests
 
         form = {"grant_type": "refresh_token", "refresh_token": self.token, "redirect_uri": "http://localhost:9999"}

@@ -20,6 +20,8 @@ _LONGEST_TEXT = 16_777_216
 
 
 class SnowflakeRelation(Relation, frozen=True, dict=True):
+    """A relation whose name is not quoted by default."""
+
     table_format: str = "DEFAULT"
 
     require_alias: ClassVar[bool] = False
@@ -50,12 +52,14 @@ class SnowflakeRelation(Relation, frozen=True, dict=True):
         return "iceberg" if self.is_iceberg_format else ""
 
     def as_case_sensitive(self) -> Self:
-        """With each part of the name as Snowflake stores it."""
+        """Return a copy with each part of the name as Snowflake stores it."""
         unquoted = (key for key in PARTS if getattr(self, key) and not self.quote_policy.get_part(key))
         return self.replace_path(**{key: getattr(self, key).upper() for key in unquoted})
 
 
 class SnowflakeColumn(Column, frozen=True):
+    """A column that may have a collation."""
+
     collation: str | None = None
 
     @classmethod
@@ -71,7 +75,7 @@ class SnowflakeColumn(Column, frozen=True):
         return f"{self.data_type} collate '{self.collation}'" if self.collation else self.data_type
 
     def is_integer(self) -> bool:
-        """Every whole number is a `number`."""
+        # Every whole number is a `number`.
         return False
 
     def is_numeric(self) -> bool:

@@ -44,7 +44,10 @@ _ROW_VALUES = re.compile(r"(Row Values: \[|Duplicate field key ').*([\]'])", re.
 
 
 class SnowflakeSession(DBAPISession):
-    """The catalog is read with `show` and `describe`, which need no warehouse."""
+    """Runs statements on a pooled connection.
+
+    It reads the catalog with `show` and `describe`, which need no warehouse.
+    """
 
     def __init__(self, adapter: AdapterCore, scope: Scope, account: Account, *, writes: bool = False) -> None:
         super().__init__(adapter, scope, account.pool, writes=writes)
@@ -72,7 +75,7 @@ class SnowflakeSession(DBAPISession):
         choices[id(self._connection)] = self._warehouse, self._query_tag
 
     def _can_reset(self, setting: Statement) -> bool:
-        """Packages set a query tag for each model, which must not cost a new connection each time."""
+        # Packages set a query tag for each model, which must not cost a new connection each time.
         self._account.choices[id(self._connection)] = self._warehouse, _UNKNOWN_TAG
         return _QUERY_TAG.match(SNOWFLAKE.code_only(setting.text)) is not None
 
@@ -203,7 +206,7 @@ class SnowflakeSession(DBAPISession):
         return remembered[query].get(stored.identifier)
 
     def _columns_in(self, home: str) -> dict[str, list[Column]]:
-        """The columns of each table of a schema. If `show` may have cut them short, there are none."""
+        """Return the columns of each table of a schema. If `show` may have cut them short, there are none."""
         remembered = self.adapter.memory(self.scope).relations.answers
         if ("columns", home) not in remembered:
             rows, by_table = self._show(f"show columns in schema {home}"), dict[str, list[Column]]()
@@ -217,7 +220,10 @@ class SnowflakeSession(DBAPISession):
         return remembered["columns", home]
 
     def _schemas(self, database: str | None) -> list[dict[str, Any]]:
-        """It is not known here whether the project quotes the name, so it is tried without quotes first."""
+        """Return a database's schemas.
+
+        Whether the project quotes its name is not known here, so unquoted is tried first.
+        """
         name = str(database or self.adapter.database).strip('"')
         spellings = [name.upper(), name] if _PLAIN_NAME.fullmatch(name) else [name]
         found = (
@@ -226,7 +232,7 @@ class SnowflakeSession(DBAPISession):
         return next(filter(None, found), [])
 
     def _homes(self, database: str | None, schema: str) -> list[str]:
-        """The full name of each schema that has this name in any letter case."""
+        """Return the full name of each schema that has this name in any letter case."""
         found = (row for row in self._schemas(database) if row["name"].lower() == schema.strip('"').lower())
         return [f"{SNOWFLAKE.quote(row['database_name'])}.{SNOWFLAKE.quote(row['name'])}" for row in found]
 
@@ -237,7 +243,7 @@ class SnowflakeSession(DBAPISession):
         return rows
 
     def _show(self, sql: str) -> list[dict[str, Any]]:
-        """The rows of a `show` or a `describe`, or none if what it names does not exist."""
+        """Return the rows of a `show` or a `describe`, or none if what it names does not exist."""
         try:
             return self.execute(sql).records()
         except DatabaseError as error:

@@ -35,6 +35,8 @@ _LAG_SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400}
 
 
 class SnowflakeStatements(Statements):
+    """Builds with `create or replace`, since each DDL statement commits."""
+
     replaces_atomically = True
     clones_tables = True
     function_kinds = (("scalar", "sql"), ("scalar", "python"), ("aggregate", "python"))
@@ -58,7 +60,7 @@ class SnowflakeStatements(Statements):
         return str(self.config.get("table_format")).lower() == "iceberg"
 
     def _alter(self, relation: Relation) -> str:
-        """The start of an `alter` of the model's own relation."""
+        """Return the start of an `alter` of the model's own relation."""
         return f"alter {'iceberg table' if self._is_iceberg and relation.is_table else self.kind(relation)} {relation}"
 
     def can_replace(self, existing: Relation, target: Relation) -> bool:
@@ -66,16 +68,16 @@ class SnowflakeStatements(Statements):
         return existing.type == target.type and (target.is_view or existing.is_iceberg_format == self._is_iceberg)
 
     def replace_mode(self, existing: Relation | None, target: Relation) -> Replace:
-        """An Iceberg table is not renamed into place."""
+        # An Iceberg table is not renamed into place.
         mode = super().replace_mode(existing, target)
         return Replace.COPY if mode is Replace.SWAP and target.is_table and self._is_iceberg else mode
 
     def rename(self, relation: Relation, to: Relation) -> str:
-        """A new name without its schema would move the relation to the current one."""
+        # A new name without its schema would move the relation to the current one.
         return f"alter {'view' if relation.is_view else 'table'} {relation} rename to {to}"
 
     def intermediate(self, target: Relation) -> Relation:
-        """A view spares a copy of the new rows. It will do where just one statement reads them."""
+        # A view spares a copy of the new rows. It will do where just one statement reads them.
         strategy = self.config.get("incremental_strategy") or "merge"
         read_twice = strategy in ("delete+insert", "microbatch") and self.config.get("unique_key")
         is_view = self.model.materialized == "incremental" and strategy in self.strategies and not read_twice
@@ -120,7 +122,7 @@ class SnowflakeStatements(Statements):
         return Statements(self.adapter, model).contract_definitions()
 
     def _table(self, relation: Relation, definitions: Sequence[str], sql: str | None, replace: bool) -> str:
-        """As in dbt, a table is transient unless it says otherwise, or is a seed's."""
+        """Return a `create table`. As in dbt, a table is transient unless it says otherwise, or is a seed's."""
         transient = self.model.materialized != "seed" and self.config.get("transient") is not False
         kind = "iceberg table" if self._is_iceberg else "transient table" if transient else "table"
         columns = " (\n  " + ",\n  ".join(definitions) + "\n)" if definitions else ""
@@ -183,7 +185,7 @@ class SnowflakeStatements(Statements):
         return [f"{self._alter(relation)} cluster by ({self._cluster_by})", *resumed]
 
     def alter_columns(self, session: Session, table: Relation, change: ColumnChange) -> list[str]:
-        """Snowflake changes a type only to a wider one of its kind, and only if its collation is named again."""
+        # Snowflake changes a type only to a wider one of its kind, and only if its collation is named again.
         add, drop, retype = change
         alter, quote = self._alter(table), self.adapter.quote
         collations = (
@@ -210,7 +212,7 @@ class SnowflakeStatements(Statements):
         return super().merge(new) if new.unique_key else self.append(new)
 
     def delete_matching(self, new: Increment) -> str:
-        """A join, since Snowflake runs few kinds of correlated subquery."""
+        # A join, since Snowflake runs few kinds of correlated subquery.
         if len(new.unique_key) == 1:
             return super().delete_matching(new)
         keys = self.keys_match(new.unique_key, JoinSide(new.source, SOURCE), JoinSide(new.target, DEST))
@@ -218,7 +220,7 @@ class SnowflakeStatements(Statements):
         return f"delete from {new.target} as {DEST}\nusing {new.source} as {SOURCE}\nwhere {matched}"
 
     def insert_overwrite(self, new: Increment) -> list[str]:
-        """This replaces every row, since Snowflake has no partitions to replace."""
+        # This replaces every row, since Snowflake has no partitions to replace.
         columns = ", ".join(as_list(self.config.get("overwrite_columns"))) or self.names(new.columns)
         return [f"insert overwrite into {new.target} ({columns})\nselect {columns} from {new.source}"]
 
@@ -234,7 +236,7 @@ class SnowflakeStatements(Statements):
     # Dynamic tables
 
     def _schedule(self) -> dict[str, str | None]:
-        """The settings that `alter dynamic table ... set` can change, as `show dynamic tables` names them."""
+        """Return the settings that `alter dynamic table ... set` can change, as `show dynamic tables` names them."""
         config, lag = self.config, self.config.get("target_lag")
         if not config.get("snowflake_warehouse"):
             raise CompilationError("A dynamic table needs the config `snowflake_warehouse`.")
@@ -330,7 +332,7 @@ class SnowflakeStatements(Statements):
 
 
 def _shown(session: Session, kind: str, relation: Relation) -> dict[str, Any]:
-    """The relation's row of a `show`, whose pattern also matches other names."""
+    """Return the relation's row of a `show`, whose pattern also matches other names."""
     assert isinstance(relation, SnowflakeRelation)
     name = str(relation.as_case_sensitive().identifier)
     pattern = session.adapter.literal(name)
@@ -339,12 +341,12 @@ def _shown(session: Session, kind: str, relation: Relation) -> dict[str, Any]:
 
 
 def _holds(definition: str, sql: str) -> bool:
-    """Whether a dynamic table's `create` statement has this query, in the brackets that dbt puts it in too."""
+    """Return whether a dynamic table's `create` statement has this query, in the brackets that dbt puts it in too."""
     return f"({''.join(sql.split())})" in "".join(definition.split())
 
 
 def _key(setting: object) -> object:
-    """A setting without the differences of spelling between a config and what `show` gives back."""
+    """Return a setting without the differences of spelling between a config and what `show` gives back."""
     text = re.sub(r"^(?:linear|immutablewhere)?\((.*)\)$", r"\1", re.sub(r'[\s"]', "", str(setting or "")).lower())
     if spans := re.findall(r"(\d+)(second|minute|hour|day)", text) if text[:1].isdigit() else None:
         return sum(int(count) * _LAG_SECONDS[unit] for count, unit in spans)

@@ -22,7 +22,7 @@ _EPOCH = datetime(1970, 1, 1)
 
 
 def type_name(kind: str, precision: int | None, scale: int | None, length: int | None) -> str:
-    """A type as `describe table` spells it, from the parts that results and `show columns` give."""
+    """Return a type as `describe table` spells it, from the parts that results and `show columns` give."""
     name = _OTHER_NAMES.get(kind, kind)
     if name == "NUMBER":
         return f"NUMBER({precision},{scale})"
@@ -35,7 +35,7 @@ def has_nanoseconds(types: Sequence[str]) -> bool:
 
 
 def arrow_rows(table: Any) -> Batch:
-    """The rows of a pyarrow table, with times as ISO 8601 text, since Python's own stop at microseconds."""
+    """Return the rows of a pyarrow table, with times as ISO 8601 text, since Python's own stop at microseconds."""
     import pyarrow
 
     def values(column: Any) -> list[Any]:
@@ -50,7 +50,7 @@ def arrow_rows(table: Any) -> Batch:
 
 
 def for_json(types: Sequence[str]) -> Callable[[Batch], Batch]:
-    """What parses the semi-structured columns of a batch, which arrive as text."""
+    """Return what parses the semi-structured columns of a batch, which arrive as text."""
     parsed = {index for index, name in enumerate(types) if name.startswith(_SENT_AS_JSON)}
 
     def convert(batch: Batch) -> Batch:

@@ -46,11 +46,11 @@ class Statements(Capabilities):
         self.config = self.model.config
 
     def of(self, model: Model) -> Self:
-        """The same statements, following this model's configs."""
+        """Return the same statements, following this model's configs."""
         return type(self)(self.adapter, model)
 
     def prepare(self, session: Session) -> None:
-        """Called before a build's first statement, to refuse what cannot be built."""
+        """Refuse what cannot be built. It is called before a build's first statement."""
         for name in self.refused_configs:
             if self.config.get(name):
                 raise CompilationError(f"The config `{name}` is not supported on {self.adapter.type}.")
@@ -61,7 +61,7 @@ class Statements(Capabilities):
         return self.adapter.literal(text)
 
     def equals(self, left: str, right: str) -> str:
-        """Whether two keys match. A project flag of dbt's makes a null match a null."""
+        """Return whether two keys match. A project flag of dbt's makes a null match a null."""
         nulls_match = self.model.flags.get("enable_truthy_nulls_equals_macro")
         return f"{left} {'is not distinct from' if nulls_match else '='} {right}"
 
@@ -97,7 +97,10 @@ class Statements(Capabilities):
     # Relations
 
     def suffixed(self, relation: Relation, suffix: str) -> Relation:
-        """A name that must be cut short gains a hash, or two long names would share a staging table and a backup."""
+        """Return the relation with a suffix on its name.
+
+        A name that must be cut short gains a hash, or two long names would share a staging table and a backup.
+        """
         stem, limit = (relation.identifier or "").encode(), self.adapter.dialect.max_identifier_length
         if limit and len(stem) + len(suffix) > limit:
             suffix = f"_{zlib.crc32(stem):08x}{suffix}"
@@ -105,14 +108,14 @@ class Statements(Capabilities):
         return relation.incorporate(path={"identifier": stem.decode(errors="ignore") + suffix})
 
     def intermediate(self, target: Relation) -> Relation:
-        """Where new rows wait before they are merged. It is made with `temporary=True`."""
+        """Return the relation where new rows wait to be merged. It is made with `temporary=True`."""
         return self.suffixed(target, "__dbt_new").incorporate(path={"database": None, "schema": None}, type="table")
 
     def discard(self, intermediate: Relation) -> list[str]:
         return [self.drop(intermediate)]
 
     def can_replace(self, existing: Relation, target: Relation) -> bool:
-        """Whether `create or replace` can put `target` where `existing` is."""
+        """Return whether `create or replace` can put `target` where `existing` is."""
         return existing.type == target.type
 
     def replace_mode(self, existing: Relation | None, target: Relation) -> Replace:
@@ -130,11 +133,11 @@ class Statements(Capabilities):
         return []
 
     def can_set_aside(self, existing: Relation) -> bool:
-        """Whether a new table can be made under the name of `existing` once that is renamed."""
+        """Return whether a new table can be made under the name of `existing` once that is renamed."""
         return existing.can_be_renamed
 
     def lock(self, relation: Relation) -> list[str]:
-        """What makes other servers' builds of the relation wait until this transaction ends."""
+        """Return what makes other servers' builds of the relation wait until this transaction ends."""
         return []
 
     def goes_ahead_of_build(self, session: Session, sql: str) -> bool:
@@ -142,7 +145,7 @@ class Statements(Capabilities):
         return False
 
     def release(self, session: Session, relation: Relation) -> list[str]:
-        """What must happen before an existing relation can be dropped or replaced."""
+        """Return what must happen before an existing relation can be dropped or replaced."""
         return []
 
     def drop_backup(self, backup: Relation, target: Relation) -> str:
@@ -177,7 +180,7 @@ class Statements(Capabilities):
         return f"{self._create(replace)} view {relation} as (\n{sql}\n)"
 
     def view_change(self, session: Session, view: Relation, sql: str) -> ViewChange:
-        """Asked under `update_via_alter`, when a view exists."""
+        """Return what an existing view needs under `update_via_alter`."""
         return ViewChange.ALTER
 
     def alter_view(self, session: Session, view: Relation, sql: str) -> list[str]:
@@ -195,7 +198,7 @@ class Statements(Capabilities):
         return "create or replace" if replace else "create"
 
     def can_clone_over(self, existing: Relation) -> bool:
-        """Whether `clone` can replace this. If not, it is moved out of the way first."""
+        """Return whether `clone` can replace this. If not, it is moved out of the way first."""
         return existing.is_table
 
     # Relations that refresh themselves. An engine lists its kinds in `materializations`.
@@ -228,13 +231,13 @@ class Statements(Capabilities):
         raise NotImplementedError
 
     def has_function(self, session: Session, function: Relation) -> bool:
-        """Whether the function is known to exist. Under `defer`, one that is not is taken from the state."""
+        """Return whether the function is known to exist. Under `defer`, one that is not is taken from the state."""
         return False
 
     # Contracts
 
     def create_model_table(self, relation: Relation, sql: str, *, replace: bool = False) -> list[str]:
-        """`create_table_as`, but with the columns of the model's contract if it has one."""
+        """Return what creates a table from a query, with the columns of the model's contract if it has one."""
         if not self.model.has_contract:
             return [self.create_table_as(relation, sql, replace=replace)]
         columns, source = self.model.columns.values(), f"(\n{sql}\n) as model_subq"
@@ -249,7 +252,7 @@ class Statements(Capabilities):
         return [self.create_table_as(relation, f"select {', '.join(typed)} from {source}", replace=replace)]
 
     def contract_definitions(self) -> list[str]:
-        """The columns and constraints of an enforced contract, for `create_table`."""
+        """Return the columns and constraints of an enforced contract, for `create_table`."""
         required = self.model.required_columns
         definitions = []
         for column in self.model.columns.values():
@@ -262,7 +265,7 @@ class Statements(Capabilities):
         ]
 
     def column_name(self, column: Mapping[str, Any]) -> str:
-        """A column of a property file, quoted only if it says so."""
+        """Return a column of a property file, quoted only if it says so."""
         return self.adapter.quote(column["name"]) if column.get("quote") else column["name"]
 
     def data_type(self, column: Mapping[str, Any]) -> str:
@@ -270,11 +273,14 @@ class Statements(Capabilities):
         return self.adapter.Column.translate_type(column["data_type"]) if aliased else column["data_type"]
 
     def add_constraints(self, relation: Relation) -> list[str]:
-        """The constraints that rows can break. A staging table gets them before it takes the target's place."""
+        """Return what adds the constraints that rows can break.
+
+        A staging table gets them before it takes the target's place.
+        """
         return []
 
     def add_keys(self, relation: Relation) -> list[str]:
-        """The constraints that a new table can get only once it has its own name."""
+        """Return what adds the constraints that a new table can get only once it has its own name."""
         return []
 
     # Changing columns
@@ -284,7 +290,7 @@ class Statements(Capabilities):
         return stored
 
     def has_views(self, session: Session, table: Relation) -> bool:
-        """Whether views read the table, on an engine where a change to its columns can break them."""
+        """Return whether views read the table, on an engine where a change to its columns can break them."""
         return bool(self.unchecked_views(session, table))
 
     def unchecked_views(self, session: Session, table: Relation) -> list[Relation]:
@@ -292,6 +298,7 @@ class Statements(Capabilities):
         return []
 
     def alter_columns(self, session: Session, table: Relation, change: ColumnChange) -> list[str]:
+        """Return what adds, drops and retypes a table's columns."""
         add, drop, retype = change
         quote = self.adapter.quote
         return [
@@ -334,6 +341,7 @@ class Statements(Capabilities):
         return f"exists (select 1 from {new.source} as {SOURCE} where {matched})"
 
     def merge(self, new: Increment) -> list[str]:
+        """Return a `merge` that updates the rows with a matching key and inserts the rest."""
         sides = JoinSide(new.source, SOURCE), JoinSide(new.target, DEST)
         keys = self.keys_match(new.unique_key, *sides, new.nullable_keys) if new.unique_key else ["false"]
         if len(new.unique_key) == 1:
@@ -351,14 +359,14 @@ class Statements(Capabilities):
         return f"insert ({self.names(columns)}) values ({self.names(columns, f'{SOURCE}.')})"
 
     def merge_conditions(self) -> tuple[list[str], list[str]]:
-        """What else must be true for a merge to update a row, and to insert one."""
+        """Return what else must be true for a merge to update a row, and to insert one."""
         return [], []
 
     def assignments(self, new: Increment) -> list[str]:
         return [f"{column} = {SOURCE}.{column}" for column in self.updated(new)]
 
     def updated(self, new: Increment) -> list[str]:
-        """The columns that a merge updates, ready to put in SQL."""
+        """Return the columns that a merge updates, ready to put in SQL."""
         only, excluded = self.config.get("merge_update_columns"), self.config.get("merge_exclude_columns")
         columns = [self.adapter.Column(name, "") for name in new.columns]
         if (chosen := self.model.own_macro("get_merge_update_columns", only, excluded, columns)) is not None:
@@ -382,11 +390,11 @@ class Statements(Capabilities):
         return []
 
     def apply_metadata(self, relation: Relation) -> list[str]:
-        """Tags and properties of a new table or view, as far as its `create` does not hold them."""
+        """Return what sets the tags and properties that the `create` of a new table or view does not hold."""
         return []
 
     def config_changes(self, session: Session, relation: Relation) -> list[str]:
-        """What brings a relation that is kept in line with its configs."""
+        """Return what brings a relation that is kept in line with its configs."""
         return []
 
     def optimize(self, relation: Relation) -> list[str]:
@@ -404,7 +412,7 @@ class Statements(Capabilities):
         return name.lower()
 
     def current_grants(self, session: Session, relation: Relation) -> Iterable[tuple[str, str]]:
-        """Each privilege that was granted on the relation, with its grantee."""
+        """Return each privilege that was granted on the relation, with its grantee."""
         raise NotImplementedError
 
     def show_grants(self, relation: Relation) -> str:

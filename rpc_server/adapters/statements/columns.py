@@ -21,7 +21,7 @@ _SIZES = re.compile(r"\(\s*\d+\s*(?:,\s*\d+\s*)?\)")
 
 
 def fields_of(session: Session, source: Relation | str) -> list[ColumnDefinition]:
-    """The columns of a relation or a query, read the same way so that their types compare."""
+    """Return the columns of a relation or a query, read the same way so that their types compare."""
     sql = source if isinstance(source, str) else f"select * from {source}"
     return [ColumnDefinition(column.name, column.dtype) for column in session.describe(sql)]
 
@@ -54,7 +54,10 @@ class SchemaChange:
                 self.widened.append(ColumnDefinition(before.name, field.type))
 
     def apply(self, session: Session, table: Relation, policy: str) -> list[str]:
-        """What `on_schema_change` asks for. Text columns are widened whatever it says, unless a contract fixes them."""
+        """Return what `on_schema_change` asks for.
+
+        Text columns are widened whatever it says, unless a contract fixes them.
+        """
         if policy == "fail" and (self.added or self.removed or self.retyped):
             self.refuse()
         sync = policy == "sync_all_columns"

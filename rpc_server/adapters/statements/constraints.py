@@ -12,7 +12,7 @@ _KEYWORDS = {"not_null": "not null", "unique": "unique", "primary_key": "primary
 
 
 def column_constraint(constraint: Constraint) -> str:
-    """The clause that follows a column's type."""
+    """Return the clause that follows a column's type."""
     kind, expression = constraint.get("type"), constraint.get("expression") or ""
     if kind in _KEYWORDS:
         return f"{_KEYWORDS[kind]} {expression}".strip()
@@ -26,7 +26,7 @@ def column_constraint(constraint: Constraint) -> str:
 
 
 def table_constraint(constraint: Constraint) -> str:
-    """A constraint of the model as a whole. `not_null` has no such form, and belongs to each of its columns."""
+    """Return a constraint of the model as a whole. `not_null` has no such form, and belongs to each of its columns."""
     kind, columns = constraint.get("type"), ", ".join(constraint.get("columns") or ())
     clause = column_constraint(constraint)
     if kind == "foreign_key":

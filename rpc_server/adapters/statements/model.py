@@ -110,7 +110,7 @@ class Model:
         return {name for each in self.constraints if each["type"] == "not_null" for name in each.get("columns") or ()}
 
     def persists(self, part: str) -> bool:
-        """Whether `persist_docs` is on for "relation" or for "columns"."""
+        """Return whether `persist_docs` is on for "relation" or for "columns"."""
         return bool((self.config.get("persist_docs") or {}).get(part))
 
 
@@ -169,7 +169,7 @@ class Index(NamedTuple):
 
 
 def as_list(value: Any) -> list[Any]:
-    """A config that may be absent, one value, or a list."""
+    """Return a config that may be absent, one value, or a list."""
     if not value:
         return []
     return list(value) if isinstance(value, list | tuple) else [value]

@@ -22,7 +22,7 @@ Strategy = Mapping[str, Any]
 
 
 class Snapshot:
-    """`now` and `hash_of` come from macros, which a project may override."""
+    """Makes one snapshot's queries. `now` and `hash_of` come from macros, which a project may override."""
 
     def __init__(self, statements: Statements, now: str, hash_of: Callable[[list[str]], str]) -> None:
         self._statements = statements
@@ -47,7 +47,10 @@ class Snapshot:
         return self._strategy(updated_at, f"({began} < {at} or ({old}.{self.updated_at} < {at} and {at} < {began}))")
 
     def check_strategy(self, old: str, new: str, checked: Sequence[str]) -> Strategy:
-        """`checked` holds quoted names. With none, as when a checked column is new, every row counts as changed."""
+        """Return the strategy that compares columns.
+
+        `checked` holds quoted names. With none, as when a checked column is new, every row counts as changed.
+        """
         differs = " or ".join(f"({old}.{name} is distinct from {new}.{name})" for name in checked) or "true"
         return self._strategy(self._config.get("updated_at") or self._now, f"({differs})")
 
@@ -88,7 +91,7 @@ class Snapshot:
             )
 
     def is_open(self, table: str) -> str:
-        """True of the versions that are current."""
+        """Return a condition that is true of the current versions."""
         unset = f"{table}.{self.valid_to} is null"
         return f"({table}.{self.valid_to} = {self._current} or {unset})" if self._current else unset
 
