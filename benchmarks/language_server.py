@@ -125,6 +125,6 @@ def _edits(client: Client, file: Path) -> list[tuple[str, tuple[str, Callable[[s
             ("diagnostics", (f"{start} a.wrong_{key},{tail}", diagnostics)),
             ("completion of a column", (f"{start} b. as x,{tail}", answer("completion", "typed, b.", "amount"))),
             ("completion of a ref", (f"{start} {{{{ ref('') }}}},{tail}", answer("completion", "ref('", "int_"))),
-            ("hover", (f"{start} b.amount as y,{tail}", answer("hover", "typed, b.am", "The amount"))),
+            ("hover", (f"{start} b.amount as y,{tail}", answer("hover", "typed, b.am", ".amount: "))),
         ]
     return edits

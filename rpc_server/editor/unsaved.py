@@ -12,6 +12,7 @@ from rpc_server.cancellation import Scope
 from rpc_server.manifest.linker import link
 from rpc_server.manifest.parse import Pass
 from rpc_server.manifest.project import Project
+from rpc_server.manifest.relinker import relink
 
 
 def with_unsaved(project: Project, texts: Mapping[str, str], scope: Scope, earlier: Project | None = None) -> Project:
@@ -33,8 +34,13 @@ def with_unsaved(project: Project, texts: Mapping[str, str], scope: Scope, earli
                 files[at] = replace(file, stamp=hash(text) or 1, unsaved=text)
     base = earlier or project
     parse = Pass(project.config, project.adapter, project.engine, base.files, (), scope)
-    parsed = parse.run(found)
+    # The disk is not looked at again, not even for a file that was too new to be given a stamp.
+    now = {file.absolute: file for files in found.values() for file in files}
+    stamps = {path: each.stamp for path, each in base.files.parsed.items()}
+    touched = {path: file for path, file in now.items() if stamps.get(path) != file.stamp}
+    parsed = parse.run(found, {**dict.fromkeys(stamps.keys() - now.keys()), **touched})
     if not parse.differs:
         return base
-    manifest = link(project.config, project.adapter, parsed, base.manifest)
+    manifest = relink(base.manifest, parsed, list(parse.old.values()), list(parse.new.values()))
+    manifest = manifest or link(project.config, project.adapter, parsed, base.manifest)
     return dataclasses.replace(project, macros=manifest.macros, manifest=manifest, files=parsed)
