@@ -12,7 +12,10 @@ from rpc_server.errors import Cancelled, TimedOut
 
 
 class Scope:
-    """Python code calls `check` as it goes; code that blocks registers a way to be woken with `on_cancel`."""
+    """A deadline and a kill switch.
+
+    Python code calls `check` as it goes; code that blocks registers a way to be woken with `on_cancel`.
+    """
 
     __slots__ = (
         "__weakref__",
@@ -27,7 +30,7 @@ class Scope:
     )
 
     def __init__(self, timeout: float | None = None, part_of: Scope | None = None) -> None:
-        """A scope that is `part_of` a task ends by itself, and shares the task's state in the warehouse."""
+        """Start the clock. A scope that is `part_of` a task ends by itself, and shares its state in the warehouse."""
         self._whole = part_of and part_of.task
         #: True for a run, whose nodes work under scopes of their own.
         self.has_parts = False
@@ -51,7 +54,10 @@ class Scope:
         return self._reason is not None or self.remaining() == 0
 
     def remaining(self) -> float | None:
-        """Seconds to the deadline, in the range that `threading` can wait for. None if there is no deadline."""
+        """Return the seconds to the deadline, in the range that `threading` can wait for.
+
+        None if there is no deadline.
+        """
         if self._deadline is None:
             return None
         return min(max(self._deadline - time.monotonic(), 0), threading.TIMEOUT_MAX)

@@ -55,7 +55,7 @@ class Error(Exception):
         return {"file": self.file, "line": self.line, "column": self.column}
 
     def message_in(self, file: str) -> str:
-        """The message for a problem of this file: with the error's own place, if that is in another."""
+        """Return the message for a problem of this file: with the error's own place, if that is in another."""
         return self.message if self.file in (None, file) else str(self)
 
     def diagnostic(self, unique_id: str | None = None) -> Diagnostic:
@@ -66,21 +66,29 @@ class Error(Exception):
 
 
 class InvalidRequest(Error):
+    """Raised when a request is malformed, or is not allowed here."""
+
     code = -32600
     title = "Invalid Request"
 
 
 class MethodNotFound(Error):
+    """Raised when no method has that name."""
+
     code = -32601
     title = "Method not found"
 
 
 class InvalidParams(Error):
+    """Raised when a param is missing or wrong."""
+
     code = -32602
     title = "Invalid params"
 
 
 class DatabaseError(Error):
+    """Raised when a warehouse or an outside system refuses a statement or cannot be reached."""
+
     code = 10003
     title = "Database Error"
     # The script that was sent and the offset of the fault in it, if the database gave one.
@@ -88,55 +96,67 @@ class DatabaseError(Error):
 
 
 class WriteRefused(DatabaseError):
-    """A session that may not write was given a statement that could. Nothing has changed."""
+    """Raised when a session that may not write is given a statement that could. Nothing has changed."""
 
 
 class CompilationError(Error):
+    """Raised when a template or a project file is wrong."""
+
     code = 10004
     title = "Compilation Error"
 
 
 class DependencyError(Error):
+    """Raised when a package cannot be resolved, fetched or found."""
+
     code = 10006
     title = "Dependency Error"
 
 
 class ConfigError(Error):
+    """Raised when the profile or the project's settings are wrong."""
+
     code = 10007
     title = "Configuration Error"
 
 
 class Cancelled(Error):
-    """The work was stopped from outside. Code that carries on after an `Error` must let this one through."""
+    """Raised when the work is stopped from outside. Code that carries on after an `Error` must let this one through."""
 
     code = 10009
     title = "RPC process killed"
 
 
 class TimedOut(Cancelled):
+    """Raised when the task passes its deadline."""
+
     code = 10008
     title = "RPC timeout error"
 
 
 class ProjectLoadError(Error):
+    """Raised when a request needs the project, and the project does not load."""
+
     code = 10011
     title = 'RPC server failed to compile project, call the "status" method for compile status'
 
 
 class UnknownTask(Error):
+    """Raised when no task has that token."""
+
     code = 10012
     title = "Unknown request token"
 
 
 class LimitExceeded(Error):
-    """Input went past a stated limit, which the message names."""
+    """Raised when input goes past a stated limit, which the message names."""
 
     code = 10020
     title = "Limit exceeded"
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or nothing if none is near."""
+    """Return a sentence that offers the nearest known name, or nothing if none is near."""
     import difflib
 
     nearest = difflib.get_close_matches(name[:200], list(known), n=1)

@@ -52,7 +52,10 @@ def write_new(path: str | os.PathLike[str], data: bytes) -> bool:
 
 
 def write_if_different(path: str | os.PathLike[str], data: bytes) -> None:
-    """Reading a small file costs a fraction of replacing it, and leaves whatever watches it in peace."""
+    """Write the file unless it holds these bytes.
+
+    Reading a small file costs a fraction of replacing it, and leaves whatever watches it in peace.
+    """
     if not write_new(path, data):
         with suppress(FileNotFoundError), open(path, "rb", buffering=0) as existing:
             if existing.read() == data:

@@ -40,7 +40,10 @@ class Secrets:
         return name.startswith(SECRET_PREFIX) or name in self._variables
 
     def mask(self, text: str) -> str:
-        """For messages and logs. Never for compiled SQL or rows: a password that is a common word would change them."""
+        """Return a message or a log line with each credential masked.
+
+        Never for compiled SQL or rows: a password that is a common word would change them.
+        """
         for value in self._values:
             text = text.replace(value, MASK)
         return text

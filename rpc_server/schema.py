@@ -26,13 +26,13 @@ def method_names() -> list[str]:
 
 
 def method_schema(method: str, part: str = "") -> Any:
-    """One method's document, or its `params`, `result` or `errors`, with every reference written out."""
+    """Return one method's document, or its `params`, `result` or `errors`, with every reference written out."""
     return load(f"methods/{method}.json#/{part}")
 
 
 @cache
 def load(reference: str, base: Path = ROOT) -> Any:
-    """What `file#/pointer` names, with every `$ref` in it written out. The value is shared: do not change it."""
+    """Return what `file#/pointer` names, with every `$ref` in it written out. The value is shared: do not change it."""
     file, _, pointer = reference.partition("#")
     path = (base / file).resolve()
     value = msgspec.json.decode(path.read_bytes())
@@ -53,7 +53,10 @@ def _inline(value: Any, path: Path) -> Any:
 
 
 class Validator:
-    """Generated code accepts a value in microseconds. `jsonschema`, slower but wordier, explains a refusal."""
+    """Checks values against one schema.
+
+    Generated code accepts a value in microseconds. `jsonschema`, slower but wordier, explains a refusal.
+    """
 
     def __init__(self, schema: Schema, noun: str = "param") -> None:
         import fastjsonschema
@@ -64,7 +67,7 @@ class Validator:
         self._check: Callable[[Any], object] = fastjsonschema.compile(schema, use_default=False, use_formats=False)
 
     def problem(self, value: Any) -> tuple[str, str] | None:
-        """The name of the member at fault and a sentence about it, or None if the value is valid."""
+        """Return the name of the member at fault and a sentence about it, or None if the value is valid."""
         try:
             self._check(value)
         except self._refusal as refusal:
@@ -95,5 +98,5 @@ class Validator:
 
 @cache
 def validator(method: str, part: str) -> Validator:
-    """The validator of a method's `params` or `result`."""
+    """Return the validator of a method's `params` or `result`."""
     return Validator(method_schema(method, part), "param" if part == "params" else "member")

@@ -23,7 +23,7 @@ _MERGE_KEY = re.compile(r"<<\s*[:#]|[!:]merge[\s>]")
 
 
 def load_yaml(text: str, file: str | None) -> Any:
-    """The one document in `text`. Aliases give shared objects, so copy before changing anything."""
+    """Return the one document in `text`. Aliases give shared objects, so copy before changing anything."""
     import ryaml
     import yaml
 
@@ -48,7 +48,7 @@ class YamlLines:
         self._text = text
 
     def of(self, *path: str | int) -> int | None:
-        """The line of the deepest part of `path` (keys and list indexes) that the document has."""
+        """Return the line of the deepest part of `path` (keys and list indexes) that the document has."""
         import yaml
 
         node, line = self._root, None
@@ -82,7 +82,7 @@ def _loader() -> Any:
 
 
 def _is_small(value: Any, length: int) -> bool:
-    """Whether the value is plainly within the limits. A level at a time is the quickest walk in Python."""
+    """Return whether the value is plainly within the limits. A level at a time is the quickest walk in Python."""
     level: list[Any] = [[value]]
     budget = length + MAX_ALIASED_VALUES
     for _ in range(MAX_DEPTH + 1):
@@ -138,7 +138,7 @@ def _check_events(text: str, file: str | None) -> None:
 
 
 def _explain(error: Exception, text: str, file: str | None) -> CompilationError:
-    """ryaml's errors carry no marks, so have PyYAML meet the same fault."""
+    """Return the error with its place. ryaml's errors carry no marks, so PyYAML is made to meet the same fault."""
     import yaml
 
     _check_events(text, file)

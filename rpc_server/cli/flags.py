@@ -32,7 +32,7 @@ _HARMLESS = (
 
 
 class _Refused(argparse.Action):
-    """A flag of dbt-rpc's that would change what a caller gets, so it is not just ignored. `const` says why."""
+    """Refuses a flag of dbt-rpc's that would change what a caller gets. `const` says why."""
 
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
         parser.error(f"{'/'.join(self.option_strings)} is not supported: {self.const}")
@@ -94,6 +94,8 @@ def add_server_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def add_dbt_rpc_flags(parser: argparse.ArgumentParser) -> None:
+    """Accept dbt-rpc's flags that change no answer, and refuse the others by name."""
+
     def refuse(*names: str, because: str, nargs: int | None = 0) -> None:
         parser.add_argument(*names, action=_Refused, nargs=nargs, const=because, help=argparse.SUPPRESS)
 

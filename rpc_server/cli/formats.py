@@ -36,7 +36,7 @@ def grid_lines(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> Iterator[
 
 
 def json_lines(table: Table) -> Iterator[str]:
-    """A list of objects, one to a line. The server has numbered any repeated column name."""
+    """Yield a list of objects, one to a line. The server has numbered any repeated column name."""
     names, opening = table["column_names"], "["
     for row in table["rows"]:
         yield f"{opening}\n{codec.encode(dict(zip(names, row, strict=True))).decode()}"
@@ -45,7 +45,10 @@ def json_lines(table: Table) -> Iterator[str]:
 
 
 class CsvWriter:
-    """NULL is an empty field and empty text is `""`, as PostgreSQL has it. The csv module cannot tell them apart."""
+    """Writes CSV with NULL as an empty field and empty text as `""`, as PostgreSQL does.
+
+    The csv module cannot tell them apart.
+    """
 
     def __init__(self, *, guard: bool) -> None:
         self._guard = guard
@@ -70,7 +73,7 @@ class CsvWriter:
 
 
 def printable(text: str) -> str:
-    """Text with control characters written out, so that data cannot drive the terminal."""
+    """Return text with control characters written out, so that data cannot drive the terminal."""
     return text if text.isprintable() else "".join(each if _is_safe(each) else repr(each)[1:-1] for each in text)
 
 
@@ -92,7 +95,7 @@ def as_text(value: Any) -> str:
 
 
 def _column(name: str, values: list[Any]) -> list[str]:
-    """The heading, its rule and the cells, padded to one width. Numbers are set to the right."""
+    """Return the heading, its rule and the cells, padded to one width. Numbers are set to the right."""
     texts = [printable(name), *("NULL" if value is None else printable(as_text(value)) for value in values)]
     widths = list(map(_width, texts))
     width = min(max(widths), _MAX_PADDING)

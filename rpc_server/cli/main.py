@@ -26,6 +26,7 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command that the arguments name, and return its exit status."""
     args = _parse(list(sys.argv[1:] if argv is None else argv))
     tune_collector()
     try:
@@ -43,7 +44,10 @@ def tune_collector() -> None:
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:
-    """A command's flags may also stand before its name, where dbt-rpc has its global ones."""
+    """Return the parsed arguments.
+
+    A command's flags may also stand before its name, where dbt-rpc has its global ones.
+    """
     parser = argparse.ArgumentParser(
         prog="rpc-server", description="Compile and run Jinja SQL against a dbt project.", allow_abbrev=False
     )
@@ -61,7 +65,10 @@ def _parse(argv: list[str]) -> argparse.Namespace:
 
 
 def _command_position(argv: list[str]) -> int | None:
-    """In `--target demo serve`, `demo` is a value. So a word after a flag is the command only if no other can be."""
+    """Return the index of the command's name.
+
+    In `--target demo serve`, `demo` is a value. So a word after a flag is the command only if no other can be.
+    """
     candidates = [at for at, word in enumerate(argv) if word in COMMANDS]
     free = [at for at in candidates if at == 0 or not argv[at - 1].startswith("-")]
     return next(iter(free or candidates), None)

@@ -122,7 +122,10 @@ def _start_logging(args: argparse.Namespace, secrets: Secrets) -> ServerLog:
 
 
 def _catch_signals() -> queue.SimpleQueue[int]:
-    """A handler may run in the middle of anything, and only this kind of queue is safe to use there."""
+    """Return the queue on which signals arrive.
+
+    A handler may run in the middle of anything, and only this kind of queue is safe to use there.
+    """
     signals: queue.SimpleQueue[int] = queue.SimpleQueue()
     for name in ("SIGHUP", "SIGTERM", "SIGINT"):
         if hasattr(signal, name):

@@ -52,6 +52,7 @@ def add_caller_flags(parser: argparse.ArgumentParser) -> None:
 def run(
     args: argparse.Namespace, method: str, params: dict[str, Any], lines: Callable[[dict[str, Any]], Iterable[str]]
 ) -> int:
+    """Call the method with the SQL, print the `lines` of its answer, and return the exit status."""
     file = _file(args)
     try:
         sql = _read(file) if file else args.sql
@@ -91,7 +92,7 @@ def _path_in_project(file: str, project_dir: Path | None) -> str | None:
 
 
 def _file(args: argparse.Namespace) -> str | None:
-    """Where the SQL is to be read from: `-` for standard input, or None if the argument is the SQL itself."""
+    """Return where the SQL is to be read from: `-` for standard input, or None if the argument is the SQL itself."""
     if args.sql is None or args.sql == "-":
         return args.file or "-"
     is_path = args.sql.lower().endswith(".sql") and (len(args.sql.split()) == 1 or os.path.isfile(args.sql))

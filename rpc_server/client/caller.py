@@ -53,7 +53,7 @@ class Caller(ABC):
         return frames.to_arrow(*self._read(sql, params))
 
     def read_pandas(self, sql: str, *, exact: bool = False, **params: Any) -> pandas.DataFrame:
-        """As `read_arrow`, for a data frame. `exact` is that of `to_pandas`."""
+        """Return a query's rows as a data frame, as `read_arrow` reads them. `exact` is that of `to_pandas`."""
         return frames.to_pandas(*self._read(sql, params), exact=exact)
 
     def _read(self, sql: str, params: dict[str, Any]) -> tuple[Any, pyarrow.Table | None]:
@@ -62,7 +62,7 @@ class Caller(ABC):
         return result["data"], next(iter(arrow), None)
 
     def wait_until_ready(self) -> StatusResult:
-        """The status, once the project is compiled. SQL may be sent without waiting for this."""
+        """Return the status, once the project is compiled. SQL may be sent without waiting for this."""
         while (status := self.call("status"))["state"] == "compiling":
             time.sleep(POLL_SECONDS)
         if status["error"]:

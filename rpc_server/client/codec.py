@@ -28,7 +28,7 @@ _decode_exactly = msgspec.json.Decoder(float_hook=Decimal).decode
 
 
 def encode_sql(params: dict[str, Any]) -> dict[str, Any]:
-    """The params with their text as base64. What is not text is left for validation to refuse."""
+    """Return the params with their text as base64. What is not text is left for validation to refuse."""
     texts = {name: text for name in _BASE64_PARAMS if isinstance(text := params.get(name), str)}
     return params | {name: base64.b64encode(text.encode()).decode() for name, text in texts.items()}
 
@@ -42,7 +42,10 @@ def plain_params(params: dict[str, Any]) -> dict[str, Any]:
 
 
 def decode(body: bytes) -> Any:
-    """In a table's rows, fractions are `Decimal`, unless the column holds floats. Elsewhere they are `float`."""
+    """Return the JSON of an answer.
+
+    In a table's rows, fractions are `Decimal`, unless the column holds floats. Elsewhere they are `float`.
+    """
     if not _MAY_HOLD_DECIMALS.search(body):
         return msgspec.json.decode(body)
     return _restore_floats(_decode_exactly(body))

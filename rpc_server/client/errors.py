@@ -9,27 +9,29 @@ from rpc_server.errors import Error
 
 
 class Refused(errors.InvalidRequest):
-    """The server did not let the request in."""
+    """Raised when the server did not let the request in."""
 
 
 class Unauthorized(Refused):
-    """The token is missing or wrong."""
+    """Raised when the token is missing or wrong."""
 
 
 class InternalError(Error):
+    """Raised when the server fails in a way that it did not expect."""
+
     code = -32603
     title = "Internal error"
 
 
 class ConnectionFailed(Error, ConnectionError):
-    """No answer came. If `data["sent"]` is true, the server may have carried the request out."""
+    """Raised when no answer came. If `data["sent"]` is true, the server may have carried the request out."""
 
     code = -32300
     title = "Connection failed"
 
 
 class InvalidResponse(Error):
-    """The answer is not one that the schemas allow."""
+    """Raised when the answer is not one that the schemas allow."""
 
     code = -32301
     title = "Invalid response"
@@ -46,6 +48,6 @@ _CLASSES: dict[int, type[Error]] = {
 
 
 def from_answer(error: dict[str, Any], http_status: int = 200) -> Error:
-    """The exception for a JSON-RPC error object."""
+    """Return the exception for a JSON-RPC error object."""
     kind = Unauthorized if http_status == 401 else _CLASSES.get(error["code"], Error)
     return kind(**error["data"])

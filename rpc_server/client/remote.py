@@ -22,7 +22,10 @@ class Client(Methods):
     def __init__(
         self, url: str = DEFAULT_URL, token: str | None = None, *, timeout: float | None = None, validate: bool = True
     ) -> None:
-        """`timeout` is how many seconds to wait for any answer. `validate=False` suits a server of another version."""
+        """Make a client for the server at `url`.
+
+        `timeout` is how many seconds to wait for any answer. `validate=False` suits a server of another version.
+        """
         # Not at the top: a Workspace shares this package's methods, and has no use for HTTP.
         from rpc_server.client.transport import Transport
 

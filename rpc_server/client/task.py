@@ -19,11 +19,13 @@ Result = TypeVar("Result")
 
 
 class Calls(Protocol):
+    """What a task needs of its client."""
+
     def call(self, method: str, /, **params: Any) -> Any: ...
 
 
 class Task(Generic[Result]):
-    """`Task(client, token)` takes up a task that was started elsewhere."""
+    """A handle on a running task. `Task(client, token)` takes up a task that was started elsewhere."""
 
     def __init__(self, client: Calls, token: str) -> None:
         self._client = client
@@ -33,11 +35,14 @@ class Task(Generic[Result]):
         return f"Task({self.token!r})"
 
     def poll(self) -> Poll:
-        """The state and progress now, without the log."""
+        """Return the state and progress now, without the log."""
         return self._client.call("poll", request_token=self.token, logs=False)
 
     def follow(self) -> Iterator[LogRecord]:
-        """Each log record, once, until the task ends. A task that ends in an error raises it after its last record."""
+        """Yield each log record, once, until the task ends.
+
+        A task that ends in an error raises it after its last record.
+        """
         seen = 0
         for _ in _ticks():
             try:

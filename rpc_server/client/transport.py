@@ -18,7 +18,10 @@ _PATH = "/jsonrpc"
 
 
 class Transport:
-    """Any number of threads may post at once. Each takes an idle connection or opens one."""
+    """Posts requests to one server.
+
+    Any number of threads may post at once. Each takes an idle connection or opens one.
+    """
 
     def __init__(self, url: str, token: str | None, timeout: float | None) -> None:
         try:
@@ -86,7 +89,7 @@ def _authorization(token: str | None) -> dict[str, bytes]:
 
 
 def _is_open(connection: http.client.HTTPConnection) -> bool:
-    """An idle connection has something to read only once the other side has closed it."""
+    """Return whether an idle connection is open. It has something to read only once the other side has closed it."""
     if connection.sock is None:
         return False
     with selectors.DefaultSelector() as selector:

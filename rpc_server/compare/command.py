@@ -43,7 +43,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    """Exit status: 0 if nothing differs, 1 if something does, 2 if the comparison could not be made."""
+    """Compare, and return 0 if nothing differs, 1 if something does, or 2 if that could not be done."""
     secrets = Secrets()
     try:
         with tempfile.TemporaryDirectory(prefix="rpc-server-compare-") as scratch:

@@ -44,6 +44,8 @@ _CLOCK = re.compile(r"(\d{4}-\d\d-\d\d)[ T]\d\d:\d\d:\d\d(?:\.\d+)?")
 
 
 class Agreement(enum.Enum):
+    """How the two tools' results for a node compare."""
+
     EQUAL = "equal"
     DIFFERENT = "different"
     RUN_DEPENDENT = "equal but for the time or id of the run"
@@ -52,12 +54,16 @@ class Agreement(enum.Enum):
 
 @dataclass(frozen=True)
 class NodeComparison:
+    """The agreement on one node, and the lines that explain it."""
+
     unique_id: str
     verdict: Agreement
     details: tuple[str, ...] = ()
 
 
 class Comparison:
+    """Compares dbt's output with ours."""
+
     def __init__(self, theirs: ToolOutput, ours: ToolOutput) -> None:
         self._theirs = theirs
         self._ours = ours
@@ -127,7 +133,7 @@ class Comparison:
             yield Agreement.RUN_DEPENDENT if same else Agreement.DIFFERENT, f"compiled SQL:\n{_diff(old, new)}"
 
     def _timeless(self, text: str) -> str:
-        """Without the runs' ids, and without times of day that fall within a day of either run."""
+        """Return the text without the runs' ids, and without times of day that fall within a day of either run."""
         for invocation_id in self._ids:
             text = text.replace(invocation_id, "<id>")
         near = {
@@ -137,12 +143,12 @@ class Comparison:
 
 
 def tokens(sql: str) -> list[str]:
-    """Equal for two texts that differ only in white space that SQL ignores."""
+    """Return tokens that are equal for two texts that differ only in white space that SQL ignores."""
     return ["".join(token.split()) if token.startswith(("--", "/*")) else token for token in _TOKEN.findall(sql)]
 
 
 def _runs(node: Resource) -> bool:
-    """dbt compiles neither a blank file nor a test that was switched off for want of its model."""
+    """Return whether dbt compiles the node. It skips a blank file, and a test that is off for want of its model."""
     return bool(
         not node.get("disabled") and node.get("raw_code", "").strip() and node.get("config", {}).get("enabled", True)
     )
@@ -202,7 +208,7 @@ def _diff(old: str, new: str) -> str:
 
 
 def _changed_lines(removed: list[str], added: list[str]) -> Iterator[str]:
-    """Long lines are cut to the part around their first difference."""
+    """Yield the lines with `-` or `+` before them. Long lines are cut to the part around their first difference."""
     for sign, lines, others in (("-", removed, added), ("+", added, removed)):
         for line, other in zip(lines, chain(others, repeat("")), strict=False):
             start = sum(takewhile(bool, map(operator.eq, line, other)))

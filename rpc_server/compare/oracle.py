@@ -20,6 +20,8 @@ _PROBE_THREADS = 16
 
 
 class Dbt:
+    """The user's dbt command, set up for one project."""
+
     def __init__(
         self, command: str, config: ProjectConfig, variables: str, scratch: Path, note: Callable[[str], object]
     ) -> None:
@@ -39,7 +41,10 @@ class Dbt:
         ]
 
     def compile(self, suspects: dict[str, Resource]) -> ToolOutput:
-        """`suspects` are likely to fail. Keeping them out of the main run saves repeating it for each of them."""
+        """Compile the project, and return dbt's output.
+
+        `suspects` are likely to fail. Keeping them out of the main run saves repeating it for each of them.
+        """
         errors: dict[str, str] = {}
         left_out = dict(suspects)
         self._note("Compiling with dbt ...")
@@ -73,7 +78,10 @@ class Dbt:
         return ToolOutput.read(self._manifest.read_bytes(), "dbt's manifest.json")
 
     def _run(self, arguments: list[str], known: Collection[str]) -> dict[str, str]:
-        """The nodes that failed, with dbt's messages. Raises if dbt failed and no new node is the cause."""
+        """Run `dbt compile`, and return the nodes that failed, with dbt's messages.
+
+        Raises if dbt failed and no new node is the cause.
+        """
         failed, last_error = {}, ""
         command = [self.command, "compile", *self._flags, *arguments]
         command += ["--write-json", "--no-quiet", "--log-format=json", "--log-level=debug"]
@@ -100,7 +108,7 @@ def _event(line: str) -> Any:
 
 
 def _terms(flag: str, nodes: Collection[Resource]) -> list[str]:
-    """dbt cannot select by unique id, but a name and a file together come to the same."""
+    """Return the flag and its selectors. dbt cannot select by unique id, but a name and a file come to the same."""
 
     def pattern(text: str) -> str:
         return re.sub(r"[\s,\[\]+]", "?", text)

@@ -18,7 +18,7 @@ _METADATA = ("dbt_schema_version", "project_name", "project_id", "adapter_type",
 
 
 def _of_code(node: Resource) -> Resource:
-    """dbt applies properties to a disabled node only in part, so the fields that they can set are left out."""
+    """Return the fields that a node's code decides. dbt applies properties to a disabled node only in part."""
     return {name: node.get(name) for name in ("name", "package_name", "original_file_path", "raw_code", "refs")}
 
 
@@ -44,6 +44,8 @@ class _ComparedManifest(msgspec.Struct):
 
 @dataclass
 class ToolOutput:
+    """One tool's manifest, and the errors of its nodes."""
+
     manifest: _ComparedManifest
     # Why each node that has no compiled SQL has none, where that is known.
     errors: dict[str, str] = field(default_factory=dict)
@@ -80,7 +82,7 @@ class ToolOutput:
         return own | {f"selector.{name}": each for name, each in m.selectors.items()} | {"metadata.project": whole}
 
     def is_built_in(self, unique_id: str) -> bool:
-        """Whether a macro or a docs block is one that the tool brings, which each writes in its own way."""
+        """Return whether a macro or a docs block is one that the tool brings, which each writes in its own way."""
         return unique_id.split(".")[1] in ("dbt", f"dbt_{self.manifest.metadata.get('adapter_type')}", "dbt_spark")
 
     @property

@@ -13,14 +13,14 @@ from rpc_server.manifest.serialize import ResourceType
 
 
 class _NodeFields(dict[str, Any]):
-    """One comment serves every kind of node, so a field that this kind lacks is empty text."""
+    """A node's fields. One comment serves every kind of node, so a field that this kind lacks is empty text."""
 
     def __missing__(self, name: str) -> str:
         return ""
 
 
 def render_comment(context: NodeContext, node: dict[str, Any] | None) -> Comment:
-    """`context` is that of a macro that runs by itself, and `node` is as in manifest.json."""
+    """Return the query comment. `context` is that of a macro that runs by itself, and `node` is as in manifest.json."""
     setting = context.project_config.query_comment
     source = f"{{% macro query_comment(connection_name, node) -%}}{setting.comment}\n{{% endmacro %}}"
     fields = node and _NodeFields(copied(node), resource_type=ResourceType(node["resource_type"]))

@@ -41,6 +41,8 @@ _BUILT_IN_MATERIALIZATIONS = ("table", "view", "incremental", "seed", "snapshot"
 
 
 class Compiled(msgspec.Struct, gc=False):
+    """A node's compiled SQL, and what the compiling used."""
+
     node: Node
     sql: str
     # The unique id and the text of each ephemeral model in `sql`, and `sql` as it was without them.
@@ -60,7 +62,7 @@ class Compiled(msgspec.Struct, gc=False):
 
 
 class Compiler:
-    """Several threads may share one."""
+    """Turns nodes into SQL."""
 
     def __init__(self, project: Project, invocation: Invocation, *, keeps_spans: bool = False) -> None:
         self.project = project
@@ -84,7 +86,9 @@ class Compiler:
         return node
 
     def parsed(self, request: RPCNode) -> RPCNode:
-        """The request's node with its config, place and refs, which compiling works out only if it needs them."""
+        """Return the request's node with its config, place and refs, which compiling works out only if it needs
+        them.
+        """
         return parse_request(self._project_for(request), self.invocation, request)
 
     def compile(
@@ -133,7 +137,9 @@ class Compiler:
         relations: Rewrite | None = None,
         overrides: Mapping[str, Mapping[str, Any]] | None = None,
     ) -> NodeContext:
-        """The context for a node's code, hooks and materialization; with no node, for a macro that runs by itself."""
+        """Return the context for a node's code, hooks and materialization; with no node, for a macro that runs by
+        itself.
+        """
         self.project.serve_outside_tables(session, self.invocation)
         if session is not None and self.project.config.query_comment.comment:
             session.label(partial(self._comment, node))
@@ -149,7 +155,10 @@ class Compiler:
         return context
 
     def materialization(self, node: Node, name: str) -> Macro | None:
-        """A project's own materialization. A package may add one, but not replace a built-in unless a flag lets it."""
+        """Return a project's own materialization.
+
+        A package may add one, but not replace a built-in unless a flag lets it.
+        """
         config, packages = self.project.config, self.project.macros.packages
         guarded = config.flags["require_explicit_package_overrides_for_builtin_materializations"]
         owners = [config.root.name] if guarded and name in _BUILT_IN_MATERIALIZATIONS else config.packages
@@ -210,7 +219,7 @@ class Compiler:
         return self.project
 
     def _task_graph(self) -> dict[str, Any]:
-        """One for the whole task, as in dbt: macros use it to keep things from one node to the next."""
+        """Return `graph`. As in dbt, a task has one, and macros use it to keep things from one node to the next."""
         with self._lock:
             if self._graph is None:
                 self._graph = CopyOnRead(self.project.manifest.flat_graph)
@@ -218,7 +227,10 @@ class Compiler:
 
 
 def _python(context: NodeContext, node: Node) -> str:
-    """A Python model's code is run as it stands. Looking up what it reads shows whether that is sound."""
+    """Return a Python model's code as it stands, after checking that what it reads exists.
+
+    Looking up what it reads shows whether that is sound.
+    """
     for ref in node.refs:
         context.resolver.ref(ref.name, ref.package, ref.version)
     for source in node.sources:
@@ -227,7 +239,7 @@ def _python(context: NodeContext, node: Node) -> str:
 
 
 def _override(context: NodeContext, overrides: Mapping[str, Mapping[str, Any]]) -> None:
-    """A unit test's fixed values for vars, environment variables and macros."""
+    """Apply a unit test's fixed values for vars, environment variables and macros."""
     context.vars = {**context.vars, **(overrides.get("vars") or {})}
     if variables := overrides.get("env_vars"):
         real = context.builtin("env_var")

@@ -54,11 +54,14 @@ class dbtObj:
 
 
 def python_postscript(context: NodeContext, node: Node, ctes: list[tuple[str, str]]) -> str:
-    """`ctes` are those of the compiled node."""
+    """Return the code that follows a Python model's own. `ctes` are those of the compiled node."""
     call, this = context.call_macro, context.environment.relation(node)
 
     def name(relation: Any) -> str:
-        """A project's own `ref` may give text. An ephemeral model is a query in brackets."""
+        """Return what `load` is given for a relation.
+
+        A project's own `ref` may give text. An ephemeral model is a query in brackets.
+        """
         if isinstance(relation, str):
             return relation
         if relation.is_cte:

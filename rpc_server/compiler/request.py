@@ -21,7 +21,7 @@ _NOT_A_LINE_BREAK = re.compile(r"[^\n]")
 
 
 def new_request(project: Project, sql: str, name: str | None, model: Node | None, macros: str | None) -> RPCNode:
-    """A node that costs next to nothing to make: its config and place are worked out by `parse_request`."""
+    """Return a node that costs next to nothing to make: its config and place are worked out by `parse_request`."""
     package = model.package_name if model else project.config.root.name
     own: list[Macro] = [macro_of(block, package, "") for block in find_blocks(macros, MACRO_BLOCKS)] if macros else []
     code = template = sql = sql.removeprefix("\ufeff")
@@ -51,7 +51,7 @@ def new_request(project: Project, sql: str, name: str | None, model: Node | None
 
 
 def _without_blocks(sql: str, package: str, macros: list[Macro], *, in_snapshot: bool) -> tuple[str, str]:
-    """The SQL with its macros cut out, and with them turned into comments of the same shape."""
+    """Return the SQL with its macros cut out, and with them turned into comments of the same shape."""
     code, template, done = [], [], 0
     for block in find_blocks(sql, (*MACRO_BLOCKS, "snapshot") if in_snapshot else MACRO_BLOCKS):
         cuts = [(block.start, block.end)]

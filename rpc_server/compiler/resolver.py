@@ -22,6 +22,8 @@ Rewrite = Callable[[Node, Any], Any]
 
 
 class ManifestResolver(Resolver):
+    """Resolves `ref`, `source` and the rest for one node, and notes what it was asked for."""
+
     execute = True
     requires_vars = True
 
@@ -50,6 +52,7 @@ class ManifestResolver(Resolver):
         return self._node
 
     def ref(self, name: str, package: str | None, version: Version) -> Any:
+        """Return the relation that a ref means: the node's own, a deferred one, or an ephemeral model's CTE."""
         ref = Ref(name, package, version)
         target = self._find(ref_key(ref), package)
         self._check_known_to_parsing(ref, target)
@@ -86,6 +89,7 @@ class ManifestResolver(Resolver):
         return self._graph()
 
     def model(self) -> dict[str, Any]:
+        """Return the template's `model`: the node as manifest.json has it."""
         if (node := self.node) is None:
             return {"resource_type": "macro", "package_name": self.package}
         model = model_of(self._manifest.describe(node, for_templates=True))

@@ -51,7 +51,7 @@ _NAMING_FIELDS = frozenset({"database", "dbname", "catalog", "schema"})
 
 
 def is_credential(path: KeyPath) -> bool:
-    """Whether the value at this path inside an output is a credential as a whole."""
+    """Return whether the value at this path inside an output is a credential as a whole."""
     keys = [key for key in path if isinstance(key, str)]
     if not keys or _DESCRIPTIVE_KEY.search(keys[-1]):
         return False
@@ -85,7 +85,7 @@ def register_values(output: dict[str, Any], secrets: Secrets) -> None:
 
 
 def credential_sources(output: Any, function: str, given: Mapping[str, Any], renderer: ConfigRenderer) -> set[str]:
-    """The names that an unrendered output passes to `function` (var or env_var) to get a credential."""
+    """Return the names that an unrendered output passes to `function` (var or env_var) to get a credential."""
     found = set()
 
     def reads(source: str) -> list[str]:
@@ -109,7 +109,7 @@ def credential_sources(output: Any, function: str, given: Mapping[str, Any], ren
 
 
 def scrub(fields: dict[str, Any], variables: Collection[str], environ: Mapping[str, str]) -> dict[str, Any]:
-    """`target`'s fields with credentials masked. `variables` are those that the output read."""
+    """Return `target`'s fields with credentials masked. `variables` are those that the output read."""
     values = [environ[name] for name in variables if name.startswith(SECRET_PREFIX) and environ.get(name)]
 
     def mask(value: Any, path: KeyPath) -> Any:
@@ -126,7 +126,7 @@ def scrub(fields: dict[str, Any], variables: Collection[str], environ: Mapping[s
 
 
 def _names_read(source: str, function: str, renderer: ConfigRenderer) -> list[str]:
-    """The template is rendered only if it computes a name."""
+    """Return the names that a template passes to `function`. The template is rendered only if it computes a name."""
     names = re.findall(rf"""\b{function}\s*\(\s*(?:['"]([^'"]+)['"]\s*[,)])?""", source)
     if not all(names):
         start = len(renderer.reads[function])

@@ -12,7 +12,10 @@ DEPENDENCIES_FILE = "dependencies.yml"
 
 
 def find_package_list(reader: ConfigReader, root: Path) -> ConfigFile | None:
-    """Whichever of packages.yml and dependencies.yml lists packages. Its `packages` is a list that is not empty."""
+    """Return whichever of packages.yml and dependencies.yml lists packages.
+
+    Its `packages` is a list that is not empty.
+    """
     documents = [reader.document(root / name) for name in (PACKAGES_FILE, DEPENDENCIES_FILE)]
     listing = [document for document in documents if document and "packages" in document.data]
     if len(listing) > 1:
@@ -26,7 +29,10 @@ def find_package_list(reader: ConfigReader, root: Path) -> ConfigFile | None:
 
 
 def installed_folders(reader: ConfigReader, packages_path: Path) -> list[Path]:
-    """Like dbt, this only counts: the name that an entry installs under is not known until it is fetched."""
+    """Return the installed packages' folders, or raise if the project lists more.
+
+    Like dbt, this only counts, since the name that an entry installs under is not known until it is fetched.
+    """
     entries = sorted(packages_path.iterdir()) if packages_path.is_dir() else []
     folders = [path for path in entries if path.is_dir() and not path.name.startswith(("__", "."))]
     listing = find_package_list(reader, reader.project_dir)

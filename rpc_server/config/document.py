@@ -16,6 +16,8 @@ KeyPath = tuple[Any, ...]
 
 @dataclass(frozen=True, repr=False)
 class ConfigFile:
+    """A YAML file's text and its data."""
+
     shown_as: str
     text: str
     data: dict[Any, Any]
@@ -39,7 +41,7 @@ class ConfigReader:
         return str(path).removeprefix(f"{self.project_dir}/")
 
     def text(self, path: Path) -> str | None:
-        """None if there is no such file."""
+        """Return a file's text, or None if there is no such file."""
         self.files[path] = None
         try:
             return read_text(path, self.shown(path))
@@ -51,7 +53,10 @@ class ConfigReader:
             raise ConfigError(error.message, file=error.file, line=error.line) from None
 
     def document(self, path: Path, *, confidential: bool = False) -> ConfigFile | None:
-        """None if there is no such file. The errors of a `confidential` one quote nothing from it."""
+        """Return a YAML file, or None if there is no such file.
+
+        The errors of a `confidential` one quote nothing from it.
+        """
         if (text := self.text(path)) is None:
             return None
         shown = self.shown(path)

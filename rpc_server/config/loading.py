@@ -29,6 +29,8 @@ Describe = Callable[[Profile, Path], dict[str, Any]]
 
 @dataclass(frozen=True, eq=False)
 class ProjectConfig:
+    """All that the configuration files and the command line say about a project."""
+
     root: Package
     # The root project first.
     packages: dict[str, Package]
@@ -61,14 +63,17 @@ class ProjectConfig:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes with any rendered value and with the lines that errors name, but not with `cli_vars` as such."""
+        """A digest that changes with any rendered value and the lines that errors name, but not with `cli_vars`."""
         texts = [package.document.text for package in self.packages.values()]
         values = (self.packages, self.profile.fingerprint, self.target, self.target_path, self.packages_path)
         settings = (self.flags, self.dispatch, self.query_comment, self.selectors, self.catalogs, self.dotenv)
         return hashlib.sha256(repr((texts, values, settings)).encode()).hexdigest()
 
     def vars_for(self, package_name: str) -> Mapping[str, Any]:
-        """Unrendered vars. The command line beats the root project, which beats the package; scoped beats global."""
+        """Return a package's vars, unrendered.
+
+        The command line beats the root project, which beats the package; scoped beats global.
+        """
         if package_name not in self._vars:
             merged: dict[str, Any] = {}
             for package in (self.packages.get(package_name, self.root), self.root):
@@ -79,7 +84,7 @@ class ProjectConfig:
         return self._vars[package_name]
 
     def metadata_envs(self) -> dict[str, str]:
-        """The variables that a user sets to label artifacts, without their prefix."""
+        """Return the variables that a user sets to label artifacts, without their prefix."""
         prefix = "DBT_ENV_CUSTOM_ENV_"
         return {
             name.removeprefix(prefix): value
@@ -98,6 +103,7 @@ class ProjectConfig:
 def load_config(
     options: Options, engine: Engine, secrets: Secrets, environ: Mapping[str, str], describe: Describe | None = None
 ) -> ProjectConfig:
+    """Read, render and check the profile, the project and its packages. Raise ConfigError if one is wrong."""
     reader = ConfigReader(root := options.find_project_dir(environ))
     dotenv = read_dotenv(reader, options.working_dir, environ)
     environ = {**dotenv, **environ}

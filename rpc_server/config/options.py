@@ -18,7 +18,7 @@ PROFILES_FILE = "profiles.yml"
 
 @dataclass(frozen=True)
 class Options:
-    """Each field that is None falls back on dbt's environment variable, then on dbt's default."""
+    """Which project to load, and how. A field that is None falls back on dbt's variable, then on dbt's default."""
 
     project_dir: Path | str | None = None
     profiles_dir: Path | str | None = None
@@ -33,7 +33,7 @@ class Options:
     working_dir: Path = field(default_factory=Path.cwd, kw_only=True)
 
     def find_project_dir(self, environ: Mapping[str, str]) -> Path:
-        """The named folder, or else the nearest one at or above the working directory that holds a project."""
+        """Return the named folder, or else the nearest one at or above the working directory that holds a project."""
         if named := self.project_dir or setting(environ, "PROJECT_DIR"):
             return self._absolute(named)
         here = self.working_dir
@@ -56,7 +56,10 @@ class Options:
             raise ConfigError(f"There is no {PROJECT_FILE} in {folder}. {hint}")
 
     def profile_files(self, environ: Mapping[str, str], project_dir: Path) -> list[Path]:
-        """Where profiles.yml may be, in order. The project's folder is our addition, for when dbt would give up."""
+        """Return where profiles.yml may be, in order.
+
+        The project's folder is our addition, for when dbt would give up.
+        """
         if named := self.profiles_dir or setting(environ, "PROFILES_DIR"):
             return [self._absolute(named) / PROFILES_FILE]
         home = Path(environ.get("HOME") or Path.home())
@@ -67,5 +70,5 @@ class Options:
 
 
 def setting(environ: Mapping[str, str], name: str) -> str | None:
-    """One of dbt's environment variables, in its newer spelling or its older one."""
+    """Return one of dbt's environment variables, in its newer spelling or its older one."""
     return environ.get(f"DBT_ENGINE_{name}") or environ.get(f"DBT_{name}") or None

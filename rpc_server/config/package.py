@@ -30,7 +30,10 @@ _KIND_NAMES = {dict: "a mapping of keys to values", list: "a list", str: "text",
 
 @dataclass(frozen=True)
 class QueryComment:
-    """`comment` is unrendered. None stands for dbt's default comment, which is not sent."""
+    """The setting `query-comment`.
+
+    `comment` is unrendered. None stands for dbt's default comment, which is not sent.
+    """
 
     comment: str | None = None
     append: bool | None = None
@@ -41,6 +44,8 @@ class QueryComment:
 
 @dataclass(frozen=True)
 class Package:
+    """The rendered settings of the root project or of a package."""
+
     name: str
     version: str | None
     root: Path
@@ -68,11 +73,11 @@ class Package:
     _ignore: PathSpec[Any] | None = field(default=None, repr=False, compare=False)
 
     def ignores(self, relative_path: str) -> bool:
-        """Whether .dbtignore hides this file, given relative to the package's root."""
+        """Return whether .dbtignore hides this file, given relative to the package's root."""
         return self._ignore is not None and self._ignore.match_file(relative_path)
 
     def place_of_config(self, tree: str, folders: Sequence[str], key: str) -> tuple[str, int | None]:
-        """The file and line of a config, which may be written with or without its `+`."""
+        """Return the file and line of a config, which may be written with or without its `+`."""
         spelled = tree if tree in self.document.data else tree.removeprefix("data_")
         lines = (self.document.lines.of(spelled, *folders, name) for name in (key, f"+{key}"))
         return self.document.shown_as, max(filter(None, lines), default=None)
@@ -125,7 +130,7 @@ class ProjectYaml:
         return self.root / self.get("packages-install-path", str, "dbt_packages")
 
     def package(self, quoting: dict[str, bool]) -> Package:
-        """`quoting` is the root project's, which dbt lays over every package's own."""
+        """Return the file's settings. `quoting` is the root project's, which dbt lays over every package's own."""
         paths = {
             "model_paths": self._paths(self._spelling("model-paths", "source-paths"), "models"),
             "seed_paths": self._paths(self._spelling("seed-paths", "data-paths"), "seeds"),
@@ -184,6 +189,7 @@ class ProjectYaml:
         return quoting
 
     def dispatch(self) -> dict[str, list[str]]:
+        """Return the search order for each macro namespace."""
         orders: dict[str, list[str]] = {}
         for index, entry in enumerate(self.get("dispatch", list, [])):
             match entry:

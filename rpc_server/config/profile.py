@@ -19,6 +19,8 @@ from rpc_server.redaction import Secrets
 
 @dataclass(frozen=True)
 class Profile:
+    """The chosen target of a profile, rendered."""
+
     name: str
     target_name: str
     type: str
@@ -43,7 +45,7 @@ class Profile:
 
 
 def find_profiles(reader: ConfigReader, candidates: list[Path], name: str) -> ConfigFile:
-    """The first of the candidate files that has this profile."""
+    """Return the first of the candidate files that has this profile."""
     first = None
     for path in candidates:
         document = reader.document(path, confidential=True)
@@ -60,7 +62,10 @@ def find_profiles(reader: ConfigReader, candidates: list[Path], name: str) -> Co
 
 
 def credential_names(file: ConfigFile, function: str, given: Mapping[str, Any], renderer: ConfigRenderer) -> set[str]:
-    """Over every output of every profile: a request against `dev` must not read the password of `prod`."""
+    """Return the names that credentials are read from.
+
+    Over every output of every profile: a request against `dev` must not read the password of `prod`.
+    """
     names: set[str] = set()
     for profile in file.data.values():
         outputs = profile.get("outputs") if isinstance(profile, dict) else None
@@ -72,6 +77,7 @@ def credential_names(file: ConfigFile, function: str, given: Mapping[str, Any], 
 def render_profile(
     file: ConfigFile, name: str, target: str | None, threads: int | None, renderer: ConfigRenderer, secrets: Secrets
 ) -> Profile:
+    """Return the chosen target of a profile, rendered, and add its credentials to `secrets`."""
     profile = file.data[name]
     if not isinstance(profile, dict) or not isinstance(outputs := profile.get("outputs"), dict):
         raise file.error(f"The profile '{name}' has no `outputs`.", name)

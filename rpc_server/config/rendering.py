@@ -19,7 +19,7 @@ RENDER_SECONDS = 10
 
 
 class MissingVariable(CompilationError):
-    """An environment variable is not set. The message holds only its name, so it is safe to show."""
+    """Raised when an environment variable is not set. The message holds only its name, so it is safe to show."""
 
 
 def read_variable(environ: Mapping[str, str], name: str, default: Any = None) -> Any:
@@ -31,7 +31,7 @@ def read_variable(environ: Mapping[str, str], name: str, default: Any = None) ->
 
 
 def read_public_variable(environ: Mapping[str, str], secrets: Secrets, name: str, default: Any = None) -> Any:
-    """`env_var` for everything but profiles.yml and packages.yml."""
+    """Return a variable, as `env_var` does everywhere but in profiles.yml and packages.yml."""
     if secrets.hides(str(name)):
         raise CompilationError(
             f"The environment variable '{name}' holds a credential. Secret env vars ({SECRET_PREFIX}_*), and those "
@@ -72,7 +72,10 @@ class ConfigRenderer:
         return render(value, Context(self._resolve, Scope(RENDER_SECONDS)))
 
     def tree(self, document: ConfigFile, value: Any, *path: Any, late: Callable[[KeyPath], bool] | None = None) -> Any:
-        """A rendered copy of `value`, which stands at `path`. What `late` accepts is left for dbt's later passes."""
+        """Return a rendered copy of `value`, which stands at `path`.
+
+        What `late` accepts is left for dbt's later passes.
+        """
 
         def render(leaf: Any, at: KeyPath) -> Any:
             try:

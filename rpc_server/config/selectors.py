@@ -17,7 +17,7 @@ _SWITCHES = ("childrens_parents", "parents", "children")
 
 
 def parse_criterion(text: str) -> dict[str, Any]:
-    """One term of the command line's syntax, such as `2+tag:nightly+`, as the keys of a YAML selector."""
+    """Return one term of the command line's syntax, such as `2+tag:nightly+`, as the keys of a YAML selector."""
     match = _CRITERION.fullmatch(text)
     assert match, "every part of the pattern is optional"
     parts = match.groupdict()
@@ -26,6 +26,7 @@ def parse_criterion(text: str) -> dict[str, Any]:
 
 
 def read_selectors(document: ConfigFile | None, renderer: ConfigRenderer) -> dict[str, dict[str, Any]]:
+    """Return the selectors by name, rendered and checked."""
     if document is None:
         return {}
     entries = renderer.tree(document, document.data.get("selectors") or [], "selectors")

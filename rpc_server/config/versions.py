@@ -21,7 +21,7 @@ _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
 
 
 class Version(NamedTuple):
-    """Its fields sort as versions do: a prerelease comes before its release."""
+    """A semantic version. Its fields sort as versions do: a prerelease comes before its release."""
 
     release: tuple[int, ...]
     final: bool
@@ -29,6 +29,8 @@ class Version(NamedTuple):
 
 
 class Bound(NamedTuple):
+    """One limit on a version, such as `>=1.2.0`."""
+
     operator: str
     version: Version
 
@@ -37,7 +39,7 @@ class Bound(NamedTuple):
 
 
 def parse_bound(text: str) -> Bound:
-    """Raises ValueError. A bare version is a bound that allows only itself."""
+    """Return the bound that the text spells, or raise ValueError. A bare version is a bound that allows only itself."""
     if not (match := _PATTERN.fullmatch(text)):
         raise ValueError(f'"{text}" is not a valid semantic version, such as 1.2.0 or >=1.2.0.')
     parts = re.findall(r"\d+|[A-Za-z]+", match["prerelease"] or "")
@@ -51,5 +53,5 @@ def parse_version(text: str) -> Version:
 
 
 def parse_range(value: object) -> list[Bound]:
-    """A list of bounds, or one text with commas between them."""
+    """Return the bounds of a list, or of one text with commas between them."""
     return [parse_bound(str(part)) for part in (value if isinstance(value, list) else str(value).split(","))]

@@ -54,6 +54,8 @@ class RelationFactory:
 
 
 class BehaviorFlag:
+    """One flag of `adapter.behavior`."""
+
     def __init__(self, value: bool) -> None:
         self.no_warn = self.setting = value
 
@@ -62,7 +64,7 @@ class BehaviorFlag:
 
 
 def _while_parsing(stand_in: Callable[[], Any]) -> Callable[[Method], Method]:
-    """Parsing never touches the warehouse: the method gives an empty answer of the right kind."""
+    """Return a decorator that makes a method give an empty answer while parsing, which never touches the warehouse."""
 
     def decorate(method: Any) -> Any:
         @wraps(method)
@@ -78,7 +80,10 @@ _none, _list, _false = _while_parsing(lambda: None), _while_parsing(list), _whil
 
 
 class TemplateAdapter:
-    """Where dbt's adapter does its work through a macro, so does this one, so that a project's override counts."""
+    """The `adapter` of templates.
+
+    Where dbt's adapter does its work through a macro, so does this one, so that a project's override counts.
+    """
 
     def __init__(self, host: NodeContext) -> None:
         self._host, self._adapter, self._execute = host, host.adapter, host.execute
@@ -165,7 +170,7 @@ class TemplateAdapter:
         return macro
 
     def build_catalog_relation(self, config: Any) -> None:
-        """No relation belongs to a catalog integration."""
+        """Return None, since no relation belongs to a catalog integration."""
 
     # Statements.
 
@@ -177,7 +182,11 @@ class TemplateAdapter:
     def add_query(
         self, sql: str, auto_begin: bool = True, bindings: Any = None, abridge_sql_log: bool = False
     ) -> tuple[None, None]:
-        """dbt gives the driver's connection and cursor. Those lead to credentials, so templates get neither."""
+        """Run SQL and return two Nones.
+
+        dbt gives the driver's connection and cursor, which lead to credentials. Those lead to credentials, so templates
+        get neither.
+        """
         if bindings and self._execute:
             sql = self._host.builtin("statements").with_values(str(sql), bindings)
         self.execute(sql, auto_begin)
@@ -191,6 +200,7 @@ class TemplateAdapter:
 
     @_none
     def get_relation(self, database: str | None, schema: str, identifier: str, needs_information: bool = False) -> Any:
+        """Return the relation of that name, be it inlined, outside or in the warehouse, or None."""
         if inlined := self._inlined(identifier):
             return inlined
         if self._reveal(identifier):
@@ -214,7 +224,7 @@ class TemplateAdapter:
         return self.list_relations(schema_relation.database, schema_relation.schema)
 
     def relations_table(self, schema_relation: Any) -> AgateTable:
-        """What the built-in `list_relations_without_caching` macro gives."""
+        """Return what the built-in `list_relations_without_caching` macro gives."""
         found = self.list_relations_without_caching(schema_relation)
         rows = [(each.database, each.identifier, each.schema, each.type) for each in found]
         return AgateTable(("database", "name", "schema", "type"), rows)
@@ -234,7 +244,7 @@ class TemplateAdapter:
 
     @_list
     def read_columns(self, relation: Any) -> list[Any]:
-        """What the built-in `get_columns_in_relation` macro stands on."""
+        """Return a relation's columns, for the built-in `get_columns_in_relation` macro."""
         if not isinstance(relation, Relation):
             relation = self._as_relation(relation)
         self._reveal(relation.identifier)
@@ -265,18 +275,18 @@ class TemplateAdapter:
         return (parents := self._host.invocation.parents) and parents.inlined_relation(identifier)
 
     def _stored(self, name: object, part: str) -> str:
-        """A part of a name as the warehouse keeps it, under the project's quoting or the name's own quotes."""
+        """Return a part of a name as the warehouse keeps it, under the project's quoting or the name's own quotes."""
         dialect, text = self._adapter.dialect, str(name)
         bare = text.strip(dialect.quote_character)
         return bare if dialect.quote(bare) == text else dialect.stored(text, self._quoting[part])
 
     def _reveal(self, identifier: object) -> bool:
-        """If this names an outside table, make its columns known to the warehouse, and say so."""
+        """Return whether this names an outside table, and if so make its columns known to the warehouse."""
         outside = self._session.outside
         return outside is not None and bool(outside.reveal(str(identifier)))
 
     def _as_relation(self, value: Any) -> Any:
-        """Macros also pass a node of `graph`, or anything else with the parts of a name."""
+        """Return a relation for a node of `graph`, or for anything else with the parts of a name."""
         if not isinstance(value, Mapping):
             raise CompilationError(f"Expected a relation, such as ref() gives, and got {value!r}.")
         name = value.get("identifier") or value.get("alias") or value.get("name")
@@ -314,13 +324,17 @@ class TemplateAdapter:
                 self._host.call_macro("alter_column_type", to_relation, wanted.name, new_type)
 
     def cache_added(self, *relations: Any) -> str:
-        """The session notices its own writes, so there is nothing to tell it."""
+        """Do nothing, since the session notices its own writes, so there is nothing to tell it."""
         return ""
 
     cache_dropped = cache_renamed = cache_added
 
     def _change(self, macro: str, relation: Any) -> None:
-        """As in dbt, this takes effect at once. Inside a transaction, though, it does not commit the other work."""
+        """Call a macro that changes a relation.
+
+        As in dbt it takes effect at once, but it commits no other work. Inside a transaction, though, it does not
+        commit the other work.
+        """
         session = self._session
         by_itself = not session.in_transaction
         self._host.call_macro(macro, relation)

@@ -39,6 +39,8 @@ _RAISERS = {
 
 
 def exceptions(invocation: Invocation, flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the members of `exceptions`."""
+
     def warn(msg: object, node: object = None) -> str:
         if (severity := severity_of("JinjaLogWarning", flags, invocation.args)) == "error":
             raise CompilationError(to_text(msg))

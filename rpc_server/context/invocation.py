@@ -34,6 +34,8 @@ class Parents(Protocol):
 
 @dataclass
 class Invocation:
+    """One task's flags, selection, log and scope, as templates see them."""
+
     scope: Scope
     # The dbt command that templates see in `flags.WHICH`.
     which: str = "rpc"

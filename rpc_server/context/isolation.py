@@ -7,7 +7,7 @@ from typing import Any
 
 
 def copied(value: Any) -> Any:
-    """A deep copy of nested dicts and lists."""
+    """Return a deep copy of nested dicts and lists."""
     if type(value) is dict:
         return {key: copied(item) for key, item in value.items()}
     if type(value) is list:

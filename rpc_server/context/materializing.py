@@ -34,7 +34,7 @@ _LOOKUP = re.compile(r"\s*(?:ref|source)\s*\(")
 
 
 def statements_for(context: NodeContext, relation: Relation | None = None) -> Statements:
-    """The adapter's statements, following the configs of the context's node."""
+    """Return the adapter's statements, following the configs of the context's node."""
     if (node := context.node) is None:
         return context.adapter.statements
 
@@ -66,7 +66,7 @@ def statements_for(context: NodeContext, relation: Relation | None = None) -> St
 
 
 def _target_of(context: NodeContext, call: str) -> str:
-    """Without the filter that `--empty` would add."""
+    """Return the name that a `ref` or `source` call gives, without the filter that `--empty` would add."""
     return context.render(f"{{% set to = {call} %}}{{{{ to if to is string else to.render() }}}}")
 
 

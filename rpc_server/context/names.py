@@ -23,12 +23,12 @@ from rpc_server.templating import MISSING, to_text
 
 
 def env_key(name: str) -> str:
-    """How a read of this environment variable is noted in a context's `reads`."""
+    """Return the key under which a context's `reads` notes this environment variable."""
     return f"env {name}"
 
 
 def _target_of(function: str, args: tuple[Any, ...]) -> tuple[str, str | None]:
-    """The name and the package in `ref('name')` or `ref('package', 'name')`."""
+    """Return the name and the package in `ref('name')` or `ref('package', 'name')`."""
     if len(args) not in (1, 2):
         raise CompilationError(f"{function}() takes a name, or a package and a name, but got {len(args)} arguments.")
     *package, name = args
@@ -49,7 +49,10 @@ class _Ref:
 
     @property
     def config(self) -> dict[str, Any]:
-        """Packages reach dbt's runtime config this way. Here it is the part that holds no credential."""
+        """The part of dbt's runtime config that holds no credential.
+
+        Packages reach it through `ref`. Here it is the part that holds no credential.
+        """
         config = self._context.project_config
         return {
             **self._context.builtin("adapter").config,

@@ -47,14 +47,14 @@ class MacroIndex:
         return MacroIndex(self.root, macros, self) if macros else self
 
     def search_path(self, package: str) -> tuple[Mapping[str, Macro], ...]:
-        """Where a bare name is looked for, for a node of this package, before the built-in macros."""
+        """Return where a bare name is looked for, for a node of this package, before the built-in macros."""
         if (path := self._search_paths.get(package)) is None:
             names = dict.fromkeys((package, self.root))
             path = self._search_paths[package] = tuple(self.packages[name] for name in names if name in self.packages)
         return path
 
     def find(self, name: str, package: str | None = None) -> Macro | None:
-        """The macro that a node of `package` means by `name` or by `other_package.name`."""
+        """Return the macro that a node of `package` means by `name` or by `other_package.name`."""
         namespace, _, bare = name.rpartition(".")
         if namespace:
             return self.packages.get(namespace, {}).get(bare)
@@ -64,7 +64,7 @@ class MacroIndex:
         return self.packages[BUILT_IN].get(name)
 
     def find_anywhere(self, name: str, package: str) -> Macro | None:
-        """As `find`, but other packages, the last first, come before the built-in macros."""
+        """Return a macro as `find` does, but with other packages, the last first, before the built-in macros."""
         for macros in (
             *self.search_path(package if package in self.packages else self.root),
             *[*self.packages.values()][::-1],

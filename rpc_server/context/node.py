@@ -38,7 +38,7 @@ class NodeContext(Context):
         session: Session | None = None,
         names: Mapping[str, Any] | None = None,
     ) -> None:
-        """`factories` make the names that are not macros. `names.new_context` passes dbt's."""
+        """Make an empty context. `factories` make the names that are not macros. `names.new_context` passes dbt's."""
         super().__init__(None, invocation.scope)
         self._factories = factories
         self.environment = environment
@@ -94,7 +94,7 @@ class NodeContext(Context):
         return self.builtin(name)
 
     def builtin(self, name: str) -> Any:
-        """What a name means when no macro hides it."""
+        """Return what a name means when no macro hides it."""
         if name in self._factories:
             if name not in self._builtins:
                 self.reads.add(name)
@@ -107,7 +107,11 @@ class NodeContext(Context):
         return BASE_NAMES.get(name) or UNSUPPORTED.get(name) or self._adapters_variant(name)
 
     def _adapters_variant(self, name: str) -> Any:
-        """Projects call macros of dbt's adapters, such as `postgres__create_table_as`. Our default one serves them."""
+        """Return our default macro for a name of dbt's adapters, such as `postgres__create_table_as`, which projects
+        call.
+
+        Our default one serves them.
+        """
         prefix, _, bare = name.partition("__")
         macro = bare and self.environment.macros.packages[BUILT_IN].get(f"default__{bare}")
         return BoundMacro(self, macro) if macro and prefix in self.adapter.dispatch_prefixes else MISSING
@@ -142,6 +146,7 @@ class NodeContext(Context):
         return macro(*args, **kwargs)
 
     def dispatch(self, macro_name: str, macro_namespace: str | None = None) -> BoundMacro:
+        """Return the macro that `adapter.dispatch` means for this adapter, or raise."""
         if "." in macro_name:
             raise CompilationError(f"Give adapter.dispatch the package of '{macro_name}' as its second argument.")
         if not isinstance(macro_namespace, str | None):
@@ -157,7 +162,7 @@ class NodeContext(Context):
         return self._render(self.environment.engine.render, text, file, line, lenient)
 
     def render_mapped(self, text: str, *, file: str | None = None, line: int = 1) -> str:
-        """As `render`, and note in `spans` which part of `text` gave which part of the result."""
+        """Render as `render` does, and note in `spans` which part of `text` gave which part of the result."""
         rendered, self.spans = self._render(self.environment.engine.render_mapped, text, file, line, False)
         return str(rendered)
 

@@ -17,6 +17,8 @@ Version = str | int | float | None
 
 
 class Ref(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """The arguments of one `ref` call."""
+
     name: str
     package: str | None = None
     version: Version = None
@@ -66,6 +68,8 @@ class Fixture(msgspec.Struct, frozen=True, kw_only=True, gc=False):
 
 
 class UnitTest(msgspec.Struct, frozen=True, kw_only=True, gc=False):
+    """A unit test's model, its inputs and the rows that it expects."""
+
     model: str
     given: list[Fixture]
     expect: Fixture
@@ -160,7 +164,7 @@ class Node(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
 
     @property
     def enabled(self) -> bool:
-        """A group takes the config of the models around it, but is never disabled with them."""
+        """Whether the node is enabled. A group is never disabled with the models around it."""
         return bool(self.config.get("enabled", True)) or self.resource_type == "group"
 
     @property
@@ -169,7 +173,7 @@ class Node(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
 
     @property
     def group(self) -> str | None:
-        """A generic test is in the group of the node that it tests."""
+        """The node's group. A generic test is in that of the node that it tests."""
         return self.attached_group or self.config.get("group")
 
     @property
@@ -189,6 +193,8 @@ class RPCNode(Node, kw_only=True, gc=False):
 
 
 class Doc(msgspec.Struct, kw_only=True, gc=False):
+    """A docs block."""
+
     name: str
     package_name: str
     path: str

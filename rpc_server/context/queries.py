@@ -72,11 +72,13 @@ class LeftOutTable(AgateTable):
         raise _no_result(self._statement)
 
     def rename(self, *args: Any, **kwargs: Any) -> AgateTable:
-        """Packages wrap `run_query` to put every result's column names in lower case."""
+        """Return this table unchanged. Packages wrap `run_query` to put every result's column names in lower case."""
         return self
 
 
 class Queries:
+    """Sends a template's statements, and keeps their results by name."""
+
     def __init__(self, host: Rendering) -> None:
         self._host = host
         # None marks a result that was loaded already.
@@ -91,6 +93,7 @@ class Queries:
     def execute(
         self, sql: object, auto_begin: bool = False, fetch: bool = False, limit: int | None = None
     ) -> tuple[Response, AgateTable]:
+        """Run SQL and return its response and table. While parsing, both are empty."""
         if not self._host.execute:
             return Response(), AgateTable()
         if self._host.invocation.args.get("introspect") is False:
@@ -116,7 +119,10 @@ class Queries:
         *,
         caller: Callable[[], str],
     ) -> str:
-        """While parsing, the body is not even rendered, so its refs are no dependencies."""
+        """Run the block's SQL and store its result.
+
+        While parsing, the body is not rendered, so its refs do not count.
+        """
         if not self._host.execute:
             return ""
         if language != "sql":

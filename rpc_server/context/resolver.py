@@ -25,7 +25,7 @@ class Environment:
     macros: MacroIndex
 
     def relation(self, node: Node, *, project_quoting: bool = False) -> Any:
-        """The relation that a node builds or stands for. In SQL, a source ignores the project's quoting."""
+        """Return the relation that a node builds or stands for. In SQL, a source ignores the project's quoting."""
         quoting = self.adapter.Relation.unaliased(self.config.root.quoting)
         if node.resource_type == "source":
             own = {part: on for part, on in (node.quoting or {}).items() if on is not None and part != "column"}
@@ -47,7 +47,7 @@ class Environment:
         return [f"{package}{prefix}__{name}" for package in packages for prefix in self.adapter.dispatch_prefixes]
 
     def redirected(self, source: Node, relation: Any) -> Any:
-        """An adapter may read a source from where its properties say that it is."""
+        """Return a source's relation, which an adapter may redirect to where the source's properties say."""
         properties = {**(source.source_meta or {}), **source.config.get("meta", {}), **source.config}
         properties |= {"name": source.name, "identifier": source.alias, "tags": list(source.tags)}
         properties |= {"schema": source.schema, "database": source.database}
@@ -55,6 +55,8 @@ class Environment:
 
 
 class Resolver(ABC):
+    """Answers a template's `ref`, `source`, `config`, `model` and the like."""
+
     execute: bool
     requires_vars: bool
     # The package whose macros and vars come first.

@@ -20,7 +20,7 @@ SNAPSHOT_META_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_
 
 
 def var_key(name: str) -> str:
-    """How a read of this var is noted in a context's `reads`."""
+    """Return the key under which a context's `reads` notes this var."""
     return f"var {name}"
 
 
@@ -32,6 +32,8 @@ def missing_var(name: str, known: Mapping[str, Any]) -> CompilationError:
 
 
 class Var:
+    """The `var` of templates."""
+
     def __init__(self, context: NodeContext, values: Mapping[str, Any]) -> None:
         self._context = context
         self._values = values
@@ -57,7 +59,10 @@ class Var:
 
 
 def template_value(config: Mapping[str, Any], key: str) -> Any:
-    """A private copy of a config's value. Configs are kept as JSON, but a microbatch model's start is a datetime."""
+    """Return a private copy of a config's value.
+
+    Configs are kept as JSON, but a microbatch model's start is a datetime.
+    """
     if key == "begin" and config.get("incremental_strategy") == "microbatch":
         with suppress(TypeError, ValueError):
             return datetime.fromisoformat(config[key])
@@ -117,6 +122,7 @@ class Config(_OfModel):
         return self()
 
     def get(self, name: str, default: Any = None, validator: Validator = None) -> Any:
+        """Return a private copy of a config's value, or the default."""
         values = self._load()
         key = HOOK_SPELLINGS.get(name, name)
         if name == "snapshot_table_column_names" and "snapshot_meta_column_names" in values:

@@ -43,7 +43,10 @@ class TemplateSnapshots:
         return self._snapshot.column_names
 
     def strategy_macro(self, strategy: object) -> Any:
-        """Strategies are macros, as in dbt, so that a project can add its own and build on ours."""
+        """Return the macro of a snapshot strategy.
+
+        Strategies are macros, as in dbt, so that a project can add its own and build on ours.
+        """
         package, dot, name = str(strategy).rpartition(".")
         wanted = f"{package}{dot}snapshot_{name}_strategy"
         if (macro := self._context.find_macro(wanted)) is None:
@@ -93,7 +96,10 @@ class TemplateSnapshots:
         return key_columns(unique_key)
 
     def same_key(self, unique_key: Any, left: str, right: str) -> str:
-        """The two names may be aliases, so this cannot use the engine's faster match, which reads the tables."""
+        """Return a condition that two rows share a key.
+
+        The names may be aliases, so the engine's faster match, which reads the tables, is of no use.
+        """
         names = key_columns(unique_key)
         comparison = "is not distinct from" if len(names) > 1 else "="
         matches = [f"{left}.{name} {comparison} {right}.{name}" for name in names]

@@ -11,7 +11,7 @@ from rpc_server.files import write_atomic
 
 
 class Output(NamedTuple):
-    """Text goes to the task's log, since a server's standard output is nobody's console."""
+    """Where a table prints and saves. Text goes to the task's log, since nobody reads a server's standard output."""
 
     print: Callable[[str], object] = lambda text: None
     #: None where no file may be written.

@@ -31,7 +31,7 @@ _UNSUPPORTED = frozenset(
 
 
 class DataType:
-    """`kind` is a key of `Dialect.value_types`."""
+    """A column's type. `kind` is a key of `Dialect.value_types`."""
 
     def __init__(self, kind: str) -> None:
         self.kind = kind
@@ -86,10 +86,14 @@ class MappedSequence(Sequence[Any]):
 
 
 class Row(MappedSequence):
+    """One row's values, by position or by column name."""
+
     __slots__ = ()
 
 
 class TableColumn(MappedSequence):
+    """One column's values, with agate's methods."""
+
     __slots__ = ("data_type", "index", "name")
 
     def __init__(self, index: int, name: str, data_type: DataType, values: Iterable[Any]) -> None:
@@ -111,7 +115,7 @@ class TableColumn(MappedSequence):
 
 
 class AgateTable:
-    """Values are taken as they are given. `from_result` types them as dbt does."""
+    """A table with agate's members. Values are taken as they are given. `from_result` types them as dbt does."""
 
     def __init__(
         self,
@@ -168,7 +172,10 @@ class AgateTable:
         return AgateTable(names, ([row[name] for name in names] for row in self.rows), self._output, self.row_names)
 
     def rename(self, column_names: Any = None, *args: Any, **kwargs: Any) -> AgateTable:
-        """Packages rename the columns of every result, so that much is done without agate."""
+        """Return the table with other column names.
+
+        Packages do this to every result, so the plain case needs no agate.
+        """
         if args or kwargs or not isinstance(column_names, list | tuple):
             return _through_agate(self._agate(), "rename", (column_names, *args), kwargs, self._output)
         return AgateTable(column_names, self.rows, self._output, self.row_names)
@@ -246,7 +253,7 @@ _KINDS: tuple[tuple[str, set[type]], ...] = (
 
 
 def _kind(values: Iterable[Any]) -> str:
-    """The first type that every value fits, in the order that dbt tries them."""
+    """Return the first type that every value fits, in the order that dbt tries them."""
     present = set(map(type, values)) - {type(None)}
     return next((kind for kind, types in _KINDS if present <= types), "text")
 

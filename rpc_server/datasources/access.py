@@ -42,7 +42,7 @@ class ProjectSettings(Protocol):
 
 
 class NoSuchTable(DatabaseError):
-    pass
+    """Raised when an outside system has no table of that name."""
 
 
 @dataclass
@@ -66,6 +66,8 @@ class Opened:
 
 
 class SourceAccess:
+    """Opens outside tables for one task."""
+
     def __init__(
         self,
         catalog: DatabaseCatalog,
@@ -82,7 +84,7 @@ class SourceAccess:
 
     @contextmanager
     def driver(self, database: Database, doing: str) -> Iterator[Driver]:
-        """A driver for the length of the block. `doing` opens the message of any failure in it."""
+        """Yield a driver for the length of the block. `doing` opens the message of any failure in it."""
         from importlib.metadata import entry_points
 
         _refuse_broken(database)
@@ -112,11 +114,12 @@ class SourceAccess:
             yield Opened(driver, DriverTable(name or outside.name, rendered.connector), rendered)
 
     def columns(self, outside: OutsideTable, session: Session) -> list[Column]:
-        """With the types that the session's queries would see."""
+        """Return an outside table's columns, with the types that the session's queries would see."""
         with self.open(outside) as opened:
             return [Column(field.name, Transfer.of(session).type_of(field)) for field in opened.fields]
 
     def render(self, outside: OutsideTable, method: str) -> templates.RenderedTemplates:
+        """Return what the matching templates say of a table, for this method."""
         database = outside.database
         matching = [each for each in self.catalog.templates if each.matches(database.name, method)]
         for document in (database, *matching):
@@ -137,11 +140,11 @@ class SourceAccess:
         return {key: MASK if _CREDENTIAL_KEY.search(key) else self.mask(value) for key, value in connector.items()}
 
     def step(self, outside: OutsideTable, connector: Mapping[str, str]) -> dict[str, Any]:
-        """The members of a step of `specify` that say which table it is about."""
+        """Return the members of a step of `specify` that say which table it is about."""
         return {"schema": outside.database.schema, "table": outside.name, "connector": self.shown(connector)}
 
     def _settings(self, package: str, used: str) -> dict[str, str]:
-        """The vars that a template or a connector could read, and the hints over them."""
+        """Return the vars that a template or a connector could read, and the hints over them."""
         config = self._environment.config
         variables = config.vars_for(package)
         render = ConfigRenderer(self._environment.engine, variables, config.env_var, config.target).value
@@ -164,7 +167,10 @@ class SourceAccess:
         )
 
     def _explained(self, error: Exception, doing: str) -> Error:
-        """A position in the error would be one in SQL of our own, so it is left behind."""
+        """Return a driver's failure as a masked error.
+
+        Its position would be one in SQL of our own, so it is dropped.
+        """
         if not isinstance(error, Error):
             return DatabaseError(self._secrets.mask(f"{doing}: {type(error).__name__}: {error}"))
         return type(error)(self._secrets.mask(f"{doing}: {error.message}"), file=error.file, line=error.line)
@@ -176,7 +182,7 @@ def _refuse_broken(document: Document) -> None:
 
 
 def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    """`a: {b: 1}` gives `a.b`, and every value is text."""
+    """Yield nested settings as text under dotted keys: `a: {b: 1}` gives `a.b`."""
     for key, value in settings.items():
         if isinstance(value, Mapping):
             yield from _flattened(value, f"{prefix}{key}.")

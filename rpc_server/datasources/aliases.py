@@ -16,7 +16,10 @@ def with_aliases(sql: str, name: str, table: str, dialect: str) -> str:
 
 
 def _bare_uses(sql: str, name: str, alias: str, dialect: str) -> list[int]:
-    """Where each use ends. One beside another relation of that name is left alone."""
+    """Return where each use of the table without an alias ends.
+
+    One beside another relation of that name is left alone.
+    """
     import sqlglot
     from sqlglot import exp
 

@@ -22,6 +22,8 @@ _MAX_READABLE = 32
 
 
 class OutsideTable(NamedTuple):
+    """A table of an outside system, by its name."""
+
     database: Database
     name: str
 
@@ -30,6 +32,8 @@ class OutsideTable(NamedTuple):
 
 
 class DatabaseCatalog:
+    """A project's Database and TableTemplate documents, by name."""
+
     def __init__(self, documents: Iterable[Document]) -> None:
         self.databases: dict[str, Database] = {}
         self.templates: list[TableTemplate] = []
@@ -49,18 +53,21 @@ class DatabaseCatalog:
             self.templates.append(document)
 
     def database(self, schema: str) -> Database | None:
-        """As in SQL, letter case does not matter."""
+        """Return the outside system with this schema in any letter case, or None."""
         return self.databases.get(schema.casefold())
 
     def sink(self, name: str) -> Database | None:
-        """A database by its `metadata.name`, or else by its schema."""
+        """Return a database by its `metadata.name`, or else by its schema."""
         return next((each for each in self.databases.values() if each.name == name), None) or self.database(name)
 
     def cache_of(self, database: Database) -> dict[Any, Any]:
         return self._caches.setdefault(database.schema, {})
 
     def name_of(self, table: OutsideTable) -> str:
-        """The temporary relation that stands for a table in every session. Any warehouse takes it without quotes."""
+        """Return the temporary relation that stands for a table in every session.
+
+        Any warehouse takes it without quotes.
+        """
         parts = (table.database.schema.lower(), table.name)
         readable = "__".join(parts)
         if len(readable) > _MAX_READABLE or not all(map(_PLAIN.fullmatch, parts)):
@@ -79,7 +86,7 @@ class DatabaseCatalog:
 
 
 def _unless_repeated(document: Document, taken: dict[tuple[str, str], Document]) -> Document:
-    """The later of two documents with one name or schema is broken, and takes the schema with it."""
+    """Return the document, marked as broken if an earlier one has its name or schema."""
     keys = {"metadata.name": document.name} if document.name else {}
     if isinstance(document, Database):
         keys["spec.schema"] = document.schema.casefold()

@@ -30,7 +30,10 @@ def with_source_comparisons(sql: str, name: str, fields: Sequence[Field], dialec
 
 
 def _operands(scope: Scope, name: str, special: dict[str, Field]) -> Iterator[tuple[exp.Expr, Field]]:
-    """As in PostgreSQL, a column's rule holds against constants and its like, and not against other text."""
+    """Yield the operands that compare by a column's own rule.
+
+    As in PostgreSQL, a column's rule holds against constants and its like, and not against other text.
+    """
 
     def field_of(operand: exp.Expr) -> Field | None:
         is_column = isinstance(operand, exp.Column)
@@ -57,7 +60,7 @@ def _operands(scope: Scope, name: str, special: dict[str, Field]) -> Iterator[tu
 
 
 def _sorts_by_input(column: exp.Expr, query: exp.Expr) -> bool:
-    """Whether an expression may take the column's place in `order by`."""
+    """Return whether an expression may take the column's place in `order by`."""
     aliases = {each.alias.casefold() for each in query.expressions}
     return not query.args.get("distinct") and column.name.casefold() not in aliases
 

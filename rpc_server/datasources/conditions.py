@@ -43,7 +43,7 @@ class PushdownRules:
 
 
 def filters_in(table: exp.Table, fields: Sequence[Field], rules: PushdownRules) -> Iterator[Filter]:
-    """Conditions that every row of this use of the table has to meet, to have any effect on the result.
+    """Yield conditions that every row of this use of the table has to meet, to have any effect on the result.
 
     Taking a row from one side of an outer join can only add rows with nulls on that side. Every filter but `is null`
     is false for those, so the `where` that it came from drops them again.
@@ -106,7 +106,10 @@ def _comparisons(condition: exp.Expr) -> Iterator[tuple[exp.Column, str, Sequenc
 
 
 def _field(column: exp.Column, table: exp.Table, fields: Sequence[Field], rules: PushdownRules) -> Field | None:
-    """The table's field that the column surely is. A bare name that another table has too is the warehouse's error."""
+    """Return the table's field that the column surely is.
+
+    A bare name that another table has too is the warehouse's error.
+    """
 
     def key(identifier: exp.Expr) -> str:
         return identifier.name if rules.case_sensitive and identifier.args.get("quoted") else identifier.name.lower()
@@ -123,7 +126,9 @@ def _field(column: exp.Column, table: exp.Table, fields: Sequence[Field], rules:
 
 
 def _constant(operand: exp.Expr, field: Field) -> Constant | None:
-    """The operand's value, if it is a constant of the field's own kind, so that no engine has to convert either."""
+    """Return the operand's value, if it is a constant of the field's own kind, so that no engine has to convert
+    either.
+    """
     kind = field.kind
     if isinstance(operand, exp.Boolean):
         return operand.this if kind == "BOOLEAN" else None

@@ -13,7 +13,10 @@ from rpc_server.datasources.driver import Deployer
 
 
 def deploy(work: Sequence[tuple[Deployer, Feed]]) -> None:
-    """Deployers finish in the order given, so one whose `finish` can fail belongs first."""
+    """Create or update each, and restore all if one fails.
+
+    They finish in the order given, so one whose `finish` can fail belongs first.
+    """
     started: list[Deployer] = []
     try:
         for deployer, feed in work:
@@ -32,7 +35,10 @@ def deploy(work: Sequence[tuple[Deployer, Feed]]) -> None:
 
 
 class FileDeployer(Deployer):
-    """Readers see the old file or the new one, never a part. The old one is kept aside until `finish`."""
+    """Replaces a file so that readers see the old one or the new one, never a part.
+
+    The old one is kept aside until `finish`.
+    """
 
     def __init__(self, path: Path, write: Callable[[Feed, Path], object]) -> None:
         self._path = path

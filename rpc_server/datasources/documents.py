@@ -28,6 +28,8 @@ _PLACEHOLDER = re.compile(r"\{\{.*?\}\}")
 
 @dataclass(frozen=True, kw_only=True)
 class Document:
+    """One YAML document, with its place and any problem."""
+
     name: str
     package: str
     file: str
@@ -38,6 +40,8 @@ class Document:
 
 @dataclass(frozen=True, kw_only=True)
 class Database(Document):
+    """An outside system: its URL and driver, and the schema by which SQL names it."""
+
     schema: str
     url: str = field(default="", repr=False)
     #: The name of its driver's entry point.
@@ -48,6 +52,8 @@ class Database(Document):
 
 @dataclass(frozen=True, kw_only=True)
 class TableTemplate(Document):
+    """Connector settings and resources for the tables that it matches."""
+
     databases: tuple[str, ...] = ()
     methods: tuple[str, ...] = ()
     connector: str = ""
@@ -58,7 +64,7 @@ class TableTemplate(Document):
 
 
 def read_documents(text: str, package: str, file: str, render_url: Callable[[str], str]) -> Iterator[Document]:
-    """The documents of one file. A bad one spoils no other."""
+    """Yield the documents of one file. A bad one spoils no other."""
     line = 1
     for part in _SEPARATOR.split(text):
         reader = _Reader(part, package, file, line)
@@ -73,7 +79,7 @@ def read_documents(text: str, package: str, file: str, render_url: Callable[[str
 
 
 class _Reader:
-    """One document. The lines of its errors count from its own start until `broken` places them in the file."""
+    """Reads one document. The lines of its errors count from its own start until `broken` places them in the file."""
 
     def __init__(self, text: str, package: str, file: str, line: int) -> None:
         self._text = text
@@ -81,6 +87,7 @@ class _Reader:
         self._data: Any = None
 
     def read(self, render_url: Callable[[str], str]) -> Document | None:
+        """Return the document, or None if it is empty. Raise if it is not valid."""
         self._data = data = load_yaml(self._text, self._place["file"])
         if data is None:
             return None
@@ -98,6 +105,7 @@ class _Reader:
         return self._database(name, spec, render_url) if kind == "Database" else self._template(name, spec)
 
     def broken(self, error: Error) -> Document:
+        """Return a stand-in that carries the error, placed in the file."""
         line = self._place["line"] + (error.line or 1) - 1
         kind, name = self._text_at("kind"), self._text_at("metadata", "name")
         message = f"{kind} '{name}': {error.message}" if name and kind in _SCHEMAS else error.message

@@ -39,7 +39,7 @@ class Source:
     cache: dict[Any, Any]
 
     def path(self) -> Path:
-        """The file or folder of a URL such as `sqlite:data/shop.db` or `sqlite:///var/shop.db`."""
+        """Return the file or folder of a URL such as `sqlite:data/shop.db` or `sqlite:///var/shop.db`."""
         text = unquote(_BEFORE_PATH.sub("", self.url).partition("?")[0])
         path = self.folder / Path(text).expanduser()
         # SQLAlchemy spells a relative path with three slashes.
@@ -47,7 +47,7 @@ class Source:
         return relative if text.startswith("/") and not path.exists() and relative.exists() else path
 
     def options(self, *known: str) -> dict[str, str]:
-        """The URL's query. A key that is not among `known` is an error."""
+        """Return the URL's query. A key that is not among `known` is an error."""
         options = dict(parse_qsl(self.url.partition("?")[2].replace("+", "%2B")))
         for key in options.keys() - set(known):
             hint = suggest(key, known) or f" Known: {', '.join(known) or 'none'}."
@@ -57,6 +57,8 @@ class Source:
 
 @dataclass(frozen=True)
 class DriverTable:
+    """A table as a driver is given it."""
+
     name: str
     #: What the matching templates, and then `Driver.connector`, say of how to reach it.
     connector: Mapping[str, str] = field(default_factory=dict)
@@ -88,14 +90,14 @@ class Deployer(ABC):
 
     @abstractmethod
     def specify(self) -> str:
-        """What `create` or `update` would do. It changes nothing."""
+        """Return what `create` or `update` would do. It changes nothing."""
 
     @abstractmethod
     def restore(self) -> None:
         """Put back what was there before, however far the other verbs got."""
 
     def finish(self) -> None:  # noqa: B027
-        """Everything has succeeded: make the change last, and let go of what `restore` would need."""
+        """Make the change last, once everything has succeeded, and let go of what `restore` would need."""
 
     def columns(self) -> Sequence[str]:
         """Return the column names of the table that exists, if `update` could drop some."""
@@ -114,7 +116,10 @@ class Deployer(ABC):
 
 
 class Driver(ABC):
-    """One instance serves one use, on one thread, and is then closed. It should connect only when first asked."""
+    """Reads, and perhaps writes, one outside system.
+
+    One instance serves one use, on one thread, and is then closed. It should connect only when first asked.
+    """
 
     #: The sqlglot dialect of the engine behind it. Between two engines of one dialect, columns keep their own types.
     dialect: ClassVar[str | None] = None
@@ -130,20 +135,20 @@ class Driver(ABC):
 
     @abstractmethod
     def scan(self, table: DriverTable, columns: Sequence[Field], filters: Sequence[Filter]) -> Iterable[Row] | Feed:
-        """Rows of these columns, in this order. It may leave out rows that fail a filter, and need not."""
+        """Return rows of these columns, in this order. It may leave out rows that fail a filter, and need not."""
 
     def find(self, table: DriverTable) -> str | None:
-        """The system's own spelling of the table's name, or None if there is no such table."""
+        """Return the system's own spelling of the table's name, or None if there is no such table."""
         names = list(self.tables())
         alike = [name for name in names if name.casefold() == table.name.casefold()]
         return table.name if table.name in alike else alike[0] if len(alike) == 1 else None
 
     def in_place(self, table: DriverTable) -> str | None:
-        """A query by which a DuckDB target can read the table where it is, if there is one."""
+        """Return a query by which a DuckDB target can read the table where it is, if there is one."""
         return None
 
     def connector(self, table: DriverTable, method: str) -> Mapping[str, str]:
-        """Settings that depend on the run, to lay over those of the templates. `method` is Scan or Modify."""
+        """Return settings that depend on the run, to lay over those of the templates. `method` is Scan or Modify."""
         return {}
 
     def location(self, table: DriverTable) -> str | None:
@@ -155,7 +160,7 @@ class Driver(ABC):
         return list(filter(None, [self.location(table)]))
 
     def deployer(self, table: DriverTable) -> Deployer | None:
-        """What writes a model to this table, if the system can be a sink."""
+        """Return what writes a model to this table, if the system can be a sink."""
         return None
 
     def close(self) -> None:  # noqa: B027

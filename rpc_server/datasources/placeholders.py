@@ -21,7 +21,7 @@ _PARTS = re.compile(
 
 
 class Skipped(Exception):
-    """The template does not apply. The message says why."""
+    """Raised when the template does not apply. The message says why."""
 
 
 def check(text: str) -> None:
@@ -43,7 +43,10 @@ def check(text: str) -> None:
 
 
 def fill(text: str, values: Mapping[str, str]) -> str:
-    """`text`, which has passed `check`, with its placeholders replaced. Values are never read as placeholders."""
+    """Return `text`, which has passed `check`, with its placeholders replaced.
+
+    Values are never read as placeholders.
+    """
 
     def replace(braces: re.Match[str]) -> str:
         value = _value(braces[1], values)

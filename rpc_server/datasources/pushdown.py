@@ -27,10 +27,10 @@ _BY_TEXT = re.compile(r"\b(?:query|query_table|identifier|execute|table)\s*\(|\b
 _WRITES = (exp.Insert, exp.Update, exp.Delete, exp.Merge)
 
 
-def need_of(
+def scan_request_for(
     sql: str, name: str, fields: Sequence[Field], rules: PushdownRules, limit: int | None = None
 ) -> ScanRequest:
-    """What one statement needs of the table that it calls `name`, if at most `limit` rows of it are read."""
+    """Return what one statement needs of the table that it calls `name`, if at most `limit` rows of it are read."""
     everything = ScanRequest(tuple(fields))
     if (tree := _parsed(sql, rules.dialect)) is None:
         return everything
@@ -41,8 +41,8 @@ def need_of(
     if not (uses := [table for table in uses if not _yields_nothing(table)]):
         return ScanRequest((), limit=0)
     filters = frozenset.intersection(*(frozenset(filters_in(table, fields, rules)) for table in uses))
-    need = ScanRequest(_needed_fields(tree, sql, name, fields), filters)
-    return replace(need, limit=_enough_rows(tree, limit))
+    request = ScanRequest(_needed_fields(tree, sql, name, fields), filters)
+    return replace(request, limit=_enough_rows(tree, limit))
 
 
 def _parsed(sql: str, dialect: str) -> exp.Expr | None:
@@ -60,7 +60,7 @@ def _has_only(node: exp.Expr, *parts: str) -> bool:
 
 
 def _is_plain(source: exp.Expr) -> bool:
-    """Whether a table or a subquery is read by a select, under its own column names."""
+    """Return whether a table or a subquery is read by a select, under its own column names."""
     alias, clause = source.args.get("alias"), source.parent
     in_select = isinstance(clause, exp.From | exp.Join) and isinstance(clause.parent, exp.Select)
     return in_select and _has_only(source, "this", "alias") and not (alias and alias.columns)
@@ -83,7 +83,7 @@ def _yields_nothing(table: exp.Table) -> bool:
 
 
 def _enough_rows(tree: exp.Expr, limit: int | None) -> int | None:
-    """Only a bare `select columns from table` is content with the first rows that come."""
+    """Return how many rows will do, or None. Only a bare `select columns from table` can take the first that come."""
     if not isinstance(tree, exp.Select) or not _has_only(tree, "expressions", "from_", "limit"):
         return None
     if tree.find(exp.Func, exp.Window, exp.Subquery) or len(list(tree.find_all(exp.Select))) > 1:
@@ -99,7 +99,7 @@ def _enough_rows(tree: exp.Expr, limit: int | None) -> int | None:
 
 
 def _needed_fields(tree: exp.Expr, sql: str, name: str, fields: Sequence[Field]) -> tuple[Field, ...]:
-    """A column whose name is nowhere in the statement is not needed, unless something reads whole rows."""
+    """Return the fields that the statement names, or all of them if something reads whole rows."""
     known = {field.name.casefold() for field in fields}
     if len(known) < len(fields):  # A warehouse may rename one of two columns that differ only in letter case.
         return tuple(fields)
@@ -111,7 +111,7 @@ def _needed_fields(tree: exp.Expr, sql: str, name: str, fields: Sequence[Field])
 
 
 def _reads_whole_rows(tree: exp.Expr, name: str, known: Set[str]) -> bool:
-    """Follows the table through each `select *` that only hands it on, and looks for any other use of all of it."""
+    """Return whether the table's rows are used whole, following each `select *` that only hands them on."""
     names = {name}
     pending: list[exp.Expr] = [table for table in tree.find_all(exp.Table) if table.name == name]
     while pending:

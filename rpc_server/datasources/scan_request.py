@@ -9,6 +9,8 @@ from rpc_server.adapters.transfer import Field, Filter
 
 @dataclass(frozen=True)
 class ScanRequest:
+    """The columns, filters and row limit of one read."""
+
     fields: tuple[Field, ...]
     filters: frozenset[Filter] = frozenset()
     #: Any rows will do, and this many are enough.

@@ -25,6 +25,8 @@ _LASTING_VIEW = re.compile(r"\s*(?:create\s+(?:or\s+replace\s+)?(?:recursive\s+|
 
 
 class Staging:
+    """One session's staged outside tables."""
+
     def __init__(self, session: Session, access: Callable[[], SourceAccess]) -> None:
         self._session = session
         self._new_access = access
@@ -34,7 +36,10 @@ class Staging:
 
     @classmethod
     def attach(cls, session: Session, access: Callable[[], SourceAccess]) -> Staging:
-        """The session's own. A dry run stages only for the queries that it really sends."""
+        """Return the session's staging, made at first use.
+
+        A dry run stages only for the queries that it really sends.
+        """
         session = session.real if isinstance(session, RecordingSession) else session
         if not isinstance(session.outside, Staging):
             session.outside = cls(session, access)
@@ -75,14 +80,14 @@ class Staging:
         self.prepare(f"select * from {self.access.catalog.name_of(table)}")
 
     def query_in_place(self, table: OutsideTable) -> str | None:
-        """How a view can read the table, if it can."""
+        """Return a query by which a view can read the table, or None."""
         if not self._transfer.runs_duckdb_queries():
             return None
         with self.access.open(table) as opened:
             return opened.in_place()
 
     def preview(self, sql: str) -> tuple[str, list[dict[str, Any]]]:
-        """What `prepare` would give, and how it would read each table. No rows are read."""
+        """Return what `prepare` would give, and how it would read each table. No rows are read."""
         with self._working():
             sql = self._rewritten(sql)
             return sql, [self._described(name, table, sql) for name, table in self._tables_in(sql)]
@@ -93,7 +98,7 @@ class Staging:
 
     @contextmanager
     def _working(self) -> Iterator[None]:
-        """Our own statements name the tables too."""
+        """Turn staging off for the block, since our own statements name the tables too."""
         self._busy = True
         try:
             yield
@@ -111,7 +116,7 @@ class Staging:
         """Make the table readable for the `given` SQL, and return the SQL to run."""
         fields, held = self._staged.get(name, ([], None))
         sql = self._compared(given, name, fields)
-        suffices = held is None or held.covers(self._need(sql, name, fields, None))
+        suffices = held is None or held.covers(self._scan_request(sql, name, fields, None))
         if name in self._staged and suffices and self._transfer.is_staged(name):
             return sql
         with self.access.open(table) as opened:
@@ -121,14 +126,14 @@ class Staging:
                 return given
             sql = self._compared(given, name, opened.fields)
             if held is None or held.limit is not None:
-                need = self._need(sql, name, opened.fields, limit)
+                request = self._scan_request(sql, name, opened.fields, limit)
             else:  # Never less than before, since a temporary view may stand on those rows.
-                need = held if suffices and fields == opened.fields else ScanRequest(tuple(opened.fields))
-            feed = Feed(()) if need.limit == 0 else opened.feed(need.fields, sorted(need.filters, key=repr))
+                request = held if suffices and fields == opened.fields else ScanRequest(tuple(opened.fields))
+            feed = Feed(()) if request.limit == 0 else opened.feed(request.fields, sorted(request.filters, key=repr))
             with closing(feed):
-                first_rows = need.limit and Feed(feed.fields, islice(feed.rows, need.limit))
+                first_rows = request.limit and Feed(feed.fields, islice(feed.rows, request.limit))
                 self._transfer.stage(name, opened.fields, first_rows or feed)
-            self._staged[name] = opened.fields, need
+            self._staged[name] = opened.fields, request
         return sql
 
     def _compared(self, sql: str, name: str, fields: Sequence[Field]) -> str:
@@ -138,16 +143,16 @@ class Staging:
 
         return with_source_comparisons(sql, name, fields, self._session.adapter.dialect)
 
-    def _need(self, sql: str, name: str, fields: Sequence[Field], limit: int | None) -> ScanRequest:
+    def _scan_request(self, sql: str, name: str, fields: Sequence[Field], limit: int | None) -> ScanRequest:
         # Not before it is needed: every request of the project passes through this module, and sqlglot is slow to load.
         from rpc_server.datasources.conditions import PushdownRules
-        from rpc_server.datasources.pushdown import need_of
+        from rpc_server.datasources.pushdown import scan_request_for
 
         adapter = self._session.adapter
         rules = PushdownRules(
             adapter.dialect.name, adapter.dialect.case_sensitive_columns, self._transfer.compares_text_exactly()
         )
-        return need_of(sql, name, fields, rules, limit)
+        return scan_request_for(sql, name, fields, rules, limit)
 
     def _in_place(self, opened: Opened) -> str | None:
         return opened.in_place() if self._transfer.runs_duckdb_queries() else None
@@ -158,9 +163,9 @@ class Staging:
             if query := self._in_place(opened):
                 return {"kind": "read", **step, "query": query}
             sql = self._compared(sql, name, opened.fields)
-            need, adapter = self._need(sql, name, opened.fields, None), self._session.adapter
-            filters = sorted(each.sql(adapter.quote(each.column), adapter.literal) for each in need.filters)
-            columns = [field.name for field in need.fields]
+            request, adapter = self._scan_request(sql, name, opened.fields, None), self._session.adapter
+            filters = sorted(each.sql(adapter.quote(each.column), adapter.literal) for each in request.filters)
+            columns = [field.name for field in request.fields]
             return {"kind": "stage", **step, "columns": columns, "filters": filters}
 
     def _rewritten(self, sql: str) -> str:
@@ -169,7 +174,7 @@ class Staging:
         return self._with_lasting_views(sql)
 
     def _with_lasting_views(self, sql: str) -> str:
-        """A view outlasts the session, so it has to read the table in place."""
+        """Return the SQL with each view reading its outside tables in place, since a view outlasts the session."""
         dialect = self._session.adapter.dialect
         for statement in reversed(dialect.split(sql)):
             if _LASTING_VIEW.match(dialect.code_only(text := statement.text)):
@@ -188,5 +193,5 @@ class Staging:
 
 
 def _is_used(name: str, sql: str, dialect: Dialect) -> bool:
-    """Whether the name stands outside comments and strings."""
+    """Return whether the name stands outside comments and strings."""
     return name in dialect.code_only(sql.replace(dialect.quote(name), name))

@@ -13,6 +13,8 @@ SCAN, MODIFY = "Scan", "Modify"
 
 @dataclass
 class RenderedTemplates:
+    """What the templates gave for one table, and which were skipped."""
+
     connector: dict[str, str] = field(default_factory=dict)
     #: By the name of the template that gave it.
     resources: dict[str, str] = field(default_factory=dict)
@@ -23,7 +25,7 @@ class RenderedTemplates:
 def render(
     templates: Iterable[TableTemplate], method: str, built_in: Mapping[str, str], settings: Mapping[str, str]
 ) -> RenderedTemplates:
-    """Every template that matches contributes, in order. `settings` are the hints, laid over the vars."""
+    """Fill in each template that matches, in order. `settings` are the hints, laid over the vars."""
     rendered, values = RenderedTemplates(), {**settings, **built_in}
     for template in templates:
         if not template.matches(built_in["database"], method):
@@ -44,7 +46,7 @@ def render(
 
 
 def _settings(text: str, values: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-    """Lines are filled in one by one, so that a value with a line break cannot set another key."""
+    """Yield a connector's settings. Lines are filled in one by one, so that a line break in a value sets no key."""
     for line in text.splitlines():
         if not line.lstrip().startswith(("#", "!")):
             key, _, value = fill(line.strip(), values).partition("=")

@@ -19,7 +19,10 @@ _encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
 def checked_fields(fields: Iterable[Field]) -> list[Field]:
-    """The fields, each type in its one spelling. A type goes into SQL, so it has to be a type and nothing else."""
+    """Return the fields, each type in its one spelling.
+
+    A type goes into SQL, so it has to be a type and nothing else.
+    """
     checked = [
         each if each.native or each.type in _AS_THEY_ARE else Field(each.name, _spelled(each)) for each in fields
     ]
@@ -40,7 +43,7 @@ def _spelled(field: Field) -> str:
 
 
 def plain(rows: Iterable[Row], fields: Sequence[Field], scope: Scope) -> Generator[Row]:
-    """The rows, with text in place of each value that a warehouse's client might round or misread."""
+    """Yield the rows, with text in place of each value that a warehouse's client might round or misread."""
     writers = [(index, _writer(field)) for index, field in enumerate(fields) if field.kind not in _AS_THEY_ARE]
     for count, row in enumerate(rows):
         if not count % _ROWS_BETWEEN_CHECKS:
@@ -62,7 +65,7 @@ def _writer(field: Field) -> Callable[[Any], str]:
 
 
 def _instant(value: datetime) -> str:
-    """A time with no zone is in UTC, whatever the warehouse's own zone is."""
+    """Return a time as text. One with no zone is in UTC, whatever the warehouse's own zone is."""
     return str(value if value.tzinfo else value.replace(tzinfo=UTC))
 
 

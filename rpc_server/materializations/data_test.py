@@ -19,12 +19,13 @@ _TRUE_WORDS = frozenset({"true", "t", "yes", "y", "on", "1"})
 
 
 def stores_failures(node: Node, invocation: Invocation) -> bool:
-    """The test's own config decides, and the run's setting where it has none."""
+    """Return whether a test stores its failing rows. Its own config decides, and else the run's setting."""
     configured = node.config.get("store_failures")
     return bool(invocation.store_failures if configured is None else configured)
 
 
 def run_data_test(compiled: Compiled, compiler: Compiler, session: Session) -> NodeOutcome:
+    """Run a compiled data test, and return its status and its count of failures."""
     node = compiled.node
 
     def store_failing_rows(sql: str) -> Relation | str:

@@ -37,6 +37,8 @@ _NOT_IN_FILE_NAMES = re.compile(r"[^a-z0-9_.-]")
 
 
 class Deployment(NamedTuple):
+    """One thing to deploy, with its rows and its step for `specify`."""
+
     deployer: Deployer
     feed: Callable[[], Feed]
     #: As `specify` shows it, but for its description.
@@ -121,7 +123,7 @@ def export_tested(results: Sequence[NodeRun], compiler: Compiler, locks: WriteLo
 
 
 def _is_trial(compiler: Compiler) -> bool:
-    """Whether the run reads only some of its inputs' rows, so that an export would shrink a sink."""
+    """Return whether the run reads only some of its inputs' rows, so that an export would shrink a sink."""
     return compiler.invocation.empty or compiler.invocation.sample is not None
 
 
@@ -133,7 +135,10 @@ def _tests_of(node: Node, compiler: Compiler) -> list[str]:
 
 
 def _buildable(node: Node, compiler: Compiler, staging: Staging) -> Node:
-    """A view cannot stand on staged rows. A model that is one only by default becomes a table instead."""
+    """Return the node, as a table if it is a view only by default and would stand on staged rows.
+
+    A model that is one only by default becomes a table instead.
+    """
     if node.materialized != "view" or "materialized" in node.unrendered_config | node.config_call:
         return node
     for table in _tables_read(node, compiler.project):
@@ -148,7 +153,7 @@ def _buildable(node: Node, compiler: Compiler, staging: Staging) -> Node:
 
 
 def _tables_read(node: Node, project: Project) -> Iterator[OutsideTable]:
-    """The outside tables that the node's SQL names, itself or in the ephemeral models that it holds."""
+    """Return the outside tables that the node's SQL names, itself or in the ephemeral models that it holds."""
     return filter(None, map(project.outside_table, parents_through(project.manifest, node, ("ephemeral",))))
 
 
@@ -171,6 +176,7 @@ class _Deployments:
 
     @contextmanager
     def planned(self, sink: sinks.Sink | None, read: list[OutsideTable]) -> Iterator[list[Deployment]]:
+        """Yield the export to the sink, and the resources of each table that is read or written."""
         from rpc_server.datasources.templates import MODIFY, SCAN
 
         uses = [*((table, SCAN) for table in read), *([(sink.table, MODIFY)] if sink else [])]

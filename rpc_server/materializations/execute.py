@@ -25,7 +25,7 @@ def execute_node(result: NodeRun, compiler: Compiler, session: Session) -> NodeO
     node = result.node
 
     def on_compiled(compiled: Compiled) -> Compiled:
-        """Between compiling and the first statement. A microbatch model passes here once for each batch."""
+        """Note the compiled SQL, before the first statement. A microbatch model passes here once for each batch."""
         result.compiled = compiled
         result.enter("execute")
         return compiled
@@ -73,7 +73,7 @@ def compile_node(result: NodeRun, compiler: Compiler, session: Session) -> NodeO
 
 
 def writes_relation(node: Node, compiler: Compiler) -> bool:
-    """Whether executing the node replaces or changes a relation of its own."""
+    """Return whether executing the node replaces or changes a relation of its own."""
     if node.resource_type == "test":
         return stores_failures(node, compiler.invocation)
     return node.resource_type in (*REFABLE, "function") and not node.is_ephemeral

@@ -27,7 +27,10 @@ Rows = Sequence[Mapping[str, Any]]
 
 
 def named_columns(rows: Rows, columns: Sequence[Column], owner: str) -> list[Column]:
-    """Those of `columns` that the rows mention, in any letter case. `owner` says whose rows they are, for errors."""
+    """Return those of `columns` that the rows mention, in any letter case.
+
+    `owner` says whose rows they are, for errors.
+    """
     known = {column.name.lower(): column for column in columns}
     mentioned = dict.fromkeys(str(name).lower() for row in rows for name in row)
     if unknown := [name for name in mentioned if name not in known]:

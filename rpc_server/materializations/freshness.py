@@ -21,6 +21,7 @@ def has_thresholds(source: Node) -> bool:
 
 
 def check_freshness(source: Node, compiler: Compiler, session: Session) -> NodeOutcome:
+    """Read when a source was last loaded, and return its status against its thresholds."""
     relation = compiler.project.read_in_place(source)
     if source.config.get("loaded_at_query") or source.config.get("loaded_at_field"):
         found = _from_rows(_collect(source, relation, compiler, session))
@@ -64,7 +65,7 @@ def _threshold(source: Node, key: str) -> float | None:
 
 
 def _utc(value: object) -> datetime:
-    """A time with no zone is in UTC, as dbt takes it."""
+    """Return a time in UTC. One with no zone is in UTC already, as dbt takes it."""
     if not isinstance(value, datetime):
         raise CompilationError(
             f"Freshness needs a timestamp, and the source gave a {type(value).__name__}. Cast it to one."

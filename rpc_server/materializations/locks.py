@@ -14,7 +14,7 @@ Name = tuple[str | None, ...]
 
 
 class WriteLocks:
-    """A server has one of these, which all of its runs share.
+    """Locks on the names of relations, which all of a server's runs share.
 
     Readers count because PostgreSQL can deadlock a query with the swap of a table that it reads. A thread takes all
     of its names in one step, or none, so runs cannot deadlock here.
@@ -55,5 +55,9 @@ class WriteLocks:
 
 
 def _folded(name: Name) -> Name:
-    """Most warehouses ignore case in names. On the others this costs at worst a needless wait."""
+    """Return a name without its case.
+
+    On a warehouse that heeds case, this costs at worst a needless wait. On the others this costs at worst a needless
+    wait.
+    """
     return tuple((part or "").casefold() for part in name)

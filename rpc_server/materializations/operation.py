@@ -15,7 +15,7 @@ from rpc_server.materializations.build import run_hook
 
 
 def find_operation(project: Project, name: str) -> Macro:
-    """The macro named `package.name`, or `name` in the root project, an installed package or the built-ins."""
+    """Return the macro named `package.name`, or `name` in the root project, an installed package or the built-ins."""
     package, _, bare = name.rpartition(".")
     packages = project.manifest.macros.packages
     for candidate in [package] if package else [*project.config.packages, "dbt"]:
@@ -40,7 +40,7 @@ def run_inline(sql: str, compiler: Compiler, session: Session) -> str:
 
 
 def project_hooks(project: Project, moment: str) -> list[Node]:
-    """The "on-run-start" or "on-run-end" hooks: those of the packages by name, then the root project's."""
+    """Return the "on-run-start" or "on-run-end" hooks: those of the packages by name, then the root project's."""
     root = project.config.root.name
     hooks = [node for node in project.manifest.nodes.values() if node.resource_type == "operation"]
     hooks.sort(key=lambda hook: (hook.package_name == root, hook.package_name, hook.index or 0))

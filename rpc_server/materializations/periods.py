@@ -38,7 +38,7 @@ def sample_window(sample: str | Mapping[str, object], now: datetime) -> Window:
 
 
 def windows(size: str, start: datetime | None, end: datetime, lookback: int) -> list[Window]:
-    """The periods from `start` to `end`. With no start, the last one and `lookback` before it."""
+    """Return the periods from `start` to `end`. With no start, the last one and `lookback` before it."""
     if size not in BATCH_IDS:
         raise CompilationError(f"`batch_size` is hour, day, month or year, not '{size}'.")
     last = shifted(end, size, 0)
@@ -57,7 +57,7 @@ def windows(size: str, start: datetime | None, end: datetime, lookback: int) -> 
 
 
 def shifted(moment: datetime, size: str, count: int) -> datetime:
-    """The start of the period that is `count` periods after the one of `moment`."""
+    """Return the start of the period that is `count` periods after the one of `moment`."""
     hour = moment.replace(minute=0, second=0, microsecond=0)
     if size == "hour":
         return hour + timedelta(hours=count)
@@ -70,7 +70,7 @@ def shifted(moment: datetime, size: str, count: int) -> datetime:
 
 
 def utc_moment(value: object) -> datetime:
-    """As in dbt, the time is taken to be UTC, whatever offset it has."""
+    """Return a date or a time as UTC. As in dbt, any offset that it has is ignored."""
     try:
         return datetime.fromisoformat(str(value)).replace(tzinfo=UTC)
     except ValueError:

@@ -17,7 +17,7 @@ Plan = dict[str, set[str]]
 
 
 def plan_run(manifest: Manifest, selected: Collection[str]) -> Plan:
-    """Each selected node after its ancestors."""
+    """Return the plan in which each selected node comes after its ancestors."""
     plan: Plan = {}
     pending = sorted(selected, reverse=True)
     while pending:
@@ -29,7 +29,7 @@ def plan_run(manifest: Manifest, selected: Collection[str]) -> Plan:
 
 
 def plan_build(manifest: Manifest, selected: Collection[str]) -> Plan:
-    """As `plan_run`, but nothing is built on data that has not passed its tests, or before its own unit tests."""
+    """Return `plan_run`'s plan, but with no node built on untested data, or before its own unit tests."""
     plan = plan_run(manifest, selected)
     kinds = {step: node.resource_type for step in plan if (node := manifest.resources.get(step))}
     lineage = _Lineage({step: plan[step] for step, kind in kinds.items() if kind in REFABLE})
@@ -46,13 +46,13 @@ def plan_build(manifest: Manifest, selected: Collection[str]) -> Plan:
 
 
 def relations_read(manifest: Manifest, node: Node) -> Iterator[Node]:
-    """The nodes whose relations a node's query reads: its parents, and whatever their views read in turn."""
+    """Return the nodes whose relations a node's query reads: its parents, and whatever their views read in turn."""
     reached = parents_through(manifest, node, ("view", "ephemeral"))
     return (parent for parent in reached if parent.resource_type in REFABLE and not parent.is_ephemeral)
 
 
 def parents_through(manifest: Manifest, node: Node, materializations: Collection[str]) -> Iterator[Node]:
-    """A node's parents, and in turn the parents of those that are materialized in one of these ways."""
+    """Yield a node's parents, and in turn the parents of those that are materialized in one of these ways."""
     seen = {node.unique_id}
     pending = [node.unique_id]
     while pending:
@@ -75,7 +75,7 @@ class _Lineage:
                 self._below[parent] |= self._below[step] | 1 << position
 
     def first_below_all(self, steps: Collection[str]) -> Iterator[str]:
-        """The nodes that descend from every one of `steps`, without those that descend from another such node."""
+        """Yield the nodes that descend from every one of `steps`, without those that descend from another such node."""
         common = -1 if steps else 0
         for step in steps:
             common &= self._below.get(step, 0)

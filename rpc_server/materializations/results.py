@@ -11,14 +11,18 @@ from rpc_server.manifest.manifest import Manifest
 
 
 class _Record(dict[str, Any]):
-    """dbt hands macros objects. Jinja reads a key as an attribute, so only their method is left to supply."""
+    """A dict that stands in for one of dbt's objects.
+
+    Jinja reads a key as an attribute, so only `to_dict` is new. Jinja reads a key as an attribute, so only their method
+    is left to supply.
+    """
 
     def to_dict(self, omit_none: bool = False) -> dict[str, Any]:
         return dict(self)
 
 
 class _Result(_Record):
-    """Its attributes hold times as datetimes, and `to_dict` holds them as text."""
+    """A node's result. Its attributes hold times as datetimes, and `to_dict` holds them as text."""
 
     def __init__(self, result: NodeRun, manifest: Manifest) -> None:
         node = _Record(copied(result.node_fields(manifest)))
@@ -35,7 +39,7 @@ class _Result(_Record):
 def end_hook_names(
     results: Sequence[NodeRun], schemas: Sequence[tuple[str | None, str]], manifest: Manifest
 ) -> dict[str, Any]:
-    """`results`, `schemas` and `database_schemas`."""
+    """Return `results`, `schemas` and `database_schemas`."""
     return {
         "results": [_Result(result, manifest) for result in results],
         "schemas": list(dict.fromkeys(schema for _, schema in schemas)),

@@ -13,7 +13,7 @@ Row = Sequence[Any]
 
 
 def describe_difference(names: Sequence[str], expected: Sequence[Row], actual: Sequence[Row]) -> str | None:
-    """None if the rows are the same."""
+    """Return the differing rows as text, or None if the rows are the same."""
     missing, extra = _surplus(expected, actual), _surplus(actual, expected)
     if not missing and not extra:
         return None
@@ -53,7 +53,7 @@ def _key(value: Any) -> Hashable:
 
 
 def _cell(value: object) -> str:
-    """Text is quoted, so that white space shows and `null` can be told from 'null'."""
+    """Return a value to show. Text is quoted, so that white space shows and `null` can be told from 'null'."""
     if value is None:
         return "null"
     return repr(value) if isinstance(value, str) else str(value)

@@ -16,32 +16,38 @@ from rpc_server.manifest.nodes import REFABLE, Node
 
 # The events that go with a run's lines, for a listener that words them in its own way.
 class RunBegan(NamedTuple):
+    """The event of a run's start."""
+
     total: int
     threads: int
     target: str
 
 
 class NodeStarted(NamedTuple):
+    """The event of a node's start."""
+
     node: Node
     number: int
     total: int
 
 
 class NodeFinished(NamedTuple):
+    """The event of a node's end."""
+
     result: NodeRun
     number: int
     total: int
 
 
 class RunEnded:
-    pass
+    """The event of a run's end."""
 
 
 class RunLog:
-    """Any thread may report to it. Nodes are numbered in the order in which they start."""
+    """Logs a run's events, from any thread. Nodes are numbered in the order in which they start."""
 
     def __init__(self, log: Callable[..., None], progress: Callable[[int, int], None], quiet: bool = False) -> None:
-        """A `quiet` log has a line only for the nodes that fail."""
+        """Start an empty log. A `quiet` one has a line only for the nodes that fail."""
         self._quiet = quiet
         self._log = log
         self._progress = progress

@@ -38,6 +38,8 @@ _NODES_WORTH_A_LISTING = 20
 
 @dataclass(frozen=True)
 class RunSettings:
+    """How one run goes: its threads, its hooks, and the step that each node takes."""
+
     threads: int
     fail_fast: bool = False
     # What is done with each node.
@@ -67,7 +69,7 @@ class Runner:
         self.results: list[NodeRun] = []
 
     def run(self, plan: Plan, selected: Collection[str]) -> None:
-        """Raises only if the task is killed or out of time, or if a schema cannot be made."""
+        """Run the selected nodes. Raise only if the task is killed or out of time, or if a schema cannot be made."""
         project = self._project
         start, end = (project_hooks(project, f"on-run-{at}") if self._settings.hooks else [] for at in ("start", "end"))
         self._log.begin(len(start) + len(selected) + len(end), self._settings.threads, project.config.target["name"])
@@ -136,7 +138,7 @@ class Runner:
         return passed or (result.node.resource_type == "model" and result.node.config.get("on_error") == "continue")
 
     def _lock(self, node: Node) -> AbstractContextManager[None]:
-        """It is held while the node compiles as well, since `is_incremental()` looks at the relation."""
+        """Return a node's locks. They cover its compiling too, since `is_incremental()` looks at the relation."""
         if not self._settings.writes:
             return nullcontext()
         own = _name(node) if self._writes(node) else ()
@@ -162,7 +164,7 @@ class Runner:
         result.leave()
 
     def _outside_built_ins(self, error: Exception) -> Exception:
-        """The built-in macro that sent a failing query, a test's for one, is not where the user has to look."""
+        """Return the error without a place in a built-in macro, which is not where the user has to look."""
         built_ins = self._project.manifest.macros.packages["dbt"].values()
         if isinstance(error, DatabaseError) and any(macro.original_file_path == error.file for macro in built_ins):
             return DatabaseError(error.message)
@@ -182,7 +184,7 @@ class Runner:
 
 
 def reported(results: Iterable[NodeRun]) -> list[NodeRun]:
-    """The results without those of hooks, but for a hook that failed."""
+    """Return the results without those of hooks, but for a hook that failed."""
     return [r for r in results if r.node.resource_type != "operation" or r.outcome.status is Status.ERROR]
 
 

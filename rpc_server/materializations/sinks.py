@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 
 class Sink(NamedTuple):
+    """The outside table that a node is exported to."""
+
     table: OutsideTable
     #: Whether the config names this target, which may then replace what another target exported.
     claimed: bool

@@ -18,7 +18,7 @@ _HEADER_FLAG = "require_sql_header_in_test_configs"
 
 
 def compile_unit_test(test: Node, compiler: Compiler, session: Session) -> Compiled:
-    """The tested model's SQL, reading a CTE of given rows in place of each of its inputs."""
+    """Return the tested model's SQL, reading a CTE of given rows in place of each of its inputs."""
     model = _tested_model(test, compiler.project.manifest)
     inputs = _Inputs(test, model, compiler, session)
     overrides = dict(_definition(test).overrides or {})
@@ -31,6 +31,7 @@ def compile_unit_test(test: Node, compiler: Compiler, session: Session) -> Compi
 
 
 def run_unit_test(compiled: Compiled, compiler: Compiler, session: Session) -> NodeOutcome:
+    """Run a compiled unit test, and return whether its rows are the expected ones, with any difference."""
     test = compiled.node
     expect = _definition(test).expect
     if (header := test.config.get("sql_header")) and compiler.project.config.flags.get(_HEADER_FLAG):
@@ -97,7 +98,9 @@ class _Inputs:
         return self.ctes[target.unique_id][0]
 
     def _cte(self, target: Node) -> Relation:
-        """Named as dbt names it, and numbered where that name is another input's or an ephemeral model's own."""
+        """Return an input's CTE, named as dbt names it, and numbered where another input or an ephemeral has the
+        name.
+        """
         create = self._session.adapter.Relation.create_ephemeral
         taken = target.is_ephemeral or any(relation == create(target.alias) for relation, _ in self.ctes.values())
         return create(f"{target.alias}_{len(self.ctes)}" if taken else target.alias)
@@ -140,7 +143,7 @@ def _input_node(text: str, model: Node, manifest: Manifest) -> Node:
 
 
 def _call(text: str) -> tuple[str, list[Any], dict[str | None, Any]] | None:
-    """A name, or a call with literal arguments, taken apart."""
+    """Return a name, or a call with literal arguments, taken apart."""
     try:
         match ast.parse(text.strip(), mode="eval").body:
             case ast.Name(name):

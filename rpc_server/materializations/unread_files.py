@@ -12,7 +12,7 @@ from rpc_server.manifest.project import Project
 
 
 def unread_tests(project: Project, problems: Iterable[Diagnostic], tested: Iterable[Node]) -> Iterator[NodeRun]:
-    """An error that stands in for the tests of each such file in which one of the `tested` nodes is named."""
+    """Yield an error that stands in for the tests of each such file in which one of the `tested` nodes is named."""
     names = {node.name for node in tested}
     root = project.config.root
     relevant = {problem.file: problem for problem in problems if not names.isdisjoint(_names_in(project, problem))}
@@ -32,7 +32,7 @@ def unread_tests(project: Project, problems: Iterable[Diagnostic], tested: Itera
 
 
 def _names_in(project: Project, problem: Diagnostic) -> list[str]:
-    """The words of the property file that has this problem, or those of the test's id where that is known."""
+    """Return the words of the property file that has this problem, or those of the test's id where that is known."""
     text = _text_of(project, problem)
     return re.findall(r"\w+", problem.unique_id or text) if text else []
 

@@ -18,7 +18,7 @@ MAX_MEMBERS = 100_000
 
 
 def unpack(data: bytes, folder: Path, name: str, scope: Scope) -> Path:
-    """Returns the folder with the dbt_project.yml: the top of the archive, or the one folder there."""
+    """Unpack a tarball, and return the folder with the dbt_project.yml: its top, or the one folder there."""
     folder.mkdir()
     try:
         with tarfile.open(fileobj=io.BytesIO(data)) as archive:
@@ -36,7 +36,7 @@ def unpack(data: bytes, folder: Path, name: str, scope: Scope) -> Path:
 
 
 def drop_outward_links(folder: Path) -> None:
-    """Such a link would let a downloaded package read any file of the server's as one of its models."""
+    """Delete the links that lead out of a package, by which it could read any file of the server's as a model."""
     root = folder.resolve()
     for parent, folders, files in os.walk(root):
         for path in (Path(parent, name) for name in folders + files):

@@ -119,6 +119,6 @@ def _read(request: Request, trusted: ssl.SSLContext | None, scope: Scope) -> byt
 
 
 def _shown(url: str) -> str:
-    """Without the login and the query, either of which may be a credential."""
+    """Return a URL without the login and the query, either of which may be a credential."""
     scheme, separator, rest = url.partition("?")[0].partition("://")
     return scheme + separator + rest.rpartition("@")[2]

@@ -22,6 +22,8 @@ class _Downloads(msgspec.Struct):
 
 
 class Release(msgspec.Struct):
+    """One version of a package on the hub."""
+
     downloads: _Downloads
     packages: list[Any] = []
     require_dbt_version: list[str] | str | None = None
@@ -32,6 +34,8 @@ class _HubPackage(msgspec.Struct):
 
 
 class Hub:
+    """Looks packages up on the hub."""
+
     def __init__(self, environ: Mapping[str, str], scope: Scope, *, check_version: bool) -> None:
         self._url = (environ.get("DBT_PACKAGE_HUB_URL") or DEFAULT_HUB).rstrip("/")
         self._environ, self._scope = environ, scope
@@ -39,7 +43,7 @@ class Hub:
         self._listings: dict[str, dict[str, Release]] = {}
 
     def choose(self, requirements: list[Requirement]) -> tuple[str, Release]:
-        """The newest release that every requirement allows. A prerelease must be asked for."""
+        """Return the newest release that every requirement allows. A prerelease must be asked for."""
         name = requirements[0].location
         bounds = [bound for requirement in requirements for bound in parse_range(requirement.entry["version"])]
         prereleases = requirements[0].entry.get("install_prerelease") or not all(b.version.final for b in bounds)
@@ -60,7 +64,7 @@ class Hub:
         )
 
     def _usable_version(self, text: str, release: Release) -> Version | None:
-        """None if the release needs another dbt, or if its versions cannot be read."""
+        """Return a release's version, or None if it needs another dbt or its versions cannot be read."""
         try:
             required = parse_range(release.require_dbt_version or []) if self._check_version else []
             ours = parse_version(DBT_VERSION)

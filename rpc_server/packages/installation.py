@@ -80,7 +80,7 @@ def _destination(project: ProjectYaml) -> Path:
 
 
 def _resolve(reader: ConfigReader, resolver: VersionResolver, upgrade: bool) -> tuple[list[Fetched], str | None]:
-    """The packages, and the text of a new lock file if the old one does not fit the project's list."""
+    """Return the packages, and the text of a new lock file if the old one does not fit the project's list."""
     project, secrets = resolver.project, resolver.secrets
     requirements = read_requirements(find_package_list(reader, project.root), project.renderer, secrets)
     if not requirements:
@@ -106,7 +106,10 @@ def _check(packages: list[Fetched], project: ProjectYaml, destination: Path) -> 
 
 
 def _swap(packages: list[Fetched], destination: Path, scratch: Path) -> None:
-    """Entries move, and not the folder, since that may be a mounted volume. A failure moves them back."""
+    """Put the new packages in place of the old.
+
+    Entries move, and not the folder, which may be a mounted volume. A failure moves them back.
+    """
     old = [path for path in destination.iterdir() if not path.name.startswith(_SCRATCH_PREFIX)]
     moves = [(path, scratch / f"old-{path.name}") for path in old]
     for package in packages:

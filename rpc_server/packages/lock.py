@@ -13,12 +13,13 @@ HASH_KEY = "sha1_hash"
 
 
 def list_hash(requirements: list[Requirement]) -> str:
-    """dbt's digest of the project's package list, which tells whether the lock file was made from that list."""
+    """Return dbt's digest of the project's package list, which tells whether the lock file was made from that list."""
     lines = sorted(json.dumps(_in_full(requirement), sort_keys=True, default=str) for requirement in requirements)
     return hashlib.sha1("\n".join(lines).encode(), usedforsecurity=False).hexdigest()
 
 
 def lock_text(pins: list[dict[str, Any]], digest: str) -> str:
+    """Return the text of package-lock.yml."""
     import yaml
 
     class Indented(yaml.SafeDumper):

@@ -27,6 +27,8 @@ OPTIONAL_KEYS: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class Requirement:
+    """One entry of a package list, rendered and as typed."""
+
     kind: str
     # The rendered entry, which may hold a credential, and the entry as it was typed.
     entry: dict[str, Any] = field(repr=False)
@@ -38,14 +40,14 @@ class Requirement:
 
     @property
     def key(self) -> tuple[str, ...]:
-        """Equal for entries that name the same package."""
+        """A key that is equal for entries that name the same package."""
         if self.kind in ("git", "private"):
             return self.kind, self.location.removesuffix(".git"), self.entry.get("subdirectory") or ""
         return self.kind, self.entry["name"] if self.kind == "tarball" else self.location
 
 
 def parse_requirement(entry: Any, unrendered: Any) -> Requirement:
-    """Raises ValueError."""
+    """Return an entry of a package list as a requirement, or raise ValueError."""
     keys = entry if isinstance(entry, dict) else {}
     kinds = [kind for kind in OPTIONAL_KEYS if kind in keys]
     if len(kinds) != 1 or not isinstance(entry[kind := kinds[0]], str) or not entry[kind]:
@@ -70,6 +72,7 @@ def parse_requirement(entry: Any, unrendered: Any) -> Requirement:
 
 
 def read_requirements(document: ConfigFile | None, renderer: ConfigRenderer, secrets: Secrets) -> list[Requirement]:
+    """Return a package list's entries, rendered, and add their credentials to `secrets`."""
     if document is None:
         return []
     requirements = []

@@ -26,6 +26,8 @@ MAX_PACKAGES = 500
 
 @dataclass(frozen=True)
 class Fetched:
+    """A package that is ready to install, with its entry for the lock file."""
+
     # The name in its dbt_project.yml.
     name: str
     folder: Path
@@ -36,6 +38,8 @@ class Fetched:
 
 @dataclass
 class VersionResolver:
+    """Chooses and fetches a version of each package."""
+
     project: ProjectYaml
     hub: Hub
     scratch: Path
@@ -48,18 +52,21 @@ class VersionResolver:
         self._fetched: dict[tuple[str, ...], Fetched] = {}
 
     def resolve(self, requirements: list[Requirement]) -> list[Fetched]:
-        """A level at a time, as dbt does it: each package must suit everything that has asked for it so far."""
+        """Return every package that is needed.
+
+        As in dbt, this goes a level at a time, and each package must suit everything that has asked for it so far.
+        """
         asked: dict[tuple[str, ...], list[Requirement]] = {}
         while requirements:
             for requirement in requirements:
                 asked.setdefault(requirement.key, []).append(requirement)
             level = [self.fetch(asked[key]) for key in dict.fromkeys(requirement.key for requirement in requirements)]
-            needs = [need for package in level for need in package.requires]
-            requirements = [need for need in needs if need not in asked.get(need.key, ())]
+            required = [each for package in level for each in package.requires]
+            requirements = [each for each in required if each not in asked.get(each.key, ())]
         return [self.fetch(group) for group in asked.values()]
 
     def fetch(self, group: list[Requirement]) -> Fetched:
-        """The package that satisfies these requirements, which all name the same one."""
+        """Return the package that satisfies these requirements, which all name the same one."""
         self.scope.check()
         first = group[0]
         version = self.hub.choose(group)[0] if first.kind == "package" else _revision(group)

@@ -23,6 +23,8 @@ _ADDED, _REMOVED, _CHANGED, _DUPLICATE = range(len(_KINDS))
 
 
 class SharedColumn(NamedTuple):
+    """A column that both sides of a diff have."""
+
     old: Column
     new: Column
 

@@ -25,12 +25,12 @@ _NO_ALIAS = re.compile(
 
 
 class Upstream:
-    """Decides for a parent when `ref` first asks for it, so a request pays only for the parents that it reaches."""
+    """Decides where a parent is read from when `ref` first asks, so a request pays only for those that it reaches."""
 
     def __init__(
         self, compiler: Compiler, session: Session, state: State | None, *, favor_state: bool, inline: bool
     ) -> None:
-        """With a `state`, a parent that is not built here is deferred to it."""
+        """Start with no parent decided. With a `state`, a parent that is not built here is deferred to it."""
         self._compiler, self._project, self._session = compiler, compiler.project, session
         self._state, self._favor_state, self._inline = state, favor_state, inline
         # The relations that were read from the other environment, by unique id.
@@ -67,7 +67,10 @@ class Upstream:
         return splice(gather(sql), list(ctes.values()), self._project.adapter.dialect) if self.inlined else sql
 
     def _as_cte(self, node: Node) -> Relation:
-        """It keeps its database and schema, unprinted, since macros look a relation up by those."""
+        """Return a parent's CTE.
+
+        It keeps its database and schema, unprinted, since macros look a relation up by those.
+        """
         own = self._project.relation(node)
         name = own.add_ephemeral_prefix(re.sub(r"\W", "_", node.unique_id.split(".", 2)[2]))
         while self.inlined.setdefault(name, node) is not node:
@@ -143,5 +146,5 @@ class Upstream:
 
 
 def _can_be_inlined(node: Node) -> bool:
-    """A snapshot holds history, and a Python model is no query."""
+    """Return whether a node can stand as a CTE. A snapshot holds history, and a Python model is no query."""
     return node.resource_type in REFABLE and node.resource_type != "snapshot" and node.language != "python"

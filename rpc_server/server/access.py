@@ -18,10 +18,14 @@ _REMEMBERED_CONNECTIONS = 64
 
 
 class Forbidden(InvalidRequest):
+    """Raised when a caller or a site may not use the server."""
+
     status = 403
 
 
 class Unauthenticated(Forbidden):
+    """Raised when the token is missing or wrong."""
+
     status = 401
 
 
@@ -31,6 +35,8 @@ def is_loopback(host: str) -> bool:
 
 
 class Access:
+    """Checks each request's host, origin and caller."""
+
     def __init__(
         self,
         address: Address,
@@ -39,7 +45,10 @@ class Access:
         origins: Collection[str] = (),
         is_owner: OwnerTest | None = None,
     ) -> None:
-        """Callers need the token if there is one, or else must pass `is_owner`. With neither, anyone may call."""
+        """Set the rule: callers need the token if there is one, or else must pass `is_owner`.
+
+        With neither, anyone may call.
+        """
         self._address = address
         self._private = is_loopback(address[0])
         self._is_owner = is_owner
@@ -88,13 +97,13 @@ class Access:
             raise Unauthenticated("This server needs its token, in the header `Authorization: Bearer TOKEN`.")
 
     def shares_with(self, origin: str) -> bool:
-        """Whether pages of this other origin may call and read the answers."""
+        """Return whether pages of this other origin may call and read the answers."""
         return origin.lower() in self._origins
 
 
 @lru_cache(maxsize=16)
 def _split(authority: str) -> tuple[str, int | None, bool]:
-    """The host, the port, and whether the host is loopback. The host is empty if the text is malformed."""
+    """Return the host, the port, and whether the host is loopback. The host is empty if the text is malformed."""
     try:
         parts = urlsplit(f"//{authority}")
         host, port = parts.hostname or "", parts.port

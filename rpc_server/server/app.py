@@ -33,6 +33,8 @@ _USAGE = f"JSON-RPC is served by POST to {RPC_PATH}, and the scratch tab by GET 
 
 
 class Application:
+    """Routes each request to the JSON-RPC dispatcher, the page, the health check or the metrics."""
+
     def __init__(self, workspace: Workspace, dispatcher: Dispatcher, access: Access, metrics: Metrics) -> None:
         self.outbox = Outbox()
         self._workspace = workspace

@@ -28,10 +28,13 @@ _RESTING_THREADS = 4
 
 
 class Listener:
-    """Always has a thread for one more request, so `status` and `kill` never queue. The task store bounds the work."""
+    """The HTTP server.
+
+    It always has a thread for one more request, so `status` and `kill` never queue. The task store bounds the work.
+    """
 
     def __init__(self, application: WSGIApplication, sock: socket.socket, open_files: int) -> None:
-        """`open_files` is how many files and sockets this process may have open."""
+        """Set the server up. `open_files` is how many files and sockets this process may have open."""
         self._application = application
         self._lock = threading.Lock()
         self.busy, self._threads = 0, _RESTING_THREADS

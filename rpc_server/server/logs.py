@@ -28,7 +28,7 @@ class ServerLog(logging.Handler):
         self._write(record.created, record.levelname, message, {})
 
     def request(self, served: Served) -> None:
-        """Params and error messages stay out: either can hold a secret or row data."""
+        """Log one request. Params and error messages stay out: either can hold a secret or row data."""
         if self.level > logging.INFO:
             return
         request_id = served.request_id

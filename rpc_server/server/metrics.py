@@ -20,6 +20,8 @@ _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 5, 30, 300)
 
 
 class Metrics:
+    """Counts and times requests, by method."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._requests: Counter[tuple[str, int | None]] = Counter()
@@ -34,7 +36,7 @@ class Metrics:
             self._seconds[served.method] += served.seconds
 
     def text(self, services: Services) -> bytes:
-        """Every metric in Prometheus's text format."""
+        """Return every metric in Prometheus's text format."""
         from prometheus_client import ProcessCollector, generate_latest
 
         families = [*self._of_requests(), *_of_server(services), *ProcessCollector(registry=None).collect()]

@@ -37,6 +37,8 @@ class ResponseBody(io.BytesIO):
 
 
 class Outbox:
+    """The response bodies that are waiting to be read."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._answers: list[ResponseBody] = []

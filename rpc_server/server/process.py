@@ -25,7 +25,10 @@ def allow_many_open_files() -> int:
 
 
 def fit_address_limit() -> None:
-    """Under `ulimit -v`, share two heaps. Each thread would reserve 64 MiB for its own, and leave none for the work."""
+    """Make threads share two heaps under `ulimit -v`.
+
+    Each thread would reserve 64 MiB for its own, and leave none for the work.
+    """
     if sys.platform == "linux":
         import resource
 
@@ -34,7 +37,7 @@ def fit_address_limit() -> None:
 
 
 def return_free_memory() -> None:
-    """glibc keeps what one large result needed, for ever, unless asked for it."""
+    """Give freed memory back to the system. glibc would keep what one large result needed for ever."""
     if sys.platform == "linux":
         _call("malloc_trim", 0)
 

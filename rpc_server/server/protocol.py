@@ -28,6 +28,8 @@ _EXAMPLE = '{"jsonrpc": "2.0", "id": 1, "method": "status"}'
 
 
 class ParseError(Error):
+    """Raised when a request's body is not JSON."""
+
     code = -32700
     title = "Parse error"
 
@@ -46,6 +48,8 @@ class Served:
 
 
 class Dispatcher:
+    """Turns a body into calls on the workspace, and their answers into a body."""
+
     def __init__(self, workspace: Workspace, report: Callable[[Served], None]) -> None:
         self._workspace = workspace
         self._report = report
@@ -148,7 +152,7 @@ def _nests_too_deep(message: Any) -> bool:
 
 
 def _id_of(request: Any) -> Any:
-    """A malformed request's id, if it has one that can be sent back."""
+    """Return a malformed request's id, if it has one that can be sent back."""
     request_id = request.get("id") if isinstance(request, dict) else None
     return request_id if type(request_id) in (str, int, float) else None
 

@@ -34,7 +34,7 @@ class ServerTask:
     def __init__(
         self, sock: socket.socket, workspace: Workspace, access: Access, log: ServerLog, signals: queue.SimpleQueue[int]
     ) -> None:
-        """From `signals`, SIGHUP reloads, SIGTERM drains and stops, and SIGINT stops at once."""
+        """Set the server up. From `signals`, SIGHUP reloads, SIGTERM drains and stops, and SIGINT stops at once."""
         self._workspace = workspace
         self._tasks = workspace.tasks
         self._log = log
@@ -70,7 +70,7 @@ class ServerTask:
             return None
 
     def _stop(self, drain_seconds: float) -> None:
-        """The port stays open meanwhile, so that `poll` and `kill` reach the tasks that are draining."""
+        """Let tasks finish, and then stop. The port stays open meanwhile, so that `poll` and `kill` reach them."""
         self._tasks.close()
         logger.info("Stopping, with %d tasks unfinished.", len(self._tasks.active()))
         deadline = time.monotonic() + drain_seconds

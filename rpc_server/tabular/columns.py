@@ -83,7 +83,7 @@ class Reading:
 
     @property
     def whole_kind(self) -> str:
-        """dbt calls every whole number an integer, and then fails to load the large ones."""
+        """The type for the whole numbers seen. dbt calls each an integer, and then fails to load the large ones."""
         return "integer" if self.bits < 32 else "bigint" if self.bits < 64 else "decimal"
 
 
@@ -122,6 +122,7 @@ class Survey:
         return [reading for reading in self.readings if not reading.odd]
 
     def add(self, values: Sequence[str]) -> None:
+        """Try each remaining spelling on more of the column's values."""
         text = "\n".join(values)
         if "null" in text.lower():
             self.null_words.update(value for value in set(values) if value.strip().lower() == "null")
@@ -183,7 +184,7 @@ class Survey:
 
 
 def _is_long(raw: str, number: str) -> bool:
-    """Whether a double would lose digits of a number that no program printed from a double."""
+    """Return whether a double would lose digits of a number that no program printed from a double."""
     if len(number) <= 15 or "e" in raw.lower():
         return False
     if "." in number:

@@ -21,6 +21,8 @@ Row = list[str]
 
 @dataclass(frozen=True, slots=True)
 class CsvLayout:
+    """A CSV file's separator, header and column names."""
+
     separator: str
     # How many records come before the first row of data, the header included.
     skip: int
@@ -34,7 +36,7 @@ class CsvLayout:
 
 
 def find_layout(lines: Sequence[str], delimiter: str) -> CsvLayout:
-    """A file that is a plain table under `delimiter` is read as dbt reads it."""
+    """Return a file's layout. A file that is a plain table under `delimiter` is read as dbt reads it."""
     if len(delimiter) != 1:
         raise CompilationError(f"A `delimiter` is one character, not {delimiter!r}.")
     stated = _SEPARATOR_LINE.fullmatch(lines[0]) if lines else None
@@ -72,7 +74,7 @@ def _filled(row: Row) -> int:
 
 
 def _separator(lines: Sequence[str], delimiter: str) -> str:
-    """The separator that splits the most lines into the same number of columns.
+    """Return the separator that splits the most lines into the same number of columns.
 
     In a tie, one that a space follows in the header is punctuation, as in `price, EUR`. Otherwise `delimiter` wins.
     """
@@ -105,7 +107,7 @@ def _separator(lines: Sequence[str], delimiter: str) -> str:
 
 
 def _header_index(rows: list[Row]) -> int:
-    """The first row that is not empty, unless it is too sparse to be the header and a later one clearly is."""
+    """Return the first row that is not empty, unless it is too sparse to be the header and a later one clearly is."""
     first = next(i for i, row in enumerate(rows) if _filled(row))
     width = max(map(_filled, rows))
     if _filled(rows[first]) == width or (len(rows[first]) >= width and rows[first][width - 1].strip()):
@@ -128,7 +130,7 @@ def _could_be_header(row: Row) -> bool:
 
 
 def _is_header_below_title(rows: list[Row], at: int) -> bool:
-    """Whether row `at` could be a header, and the rows around it bear that out."""
+    """Return whether row `at` could be a header, and the rows around it bear that out."""
     above, header, below = rows[:at], rows[at], rows[at + 1 :]
     if not above or not _could_be_header(header):
         return False
@@ -144,7 +146,7 @@ def _names_figures(header: Row, below: list[Row], index: int) -> bool:
 
 
 def _without_unused_columns(header: Row, below: list[Row]) -> Row:
-    """Spreadsheets save cells that were once used as separators at the end of every line."""
+    """Return the header without the empty cells at its end, which spreadsheets save for columns that were once used."""
     width = len(header)
     while not header[width - 1].strip() and not any(_filled(row[width - 1 : width]) for row in below):
         width -= 1
@@ -152,7 +154,7 @@ def _without_unused_columns(header: Row, below: list[Row]) -> Row:
 
 
 def _unique_names(header: Row) -> tuple[str, ...]:
-    """As dbt names them: a blank one after its position (a, b, ..., aa, bb), a repeated one with _2, _3."""
+    """Return dbt's names: a blank one after its position (a, b, ..., aa, bb), a repeated one with _2, _3."""
     names: dict[str, None] = {}
     repeats: Counter[str] = Counter()
     for index, cell in enumerate(header):

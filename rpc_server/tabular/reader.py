@@ -46,7 +46,7 @@ def fixture_rows(text: str) -> list[dict[str, str | None]]:
 
 
 class CsvFile:
-    """The file at `path`, or else `text`. Errors call it `name`."""
+    """Reads the file at `path`, or else `text`. Errors call it `name`."""
 
     def __init__(
         self, path: str | os.PathLike[str], delimiter: str = ",", name: str | None = None, text: str | None = None
@@ -71,7 +71,8 @@ class CsvFile:
         return (chunk for chunk in self.skim(list, marks_empty_text) if not isinstance(chunk, str))
 
     def skim(self, familiar: Callable[[], Sequence[str]], marks_empty_text: bool = False) -> Iterator[Chunk | str]:
-        """As `chunks`, but lines whose cells all match the `familiar` patterns come as text, one row to a line.
+        """Yield as `chunks` does, but give lines whose cells all match the `familiar` patterns as text, a row to a
+        line.
 
         One match in the place of splitting and checking each value is what makes large files quick. `familiar` is
         asked again after each chunk that is not such text.
@@ -98,7 +99,7 @@ class CsvFile:
                     )
 
     def _lines_of(self, cells: Sequence[str]) -> re.Pattern[str] | None:
-        """Lines of these cells, but for those that could be empty or repeat the header."""
+        """Return the pattern of lines of these cells, but for those that could be empty or repeat the header."""
         if not cells:
             return None
         separator, first = re.escape(self.layout.separator), re.escape(self.layout.header[0].replace('"', '""'))
@@ -129,7 +130,7 @@ class CsvFile:
         return CompilationError(message, file=self.name, line=line)
 
     def _skips(self, row: Row, width: int) -> bool:
-        """A blank line is no data, but in a file of one column, where that is how a null is written."""
+        """Return whether a row is skipped. A blank line is no data, but in a file of one column, where it is a null."""
         if width == 1 or "".join(row).strip():
             return False
         self.empty_rows += len(row) > 1

@@ -17,7 +17,7 @@ _MAX_EXPONENT = 1000
 
 
 class Spelling:
-    """`parse` returns a value's plain form, or raises ValueError.
+    """One way to write a kind of value. `parse` returns a value's plain form, or raises ValueError.
 
     `forms` has, for each kind of value, the pattern of those that an engine loads as they are written. `plain` is the
     pattern of those that `parse` would not change, if that is narrower.
@@ -84,7 +84,7 @@ def _boolean(value: str) -> str:
 
 
 def _iso_timestamp(value: str) -> str:
-    """An instant with an offset is given in UTC, since a seed's column has no zone."""
+    """Return a timestamp's plain form. One with an offset is given in UTC, since a seed's column has no zone."""
     if "T" not in value or " " in value:
         raise ValueError(value)
     moment = datetime.fromisoformat(value)
@@ -112,7 +112,10 @@ _LOCAL_DATE = re.compile(
 
 
 def _local_date(value: str, day_first: bool, declared: bool) -> str:
-    """In a column that is `declared` to hold dates, forms that only an engine knows, such as `infinity`, are its."""
+    """Return a date's plain form.
+
+    In a column that is `declared` to hold dates, forms that only an engine knows, such as `infinity`, are its.
+    """
     if not (match := _LOCAL_DATE.fullmatch(value)):
         # A bare number is a spreadsheet's count of days, from a first day that depends on the program.
         if not declared or re.fullmatch(r"\d{1,5}(?:\.\d+)?", value):

@@ -21,6 +21,8 @@ _ROUNDING = 0.005
 
 
 class CsvColumn(NamedTuple):
+    """A column's name, and the type and spelling that its values have."""
+
     name: str
     #: One of text, integer, bigint, decimal, float, boolean, date, timestamp and timestamptz.
     kind: str = "text"
@@ -31,9 +33,10 @@ class CsvColumn(NamedTuple):
 
 
 class CsvTable:
-    """A column gets a type only if that loses nothing and has one reading. A doubtful value is an error.
+    """CSV files with a type for each column.
 
-    With `like_dbt`, which is for seeds, a column gets the type that dbt gives it, and `notes` tell of each doubt.
+    A column gets one only if that loses nothing and has one reading. A doubtful value is an error. With `like_dbt`,
+    which is for seeds, a column gets the type that dbt gives it, and `notes` tell of each doubt.
     """
 
     def __init__(
@@ -211,7 +214,7 @@ class CsvTable:
         raise self._error(survey, value, f"{readings}. {fix}")
 
     def _check_strays(self, survey: Survey) -> None:
-        """One note or unit makes text of a column, which then sorts and compares as text."""
+        """Report a few odd values in a column. One note or unit makes text of it, which then sorts as text."""
         if survey.fitting or survey.declared:
             return
         if live := survey.live:
@@ -230,7 +233,7 @@ class CsvTable:
                     )
 
     def _check_totals(self) -> None:
-        """`Total` can be a name like any other, so its row counts only if it holds the sum of the rest."""
+        """Report a row of totals. `Total` can be a name like any other, so its row counts only if it sums the rest."""
         labels = [index for index, each in enumerate(self._surveys) if each.total and not each.declared]
         numbers = [index for index, column in enumerate(self.columns) if column.digits]
         sums, totals = [0.0] * len(numbers), []

@@ -41,7 +41,10 @@ class Lane(enum.Enum):
 
 
 class RemoteCallableTask(ABC):
-    """One instance answers one request. A subclass names its method, says how it may be called, and has a `run`."""
+    """The base of every method.
+
+    One instance answers one request. A subclass names its method, says how it may be called, and has a `run`.
+    """
 
     METHOD_NAME: ClassVar[str]
     supports_sync: ClassVar[bool] = True
@@ -68,16 +71,16 @@ class RemoteCallableTask(ABC):
         """Do the work and return the result's fields. Raise an `Error` to fail."""
 
     def prepare(self) -> None:
-        """Runs on the request's thread before any token is given out, so what it raises is the request's answer."""
+        """Get the project. This runs before any token is given out, so what it raises is the request's answer."""
         if self.needs_project:
             self.project = self.services.projects.current(self.scope)
 
     def polled(self, data: Any) -> dict[str, Any] | None:
-        """The fields that a finished poll adds, given what `run` returned."""
+        """Return the fields that a finished poll adds, given what `run` returned."""
         return None if self.record.waited and self.lane is not Lane.PROJECT else data
 
     def project_with(self, vars: dict[str, Any] | None) -> Project:
-        """This request's project, parsed as if these vars were on the command line."""
+        """Return this request's project, parsed as if these vars were on the command line."""
         return self.services.projects.with_vars(self.project, vars, self.scope) if vars else self.project
 
     def switch(self, name: str, default: bool = False) -> bool:
@@ -90,7 +93,7 @@ class RemoteCallableTask(ABC):
         return bool(config.flags.get(name, default))
 
     def invocation(self, **fields: Any) -> Invocation:
-        """An invocation that stops with this task and logs to it."""
+        """Return an invocation that stops with this task and logs to it."""
         from rpc_server.context.invocation import Invocation
 
         # Not `self.log`: a cycle through this task would hold its SQL until the next full collection.
@@ -115,7 +118,7 @@ class RemoteCallableTask(ABC):
         self.record.progress = (done, total)
 
     def handle(self) -> bytes | wire.Failure:
-        """The request's result as JSON text, or its error. Never raises."""
+        """Return the request's result as JSON text, or its error. Never raises."""
         try:
             self._accept()
             return self._answer_now() if self.lane is Lane.IMMEDIATE else self._answer_as_task()
@@ -226,13 +229,16 @@ def _log(record: TaskRecord, services: Services, level: int, message: str, event
 
 
 def _release_locals(error: BaseException | None) -> None:
-    """A traceback is a cycle, which would hold a refused result's rows until the next full collection."""
+    """Clear the error's frames. They form a cycle, which would hold a refused result's rows until a full collection."""
     while error is not None:
         traceback.clear_frames(error.__traceback__)
         error = error.__context__
 
 
 def _timeout(params: dict[str, Any]) -> float | None:
-    """`timeout` is dbt-rpc's name for `timeout_seconds`. Given both, the sooner holds."""
+    """Return the sooner of `timeout_seconds` and `timeout`, which is dbt-rpc's name for it.
+
+    Given both, the sooner holds.
+    """
     given = [seconds for name in ("timeout_seconds", "timeout") if (seconds := params.get(name)) is not None]
     return min(*given, threading.TIMEOUT_MAX) if given else None

@@ -18,6 +18,8 @@ Json = dict[str, Any]
 
 
 class CatalogTask(RemoteCallableTask):
+    """The base of the methods that browse schemas and tables."""
+
     def prepare(self) -> None:
         super().prepare()
         self.project = self.project_with(self.params.get("vars"))
@@ -42,6 +44,8 @@ class CatalogTask(RemoteCallableTask):
 
 
 class SchemasTask(CatalogTask):
+    """Lists the warehouse's schemas and the outside systems."""
+
     METHOD_NAME = "schemas"
 
     def run(self) -> Json:
@@ -60,6 +64,8 @@ class SchemasTask(CatalogTask):
 
 
 class TablesTask(CatalogTask):
+    """Lists the tables of one schema."""
+
     METHOD_NAME = "tables"
 
     def run(self) -> Json:
@@ -72,6 +78,8 @@ class TablesTask(CatalogTask):
 
 
 class ResolveTask(CatalogTask):
+    """Gives one table's columns, and how it is reached."""
+
     METHOD_NAME = "resolve"
 
     def run(self) -> Json:

@@ -17,6 +17,8 @@ _FIXED = ("warn_error_options", "maximum_seed_size_mib", "log_path")
 
 
 class CliArgsTask(RemoteCallableTask):
+    """Runs a dbt command line as a subtask."""
+
     METHOD_NAME = "cli_args"
     supports_async = True
     lane = Lane.PROJECT

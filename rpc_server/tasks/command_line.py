@@ -26,6 +26,8 @@ _BOOLEANS = dict.fromkeys(("1", "true", "t", "yes", "y", "on"), True) | dict.fro
 
 @dataclass(frozen=True)
 class Command:
+    """A dbt command line, read as a method and its params."""
+
     # As dbt spells it, such as "docs generate".
     name: str
     # None for a command that only a terminal can run.

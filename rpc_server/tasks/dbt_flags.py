@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 
 class Usage(NamedTuple):
+    """One dbt command's method and help."""
+
     # None for a command that only a terminal can run.
     method: str | None
     summary: str
@@ -39,6 +41,8 @@ ALIASES = {"ls": "list", "source snapshot-freshness": "source freshness"}
 
 
 class Role(enum.Enum):
+    """What a flag's value is for."""
+
     # A param of the methods that have it, and refused by the others.
     PARAM = enum.auto()
     # A param that dbt takes with every command, so a method that has no use for it does without.
@@ -54,7 +58,7 @@ class Role(enum.Enum):
 
 
 class Flag(NamedTuple):
-    """The first spelling names the param or setting."""
+    """One of dbt's flags. The first spelling names the param or setting."""
 
     spellings: str
     # "switch", "words", "text", "number", "mapping", "sql", or the choices joined by "|".

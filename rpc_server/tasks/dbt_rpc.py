@@ -23,12 +23,12 @@ _STEP_NAMES = {"compilation": "compile", "execute": "execute"}
 
 
 def node(manifest_node: dict[str, Any]) -> dict[str, Any]:
-    """A node as manifest.json has it, under the older names that results use for its SQL."""
+    """Return a node as manifest.json has it, under the older names that results use for its SQL."""
     return {_NODE_KEYS.get(key, key): value for key, value in manifest_node.items()}
 
 
 def node_result(result: NodeRun, manifest_node: dict[str, Any]) -> dict[str, Any]:
-    """One entry of `results`."""
+    """Return one entry of `results`."""
     left_out = {"left_out": result.left_out} if result.left_out else {}
     own = result.freshness_fields() or {"agate_table": None}
     return {**result.fields(), **left_out, **own, **result.outcome.place, "node": node(manifest_node)}
@@ -44,12 +44,12 @@ def brief_result(result: NodeRun) -> dict[str, Any]:
 
 
 def run_fields(results: list[dict[str, Any]], elapsed: float) -> dict[str, Any]:
-    """What a finished poll adds for a task that runs nodes."""
+    """Return what a finished poll adds for a task that runs nodes."""
     return {"results": results, "elapsed_time": elapsed, "args": {}, "generated_at": wire.timestamp(time.time())}
 
 
 def sql_fields(data: dict[str, Any], manifest_node: dict[str, Any], elapsed: float) -> dict[str, Any]:
-    """What a finished poll adds for `compile_sql` or `run_sql`, from the data of their synchronous answer."""
+    """Return what a finished poll adds for `compile_sql` or `run_sql`, from the data of their synchronous answer."""
     timing = [
         {"name": _STEP_NAMES[step["type"]], "started_at": step["started_at"], "completed_at": step["finished_at"]}
         for step in data["timing"]
@@ -68,7 +68,7 @@ def sql_fields(data: dict[str, Any], manifest_node: dict[str, Any], elapsed: flo
 
 
 def poll_result(record: TaskRecord, logs_start: int | None = 0) -> bytes:
-    """A task's state as JSON text, with its log from `logs_start` on, or with none if that is None."""
+    """Return a task's state as JSON text, with its log from `logs_start` on, or with none if that is None."""
     fields = _state(record)
     # Read after the state, so that a finished task's log is whole.
     fields["logs"] = task_logs(record, logs_start)
@@ -106,6 +106,7 @@ def task_logs(record: TaskRecord, start: int | None) -> list[dict[str, Any]]:
 
 
 def logs(entries: Iterable[LogEntry], **extra: Any) -> list[dict[str, Any]]:
+    """Return log entries as dbt-rpc's log records."""
     process = os.getpid()
     return [
         {

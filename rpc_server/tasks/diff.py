@@ -21,6 +21,8 @@ DEFAULT_SAMPLES = 5
 
 
 class DiffTask(RemoteCallableTask):
+    """Compares a model's query with its relation."""
+
     METHOD_NAME = "diff"
     lane = Lane.INTERACTIVE
 

@@ -10,6 +10,8 @@ from rpc_server.tasks.methods import METHODS, schema_name
 
 
 class DiscoverTask(ManagementTask):
+    """Describes every method."""
+
     METHOD_NAME = "rpc.discover"
 
     def run(self) -> dict[str, Any]:

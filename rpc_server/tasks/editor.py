@@ -52,6 +52,8 @@ class EditorTask(RemoteCallableTask):
 
 
 class CheckSQLTask(EditorTask):
+    """Finds the mistakes in one text."""
+
     METHOD_NAME = "check_sql"
 
     def run(self) -> dict[str, Any]:
@@ -60,6 +62,8 @@ class CheckSQLTask(EditorTask):
 
 
 class CheckTask(EditorTask):
+    """Finds the mistakes in the selected nodes, or in the whole project."""
+
     METHOD_NAME = "check"
 
     def run(self) -> Report:
@@ -74,6 +78,8 @@ class CheckTask(EditorTask):
 
 
 class CompleteTask(EditorTask):
+    """Suggests what could stand at the cursor."""
+
     METHOD_NAME = "complete"
 
     def run(self) -> Completions:
@@ -81,6 +87,8 @@ class CompleteTask(EditorTask):
 
 
 class DefinitionTask(EditorTask):
+    """Finds where the name at the cursor is defined."""
+
     METHOD_NAME = "definition"
 
     def run(self) -> Definition:
@@ -88,6 +96,8 @@ class DefinitionTask(EditorTask):
 
 
 class LineageTask(EditorTask):
+    """Traces a model or a column upstream and downstream."""
+
     METHOD_NAME = "lineage"
 
     def run(self) -> Lineage:
@@ -98,6 +108,8 @@ class LineageTask(EditorTask):
 
 
 class ImpactTask(EditorTask):
+    """Lists what uses a model or a column."""
+
     METHOD_NAME = "impact"
 
     def run(self) -> Impact:

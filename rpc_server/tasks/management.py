@@ -19,11 +19,15 @@ _PATIENCE_SECONDS = 1.0
 
 
 class ManagementTask(RemoteCallableTask):
+    """The base of the methods that never queue and need no project."""
+
     lane = Lane.IMMEDIATE
     needs_project = False
 
 
 class StatusTask(ManagementTask):
+    """Says whether the project is ready."""
+
     METHOD_NAME = "status"
 
     def run(self) -> dict[str, Any]:
@@ -31,6 +35,8 @@ class StatusTask(ManagementTask):
 
 
 class ReloadTask(ManagementTask):
+    """Has the project's files read again."""
+
     METHOD_NAME = "reload"
 
     def run(self) -> int:
@@ -42,6 +48,8 @@ class ReloadTask(ManagementTask):
 
 
 class PollTask(ManagementTask):
+    """Gives a task's state, log and result."""
+
     METHOD_NAME = "poll"
 
     def run(self) -> msgspec.Raw:
@@ -58,6 +66,8 @@ class PollTask(ManagementTask):
 
 
 class PsTask(ManagementTask):
+    """Lists the tasks."""
+
     METHOD_NAME = "ps"
 
     def run(self) -> dict[str, Any]:
@@ -70,6 +80,8 @@ class PsTask(ManagementTask):
 
 
 class KillTask(ManagementTask):
+    """Cancels a task."""
+
     METHOD_NAME = "kill"
 
     def run(self) -> dict[str, Any]:
@@ -86,6 +98,8 @@ class KillTask(ManagementTask):
 
 
 class GcTask(ManagementTask):
+    """Forgets finished tasks."""
+
     METHOD_NAME = "gc"
 
     def run(self) -> dict[str, Any]:

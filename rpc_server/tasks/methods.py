@@ -56,10 +56,10 @@ METHODS = {
 
 @cache
 def task_class(method: str) -> type[RemoteCallableTask]:
-    """The class of a method that is in the list."""
+    """Return the class of a method that is in the list."""
     return pkgutil.resolve_name(f"{__package__}.{METHODS[method]}")
 
 
 def schema_name(method: str) -> str:
-    """The name that a method's schema is filed under: that of the first line with its class."""
+    """Return the name that a method's schema is filed under: that of the first line with its class."""
     return next(name for name, path in METHODS.items() if path == METHODS[method])

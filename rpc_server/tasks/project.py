@@ -33,6 +33,8 @@ COMPILED_TYPES = ("model", "test", "snapshot", "seed", "analysis", "operation", 
 
 
 class GraphTask(RemoteCallableTask):
+    """The base of the methods that select nodes and run them in the order of the DAG."""
+
     supports_async = True
     lane = Lane.PROJECT
     resource_types: ClassVar[tuple[str, ...]]
@@ -89,6 +91,7 @@ class GraphTask(RemoteCallableTask):
         return plan_run(self.project.manifest, selected)
 
     def record_results(self, results: list[NodeRun], invocation: Invocation, elapsed: float) -> None:
+        """Record what was built, and write run_results.json and the compiled SQL."""
         if self.writes:
             BuildRecord(self.project).add(results, invocation)
         if not self.services.policy.write_json:
@@ -115,6 +118,7 @@ class GraphTask(RemoteCallableTask):
         return [dbt_rpc.node_result(result, result.node_fields(self.project.manifest)) for result in results]
 
     def selected(self) -> set[str]:
+        """Return the ids of the nodes to run: the request's selection, or those of a retry."""
         manifest = self.project.manifest
         if self.retried is None:
             found = self.request.select(self.resource_types)
@@ -147,44 +151,56 @@ class GraphTask(RemoteCallableTask):
 
 
 class CompileTask(GraphTask):
+    """Compiles nodes, and builds nothing."""
+
     METHOD_NAME = "compile"
     resource_types = COMPILED_TYPES
     compiles_only = True
 
     def wants(self, node: Node) -> bool:
-        """As in dbt, an ephemeral model has a result only when the request selects by name or method."""
+        # As in dbt, an ephemeral model has a result only when the request selects by name or method.
         return super().wants(node) or bool(self.request.words("select") or self.request.words("models"))
 
 
 class RunTask(GraphTask):
+    """Builds models."""
+
     METHOD_NAME = "run"
     writes = True
     resource_types = ("model",)
 
 
 class SeedTask(GraphTask):
+    """Loads seeds."""
+
     METHOD_NAME = "seed"
     writes = True
     resource_types = ("seed",)
 
 
 class SnapshotTask(GraphTask):
+    """Brings snapshots up to date."""
+
     METHOD_NAME = "snapshot"
     writes = True
     resource_types = ("snapshot",)
 
 
 class TestTask(GraphTask):
+    """Runs data tests and unit tests."""
+
     METHOD_NAME = "test"
     resource_types = ("test", "unit_test")
 
     def wants(self, node: Node) -> bool:
-        """`data` and `schema` are dbt's old names for singular and generic tests. Both, or neither, mean every test."""
+        # `data` and `schema` are dbt's old names for singular and generic tests. Both, or neither, mean every test.
         singular, generic = (self.request.params.get(name, False) for name in ("data", "schema"))
         return singular == generic or (node.resource_type == "test" and generic == bool(node.generic_test))
 
 
 class BuildTask(GraphTask):
+    """Builds and tests every kind of node, each only once its parents have passed their tests."""
+
     METHOD_NAME = "build"
     writes = True
     resource_types = ("model", "snapshot", "seed", "function", "test", "unit_test", "exposure", "saved_query")
@@ -194,6 +210,8 @@ class BuildTask(GraphTask):
 
 
 class CloneTask(GraphTask):
+    """Clones relations from another environment."""
+
     METHOD_NAME = "clone"
     writes = True
     resource_types = ("model", "snapshot", "seed")
@@ -211,6 +229,8 @@ class CloneTask(GraphTask):
 
 
 class FreshnessTask(GraphTask):
+    """Checks how old the sources are."""
+
     METHOD_NAME = "source-freshness"
     resource_types = ("source",)
     which = "freshness"

@@ -11,6 +11,8 @@ from rpc_server.tasks.base import Lane, RemoteCallableTask
 
 
 class DepsTask(RemoteCallableTask):
+    """Installs the packages, and reloads the project."""
+
     METHOD_NAME = "deps"
     supports_async = True
     lane = Lane.PROJECT

@@ -21,6 +21,8 @@ _DEFAULT_TYPES = ("model", "snapshot", "seed", "test", "function", *_PREFIXED)
 
 
 class ListTask(RemoteCallableTask):
+    """Lists the selected resources."""
+
     METHOD_NAME = "list"
     lane = Lane.IMMEDIATE
 
@@ -31,6 +33,7 @@ class ListTask(RemoteCallableTask):
         return fields
 
     def listing(self) -> dict[str, Any]:
+        """Return the selected resources in the form that `output` names."""
         request = ProjectRequest(self)
         if not request.words("models"):
             selected = request.select(_DEFAULT_TYPES, extra_types=("analysis",))
@@ -69,7 +72,7 @@ def _selector(node: Node) -> str:
 
 
 def _pick(fields: dict[str, Any], keys: Sequence[str]) -> dict[str, Any]:
-    """The members that the node has. A key with dots reaches into them, as `config.materialized` does."""
+    """Return the members that the node has. A key with dots reaches into them, as `config.materialized` does."""
     picked = {}
     for key in keys:
         value: Any = fields

@@ -17,7 +17,7 @@ from rpc_server.tasks.sql import decode_sql
 
 
 class RunOperationTask(RemoteCallableTask):
-    """A macro that raises, or does not exist, makes the task `failed`, as in dbt-rpc. `message` says why."""
+    """Calls a macro. One that raises, or does not exist, makes the task `failed`, as in dbt-rpc. `message` says why."""
 
     METHOD_NAME = "run-operation"
     supports_async = True

@@ -25,6 +25,8 @@ _AMBIENT_SWITCHES = ("defer", "favor_state", "fail_fast", "warn_error")
 
 
 class ProjectRequest:
+    """One task's params, and the project under its vars."""
+
     def __init__(self, task: RemoteCallableTask) -> None:
         self._task = task
         given = {name: value for name, value in task.params.items() if value is not None}
@@ -35,17 +37,21 @@ class ProjectRequest:
         self._report_parse_warnings()
 
     def words(self, name: str) -> list[str]:
-        """A param that is given as a list of strings or as one string, with or without spaces."""
+        """Return the words of a param that is a list of strings or one string, with or without spaces."""
         value = self.params.get(name, [])
         return [word for text in ([value] if isinstance(value, str) else value) for word in text.split()]
 
     def select(self, resource_types: Sequence[str], extra_types: Sequence[str] = ()) -> set[str]:
-        """The selected nodes of these types. The request's `resource_types` can narrow them, or add `extra_types`."""
+        """Return the selected nodes of these types.
+
+        The request's `resource_types` can narrow them, or add `extra_types`.
+        """
         groups = {"default": resource_types, "all": (*resource_types, *extra_types)}
         wanted = self._types("resource_types", groups) or set(resource_types)
         return self.select_exactly(wanted, without=self._types("exclude_resource_types", groups))
 
     def select_exactly(self, resource_types: Collection[str], without: Collection[str] = ()) -> set[str]:
+        """Return the selected nodes of these types, whatever the request's own `resource_types` say."""
         selection = Selection(
             select=self.words("models") or self.words("select"),
             exclude=self.words("exclude"),
@@ -60,7 +66,7 @@ class ProjectRequest:
     def invocation(
         self, which: str, selected: Collection[str] = (), built: Collection[str] = (), *, defer: bool = True
     ) -> Invocation:
-        """`built` holds the nodes whose relations the task is about to write."""
+        """Return the task's invocation. `built` holds the nodes whose relations the task is about to write."""
         params = self.params
         args = {name: value for name, value in params.items() if name not in _TRANSPORT and name != "models"}
         args |= {"which": which, "threads": self.threads, "vars": self.project.config.cli_vars}
@@ -90,14 +96,14 @@ class ProjectRequest:
         return state
 
     def warn(self, event: str, message: str) -> None:
-        """`event` is dbt's name for the warning, by which `warn_error_options` can make it an error."""
+        """Log a warning, or raise it if `warn_error_options` makes an error of `event`, which is dbt's name for it."""
         if (severity := severity_of(event, self.project.config.flags, self.params)) == "error":
             raise CompilationError(f"{message.removesuffix('.')}. This warning is an error because of `warn_error`.")
         if severity:
             self._task.log(logging.WARNING, message)
 
     def _report_parse_warnings(self) -> None:
-        """As in dbt, a parse warning that counts as an error stops every task, whatever it selects."""
+        """Log the parse's warnings. As in dbt, one that counts as an error stops every task, whatever it selects."""
         warnings = self.project.warnings(self.params)
         if error := next((each for each in warnings if each.severity == "error"), None):
             message = f"{error.message} This warning, {error.event}, is an error because of `warn_error`."
@@ -106,7 +112,7 @@ class ProjectRequest:
             self._task.log(logging.WARNING, str(warning))
 
     def is_current(self) -> bool:
-        """Whether the project's files are still as they were when the request came."""
+        """Return whether the project's files are still as they were when the request came."""
         try:
             return self._task.services.projects.current(self._task.scope) is self._served
         except Error:

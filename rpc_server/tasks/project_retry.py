@@ -22,6 +22,8 @@ _NOT_REPEATED = frozenset({"select", "models", "exclude", "selector", "show", "w
 
 
 class RetryTask(RemoteCallableTask):
+    """Runs the last command again, from its run_results.json."""
+
     METHOD_NAME = "retry"
     supports_async = True
     lane = Lane.PROJECT

@@ -21,6 +21,8 @@ DEFAULT_ROWS = 5
 
 
 class ShowTask(GraphTask):
+    """Gives the first rows of each selected node."""
+
     METHOD_NAME = "show"
     resource_types = ("model", "test", "snapshot", "seed", "analysis")
     compiles_only = True

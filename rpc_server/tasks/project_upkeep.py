@@ -21,11 +21,15 @@ _SOURCE_FOLDERS = ("model", "seed", "snapshot", "analysis", "macro", "test", "fu
 
 
 class UpkeepTask(RemoteCallableTask):
+    """The base of the methods that run no node."""
+
     supports_async = True
     lane = Lane.PROJECT
 
 
 class ParseTask(UpkeepTask):
+    """Counts the project's resources, and writes its manifest."""
+
     METHOD_NAME = "parse"
 
     def run(self) -> dict[str, Any]:
@@ -42,7 +46,7 @@ class ParseTask(UpkeepTask):
 
 
 class DebugTask(UpkeepTask):
-    """Each check is reported, and none raises: this is for a project that does not work yet."""
+    """Checks the project, the profile and the connection. No check raises: this is for a project that does not work."""
 
     METHOD_NAME = "debug"
     needs_project = False
@@ -70,6 +74,8 @@ class DebugTask(UpkeepTask):
 
 
 class CleanTask(UpkeepTask):
+    """Deletes the folders in `clean-targets`."""
+
     METHOD_NAME = "clean"
     needs_project = False
     writes = True

@@ -42,6 +42,8 @@ class Call:
 
 
 class LogEntry(NamedTuple):
+    """One line of a task's log."""
+
     time: float
     level: int
     message: str
@@ -50,7 +52,7 @@ class LogEntry(NamedTuple):
 
 
 class TaskLog:
-    """Entries are only ever added, because clients page through them by index."""
+    """A task's log. Entries are only ever added, because clients page through them by index."""
 
     __slots__ = ("entries", "size")
 
@@ -70,7 +72,10 @@ class TaskLog:
 
 
 class TaskRecord:
-    """Written by the task's own threads and read by any. `state` is set last, so a finished record is whole."""
+    """A task's state, which its own threads write and any may read.
+
+    `state` is set last, so a finished record is whole.
+    """
 
     __slots__ = (
         "end",

@@ -13,6 +13,8 @@ DEFAULT_MATCHES = 20
 
 
 class SearchTask(RemoteCallableTask):
+    """Finds resources by words."""
+
     METHOD_NAME = "search"
 
     def run(self) -> SearchMatches:
@@ -22,6 +24,8 @@ class SearchTask(RemoteCallableTask):
 
 
 class DescribeTask(EditorTask):
+    """Describes one resource."""
+
     METHOD_NAME = "describe"
 
     def run(self) -> DescribedItem:

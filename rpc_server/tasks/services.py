@@ -28,7 +28,7 @@ class Projects(Protocol):
     def writer(self) -> TargetWriter: ...
 
     def current(self, scope: Scope) -> Project:
-        """The project as its files are now, after any parse that is due. Raises ProjectLoadError."""
+        """Return the project as its files are now, after any parse that is due. Raises ProjectLoadError."""
 
     def with_vars(self, project: Project, vars: Mapping[str, Any], scope: Scope) -> Project: ...
 

@@ -25,7 +25,7 @@ Json = dict[str, Any]
 
 
 class SpecifyTask(RunTask):
-    """`run`, with each write recorded in place of being done. One thread keeps the steps in a working order."""
+    """Runs as `run` does, with each write recorded and not done. One thread keeps the steps in a working order."""
 
     METHOD_NAME = "specify"
     lane = Lane.INTERACTIVE
@@ -51,7 +51,7 @@ class SpecifyTask(RunTask):
         return super().plan(selected)
 
     def record_results(self, results: list[NodeRun], invocation: Invocation, elapsed: float) -> None:
-        """A dry run leaves the target folder as it is."""
+        """Do nothing, since a dry run leaves the target folder as it is."""
 
     def answer(self, results: list[NodeRun], invocation: Invocation, elapsed: float) -> Json:
         for result in results:

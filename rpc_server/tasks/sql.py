@@ -26,7 +26,7 @@ _HOW_TO_ENCODE = "Encode it first: `printf %s 'select 1' | base64` gives `c2VsZW
 
 
 def decode_sql(encoded: str, param: str = "sql") -> str:
-    """The text of a base64 param. Line breaks are allowed, but not spaces: with them, plain SQL could pass."""
+    """Return the text of a base64 param. Line breaks are allowed, but not spaces: with them, plain SQL could pass."""
     try:
         data = binascii.a2b_base64(encoded.replace("\n", "").replace("\r", "").strip(), strict_mode=True)
         return data.decode().removeprefix("\ufeff")
@@ -36,6 +36,8 @@ def decode_sql(encoded: str, param: str = "sql") -> str:
 
 
 class CompileSQLTask(RemoteCallableTask):
+    """Compiles a request's SQL."""
+
     METHOD_NAME = "compile_sql"
     supports_async = True
     lane = Lane.COMPILE
@@ -48,6 +50,7 @@ class CompileSQLTask(RemoteCallableTask):
         super().prepare()
 
     def run(self) -> dict[str, Any]:
+        """Compile the request's SQL in a session, and return what `answer` makes of it."""
         self._timing: list[dict[str, str]] = []
         self._left_out: list[str] = []
         self._step_started = wire.timestamp(time.time())
@@ -105,7 +108,10 @@ class CompileSQLTask(RemoteCallableTask):
         return self.compiled
 
     def _with_sql(self, error: Error) -> Error:
-        """A copy that names this request's SQL. The original may be shared, as a broken model's error is."""
+        """Return a copy of the error that names this request's SQL.
+
+        The original may be shared, as a broken model's error is.
+        """
         sql: dict[str, Any] = {"raw_code": self._text, "compiled_code": self.compiled and self.compiled.sql}
         if self._left_out:
             sql["left_out"] = self._left_out
@@ -115,7 +121,11 @@ class CompileSQLTask(RemoteCallableTask):
         )
 
     def _typed_place(self, error: Error) -> dict[str, int]:
-        """The database's position is in the compiled SQL. It holds for the text as typed if that line is unchanged."""
+        """Return the error's place in the SQL as typed.
+
+        The database's position holds there if its line is unchanged. It holds for the text as typed if that line is
+        unchanged.
+        """
         position = error.data.get("position")
         if not position or self.compiled is None or self.params.get("cte") is not None:
             return {}
@@ -125,6 +135,8 @@ class CompileSQLTask(RemoteCallableTask):
 
 
 class RunSQLTask(CompileSQLTask):
+    """Compiles a request's SQL, runs it, and gives its rows."""
+
     METHOD_NAME = "run_sql"
     lane = Lane.INTERACTIVE
 
@@ -158,7 +170,7 @@ class RunSQLTask(CompileSQLTask):
         return self.params.get("model") is not None or self.params.get("cte") is not None
 
     def _why_read_only(self) -> str | None:
-        """The reason that the request's SQL may not write, or None if it may."""
+        """Return the reason that the request's SQL may not write, or None if it may."""
         asked = self.params.get("read_only")
         if self.services.policy.read_only:
             return "The server is read-only: it runs with `--read-only`."

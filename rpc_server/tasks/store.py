@@ -37,6 +37,8 @@ class _Lane:
 
 
 class TaskStore:
+    """Admits tasks to their lanes, and keeps finished ones for `poll`."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._lanes = {name: _Lane() for name in MAX_RUNNING}
@@ -67,6 +69,7 @@ class TaskStore:
         self.last_admitted = time.monotonic()
 
     def wait_for_turn(self, record: TaskRecord) -> None:
+        """Block until the task's lane has room, or the task is cancelled."""
         with self._lock:
             lane_name = self._active[record.id][1]
             lane = self._lanes[lane_name]
@@ -79,6 +82,7 @@ class TaskStore:
         record.scope.check()
 
     def finish(self, record: TaskRecord, state: str) -> None:
+        """Record that a task has ended, and give its place to the next."""
         size = record.size
         with self._lock:
             self._leave(self._lanes[self._active.pop(record.id)[1]], record.id)
@@ -104,7 +108,7 @@ class TaskStore:
             return [record for record, _ in (*self._pollable.values(), *self._answered.values())]
 
     def load(self) -> dict[str, tuple[int, int]]:
-        """By lane, how many tasks are running and how many are waiting."""
+        """Return how many tasks are running and how many are waiting, by lane."""
         with self._lock:
             return {
                 name: (len(lane.running), len(lane.admitted) - len(lane.running)) for name, lane in self._lanes.items()

@@ -44,7 +44,7 @@ encode = msgspec.json.Encoder(enc_hook=_plain, decimal_format="number").encode
 
 
 def timestamp(seconds: float) -> str:
-    """A `time.time()` as UTC text, always with microseconds."""
+    """Return a `time.time()` as UTC text, always with microseconds."""
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="microseconds")[:-6] + "Z"
 
 
@@ -53,12 +53,12 @@ def envelope(task_id: str, failed: bool, data: bytes) -> bytes:
 
 
 def merged(*objects: bytes | None) -> bytes:
-    """One JSON object with the members of all these, without decoding what may be megabytes."""
+    """Return one JSON object with the members of all these, without decoding what may be megabytes."""
     return b"{%b}" % b",".join(memoryview(text)[1:-1] for text in objects if text and len(text) > 2)
 
 
 def failure(error: BaseException, secrets: Secrets, tags: dict[str, Any] | None = None) -> Failure:
-    """What the caller is told. The traceback of an unexpected exception goes to the log alone."""
+    """Return what the caller is told. The traceback of an unexpected exception goes to the log alone."""
     if isinstance(error, Relayed):
         return error.failure
     if isinstance(error, RecursionError | MemoryError):
@@ -79,7 +79,7 @@ def failure(error: BaseException, secrets: Secrets, tags: dict[str, Any] | None 
 
 
 def sendable(text: str) -> str:
-    """Text that can be encoded. A template or a file name can hold a lone surrogate, which JSON cannot."""
+    """Return text that can be encoded. A template or a file name can hold a lone surrogate, which JSON cannot."""
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 

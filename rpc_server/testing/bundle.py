@@ -22,6 +22,8 @@ MODEL_NAME = "some_table"
 
 
 class TemplateBundle:
+    """What a macro test works with: the macros, the names that they see, and a relation."""
+
     def __init__(self, project: Project, config: dict[str, Any], var: dict[str, Any]) -> None:
         node = _model(project)
         invocation = Invocation(Scope(), which="run")
@@ -43,7 +45,7 @@ class MockableContext(MutableMapping[str, Any]):
         self._kept: dict[str, Any] = {}
 
     def refreshed(self) -> NodeContext:
-        """The context as the test has set it up by now. The server's own reads each name only once."""
+        """Return the context as the test has set it up by now. The server's own reads each name only once."""
         host = self._host
         self._node.config = dict(self._config)
         host.names.clear()
@@ -78,7 +80,7 @@ class Template:
         self.statements = statements
 
     def call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
-        """What the macro returns, untouched. `name` may be `package.macro`."""
+        """Return what the macro returns, untouched. `name` may be `package.macro`."""
         return self._names.refreshed().call_macro(name, *args, **kwargs)
 
     def render(self, text: str) -> str:
@@ -86,7 +88,7 @@ class Template:
 
 
 def _model(project: Project) -> Node:
-    """It depends on everything, so that a macro may `ref` whatever the project has."""
+    """Return the made-up model. It depends on everything, so that a macro may `ref` whatever the project has."""
     package, path = project.config.root.name, f"{MODEL_NAME}.sql"
     targets = (node for node in project.manifest.resources.values() if node.resource_type in REFABLE)
     config, _ = Configurer(project.config).merge("model", [package, MODEL_NAME], {}, {"materialized": "table"})

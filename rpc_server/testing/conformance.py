@@ -25,6 +25,8 @@ from rpc_server.redaction import Secrets
 
 
 class DecodedTable(NamedTuple):
+    """An answer's table, with its rows as Python values."""
+
     names: list[str]
     types: list[str]
     rows: list[list[Any]]
@@ -32,13 +34,13 @@ class DecodedTable(NamedTuple):
 
 
 def adapter_for(output: Mapping[str, Any], project_dir: Path, secrets: Secrets | None = None) -> closing[Adapter]:
-    """The adapter for one output of a profile, as a context manager."""
+    """Return the adapter for one output of a profile, as a context manager."""
     profile = Profile("conformance", "dev", output["type"], output.get("threads", 1), dict(output))
     return closing(create_adapter(profile, project_dir, secrets or Secrets()))
 
 
 def run(adapter: Adapter, sql: str, scope: Scope | None = None, **options: Any) -> DecodedTable:
-    """One request, as `run_sql` makes it. The rows are strict JSON, read without rounding."""
+    """Run one request as `run_sql` does, and return its table. The rows are strict JSON, read without rounding."""
     with adapter.session(scope or Scope(), writes=True) as session:
         session.begin()
         table = session.run(sql, **options)
@@ -244,7 +246,7 @@ class Conformance:
 
 
 class Transactions:
-    """For a `Conformance` whose warehouse has transactions that also cover DDL, and a `returning` clause."""
+    """The tests for a `Conformance` whose warehouse has transactions that cover DDL, and a `returning` clause."""
 
     numbers: str
     upkeep = "vacuum"

@@ -11,6 +11,8 @@ from rpc_server.cancellation import Scope
 
 
 class DisconnectedSession(Session):
+    """A session that reaches no warehouse."""
+
     def __init__(self, adapter: Adapter, scope: Scope) -> None:
         super().__init__(adapter, scope)
         self.statements: list[str] = []
@@ -20,10 +22,10 @@ class DisconnectedSession(Session):
         return nullcontext(RowStream())
 
     def _end_transaction(self, commit: bool) -> None:
-        """There is none."""
+        """Do nothing, since there is no transaction."""
 
     def _release(self) -> None:
-        """There is no connection."""
+        """Do nothing, since there is no connection."""
 
     def _find_relations(self, database: str | None, schema: str, identifier: str | None) -> list[Relation]:
         return []

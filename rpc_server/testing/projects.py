@@ -31,7 +31,9 @@ _REQUIRED_VARIABLE = re.compile(r"""env_var\(\s*\\?["'](\w+)\\?["']\s*\)""")
 
 
 def nearest_project(test_file: Path) -> Path | None:
-    """`DBT_PROJECT_DIR`, or else the first project at or above the test, or at or above the working directory."""
+    """Return `DBT_PROJECT_DIR`, or else the first project at or above the test, or at or above the working
+    directory.
+    """
     if named := setting(os.environ, "PROJECT_DIR"):
         return Path(named)
     folders = (*test_file.parents, Path.cwd(), *Path.cwd().parents)
@@ -39,7 +41,7 @@ def nearest_project(test_file: Path) -> Path | None:
 
 
 class ProjectCache:
-    """Each project is parsed once for a whole pytest run. Nothing is written in its folder."""
+    """Parses each project once for a whole pytest run. Nothing is written in its folder."""
 
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
@@ -63,7 +65,10 @@ class ProjectCache:
         return self._scratch
 
     def _with_own_profile(self, folder: Path) -> Project | None:
-        """A variable that the profile needs, and that is not set, stands for a credential that no test uses."""
+        """Return the project under its own profile, or None.
+
+        An unset variable stands for a credential that no test uses.
+        """
         project_file = folder / PROJECT_FILE
         name = setting(os.environ, "PROFILE") or (project_file.exists() and _mapping(project_file).get("profile"))
         for file in Options().profile_files(os.environ, folder):

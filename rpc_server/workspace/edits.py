@@ -36,11 +36,14 @@ class Edits:
         self._changes = {}
 
     def seconds_until_readable(self) -> float:
-        """Zero, unless many files are changing or one is still being written."""
+        """Return how long to wait before a load: zero, unless many files are changing or one is still being written."""
         if len(self._changes) < _BURST_FILES and all(self._changes.values()):
             return 0
         return self._last + _PAUSE_AFTER_BURST - time.monotonic()
 
     def seconds_until_trusted(self) -> float:
-        """The first file of a branch switch looks like a lone save, until the second follows."""
+        """Return how long to wait for more edits.
+
+        A branch switch looks like a lone save until its second file follows.
+        """
         return self._last + _PAUSE_AFTER_SAVE - time.monotonic()

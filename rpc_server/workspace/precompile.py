@@ -48,7 +48,10 @@ class Precompile:
         return not self._cancelled.wait(seconds)
 
     def run(self, writer: TargetWriter) -> list[Diagnostic] | None:
-        """What went wrong, or None if cancelled. Nothing here stops the server: requests do not need `target/`."""
+        """Compile, and return what went wrong, or None if cancelled.
+
+        Nothing here stops the server: requests do not need `target/`.
+        """
         try:
             self._scope.check()
             invocation = Invocation(self._scope, which="compile", selected=self.project.manifest.resources.keys())

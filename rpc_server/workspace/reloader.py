@@ -51,9 +51,10 @@ class Reloader:
         *,
         whole_files: bool = False,
     ) -> None:
-        """With `last_request`, each load is followed by a full compile, which gives way to requests.
+        """Set up, and load nothing yet.
 
-        With `whole_files`, a file that cannot be read at all fails the load, and is not just a diagnostic.
+        With `last_request`, each load is followed by a full compile, which gives way to requests. With `whole_files`, a
+        file that cannot be read at all fails the load, and is not just a diagnostic.
         """
         self.writer = TargetWriter()
         self._loader = loader
@@ -83,6 +84,7 @@ class Reloader:
             threading.Thread(target=self._keep_watching, args=(self._watcher,), name="watcher", daemon=True).start()
 
     def close(self, patience: float, *, saves_parse: bool) -> None:
+        """Stop watching and compiling, and with `saves_parse` save the parse for the next start."""
         with self._changed:
             self._closed = True
             if self._watcher:
@@ -97,6 +99,7 @@ class Reloader:
             self._loader.close()
 
     def current(self, scope: Scope) -> Project:
+        """Return the project as its files are now, after any parse that is due. Raise ProjectLoadError."""
         self._notice_edits()
         with self._changed:
             wanted = self._wanted
@@ -111,6 +114,7 @@ class Reloader:
         return self._loader.with_vars(project, vars, scope)
 
     def reload(self) -> bool:
+        """Ask for a load. Return False if the project has never been asked for."""
         with self._changed:
             if not self._wanted:
                 return False
@@ -145,6 +149,7 @@ class Reloader:
             return "compiling" if self._compile and self._compile.diagnostics is None else "ready"
 
     def status(self) -> dict[str, Any]:
+        """Return the fields of `status`."""
         with self._changed:
             state, outcome, compile_, since = self.state(), self._outcome, self._compile, self._since
             diagnostics = self._diagnostics()
@@ -187,7 +192,10 @@ class Reloader:
             self._changed.wait(_TICK)
 
     def _notice_edits(self) -> None:
-        """Events are taken and counted under one lock, so whoever finds none left finds them counted."""
+        """Ask for a load if files have changed.
+
+        Events are taken and counted under one lock, so whoever finds none left finds them counted.
+        """
         if not self._wanted:
             self._start()
         elif self._watcher and self._watcher.pending():
@@ -212,7 +220,7 @@ class Reloader:
             self._load_until_still()
 
     def _load_until_still(self) -> None:
-        """A load during which files changed may hold some old and some new, so it is done again."""
+        """Load until no file changes meanwhile, since such a load may hold some old files and some new."""
         started = time.monotonic()
         give_up = started + MAX_SETTLE_SECONDS
         while True:
@@ -298,14 +306,14 @@ class Reloader:
         self._say(logging.INFO, f"Compiled the project in {seconds:.2f} s. Ready.{problems}")
 
     def _say(self, level: int, message: str) -> None:
-        """To the server's log, and to the `logs` of `status`."""
+        """Write to the server's log, and to the `logs` of `status`."""
         # With no server, the caller gets the same news as an answer or an exception.
         logger.log(level if self._last_request else logging.DEBUG, message)
         self._log.add(level, self._shown(message), {})
 
 
 def _still_holds(compile_: Precompile, outcome: Project | Error) -> bool:
-    """Whether nothing has changed since a clean compile, whose files are still there."""
+    """Return whether nothing has changed since a clean compile, whose files are still there."""
     manifest = compile_.project.config.target_path / "manifest.json"
     return compile_.project is outcome and compile_.diagnostics == [] and manifest.exists()
 

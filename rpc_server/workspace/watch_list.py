@@ -101,5 +101,5 @@ def steps_to(path: str) -> Iterator[str]:
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:
-    """`is_dir` alone would raise for a link that leads to itself."""
+    """Return whether an entry is a folder. `is_dir` alone would raise for a link that leads to itself."""
     return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()

@@ -29,7 +29,10 @@ class Watcher:
     """Uses inotify where it can. Elsewhere, or at inotify's limits, it looks at every file for each request."""
 
     def __init__(self, root: Path, profiles: Iterable[Path], *, poll: bool = False) -> None:
-        """The profiles are followed from the start, so that mending one is noticed even if no load has succeeded."""
+        """Start watching.
+
+        The profiles are followed at once, so that mending one is noticed before any load succeeds.
+        """
         self._list = WatchList(root, profiles)
         self._lock = threading.Lock()
         self._unreported: Changes = {}
@@ -78,7 +81,7 @@ class Watcher:
 
 
 class _Inotify:
-    """Linux queues an event before the write returns, so a request sent straight after a save finds it here."""
+    """Watches with inotify, which queues an event before the write returns, so the very next request finds it."""
 
     def __init__(self, watched: WatchList) -> None:
         from inotify_simple import INotify, flags, masks
@@ -176,7 +179,7 @@ class _Polling:
         return False
 
     def close(self) -> None:
-        """There is nothing to let go of."""
+        """Do nothing, since there is nothing to let go of."""
 
     def _look(self) -> dict[str, object]:
         now = time.time_ns()

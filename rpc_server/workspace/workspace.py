@@ -52,7 +52,7 @@ class Workspace(Methods):
         environ: Mapping[str, str] | None = None,
         secrets: Secrets | None = None,
     ) -> None:
-        """With `precompile`, each load is followed by a compile of the whole project into `target/`.
+        """Open a project. With `precompile`, each load is followed by a compile of the whole project into `target/`.
 
         Without `saves_parse`, closing leaves nothing in `target/` for the next start.
 

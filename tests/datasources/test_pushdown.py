@@ -10,7 +10,7 @@ from rpc_server.cancellation import Scope
 from rpc_server.context.invocation import Invocation
 from rpc_server.datasources import Field
 from rpc_server.datasources.conditions import PushdownRules
-from rpc_server.datasources.pushdown import need_of
+from rpc_server.datasources.pushdown import scan_request_for
 from rpc_server.errors import DatabaseError
 from tests.support.outside import OutsidePostgres, Shop, database, sqlite_file
 
@@ -57,7 +57,7 @@ QUERIES = 120
     ],
 )
 def test_what_a_statement_needs(sql, columns, filters, limit):
-    need = need_of(sql, "src", FIELDS, PushdownRules("duckdb", case_sensitive=False, exact_text=True))
+    need = scan_request_for(sql, "src", FIELDS, PushdownRules("duckdb", case_sensitive=False, exact_text=True))
     assert " ".join(field.name for field in need.fields) == columns
     assert "; ".join(sorted(each.sql(each.column, repr) for each in need.filters)) == filters
     assert need.limit == limit

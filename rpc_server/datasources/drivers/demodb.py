@@ -29,6 +29,8 @@ _SETS: dict[str, dict[str, list[dict[str, str]]]] = {
 
 
 class DemoDriver(Driver):
+    """Serves fixed rows from memory."""
+
     def tables(self) -> Iterable[str]:
         return self._tables()
 

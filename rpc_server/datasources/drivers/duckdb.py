@@ -11,6 +11,8 @@ from rpc_server.errors import ConfigError, DatabaseError
 
 
 class DuckDBDriver(SchemaDriver):
+    """Reads the tables of a DuckDB file."""
+
     dialect = "duckdb"
     database = "outside"
 

@@ -16,17 +16,19 @@ from rpc_server.redaction import Secrets
 
 
 class EngineDriver(Driver):
+    """A driver that reads through an adapter's session."""
+
     def __init__(self, source: Source) -> None:
         super().__init__(source)
         self.resources = ExitStack()
 
     @abstractmethod
     def connect(self) -> Session:
-        """The session to read with, from `open_session`."""
+        """Return the session to read with, from `open_session`."""
 
     @abstractmethod
     def relation(self, table: DriverTable) -> str:
-        """The table as it can follow `from`."""
+        """Return the table as it can follow `from`."""
 
     def open_session(self, adapter_class: type[Adapter], settings: dict[str, Any]) -> Session:
         profile = Profile("outside", "outside", adapter_class.type, 1, settings)
@@ -55,7 +57,7 @@ class EngineDriver(Driver):
 
 
 class SchemaDriver(EngineDriver):
-    """For a database with schemas. A table outside those of `schemas` is named `schema.table`."""
+    """A driver for a database with schemas. A table outside those of `schemas` is named `schema.table`."""
 
     #: The engine's name for the database.
     database: str | None = None
@@ -64,12 +66,12 @@ class SchemaDriver(EngineDriver):
     def default_schemas(self) -> list[str]: ...
 
     def chosen_schemas(self) -> list[str]:
-        """Those that the URL names."""
+        """Return the schemas that the URL names."""
         return []
 
     @cached_property
     def schemas(self) -> list[str]:
-        """Unless the URL chooses: a schema that is named like the document's, and then the engine's default."""
+        """The schemas that the URL names, or else one that is named like the document's and then the default."""
         wanted = self.source.schema.lower()
         return self.chosen_schemas() or [
             *(name for name in self.session.list_schemas(self.database) if name.lower() == wanted),

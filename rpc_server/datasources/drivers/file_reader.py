@@ -15,6 +15,8 @@ from rpc_server.datasources.drivers.engine import EngineDriver
 
 
 class FileQuery(NamedTuple):
+    """A DuckDB query of a table's files."""
+
     query: str
     #: False if the query reads a copy, which goes when the driver closes.
     lasts: bool = True
@@ -22,6 +24,8 @@ class FileQuery(NamedTuple):
 
 @dataclass
 class FileReader:
+    """The files of one table, and the helpers that formats share."""
+
     driver: EngineDriver
     table: DriverTable
     #: The file or the folder, and the files that it stands for.
@@ -32,12 +36,15 @@ class FileReader:
         return self.driver.session.execute(sql).rows
 
     def shown(self, file: Path) -> str:
-        """A file's name for an error."""
+        """Return a file's name for an error."""
         folder = self.driver.source.folder
         return str(file.relative_to(folder) if file.is_relative_to(folder) else file)
 
     def arguments(self) -> str:
-        """How DuckDB's readers start. A pattern is used where it finds the same files, so a view sees later ones."""
+        """Return the first arguments of DuckDB's readers.
+
+        A pattern is used where it finds the same files, so a view sees later ones.
+        """
         listed = f"[{', '.join(literal(pattern(file)) for file in self.files)}]"
         if not self.path.is_dir():
             return f"{listed}, hive_partitioning = false"
@@ -66,7 +73,7 @@ class FileReader:
         return f"case when not ({is_kept}) then {failure} else {cast} end"
 
     def remembered(self, survey: Callable[[], FileQuery]) -> FileQuery:
-        """Choosing types takes a pass over the files, so it is done again only when they change."""
+        """Return the query from `survey`, which takes a pass over the files and so runs only when they change."""
         stats = [(file, file.stat()) for file in self.files]
         stamp = [(file, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for file, each in stats], self.table.connector
         cache = self.driver.source.cache
@@ -77,5 +84,5 @@ class FileReader:
 
 
 def pattern(path: Path) -> str:
-    """DuckDB takes every path for a pattern."""
+    """Return a path with its wildcards escaped, since DuckDB takes every path for a pattern."""
     return re.sub(r"[*?\[]", r"[\g<0>]", str(path))

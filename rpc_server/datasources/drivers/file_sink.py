@@ -22,6 +22,8 @@ class _Sidecar(msgspec.Struct):
 
 
 class FileSink(FileDeployer):
+    """Exports a model to one file."""
+
     def __init__(self, path: Path, write: Callable[[Feed, Path], object], columns: Callable[[], Sequence[str]]) -> None:
         super().__init__(path, write)
         self._columns = columns

@@ -23,6 +23,8 @@ FORMATS = {".csv": "csv", ".tsv": "csv", ".json": "json", ".jsonl": "json", ".nd
 
 
 class FileDriver(EngineDriver):
+    """Reads a folder's files through DuckDB, and writes sinks into it."""
+
     dialect = "duckdb"
 
     def __init__(self, source: Source) -> None:
@@ -86,7 +88,7 @@ class FileDriver(EngineDriver):
 
     @cached_property
     def _entries(self) -> dict[str, list[Path]]:
-        """A name is only ever looked up here, so it cannot lead out of the folder."""
+        """The files of each table, by name. A name is only looked up here, so it cannot lead out of the folder."""
         paths = sorted(self._root.iterdir()) if self._root.is_dir() else filter(Path.is_file, [self._root])
         entries: dict[str, list[Path]] = {}
         for path in paths:
@@ -104,7 +106,7 @@ class FileDriver(EngineDriver):
         return path
 
     def _format(self, table: DriverTable) -> str | None:
-        """The format that the connector or the URL asks for."""
+        """Return the format that the connector or the URL asks for."""
         named = table.connector.get("format") or self.source.options("format").get("format")
         if named and named not in FORMATS.values():
             raise ConfigError(f"the format '{named}' is not one of csv, json and parquet.")
@@ -154,7 +156,7 @@ def _delimiter(path: Path, table: DriverTable) -> str:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    """Writers such as Spark keep their own notes under names that start with a dot or an underscore."""
+    """Return a folder's data files. Writers such as Spark keep notes under names that start with `.` or `_`."""
     files = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if name[0] not in "._"]
@@ -163,6 +165,6 @@ def _files_in(folder: Path) -> list[Path]:
 
 
 def _storable(field: Field, column: str, format: str) -> str:
-    """Parquet has no 128-bit integers, and DuckDB would write them as doubles."""
+    """Return a column as the format can hold it. Parquet has no 128-bit integers, and DuckDB would write doubles."""
     is_huge = format == "parquet" and field.kind in ("HUGEINT", "UHUGEINT")
     return f"cast({column} as DECIMAL(38,0)) as {column}" if is_huge else column

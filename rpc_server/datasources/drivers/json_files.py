@@ -42,7 +42,7 @@ class _Fraction(str):
 
 
 class _Rounded(Exception):
-    """No type keeps this number beside the other values of its place."""
+    """Raised when no type keeps a number beside the other values of its place."""
 
 
 class _Place:
@@ -61,6 +61,7 @@ class _Place:
         self.largest, self.scale, self.finest = Decimal(0), 0, ""
 
     def add(self, values: Sequence[Any]) -> None:
+        """Note the kinds and sizes of more values, at every depth."""
         self.kinds |= (kinds := set(map(type, values)) - {type(None)})
         for kind in kinds:
             found: list[Any] = [value for value in values if type(value) is kind]
@@ -153,6 +154,7 @@ def _scale(number: str) -> int:
 
 
 def read_json(reader: FileReader) -> FileQuery:
+    """Survey the records of JSON files, and return a query with a type for each key."""
     records = _survey(reader)
     if len(records.members) > MAX_KEYS:
         raise DatabaseError(f"its records have more than {MAX_KEYS:,} different keys. Put such keys inside an object.")

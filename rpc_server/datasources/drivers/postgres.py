@@ -36,10 +36,15 @@ _RECEIPT_MARK = "Exported by rpc-server: "
 
 
 class PostgresDriver(SchemaDriver):
+    """Reads and writes the tables of a PostgreSQL database."""
+
     dialect = "postgres"
 
     def connect(self) -> Session:
-        """One snapshot serves the types and the rows, and the server itself refuses any write."""
+        """Return a read-only session.
+
+        One snapshot serves the types and the rows, and the server itself refuses any write.
+        """
         session = self._open()
         session.execute("begin isolation level repeatable read read only")
         return session
@@ -70,7 +75,10 @@ class PostgresDriver(SchemaDriver):
         return PostgresDeployer(PostgresTransfer(self._open()), existing or new)
 
     def _options(self) -> dict[str, str]:
-        """JDBC's names are put into libpq's. Its `ssl=true` checks the server's certificate and name."""
+        """Return the URL's options, with libpq's names for JDBC's.
+
+        Its `ssl=true` checks the server's certificate and name.
+        """
         given = self.source.options(*_PROFILE_OPTIONS, *_SCHEMA_OPTIONS, *_JDBC_OPTIONS, "ssl", "options")
         implied = {"sslmode": "verify-full"} if given.get("ssl", "false").lower() != "false" else {}
         return implied | {_JDBC_OPTIONS.get(key, key): value for key, value in given.items()}
@@ -87,7 +95,10 @@ class PostgresDriver(SchemaDriver):
 
 
 class PostgresDeployer(Deployer):
-    """Everything happens in one transaction. A table that is there keeps its grants, constraints and indexes."""
+    """Exports a model to a table, in one transaction.
+
+    A table that is there keeps its grants, constraints and indexes.
+    """
 
     def __init__(self, transfer: PostgresTransfer, relation: Relation) -> None:
         self._transfer = transfer
@@ -153,7 +164,7 @@ class PostgresDeployer(Deployer):
         return (before + after).rstrip(), msgspec.json.decode(line, type=Receipt) if line else None, is_owner
 
     def _column_changes(self, feed: Feed) -> list[str]:
-        """A column takes the model's type, since its own could round the values."""
+        """Return the `alter table` clauses. A column takes the model's type, since its own could round the values."""
         quote = self._transfer.quote
         old = {each.name: each.dtype for each in self._session.describe(f"select * from {self._relation}")}
         new = {field.name: self._transfer.type_of(field) for field in feed.fields}

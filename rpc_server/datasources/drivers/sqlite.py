@@ -47,6 +47,8 @@ _quote = Relation.quoted
 
 
 class SQLiteDriver(Driver):
+    """Reads the tables of a SQLite file."""
+
     @cached_property
     def _connection(self) -> sqlite3.Connection:
         self.source.options("mode")  # It is read only, whatever that says.

@@ -19,13 +19,13 @@ _LANGUAGES = re.compile(r"supported_languages\s*=\s*\[([^\]]*)\]")
 
 
 def build(job: Job, macro: Macro, built_in: Callable[[Job, str], None]) -> None:
-    """As in dbt, what the macro does not commit is rolled back."""
+    """Build a node by its materialization's macro. As in dbt, what the macro does not commit is rolled back."""
     languages = _LANGUAGES.search(macro.macro_sql)
     if job.node.language != "sql" and not (languages and job.node.language in languages[1]):
         raise CompilationError(f"The materialization '{job.node.materialized}' does not support {job.node.language}.")
 
     def run_lifecycle(name: str) -> dict[str, Any]:
-        """What `materialization_table_default()` and its like call."""
+        """Run a built-in lifecycle, for `materialization_table_default()` and its like."""
         job.target = job.target.incorporate(type=name if name in ("view", *SELF_REFRESHING) else "table")
         built_in(job, name)
         context.queries.store_raw_result("main", job.outcome.message, job.outcome.code, job.outcome.rows_affected)

@@ -9,7 +9,10 @@ from rpc_server.materializations.lifecycles.replace import replace_with_view
 
 
 def build(job: Job) -> None:
-    """The files are written only once the query has run to its end, so a model that fails keeps its old ones."""
+    """Build an external model.
+
+    The files are written only once the query has run to its end, so a model that fails keeps its old ones.
+    """
     job.target = job.target.incorporate(type="view")
     rows = compile_rows(job)
     file = job.adapter.external_file(str(job.target.identifier), job.config, job.context.render)

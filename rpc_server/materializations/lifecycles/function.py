@@ -11,6 +11,7 @@ from rpc_server.materializations.lifecycles.job import Job
 
 
 def build(job: Job) -> None:
+    """Create or replace a function, with its overloads."""
     node, definition = job.node, job.node.definition or {}
     kind = (job.config["type"], node.language)
     own_macro = "scalar_function_sql" in job.overridden and kind == ("scalar", "sql")

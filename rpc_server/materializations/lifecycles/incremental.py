@@ -11,6 +11,7 @@ from rpc_server.materializations.lifecycles.replace import replace_with_table
 
 
 def build(job: Job) -> None:
+    """Build an incremental model: whole at first or on a full refresh, and otherwise by its strategy."""
     merger = Merger(job)
     is_new = job.existing is None or not job.existing.is_table or job.full_refresh
     batched = merger.strategy == "microbatch"

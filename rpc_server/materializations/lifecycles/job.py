@@ -27,6 +27,8 @@ BACKUP_SUFFIX = "__dbt_backup"
 
 @dataclass
 class Outcome:
+    """What a build did: its response, its SQL and its statements."""
+
     message: str = "OK"
     code: str | None = None
     rows_affected: int | None = None
@@ -41,6 +43,8 @@ class Outcome:
 
 
 class Job:
+    """One node's build: its target, session and statements, and what has happened so far."""
+
     def __init__(
         self, node: Node, compiler: Compiler, session: Session, relation: Relation | None = None, kind: str = ""
     ) -> None:
@@ -103,7 +107,7 @@ class Job:
                 self._has_guard = False
 
     def compile(self, **options: Any) -> str:
-        """From here on, hooks and macros see the compiled code."""
+        """Compile the node and return its SQL. From here on, hooks and macros see the compiled code."""
         self.session.goes_ahead = partial(self.statements.goes_ahead_of_build, self.session)
         try:
             compiled = self.outcome.compiled = self.compiler.compile(self.node, self.session, **options)
@@ -158,7 +162,7 @@ class Job:
             self.write(statement or self.statements.drop(relation))
 
     def commit(self) -> None:
-        """The backup goes afterwards, so that its locks are not held together with the swap's."""
+        """Commit, and then drop the backup, so that its locks are not held together with the swap's."""
         self.session.commit()
         if (backup := self.backup) is not None:
             self.backup = None

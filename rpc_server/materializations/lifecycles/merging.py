@@ -33,7 +33,7 @@ class _Columns(NamedTuple):
 
 
 class Merger:
-    """Made before anything is built, so that a bad config fails the first run and not only the later ones."""
+    """Merges new rows into a table. It is made before anything is built, so that a bad config fails the first run."""
 
     def __init__(self, job: Job) -> None:
         self._job = job
@@ -58,6 +58,7 @@ class Merger:
     def merge(
         self, rows: QueryRows | PythonRows, table: Relation, batch: tuple[datetime, datetime] | None = None
     ) -> None:
+        """Stage the new rows, adapt the table's columns to them, and apply the strategy."""
         job, config = self._job, self._job.config
         if self._columns and job.transactional and rows.sql:
             # A table for each of a thousand batches would use up the locks that one transaction may hold.

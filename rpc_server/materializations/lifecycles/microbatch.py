@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 
 
 class Batches(Rows):
-    """All batches share one transaction, or one staging table, so a failure in any leaves the earlier data."""
+    """A microbatch model's rows.
+
+    All batches share one transaction, or one staging table, so a failure in any leaves the earlier data.
+    """
 
     atomic = False
 
@@ -62,7 +65,7 @@ class Batches(Rows):
                 raise
 
     def _compile(self, window: Window, table: Relation | None) -> QueryRows:
-        """`table` holds the earlier batches of this run, if there are any."""
+        """Return the query of one batch. `table` holds the earlier batches of this run, if there are any."""
         job, (start, end) = self._job, window
 
         def within_window(parent: Node, relation: Relation) -> Relation:

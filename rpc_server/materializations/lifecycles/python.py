@@ -20,6 +20,8 @@ def compile_rows(job: Job) -> QueryRows | PythonRows:
 
 
 class PythonRows(Rows):
+    """The rows of the data frame that a Python model returns."""
+
     sql = None
 
     def __init__(self, job: Job) -> None:

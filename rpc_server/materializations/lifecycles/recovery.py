@@ -50,7 +50,10 @@ def _undo(job: Job) -> None:
 
 
 def _recover(job: Job, session: Session) -> Relation | None:
-    """A backup with no target beside it holds the only copy of the rows, so it gets its name back."""
+    """Clear away leftovers, and return the existing relation.
+
+    A backup with no target beside it holds the only copy of the rows, so it gets its name back.
+    """
     statements, target = job.statements, job.target
     staged = {each.identifier: each for each in (job.staging, statements.suffixed(target, "__dbt_tmp"))}
     existing, backup, *leftovers = _find(job, session, [target, job.backup_of(target), *staged.values()])
@@ -73,7 +76,7 @@ def _recover(job: Job, session: Session) -> Relation | None:
 
 
 def _refuse_if_declared(job: Job, relation: Relation) -> None:
-    """A model, seed, snapshot or source of the project is no leftover, whatever its name."""
+    """Raise if a model, seed, snapshot or source of the project has this name: that is no leftover."""
     name = (str(relation.schema).lower(), str(relation.identifier).lower())
     for node in job.compiler.project.manifest.resources.values():
         if node.relation_name and (node.schema.lower(), node.alias.lower()) == name:
@@ -84,7 +87,7 @@ def _refuse_if_declared(job: Job, relation: Relation) -> None:
 
 
 def _find(job: Job, session: Session, wanted: list[Relation]) -> list[Relation | None]:
-    """Each relation as the warehouse has it, or None. They share a schema."""
+    """Return each relation as the warehouse has it, or None. They share a schema."""
     target, dialect = wanted[0], session.adapter.dialect
 
     def stored(name: str | None, quoted: bool) -> str:

@@ -32,6 +32,8 @@ class Rows(ABC):
 
 
 class QueryRows(Rows):
+    """The rows of a SQL query."""
+
     def __init__(self, job: Job, sql: str) -> None:
         self._job = job
         self.sql = sql
@@ -55,6 +57,7 @@ class QueryRows(Rows):
 
 
 def replace_with_table(job: Job, rows: Rows) -> None:
+    """Build the target as a table of these rows: in place, by a swap or by a copy, as the engine allows."""
     refuse_lost_policies(job)
     statements, job.replaced = job.statements, True
     mode = statements.replace_mode(job.existing, job.target)
@@ -107,12 +110,12 @@ def replace_with_view(job: Job, sql: str) -> None:
 
 
 def _is_in_macros_way(job: Job) -> bool:
-    """Whether a project's own `create` macro would fail on what has the target's name."""
+    """Return whether a project's own `create` macro would fail on what has the target's name."""
     return job.existing is not None and not job.statements.replaces_atomically
 
 
 def _declare_and_load(job: Job, staging: Relation, rows: QueryRows) -> None:
-    """Constraints, tags and properties are in force before the first row goes in."""
+    """Create the table empty and then fill it, so that constraints, tags and properties hold from the first row."""
     statements = job.statements
     intermediate = job.intermediate
     rows.create_temporary(intermediate)
@@ -130,7 +133,10 @@ def _declare_and_load(job: Job, staging: Relation, rows: QueryRows) -> None:
 
 
 def _copy(job: Job, staging: Relation) -> None:
-    """With no transaction and no `create or replace`, whole rows wait under the backup's name, where recovery looks."""
+    """Copy the staging table to the target.
+
+    With no transaction and no `create or replace`, whole rows wait under the backup's name, where recovery looks.
+    """
     statements, existing = job.statements, job.existing
     leftovers, replace = [staging], False
     if job.transactional or existing is None or statements.can_replace(existing, job.target):

@@ -40,6 +40,7 @@ _READERS: Mapping[str, Callable[[str], object]] = {
 
 
 def build(job: Job) -> None:
+    """Load a seed's file into its table, refilling the table where the engine prefers that."""
     steps.refuse_unless_table(job, "seed")
     rows = SeedRows(job)
     steps.begin(job)
@@ -121,7 +122,7 @@ def _refill_changes(job: Job, rows: SeedRows) -> list[str] | None:
 
 
 class SeedRows(Rows):
-    """The whole file is read and checked when this is made."""
+    """A seed file's rows. The whole file is read and checked when this is made."""
 
     atomic = False
     # Set once the columns are known to change under views that read them.

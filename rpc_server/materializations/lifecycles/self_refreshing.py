@@ -11,6 +11,7 @@ from rpc_server.materializations.lifecycles.replace import replace_with_view
 
 
 def build(job: Job) -> None:
+    """Create the relation, or alter and refresh the one that is there."""
     sql = job.compile()
     steps.begin(job)
     stays = job.existing is not None and job.existing.type == job.target.type and not job.full_refresh

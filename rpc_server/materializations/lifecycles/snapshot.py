@@ -21,6 +21,7 @@ _WORKING_COLUMN = re.compile(r"(?i)dbt_change_type|dbt_unique_key(?:_\d+)?")
 
 
 def build(job: Job) -> None:
+    """Create a snapshot's table, or add to its history."""
     steps.refuse_unless_table(job, "snapshot")
     if rehearsal.is_needed(job):
         rehearsal.rehearse(job, lambda: _checked_query(job), "append_new_columns")

@@ -29,7 +29,7 @@ def begin(job: Job) -> None:
 
 
 def begin_undoably(job: Job) -> None:
-    """As `begin`, but with only those hooks that a rollback undoes."""
+    """Begin the build as `begin` does, but with only those hooks that a rollback undoes."""
     if job.transactional:
         job.session.begin()
         _run_hooks(job, "pre-hook", inside=True)
@@ -76,7 +76,7 @@ def _run_hook(job: Job, key: str, template: str) -> None:
 
 
 def refuse_unless_table(job: Job, what: str) -> None:
-    """As in dbt, a seed or a snapshot does not take the place of a view."""
+    """Raise if the target is not a table. As in dbt, a seed or a snapshot does not take the place of a view."""
     if job.existing and not job.existing.is_table:
         kind = job.statements.kind(job.existing)
         raise CompilationError(f"Cannot {what} to {job.target}: it is a {kind}. Drop it, or rename the {what}.")
@@ -125,7 +125,7 @@ def refuse_broken_views(job: Job) -> None:
 
 
 def _was_readable(job: Job, view: Relation) -> bool:
-    """Another session still sees the warehouse as it was before this build."""
+    """Return whether the view worked before this build, which another session does not see yet."""
     with job.adapter.session(job.session.scope) as other, suppress(DatabaseError):
         return bool(fields_of(other, view))
     return False
@@ -148,7 +148,7 @@ def create_indexes(job: Job) -> None:
 
 
 def apply_grants(job: Job) -> None:
-    """As in dbt, a relation that is new keeps what the warehouse's default privileges gave it."""
+    """Bring the grants in line with the config. As in dbt, a new relation keeps its default privileges."""
     grants = job.config.get("grants")
     revoke = job.existing is not None and (job.statements.inherits_grants or not job.replaced)
     if "should_revoke" in job.overridden:

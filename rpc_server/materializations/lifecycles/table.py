@@ -9,6 +9,7 @@ from rpc_server.materializations.lifecycles.replace import replace_with_table
 
 
 def build(job: Job) -> None:
+    """Build a model as a table."""
     rows = compile_rows(job)
     steps.begin(job)
     replace_with_table(job, rows)

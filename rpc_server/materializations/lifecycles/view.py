@@ -11,6 +11,7 @@ from rpc_server.materializations.lifecycles.replace import replace_with_view
 
 
 def build(job: Job) -> None:
+    """Build a model as a view, altering the existing one where the config asks for that."""
     if job.existing and job.existing.is_table and not (job.statements.views_replace_tables or job.full_refresh):
         raise CompilationError(f"{job.target} is a table. A full refresh drops it and puts the view in its place.")
     sql = job.compile()
