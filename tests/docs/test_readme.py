@@ -1,4 +1,4 @@
-"""The examples in the README and on the clients page, run as they are written against `rpc-server demo`."""
+"""The examples in the README and the guides, run as they are written against `rpc-server demo`."""
 
 import json
 import os
@@ -52,7 +52,7 @@ def test_curl(example, on_demo, tmp_path):
     assert not output
 
 
-@pytest.mark.parametrize("example", examples("docs/guides/clients.md", "sh", "--url"))
+@pytest.mark.parametrize("example", examples("docs/guides/terminal.md", "sh", "--url"))
 def test_commands(example, on_demo, tmp_path):
     assert shell(on_demo(example), tmp_path)
 
