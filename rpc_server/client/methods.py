@@ -96,9 +96,9 @@ class Methods(Caller):
     @overload
     def clone(self, *, wait: Literal[False], **params: Unpack[types.CloneParams]) -> Task[types.RunResult]: ...
     def clone(self, *, wait: bool = True, **params: Unpack[types.CloneParams]) -> Any:
-        """Give the selected models, seeds and snapshots the relations that the manifest under `state` names: zero-copy
-        clones where the warehouse has them, and views elsewhere. An existing relation stays, unless `full_refresh` is
-        set.
+        """Copy the selected models, seeds and snapshots from the relations that the manifest in `state` names. A copy
+        is a zero-copy clone where the warehouse has those, and otherwise a view. An existing relation stays, unless
+        `full_refresh` is set.
         """
         return (self.call if wait else self.start)("clone", **params)
 
@@ -141,7 +141,7 @@ class Methods(Caller):
         return (self.call if wait else self.start)("run-operation", macro=macro, **params)
 
     def list(self, **params: Unpack[types.ListParams]) -> types.ListResult:
-        """The nodes that a selection holds. It answers at once."""
+        """List the nodes that a selection holds. It answers at once, with no token."""
         return self.call("list", **params)
 
     @overload
@@ -167,7 +167,7 @@ class Methods(Caller):
         self, *, wait: Literal[False], **params: Unpack[types.GetManifestParams]
     ) -> Task[types.ManifestResult]: ...
     def get_manifest(self, *, wait: bool = True, **params: Unpack[types.GetManifestParams]) -> Any:
-        """The manifest, after compiling every node."""
+        """Compile every node, and return the manifest."""
         return (self.call if wait else self.start)("get-manifest", **params)
 
     @overload
@@ -265,7 +265,7 @@ class Methods(Caller):
     def complete(
         self, sql: str, line: int, column: int, **params: Unpack[types.CompleteParams]
     ) -> types.CompleteResult:
-        """List what can be typed at a cursor, which stands before the character at `column`. The text may be
+        """List what can be typed at the cursor, which is just before the character at `column`. The text may be
         unfinished.
         """
         return self.call("complete", sql=sql, line=line, column=column, **params)
@@ -319,7 +319,7 @@ class Methods(Caller):
         return self.call("specify", **params)
 
     def status(self) -> types.StatusResult:
-        """The state of the project, and what is wrong in it. Unknown params are ignored."""
+        """Return the state of the project, and what is wrong in it. Unknown params are ignored."""
         return self.call("status")
 
     def reload(self) -> int:
@@ -327,7 +327,7 @@ class Methods(Caller):
         return self.call("reload")
 
     def poll(self, request_token: str, **params: Unpack[types.PollParams]) -> types.Poll:
-        """The state, log and result of a task. A task that ended in an error answers with that error."""
+        """Return the state, log and result of a task. A task that ended in an error answers with that error."""
         return self.call("poll", request_token=request_token, **params)
 
     def ps(self, **params: Unpack[types.PsParams]) -> types.PsResult:

@@ -200,7 +200,7 @@ class ParsedResult(TypedDict):
     diagnostics: list[Diagnostic]
 
 
-class ChecksCheck(TypedDict):
+class DebugCheck(TypedDict):
     name: str
     error: str | None
 
@@ -215,7 +215,7 @@ class ChecksResult(TypedDict):
     logs: list[LogRecord]
     profiles_dir: str | None
     target: dict[str, Any] | None
-    checks: list[ChecksCheck]
+    checks: list[DebugCheck]
 
 
 class CleanedResult(TypedDict):
@@ -399,7 +399,7 @@ class ImpactResult(TypedDict):
     untraced: list[str]
 
 
-class SearchMatche(TypedDict):
+class SearchMatch(TypedDict):
     unique_id: str
     name: str
     resource_type: str
@@ -409,7 +409,7 @@ class SearchMatche(TypedDict):
 
 
 class SearchResult(TypedDict):
-    matches: list[SearchMatche]
+    matches: list[SearchMatch]
     total: int
 
 

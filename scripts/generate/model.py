@@ -15,6 +15,8 @@ from rpc_server.tasks.methods import METHODS, schema_name
 NOTICE = "Generated from schemas/ by `python -m scripts.generate`. Do not edit."
 # Where a shared definition's own name would be a poor one for a type.
 _NAMES = {"logs": "LogRecord", "error": "ErrorObject", "results": "NodeResult", "catalog_entries": "CatalogEntry"}
+# Where the name that is made from a member's place would be a poor one.
+_RENAMED = {"SearchMatche": "SearchMatch", "ChecksCheck": "DebugCheck"}
 
 
 @dataclass(frozen=True)
@@ -123,7 +125,7 @@ class Api:
         """Objects of one shape share a name."""
         name = self._names.get(shape := _shape(value))
         if name is None:
-            name = stem + suffix
+            name = _RENAMED.get(stem + suffix, stem + suffix)
             while name in self._names.values():
                 name += "Other"
             self._names[shape] = name

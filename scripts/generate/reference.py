@@ -24,18 +24,25 @@ _SHARED_BY = 4
 _HEAD = f"""<!-- {NOTICE} -->
 # Methods
 
-Send JSON-RPC 2.0 by POST to `/jsonrpc`, with params by name. An optional param may be left out or null.
-`rpc.discover` gives this reference as OpenRPC, and the [clients](../guides/clients.md) have a method for each entry.
-
-A method whose answer is given under `data` has this `result`:
+Send JSON-RPC 2.0 by POST to `/jsonrpc`, with params by name. This request compiles `select 1`, given as base64:
 
 ```json
-{{"id": "the task's id, for `kill`", "result": "Success.", "data": {{}}}}
+{{"jsonrpc": "2.0", "id": 1, "method": "compile_sql", "params": {{"sql": "c2VsZWN0IDE="}}}}
 ```
 
-Its `result` is `Failed.` when a node or a test failed. A method that takes `wait` can answer
-`{{"request_token": "..."}}` at once instead, for `poll`. `compile_sql` and `run_sql` wait by default, unless the server
-runs with `--dbt-rpc`. The methods that work on the whole project give a token by default.
+Most methods put their answer under `data`, inside the response's `result`. The tables below say which do.
+
+```json
+{{"id": "the task's id, for `kill`", "result": "Success.", "data": {{"compiled_sql": "select 1"}}}}
+```
+
+- The inner `result` is `Failed.` when a node or a test failed.
+- An optional param may be left out, or be null.
+- With `wait: false`, a method that takes `wait` answers at once with `{{"request_token": "..."}}`. Give that token to
+  [`poll`](#poll). This is the default for the methods that work on the whole project, such as `build`. `compile_sql`
+  and `run_sql` wait by default, unless the server runs with `--dbt-rpc`.
+
+The [clients](../guides/clients.md) have all of these methods, and `rpc.discover` gives this reference as OpenRPC.
 """
 _ERRORS = """## Errors
 
@@ -83,9 +90,9 @@ def _method(method: Method, api: Api, shared: list[Field]) -> Iterator[str]:
         yield f"[Shared params](#shared-params): {', '.join(f'`{name}`' for name in names)}."
     where = "`data`" if method.can_start or (method.enveloped and not _takes_wait(method)) else "`result`"
     if method.answer.name in _inline(api) and method.answer.kind == "record":
-        yield _fields(f"In {where}", api.records[method.answer.name])
+        yield _members(f"In {where}", api.records[method.answer.name], api)
     else:
-        yield f"{where} is {_spell(method.answer)}."
+        yield f"The type of {where} is {_spell(method.answer)}."
     yield f"[Errors](#errors): {', '.join(map(str, method.error_codes))}."
 
 
@@ -94,7 +101,16 @@ def _takes_wait(method: Method) -> bool:
 
 
 def _record(name: str, api: Api) -> tuple[str, str]:
-    return f"### {name}", _fields("Member", api.records[name])
+    return f"### {name}", _members("Member", api.records[name], api)
+
+
+def _members(title: str, fields: tuple[Field, ...], api: Api) -> str:
+    """Return the table of a record's members. Those that it shares with the answer of `poll` become a link."""
+    polled = next(api.records[method.answer.name] for method in api.methods if method.name == "poll")
+    if not set(polled) < set(fields):
+        return _fields(title, fields)
+    own = _fields(title, (field for field in fields if field not in polled))
+    return f"The answer has the members that [`poll`](#poll) gives for any task, and these:\n\n{own}"
 
 
 def _fields(title: str, fields: Iterable[Field]) -> str:

@@ -45,7 +45,7 @@ export class Client extends Caller {
     return this.call("build", params, options);
   }
 
-  /** Give the selected models, seeds and snapshots the relations that the manifest under `state` names: zero-copy clones where the warehouse has them, and views elsewhere. An existing relation stays, unless `full_refresh` is set. */
+  /** Copy the selected models, seeds and snapshots from the relations that the manifest in `state` names. A copy is a zero-copy clone where the warehouse has those, and otherwise a view. An existing relation stays, unless `full_refresh` is set. */
   clone(params: Params<"clone"> = {}, options?: CallOptions): Promise<Result<"clone">> {
     return this.call("clone", params, options);
   }
@@ -65,7 +65,7 @@ export class Client extends Caller {
     return this.call("run-operation", params, options);
   }
 
-  /** The nodes that a selection holds. It answers at once. */
+  /** List the nodes that a selection holds. It answers at once, with no token. */
   list(params: Params<"list"> = {}, options?: CallOptions): Promise<Result<"list">> {
     return this.call("list", params, options);
   }
@@ -75,7 +75,7 @@ export class Client extends Caller {
     return this.call("docs.generate", params, options);
   }
 
-  /** The manifest, after compiling every node. */
+  /** Compile every node, and return the manifest. */
   getManifest(params: Params<"get-manifest"> = {}, options?: CallOptions): Promise<Result<"get-manifest">> {
     return this.call("get-manifest", params, options);
   }
@@ -125,7 +125,7 @@ export class Client extends Caller {
     return this.call("check", params, options);
   }
 
-  /** List what can be typed at a cursor, which stands before the character at `column`. The text may be unfinished. */
+  /** List what can be typed at the cursor, which is just before the character at `column`. The text may be unfinished. */
   complete(params: Params<"complete">, options?: CallOptions): Promise<Result<"complete">> {
     return this.call("complete", params, options);
   }
@@ -180,7 +180,7 @@ export class Client extends Caller {
     return this.call("specify", params, options);
   }
 
-  /** The state of the project, and what is wrong in it. Unknown params are ignored. */
+  /** Return the state of the project, and what is wrong in it. Unknown params are ignored. */
   status(params: Params<"status"> = {}, options?: CallOptions): Promise<Result<"status">> {
     return this.call("status", params, options);
   }
@@ -190,7 +190,7 @@ export class Client extends Caller {
     return this.call("reload", params, options);
   }
 
-  /** The state, log and result of a task. A task that ended in an error answers with that error. */
+  /** Return the state, log and result of a task. A task that ended in an error answers with that error. */
   poll(params: Params<"poll">, options?: CallOptions): Promise<Result<"poll">> {
     return this.call("poll", params, options);
   }

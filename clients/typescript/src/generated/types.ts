@@ -37,9 +37,9 @@ export interface RunSqlResult {
   compiled_sql: string;
   timing: Array<Timing>;
   table: Table;
-  /** The count of the last statement that changed rows. Absent if none did. */
+  /** How many rows were changed by the last statement that changed any. Absent if none did. */
   rows_affected?: number;
-  /** What the request's queries read in all, on a warehouse that bills by it. */
+  /** The bytes that the request's queries read, on a warehouse that bills by the byte. */
   bytes_processed?: number;
   /** The statements of templates that were not run, because they write. Absent if there are none. */
   left_out?: Array<string>;
@@ -207,7 +207,7 @@ export interface CatalogResult {
   /** By unique id, as in catalog.json. */
   sources: Record<string, CatalogEntry>;
   errors: Array<string> | null;
-  /** Those of the compile. */
+  /** The results of compiling the nodes. */
   results: Array<NodeResult>;
   /** UTC, with microseconds. */
   generated_at: string;
@@ -281,7 +281,7 @@ export interface ParsedResult {
   diagnostics: Array<Diagnostic>;
 }
 
-export interface ChecksCheck {
+export interface DebugCheck {
   name: string;
   /** Null if the check passed. */
   error: string | null;
@@ -304,7 +304,7 @@ export interface ChecksResult {
   profiles_dir: string | null;
   /** What templates see as `target`. It holds no credential. */
   target: Record<string, unknown> | null;
-  checks: Array<ChecksCheck>;
+  checks: Array<DebugCheck>;
 }
 
 export interface CleanedResult {
@@ -408,7 +408,7 @@ export interface CheckResult {
   diagnostics: Array<CheckDiagnostic>;
   /** How many nodes were looked at. */
   checked: number;
-  /** Unique ids of the models in which some mistakes could not be looked for, for want of a table's columns or a query's result. */
+  /** Unique ids of the models in which some mistakes could not be looked for, because a table's columns or a query's result were not known. */
   partly_checked: Array<string>;
   /** Why the warehouse did not answer, if it did not. */
   warehouse_error: string | null;
@@ -500,7 +500,7 @@ export interface ImpactResult {
   untraced: Array<string>;
 }
 
-export interface SearchMatche {
+export interface SearchMatch {
   unique_id: string;
   /** A source's is `source.table`. */
   name: string;
@@ -514,7 +514,7 @@ export interface SearchMatche {
 
 export interface SearchResult {
   /** The best come first. */
-  matches: Array<SearchMatche>;
+  matches: Array<SearchMatch>;
   /** How many match in all. */
   total: number;
 }
@@ -570,14 +570,14 @@ export interface DiffColumns {
   /** Only in the relation. */
   removed: Array<string>;
   retyped: Array<DiffColumnsRetyped>;
-  /** For each column that changed, in how many of the changed rows it did. */
+  /** For each column that changed, the number of rows in which it changed. */
   changed: Record<string, number>;
 }
 
 export interface DiffRows {
   added: number;
   removed: number;
-  /** Rows whose key is on both sides, with other values. */
+  /** Rows whose key is on both sides, but whose values differ. */
   changed: number;
   same: number;
 }
@@ -669,7 +669,7 @@ export interface ResolveResult {
   /** The settings that the templates and the driver give the table. Credentials are masked. */
   connector: Record<string, string>;
   access: "in_place" | "staged" | "exported";
-  /** The templates that match the table and gave nothing. */
+  /** The table templates that match the table but were skipped. */
   skipped: Array<ResolveSkipped>;
 }
 
@@ -786,9 +786,9 @@ export interface KillResult {
 }
 
 export interface GcSettings {
-  /** Above this many tasks, the oldest go. */
+  /** Above this many finished tasks, the oldest are forgotten. */
   maxsize?: number;
-  /** Above this many tasks, those older than `auto_reap_age` go. */
+  /** Above this many tasks, those older than `auto_reap_age` are forgotten. */
   reapsize?: number;
   /** In seconds. */
   auto_reap_age?: number;
@@ -822,7 +822,7 @@ export interface CompileSqlParams {
   language?: "sql" | "python" | null;
   /** Read a parent that is not built here from the relation that the manifest in `state` names. */
   defer?: boolean | null;
-  /** The folder with another environment's manifest.json, from the project's folder. */
+  /** The folder with another environment's manifest.json, relative to the project. */
   state?: string | null;
   /** With `defer`, read every parent from `state`, even one that is built here. */
   favor_state?: boolean | null;
@@ -832,7 +832,7 @@ export interface CompileSqlParams {
   inline_upstream?: boolean | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -863,7 +863,7 @@ export interface RunSqlParams {
   read_only?: boolean | null;
   /** Read a parent that is not built here from the relation that the manifest in `state` names. */
   defer?: boolean | null;
-  /** The folder with another environment's manifest.json, from the project's folder. */
+  /** The folder with another environment's manifest.json, relative to the project. */
   state?: string | null;
   /** With `defer`, read every parent from `state`, even one that is built here. */
   favor_state?: boolean | null;
@@ -873,7 +873,7 @@ export interface RunSqlParams {
   inline_upstream?: boolean | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -884,7 +884,7 @@ export interface RunSqlParams {
 export interface CompileParams {
   /** The nodes to include, in dbt's selection syntax. */
   select?: string | Array<string> | null;
-  /** An older name of `select`, which wins over it. */
+  /** An older name of `select`. If both are given, `select` wins. */
   models?: string | Array<string> | null;
   /** The nodes to leave out, in dbt's selection syntax. */
   exclude?: string | Array<string> | null;
@@ -896,11 +896,11 @@ export interface CompileParams {
   state?: string | null;
   /** How many nodes run at once. The default is the server's. */
   threads?: number | null;
-  /** Take a `ref` to a node that is not built here from the manifest in `state`. */
+  /** If a parent is not built in this target, read the relation that the manifest in `state` names. */
   defer?: boolean | null;
   /** The folder that `defer` reads, if it is not `state`. */
   defer_state?: string | null;
-  /** With `defer`, take unselected nodes from the state even where they are built here. */
+  /** With `defer`, read every unselected parent from `state`, even one that is built in this target. */
   favor_state?: boolean | null;
   /** Rebuild incremental models and seeds from nothing. */
   full_refresh?: boolean | null;
@@ -916,7 +916,7 @@ export interface CompileParams {
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -925,7 +925,7 @@ export interface CompileParams {
 export interface RunParams {
   /** The nodes to include, in dbt's selection syntax. */
   select?: string | Array<string> | null;
-  /** An older name of `select`, which wins over it. */
+  /** An older name of `select`. If both are given, `select` wins. */
   models?: string | Array<string> | null;
   /** The nodes to leave out, in dbt's selection syntax. */
   exclude?: string | Array<string> | null;
@@ -937,11 +937,11 @@ export interface RunParams {
   state?: string | null;
   /** How many nodes run at once. The default is the server's. */
   threads?: number | null;
-  /** Take a `ref` to a node that is not built here from the manifest in `state`. */
+  /** If a parent is not built in this target, read the relation that the manifest in `state` names. */
   defer?: boolean | null;
   /** The folder that `defer` reads, if it is not `state`. */
   defer_state?: string | null;
-  /** With `defer`, take unselected nodes from the state even where they are built here. */
+  /** With `defer`, read every unselected parent from `state`, even one that is built in this target. */
   favor_state?: boolean | null;
   /** Rebuild incremental models and seeds from nothing. */
   full_refresh?: boolean | null;
@@ -961,7 +961,7 @@ export interface RunParams {
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -976,7 +976,7 @@ export interface TestParams {
   schema?: boolean | null;
   /** The nodes to include, in dbt's selection syntax. */
   select?: string | Array<string> | null;
-  /** An older name of `select`, which wins over it. */
+  /** An older name of `select`. If both are given, `select` wins. */
   models?: string | Array<string> | null;
   /** The nodes to leave out, in dbt's selection syntax. */
   exclude?: string | Array<string> | null;
@@ -988,11 +988,11 @@ export interface TestParams {
   state?: string | null;
   /** How many nodes run at once. The default is the server's. */
   threads?: number | null;
-  /** Take a `ref` to a node that is not built here from the manifest in `state`. */
+  /** If a parent is not built in this target, read the relation that the manifest in `state` names. */
   defer?: boolean | null;
   /** The folder that `defer` reads, if it is not `state`. */
   defer_state?: string | null;
-  /** With `defer`, take unselected nodes from the state even where they are built here. */
+  /** With `defer`, read every unselected parent from `state`, even one that is built in this target. */
   favor_state?: boolean | null;
   /** Rebuild incremental models and seeds from nothing. */
   full_refresh?: boolean | null;
@@ -1000,7 +1000,7 @@ export interface TestParams {
   fail_fast?: boolean | null;
   /** Treat warnings, those of tests included, as failures. */
   warn_error?: boolean | null;
-  /** Only nodes of these types. `default` and `all` name the usual ones and every one. */
+  /** Only nodes of these types. `default` stands for the usual types, and `all` for every type. */
   resource_types?: string | Array<string> | null;
   /** No nodes of these types. */
   exclude_resource_types?: string | Array<string> | null;
@@ -1010,7 +1010,7 @@ export interface TestParams {
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1021,7 +1021,7 @@ export interface TestParams {
 export interface SeedParams {
   /** The nodes to include, in dbt's selection syntax. */
   select?: string | Array<string> | null;
-  /** An older name of `select`, which wins over it. */
+  /** An older name of `select`. If both are given, `select` wins. */
   models?: string | Array<string> | null;
   /** The nodes to leave out, in dbt's selection syntax. */
   exclude?: string | Array<string> | null;
@@ -1033,11 +1033,11 @@ export interface SeedParams {
   state?: string | null;
   /** How many nodes run at once. The default is the server's. */
   threads?: number | null;
-  /** Take a `ref` to a node that is not built here from the manifest in `state`. */
+  /** If a parent is not built in this target, read the relation that the manifest in `state` names. */
   defer?: boolean | null;
   /** The folder that `defer` reads, if it is not `state`. */
   defer_state?: string | null;
-  /** With `defer`, take unselected nodes from the state even where they are built here. */
+  /** With `defer`, read every unselected parent from `state`, even one that is built in this target. */
   favor_state?: boolean | null;
   /** Rebuild incremental models and seeds from nothing. */
   full_refresh?: boolean | null;
@@ -1053,7 +1053,7 @@ export interface SeedParams {
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1064,7 +1064,7 @@ export interface SeedParams {
 export interface SnapshotParams {
   /** The nodes to include, in dbt's selection syntax. */
   select?: string | Array<string> | null;
-  /** An older name of `select`, which wins over it. */
+  /** An older name of `select`. If both are given, `select` wins. */
   models?: string | Array<string> | null;
   /** The nodes to leave out, in dbt's selection syntax. */
   exclude?: string | Array<string> | null;
@@ -1076,11 +1076,11 @@ export interface SnapshotParams {
   state?: string | null;
   /** How many nodes run at once. The default is the server's. */
   threads?: number | null;
-  /** Take a `ref` to a node that is not built here from the manifest in `state`. */
+  /** If a parent is not built in this target, read the relation that the manifest in `state` names. */
   defer?: boolean | null;
   /** The folder that `defer` reads, if it is not `state`. */
   defer_state?: string | null;
-  /** With `defer`, take unselected nodes from the state even where they are built here. */
+  /** With `defer`, read every unselected parent from `state`, even one that is built in this target. */
   favor_state?: boolean | null;
   /** Rebuild incremental models and seeds from nothing. */
   full_refresh?: boolean | null;
@@ -1094,7 +1094,7 @@ export interface SnapshotParams {
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1105,7 +1105,7 @@ export interface SnapshotParams {
 export interface BuildParams {
   /** The nodes to include, in dbt's selection syntax. */
   select?: string | Array<string> | null;
-  /** An older name of `select`, which wins over it. */
+  /** An older name of `select`. If both are given, `select` wins. */
   models?: string | Array<string> | null;
   /** The nodes to leave out, in dbt's selection syntax. */
   exclude?: string | Array<string> | null;
@@ -1117,11 +1117,11 @@ export interface BuildParams {
   state?: string | null;
   /** How many nodes run at once. The default is the server's. */
   threads?: number | null;
-  /** Take a `ref` to a node that is not built here from the manifest in `state`. */
+  /** If a parent is not built in this target, read the relation that the manifest in `state` names. */
   defer?: boolean | null;
   /** The folder that `defer` reads, if it is not `state`. */
   defer_state?: string | null;
-  /** With `defer`, take unselected nodes from the state even where they are built here. */
+  /** With `defer`, read every unselected parent from `state`, even one that is built in this target. */
   favor_state?: boolean | null;
   /** Rebuild incremental models and seeds from nothing. */
   full_refresh?: boolean | null;
@@ -1129,7 +1129,7 @@ export interface BuildParams {
   fail_fast?: boolean | null;
   /** Treat warnings, those of tests included, as failures. */
   warn_error?: boolean | null;
-  /** Only nodes of these types. `default` and `all` name the usual ones and every one. */
+  /** Only nodes of these types. `default` stands for the usual types, and `all` for every type. */
   resource_types?: string | Array<string> | null;
   /** No nodes of these types. */
   exclude_resource_types?: string | Array<string> | null;
@@ -1149,7 +1149,7 @@ export interface BuildParams {
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1160,7 +1160,7 @@ export interface BuildParams {
 export interface CloneParams {
   /** The nodes to include, in dbt's selection syntax. */
   select?: string | Array<string> | null;
-  /** An older name of `select`, which wins over it. */
+  /** An older name of `select`. If both are given, `select` wins. */
   models?: string | Array<string> | null;
   /** The nodes to leave out, in dbt's selection syntax. */
   exclude?: string | Array<string> | null;
@@ -1172,11 +1172,11 @@ export interface CloneParams {
   state?: string | null;
   /** How many nodes run at once. The default is the server's. */
   threads?: number | null;
-  /** Take a `ref` to a node that is not built here from the manifest in `state`. */
+  /** If a parent is not built in this target, read the relation that the manifest in `state` names. */
   defer?: boolean | null;
   /** The folder that `defer` reads, if it is not `state`. */
   defer_state?: string | null;
-  /** With `defer`, take unselected nodes from the state even where they are built here. */
+  /** With `defer`, read every unselected parent from `state`, even one that is built in this target. */
   favor_state?: boolean | null;
   /** Rebuild incremental models and seeds from nothing. */
   full_refresh?: boolean | null;
@@ -1184,7 +1184,7 @@ export interface CloneParams {
   fail_fast?: boolean | null;
   /** Treat warnings, those of tests included, as failures. */
   warn_error?: boolean | null;
-  /** Only nodes of these types. `default` and `all` name the usual ones and every one. */
+  /** Only nodes of these types. `default` stands for the usual types, and `all` for every type. */
   resource_types?: string | Array<string> | null;
   /** No nodes of these types. */
   exclude_resource_types?: string | Array<string> | null;
@@ -1192,7 +1192,7 @@ export interface CloneParams {
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1201,7 +1201,7 @@ export interface CloneParams {
 export interface SourceFreshnessParams {
   /** The nodes to include, in dbt's selection syntax. */
   select?: string | Array<string> | null;
-  /** An older name of `select`, which wins over it. */
+  /** An older name of `select`. If both are given, `select` wins. */
   models?: string | Array<string> | null;
   /** The nodes to leave out, in dbt's selection syntax. */
   exclude?: string | Array<string> | null;
@@ -1213,11 +1213,11 @@ export interface SourceFreshnessParams {
   state?: string | null;
   /** How many nodes run at once. The default is the server's. */
   threads?: number | null;
-  /** Take a `ref` to a node that is not built here from the manifest in `state`. */
+  /** If a parent is not built in this target, read the relation that the manifest in `state` names. */
   defer?: boolean | null;
   /** The folder that `defer` reads, if it is not `state`. */
   defer_state?: string | null;
-  /** With `defer`, take unselected nodes from the state even where they are built here. */
+  /** With `defer`, read every unselected parent from `state`, even one that is built in this target. */
   favor_state?: boolean | null;
   /** Rebuild incremental models and seeds from nothing. */
   full_refresh?: boolean | null;
@@ -1229,7 +1229,7 @@ export interface SourceFreshnessParams {
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1248,11 +1248,11 @@ export interface RunOperationParams {
   threads?: number | null;
   /** A folder with an earlier run's artifacts, for `state:`, `result:`, `source_status:` and `defer`. Relative to the project. */
   state?: string | null;
-  /** Take a `ref` to a node that is not built here from the manifest in `state`. */
+  /** If a parent is not built in this target, read the relation that the manifest in `state` names. */
   defer?: boolean | null;
   /** The folder that `defer` reads, if it is not `state`. */
   defer_state?: string | null;
-  /** With `defer`, take unselected nodes from the state even where they are built here. */
+  /** With `defer`, read every unselected parent from `state`, even one that is built in this target. */
   favor_state?: boolean | null;
   /** Rebuild incremental models and seeds from nothing. */
   full_refresh?: boolean | null;
@@ -1262,7 +1262,7 @@ export interface RunOperationParams {
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1287,7 +1287,7 @@ export interface ListParams {
   indirect_selection?: "eager" | "cautious" | "buildable" | "empty" | null;
   /** A folder with an earlier run's artifacts, for `state:`, `result:`, `source_status:` and `defer`. Relative to the project. */
   state?: string | null;
-  /** Only nodes of these types. `default` and `all` name the usual ones and every one. */
+  /** Only nodes of these types. `default` stands for the usual types, and `all` for every type. */
   resource_types?: string | Array<string> | null;
   /** No nodes of these types. */
   exclude_resource_types?: string | Array<string> | null;
@@ -1297,14 +1297,14 @@ export interface ListParams {
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
 }
 
 export interface DocsGenerateParams {
-  /** False leaves the compile out. */
+  /** With false, the project is not compiled first. */
   compile?: boolean | null;
   /** Do not read the warehouse's catalog. */
   empty_catalog?: boolean | null;
@@ -1312,7 +1312,7 @@ export interface DocsGenerateParams {
   static?: boolean | null;
   /** The nodes to include, in dbt's selection syntax. */
   select?: string | Array<string> | null;
-  /** An older name of `select`, which wins over it. */
+  /** An older name of `select`. If both are given, `select` wins. */
   models?: string | Array<string> | null;
   /** The nodes to leave out, in dbt's selection syntax. */
   exclude?: string | Array<string> | null;
@@ -1324,11 +1324,11 @@ export interface DocsGenerateParams {
   state?: string | null;
   /** How many nodes run at once. The default is the server's. */
   threads?: number | null;
-  /** Take a `ref` to a node that is not built here from the manifest in `state`. */
+  /** If a parent is not built in this target, read the relation that the manifest in `state` names. */
   defer?: boolean | null;
   /** The folder that `defer` reads, if it is not `state`. */
   defer_state?: string | null;
-  /** With `defer`, take unselected nodes from the state even where they are built here. */
+  /** With `defer`, read every unselected parent from `state`, even one that is built in this target. */
   favor_state?: boolean | null;
   /** Rebuild incremental models and seeds from nothing. */
   full_refresh?: boolean | null;
@@ -1340,7 +1340,7 @@ export interface DocsGenerateParams {
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1353,7 +1353,7 @@ export interface GetManifestParams {
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1370,7 +1370,7 @@ export interface DepsParams {
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1381,7 +1381,7 @@ export interface ShowParams {
   limit?: number | null;
   /** The nodes to include, in dbt's selection syntax. */
   select?: string | Array<string> | null;
-  /** An older name of `select`, which wins over it. */
+  /** An older name of `select`. If both are given, `select` wins. */
   models?: string | Array<string> | null;
   /** The nodes to leave out, in dbt's selection syntax. */
   exclude?: string | Array<string> | null;
@@ -1393,11 +1393,11 @@ export interface ShowParams {
   state?: string | null;
   /** How many nodes run at once. The default is the server's. */
   threads?: number | null;
-  /** Take a `ref` to a node that is not built here from the manifest in `state`. */
+  /** If a parent is not built in this target, read the relation that the manifest in `state` names. */
   defer?: boolean | null;
   /** The folder that `defer` reads, if it is not `state`. */
   defer_state?: string | null;
-  /** With `defer`, take unselected nodes from the state even where they are built here. */
+  /** With `defer`, read every unselected parent from `state`, even one that is built in this target. */
   favor_state?: boolean | null;
   /** Rebuild incremental models and seeds from nothing. */
   full_refresh?: boolean | null;
@@ -1411,7 +1411,7 @@ export interface ShowParams {
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1434,7 +1434,7 @@ export interface RetryParams {
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1447,7 +1447,7 @@ export interface ParseParams {
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1458,7 +1458,7 @@ export interface DebugParams {
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1471,7 +1471,7 @@ export interface CleanParams {
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1486,7 +1486,7 @@ export interface CliArgsParams {
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1503,7 +1503,7 @@ export interface CheckSqlParams {
   unsaved?: Record<string, string> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1512,7 +1512,7 @@ export interface CheckSqlParams {
 export interface CheckParams {
   /** The nodes to include, in dbt's selection syntax. */
   select?: string | Array<string> | null;
-  /** An older name of `select`, which wins over it. */
+  /** An older name of `select`. If both are given, `select` wins. */
   models?: string | Array<string> | null;
   /** The nodes to leave out, in dbt's selection syntax. */
   exclude?: string | Array<string> | null;
@@ -1528,7 +1528,7 @@ export interface CheckParams {
   unsaved?: Record<string, string> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1547,7 +1547,7 @@ export interface CompleteParams {
   unsaved?: Record<string, string> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1566,7 +1566,7 @@ export interface DefinitionParams {
   unsaved?: Record<string, string> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1587,7 +1587,7 @@ export interface LineageParams {
   unsaved?: Record<string, string> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1602,14 +1602,14 @@ export interface ImpactParams {
   unsaved?: Record<string, string> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
 }
 
 export interface SearchParams {
-  /** Words, in any letter case. The answer has the items with the most of them. Without it, everything matches. */
+  /** Words, in any letter case. The answer has the items that match the most words. Without it, everything matches. */
   query?: string | null;
   /** Only these types. The default is all but tests and hooks. */
   resource_types?: Array<"model" | "source" | "seed" | "snapshot" | "analysis" | "macro" | "function" | "exposure" | "metric" | "semantic_model" | "saved_query" | "test" | "unit_test"> | null;
@@ -1619,7 +1619,7 @@ export interface SearchParams {
   offset?: number | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1634,7 +1634,7 @@ export interface DescribeParams {
   unsaved?: Record<string, string> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1661,7 +1661,7 @@ export interface DiffParams {
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1672,7 +1672,7 @@ export interface SchemasParams {
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1685,7 +1685,7 @@ export interface TablesParams {
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1704,7 +1704,7 @@ export interface ResolveParams {
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1713,7 +1713,7 @@ export interface ResolveParams {
 export interface SpecifyParams {
   /** The nodes to include, in dbt's selection syntax. */
   select?: string | Array<string> | null;
-  /** An older name of `select`, which wins over it. */
+  /** An older name of `select`. If both are given, `select` wins. */
   models?: string | Array<string> | null;
   /** The nodes to leave out, in dbt's selection syntax. */
   exclude?: string | Array<string> | null;
@@ -1725,11 +1725,11 @@ export interface SpecifyParams {
   state?: string | null;
   /** How many nodes run at once. The default is the server's. */
   threads?: number | null;
-  /** Take a `ref` to a node that is not built here from the manifest in `state`. */
+  /** If a parent is not built in this target, read the relation that the manifest in `state` names. */
   defer?: boolean | null;
   /** The folder that `defer` reads, if it is not `state`. */
   defer_state?: string | null;
-  /** With `defer`, take unselected nodes from the state even where they are built here. */
+  /** With `defer`, read every unselected parent from `state`, even one that is built in this target. */
   favor_state?: boolean | null;
   /** Rebuild incremental models and seeds from nothing. */
   full_refresh?: boolean | null;
@@ -1747,7 +1747,7 @@ export interface SpecifyParams {
   vars?: Record<string, unknown> | null;
   /** Stop the task after this many seconds. Null: no limit. */
   timeout_seconds?: number | null;
-  /** `timeout_seconds` under dbt-rpc's name. */
+  /** dbt-rpc's name for `timeout_seconds`. */
   timeout?: number | null;
   /** Any object. `ps` and `poll` give it back as `tags`. */
   task_tags?: Record<string, unknown> | null;
@@ -1781,9 +1781,9 @@ export interface KillParams {
 }
 
 export interface GcParams {
-  /** Forget these. */
+  /** Forget these tasks. */
   task_ids?: Array<string> | null;
-  /** Forget those that ended before this ISO 8601 time. */
+  /** Forget the tasks that ended before this ISO 8601 time. */
   before?: string | null;
   settings?: GcSettings | null;
 }
