@@ -10,7 +10,7 @@ import msgspec
 Severity = Literal["error", "warning"]
 
 
-class Diagnostic(msgspec.Struct, frozen=True):
+class ProjectDiagnostic(msgspec.Struct, frozen=True):
     """One problem in the project, as `status` lists it."""
 
     message: str
@@ -58,8 +58,8 @@ class Error(Exception):
         """Return the message for a problem of this file: with the error's own place, if that is in another."""
         return self.message if self.file in (None, file) else str(self)
 
-    def diagnostic(self, unique_id: str | None = None) -> Diagnostic:
-        return Diagnostic(self.message, self.file, self.line, unique_id)
+    def diagnostic(self, unique_id: str | None = None) -> ProjectDiagnostic:
+        return ProjectDiagnostic(self.message, self.file, self.line, unique_id)
 
     def __str__(self) -> str:
         return _located(self.message, self.file, self.line, self.column)

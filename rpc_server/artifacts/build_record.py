@@ -22,6 +22,8 @@ FILE_NAME = "rpc_server_built.msgpack"
 
 
 class Build(msgspec.Struct, array_like=True, gc=False):
+    """What one relation was last built from, and when."""
+
     # The macros, vars and variables that the node's templates read, and the ephemeral models that they took in.
     reads: list[str]
     ephemerals: list[str]
@@ -33,7 +35,7 @@ class Build(msgspec.Struct, array_like=True, gc=False):
 
 
 class BuildRecord:
-    """A relation that it does not know, such as one that dbt built, counts as changed."""
+    """The last build of each relation. One that it does not know, such as one that dbt built, counts as changed."""
 
     def __init__(self, project: Project) -> None:
         self._project = project

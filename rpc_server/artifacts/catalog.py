@@ -29,6 +29,8 @@ _NO_STATS = {
 
 
 class Catalog(msgspec.Struct):
+    """The warehouse's entries for nodes and sources, and the errors met in reading them."""
+
     nodes: dict[str, Any] = {}
     sources: dict[str, Any] = {}
     errors: list[str] = []

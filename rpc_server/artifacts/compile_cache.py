@@ -8,7 +8,7 @@ import msgspec
 
 from rpc_server.artifacts.manifest_file import manifest_path, stamp_of
 from rpc_server.compiler import Compiled
-from rpc_server.errors import Diagnostic
+from rpc_server.errors import ProjectDiagnostic
 from rpc_server.manifest import state
 from rpc_server.manifest.checksums import checksum
 from rpc_server.manifest.project import Project
@@ -30,15 +30,20 @@ class _Cache(msgspec.Struct):
     inputs: dict[str, str]
     reads: list[frozenset[str]]
     entries: dict[str, _Entry]
-    macro_problems: dict[str, Diagnostic | None]
+    macro_problems: dict[str, ProjectDiagnostic | None]
 
 
 def written_stamp(project: Project) -> tuple[int, int] | None:
-    """Differs once anything else, such as dbt itself, has compiled into the target folder or cleaned it."""
+    """Return a stamp that differs once anything else, such as dbt, has compiled into the target folder or cleaned
+    it.
+    """
     return stamp_of(manifest_path(project)) if (project.config.target_path / "compiled").is_dir() else None
 
 
-def save(project: Project, compiled: Mapping[str, Compiled], macro_problems: dict[str, Diagnostic | None]) -> None:
+def save(
+    project: Project, compiled: Mapping[str, Compiled], macro_problems: dict[str, ProjectDiagnostic | None]
+) -> None:
+    """Write a full compile's results to the cache, with hashes of all that it read."""
     reads: dict[frozenset[str], int] = {}
     entries = {
         key: _Entry(
@@ -56,7 +61,8 @@ def save(project: Project, compiled: Mapping[str, Compiled], macro_problems: dic
     )
 
 
-def restore(project: Project) -> tuple[dict[str, Compiled], dict[str, Diagnostic | None]] | None:
+def restore(project: Project) -> tuple[dict[str, Compiled], dict[str, ProjectDiagnostic | None]] | None:
+    """Return the saved compile and its macros' problems, or None if anything that it read has changed."""
     cache, nodes = state.read_checked(project.config, FILE_NAME, _Cache), project.manifest.resources
     if (
         cache is None

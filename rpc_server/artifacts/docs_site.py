@@ -94,7 +94,7 @@ def _is_variant(node: Json) -> bool:
 
 
 def _columns(documented: Json, built: Json, traced: Sequence[ColumnWithOrigins]) -> list[Json]:
-    """The warehouse's columns in its order, then those that only the SQL or only the property file has."""
+    """Return the warehouse's columns in its order, then those that only the SQL or only the property file has."""
     found = [
         *(_filled(name=each["name"], type=each["type"], description=each["comment"]) for each in built.values()),
         *(
@@ -136,7 +136,7 @@ def _tests(manifest: Json) -> Iterator[Json]:
 
 
 def _tested(test: Json, model_argument: str | None, manifest: Json) -> list[str]:
-    """The nodes that a test is about. A generic test reads others too, as `relationships` does."""
+    """Return the nodes that a test is about. A generic test reads others too, as `relationships` does."""
     if attached := test.get("attached_node"):
         return [attached]
     parents: list[str] = manifest["parent_map"].get(test["unique_id"], [])
@@ -146,5 +146,5 @@ def _tested(test: Json, model_argument: str | None, manifest: Json) -> list[str]
 
 
 def _filled(**fields: Any) -> Json:
-    """The members that have a value. Leaving out the rest keeps a large project's page small."""
+    """Return the members that have a value. Leaving out the rest keeps a large project's page small."""
     return {name: value for name, value in fields.items() if value}

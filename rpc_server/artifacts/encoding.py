@@ -14,6 +14,6 @@ to_json = msgspec.json.Encoder(enc_hook=str).encode
 
 
 def compiled_fields(compiled: Compiled) -> dict[str, Any]:
-    """The members that compiling adds to a node."""
+    """Return the members that compiling adds to a node."""
     ctes = [{"id": unique_id, "sql": sql} for unique_id, sql in compiled.ctes]
     return {"compiled": True, "compiled_code": compiled.sql, "extra_ctes": ctes, "extra_ctes_injected": True}

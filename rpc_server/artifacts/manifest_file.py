@@ -30,7 +30,10 @@ def stamp_of(path: Path) -> Stamp | None:
 
 
 class ManifestFile:
-    """Copies each piece that still stands from the file that it wrote last, so it keeps no text in memory."""
+    """Writes manifest.json.
+
+    It copies each piece that still stands from its last file, so it keeps no text in memory.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -46,7 +49,10 @@ class ManifestFile:
         invocation: Callable[[], Invocation],
         step: Callable[[], None],
     ) -> None:
-        """`invocation` is asked once no other write is under way. `step` is called often, and may raise to stop."""
+        """Write the file.
+
+        `invocation` is asked once no other write is under way. `step` is called often, and may raise to stop.
+        """
         path = manifest_path(project)
         with self._lock:
             known = self._pieces if self._stamp and self._stamp == stamp_of(path) else {}

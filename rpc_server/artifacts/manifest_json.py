@@ -27,7 +27,7 @@ _LANGUAGES = re.compile(r"supported_languages\s*=\s*\[(.*?)\]", re.S)
 
 
 def compiled_path(node: Node) -> str:
-    """Where a node's SQL goes, under the target folder. A file that makes several nodes becomes a folder."""
+    """Return where a node's SQL goes, under the target folder. A file that makes several nodes becomes a folder."""
     path, name = node.original_file_path, f"{node.name}.sql" if node.resource_type == "snapshot" else node.path
     if node.resource_type == "snapshot" or name.rpartition("/")[2] != path.rpartition("/")[2]:
         path = f"{path}/{_inside(name)}"
@@ -35,7 +35,7 @@ def compiled_path(node: Node) -> str:
 
 
 def _inside(path: str) -> str:
-    """A name from YAML, or a configured folder, may hold anything, and must not lead out of the target folder."""
+    """Return a path that cannot lead out of the target folder. A name from YAML, or a folder's, may hold anything."""
     return posixpath.normpath(f"/{path}").lstrip("/") if "./" in path or "//" in path or path[:1] == "/" else path
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def artifact_metadata(schema: str, project: Project, invocation: Invocation) -> dict[str, Any]:
-    """`schema` is the artifact's name and version, such as "catalog/v1"."""
+    """Return an artifact's `metadata`. `schema` is the artifact's name and version, such as "catalog/v1"."""
     return {
         "dbt_schema_version": f"https://schemas.getdbt.com/dbt/{schema}.json",
         "dbt_version": DBT_VERSION,

@@ -24,6 +24,8 @@ SOURCES_SCHEMA = "sources/v3"
 
 
 class Status(StrEnum):
+    """How a node ended, in dbt's words."""
+
     SUCCESS = "success"
     NO_OP = "no-op"
     PASS = "pass"
@@ -44,6 +46,8 @@ class Status(StrEnum):
 
 
 class TimingInfo(msgspec.Struct):
+    """When one step of a node began and ended."""
+
     name: str
     started_at: datetime
     completed_at: datetime
@@ -54,6 +58,8 @@ class TimingInfo(msgspec.Struct):
 
 
 class Freshness(msgspec.Struct, frozen=True):
+    """When a source was last loaded, and when that was checked."""
+
     max_loaded_at: datetime
     snapshotted_at: datetime
 
@@ -76,7 +82,7 @@ class NodeOutcome(msgspec.Struct, frozen=True):
 
 
 class NodeRun(msgspec.Struct):
-    """Filled in as the node goes along, so that a failure keeps the timing and the SQL from before it."""
+    """One node's result. It is filled in as the node goes along, so that a failure keeps the earlier timing and SQL."""
 
     node: Node
     thread_id: str
@@ -104,7 +110,7 @@ class NodeRun(msgspec.Struct):
         return (self.timing[-1].completed_at - self.timing[0].started_at).total_seconds() if self.timing else 0.0
 
     def fields(self) -> dict[str, Any]:
-        """The members that a result has wherever it is shown."""
+        """Return the members that a result has wherever it is shown."""
         outcome = self.outcome
         return {
             "unique_id": self.node.unique_id,
@@ -119,14 +125,17 @@ class NodeRun(msgspec.Struct):
         }
 
     def freshness_fields(self) -> dict[str, Any]:
-        """The members that a source's result adds. Other results add none."""
+        """Return the members that a source's result adds. Other results add none."""
         if found := self.outcome.freshness:
             loaded, now = found.max_loaded_at.isoformat(), found.snapshotted_at.isoformat()
             return {"max_loaded_at": loaded, "snapshotted_at": now, "age": found.age}
         return dict.fromkeys(("max_loaded_at", "snapshotted_at", "age")) if self.node.resource_type == "source" else {}
 
     def node_fields(self, manifest: Manifest) -> dict[str, Any]:
-        """The node as manifest.json has it, with the SQL that this run compiled. It shares values with the manifest."""
+        """Return the node as manifest.json has it, with the SQL that this run compiled.
+
+        It shares values with the manifest.
+        """
         fields = manifest.describe(self.node)
         if self.compiled:
             fields |= compiled_fields(self.compiled)

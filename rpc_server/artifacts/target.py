@@ -21,7 +21,7 @@ from rpc_server.cancellation import Scope
 from rpc_server.compiler import Compiled, Compiler
 from rpc_server.context.invocation import Invocation
 from rpc_server.context.node import WAREHOUSE
-from rpc_server.errors import Cancelled, Diagnostic, Error
+from rpc_server.errors import Cancelled, Error, ProjectDiagnostic
 from rpc_server.files import write_if_different, write_new
 from rpc_server.manifest.checksums import checksum
 from rpc_server.manifest.nodes import Node
@@ -43,13 +43,16 @@ Progress = Callable[[int, int], None]
 
 
 class TargetWriter:
-    """`compile_all` is for one thread at a time. The other methods may run beside it."""
+    """Compiles a project into the target folder.
+
+    `compile_all` is for one thread at a time, and the rest for any. The other methods may run beside it.
+    """
 
     def __init__(self) -> None:
         # What the last full compile, finished or not, was of, and what it gave.
         self._project: Project | None = None
         self._compiled: dict[str, Compiled] = {}
-        self._macro_problems: dict[str, Diagnostic | None] = {}
+        self._macro_problems: dict[str, ProjectDiagnostic | None] = {}
         # The stamp of manifest.json when it last held just that.
         self._stamp: tuple[int, int] | None = None
         self._file = ManifestFile()
@@ -57,7 +60,7 @@ class TargetWriter:
 
     def compile_all(
         self, project: Project, invocation: Invocation, progress: Progress | None = None, *, unprompted: bool = False
-    ) -> list[Diagnostic]:
+    ) -> list[ProjectDiagnostic]:
         """Compile and write out what may have changed since the last call. Gives the problems that parsing missed."""
         with_code = (*project.manifest.nodes.values(), *project.manifest.functions.values())
         nodes = [node for node in with_code if node.resource_type != "seed" and node.enabled]
@@ -110,7 +113,10 @@ class TargetWriter:
         )
 
     def _last_task(self, project: Project) -> Invocation | None:
-        """A compile that ends after a task must leave the task's id in the manifest, as run_results.json has it."""
+        """Return the project's last task.
+
+        A later compile must leave its id in the manifest, as run_results.json has it.
+        """
         return self._task[1] if self._task and self._task[0]() is project else None
 
     def _known(self, project: Project) -> dict[str, Compiled]:
@@ -118,8 +124,8 @@ class TargetWriter:
 
     def _compile_missing(
         self, compiler: Compiler, nodes: list[Node], step: Callable[[int], None], unprompted: bool
-    ) -> list[Diagnostic]:
-        problems: list[Diagnostic] = []
+    ) -> list[ProjectDiagnostic]:
+        problems: list[ProjectDiagnostic] = []
         shared_reads: dict[frozenset[str], frozenset[str]] = {}
         project, missing = compiler.project, [node for node in nodes if node.unique_id not in self._compiled]
         # Tests go last, where the second core starts: they seldom need the warehouse.
@@ -163,8 +169,11 @@ class TargetWriter:
             and same.issuperset([used.unique_id for used in each.used])
         }
 
-    def _check_macros(self, project: Project, step: Callable[[], None]) -> list[Diagnostic]:
-        """A macro is compiled when first called, so the root project's that nothing calls are checked here."""
+    def _check_macros(self, project: Project, step: Callable[[], None]) -> list[ProjectDiagnostic]:
+        """Return the problems of the root project's macros.
+
+        A macro is compiled when first called, and some never are.
+        """
         known, macros = self._macro_problems, list(project.macros.packages.get(project.macros.root, {}).values())
         keys = [checksum(f"{macro.original_file_path}:{macro.line}:{macro.macro_sql}")[:16] for macro in macros]
         for key, macro in zip(keys, macros, strict=True):
@@ -179,8 +188,10 @@ class TargetWriter:
         return list(filter(None, self._macro_problems.values()))
 
 
-def _compile(compiler: Compiler, node: Node, session: Session) -> Compiled | Diagnostic | None:
-    """None for a node that waits to be asked for, or that only fails because another is broken."""
+def _compile(compiler: Compiler, node: Node, session: Session) -> Compiled | ProjectDiagnostic | None:
+    """Return a node's SQL or its problem, or None if it waits to be asked for or fails only because another is
+    broken.
+    """
     try:
         return compiler.compile(node, session)
     except Cancelled:

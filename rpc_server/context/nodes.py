@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from rpc_server.errors import Diagnostic
+from rpc_server.errors import ProjectDiagnostic
 
 # Resource types that `ref` can reach.
 REFABLE = frozenset({"model", "seed", "snapshot"})
@@ -110,7 +110,7 @@ class Node(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     # The first `config(...)` of `raw_code` as it is written.
     unrendered_call: dict[str, Any] | None = None
     # Set if a property file that may describe this node does not load. The node then cannot be compiled or built.
-    unread_properties: Diagnostic | None = None
+    unread_properties: ProjectDiagnostic | None = None
     tags: tuple[str, ...] = ()
     description: str = ""
     # By name, each with only the keys that its property file gives (name, description, data_type, constraints, ...).

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from rpc_server.datasources.documents import Database, Document, TableTemplate
-from rpc_server.errors import Diagnostic, LimitExceeded
+from rpc_server.errors import LimitExceeded, ProjectDiagnostic
 
 #: The most tables that can be named between two loads of the project. Any request may name one.
 MAX_NAMED_TABLES = 100_000
@@ -37,7 +37,7 @@ class DatabaseCatalog:
     def __init__(self, documents: Iterable[Document]) -> None:
         self.databases: dict[str, Database] = {}
         self.templates: list[TableTemplate] = []
-        self.problems: list[Diagnostic] = []
+        self.problems: list[ProjectDiagnostic] = []
         self._named: dict[str, OutsideTable] = {}
         self._caches: dict[str, dict[Any, Any]] = {}
         taken: dict[tuple[str, str], Document] = {}
@@ -95,5 +95,5 @@ def _unless_repeated(document: Document, taken: dict[tuple[str, str], Document])
         first = taken.setdefault((kind + field, value), document)
         if first is not document and not document.problem:
             message = f"{kind} '{document.name}': its '{field}' is taken already in {first.file}, line {first.line}."
-            document = replace(document, problem=Diagnostic(message, document.file, document.line))
+            document = replace(document, problem=ProjectDiagnostic(message, document.file, document.line))
     return document

@@ -11,7 +11,7 @@ from typing import Any
 from rpc_server import schema
 from rpc_server.datasources import placeholders
 from rpc_server.datasources.driver import ENTRY_POINT_GROUP
-from rpc_server.errors import Cancelled, ConfigError, Diagnostic, Error, suggest
+from rpc_server.errors import Cancelled, ConfigError, Error, ProjectDiagnostic, suggest
 from rpc_server.yamlio import YamlLines, load_yaml
 
 _SCHEMAS = {"Database": "documents/database.json", "TableTemplate": "documents/table_template.json"}
@@ -35,7 +35,7 @@ class Document:
     file: str
     line: int
     #: Why it cannot be used. It is kept all the same, so that what needs it fails with the cause.
-    problem: Diagnostic | None = None
+    problem: ProjectDiagnostic | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,7 +109,7 @@ class _Reader:
         line = self._place["line"] + (error.line or 1) - 1
         kind, name = self._text_at("kind"), self._text_at("metadata", "name")
         message = f"{kind} '{name}': {error.message}" if name and kind in _SCHEMAS else error.message
-        fields = {"name": name, "problem": Diagnostic(message, self._place["file"], line), **self._place}
+        fields = {"name": name, "problem": ProjectDiagnostic(message, self._place["file"], line), **self._place}
         if kind == "Database" and (shown_as := self._text_at("spec", "schema") or name):
             return Database(schema=shown_as, **fields)
         if kind == "TableTemplate":

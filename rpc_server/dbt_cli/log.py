@@ -70,7 +70,7 @@ def colored(text: str, color: str) -> str:
 
 
 class EventLog:
-    """Any thread may send it events."""
+    """The log of one command. Any thread may send it events."""
 
     def __init__(self, invocation_id: str) -> None:
         self._invocation_id = invocation_id
@@ -139,7 +139,7 @@ def _clock() -> str:
 
 
 def _print(line: str) -> None:
-    """A reader that has gone, such as `head`, must not stop a build."""
+    """Print a line, or drop it if the reader has gone, as `head` does."""
     try:
         sys.stdout.write(line + "\n")
         sys.stdout.flush()

@@ -80,6 +80,7 @@ class _Run:
         self._tests_with_rows = 0
 
     def finish(self, on_loaded: Callable[[], None]) -> int:
+        """Carry the command out, and return its exit status."""
         command, settings = self._command, self._command.settings
         if command.name == "init":
             from rpc_server.dbt_cli.init import init

@@ -14,7 +14,7 @@ from rpc_server.editor.problems import Problem
 from rpc_server.editor.rendering import Rendered, Renderer, Unrenderable, template_of
 from rpc_server.editor.sql.findings import Finding
 from rpc_server.editor.sql.shapes import UNKNOWN, Shape
-from rpc_server.editor.sql.verdict import MAX_DIAGNOSTICS, Verdict
+from rpc_server.editor.sql.verdict import MAX_DIAGNOSTICS, SqlCheckResult
 from rpc_server.errors import Cancelled, Error
 from rpc_server.manifest.nodes import Node, RPCNode
 from rpc_server.manifest.project import Project
@@ -38,17 +38,17 @@ class Analysis:
     # The macros and the other names that its template looked up.
     reads: frozenset[str] = frozenset()
 
-    def add(self, rendered: Rendered, verdict: Verdict, problems: list[Problem]) -> None:
+    def add(self, rendered: Rendered, result: SqlCheckResult, problems: list[Problem]) -> None:
         places = {(each.line, each.column) for each in self.problems}
         self.problems = sorted({*self.problems, *(each for each in problems if (each.line, each.column) not in places)})
         del self.problems[MAX_DIAGNOSTICS:]
         self.reads |= rendered.reads
-        self.thorough &= verdict.thorough
+        self.thorough &= result.thorough
         self.used = None if self.used is None or "graph" in rendered.reads else [*self.used, *rendered.nodes()]
 
 
 def analyse(
-    project: Project, node: Node, analysis: Analysis, renderer: Renderer, check: Callable[[Rendered], Verdict]
+    project: Project, node: Node, analysis: Analysis, renderer: Renderer, check: Callable[[Rendered], SqlCheckResult]
 ) -> None:
     """Fill in `analysis`. An incremental model is checked twice: as on its first build, and as on a later one."""
     analysis.thorough, analysis.used = True, []
@@ -58,10 +58,10 @@ def analyse(
             rendered = renderer.render(node, built=built, mapped=isinstance(node, RPCNode))
             guessed |= rendered.guessed
             if rendered.sql != first_sql:
-                verdict = check(rendered)
-                analysis.add(rendered, verdict, _placed(project, rendered, verdict.findings, renderer))
+                result = check(rendered)
+                analysis.add(rendered, result, _placed(project, rendered, result.findings, renderer))
                 if not built:
-                    analysis.shape = verdict.shape
+                    analysis.shape = result.shape
             if not rendered.asked_if_built:
                 break
             first_sql = rendered.sql
@@ -106,7 +106,7 @@ def _placed(project: Project, rendered: Rendered, findings: list[Finding], rende
 
 
 def _survives_guessing(finding: Finding, rendered: Rendered, document: TextDocument, dialect: Dialect) -> bool:
-    """Whether a finding in SQL that was rendered without the warehouse would also be one with it."""
+    """Return whether a finding in SQL that was rendered without the warehouse would also be one with it."""
     span, sql = rendered.span_at(finding.start), rendered.sql
     if not span.verbatim:
         return False

@@ -13,6 +13,8 @@ from rpc_server.manifest.project import Project
 
 
 class Definition(Struct):
+    """The answer of `definition`."""
+
     file: str | None = None
     line: int | None = None
     description: str | None = None

@@ -22,6 +22,8 @@ _SHOWN_CONFIGS = ("materialized", "unique_key", "incremental_strategy", "strateg
 
 
 class DescribedColumn(Struct, gc=False):
+    """One column in the answer of `describe`."""
+
     name: str
     type: str | None
     description: str
@@ -29,6 +31,8 @@ class DescribedColumn(Struct, gc=False):
 
 
 class DescribedItem(Struct, kw_only=True):
+    """The answer of `describe`."""
+
     unique_id: str
     name: str
     resource_type: str

@@ -15,6 +15,8 @@ _TAG = re.compile(r".*?(?:[}%]\}|\Z)", re.DOTALL)
 
 
 class TextDocument:
+    """Converts between offsets in a text and its lines and columns."""
+
     def __init__(self, text: str) -> None:
         self.text = _LINE_BREAK.sub("\n", text)
 

@@ -28,6 +28,6 @@ def sql_functions(grammar: Grammar, listed: list[SqlFunction]) -> dict[str, list
 
 
 def _known_to_sqlglot(grammar: Grammar) -> Iterator[SqlFunction]:
-    """sqlglot reads every warehouse's functions in any dialect, and does not know what their parameters are called."""
+    """Yield sqlglot's functions. It reads every warehouse's in any dialect, and knows no names of parameters."""
     for name in map(str.lower, grammar.sqlglot.parser_class.FUNCTIONS):
         yield SqlFunction(name, f"{name}(...)", "")

@@ -24,7 +24,7 @@ _LOADS_EXTENSION = re.compile(
 
 
 class Hooks:
-    """For one load of a project."""
+    """Tells what the hooks of one load of a project may create or alter."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -43,7 +43,7 @@ class Hooks:
         return any(self._altering[hook] for hook in hooks)
 
     def may_create(self, name: str) -> bool:
-        """Whether a function, type or table of this name may be made by the time that a model runs."""
+        """Return whether a function, type or table of this name may be made by the time that a model runs."""
         creations, loads_extension = self._creations
         return loads_extension or re.search(rf"\b{re.escape(name.lower())}\b", creations) is not None
 

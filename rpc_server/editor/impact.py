@@ -19,6 +19,8 @@ _USES = ("select", "filter", "join", "group", "order", "config", "test", "ref", 
 
 
 class AffectedNode(Struct):
+    """A node that uses the column or the model, and how."""
+
     unique_id: str
     name: str
     resource_type: str
@@ -34,6 +36,8 @@ class AffectedNode(Struct):
 
 
 class Impact(Struct):
+    """The answer of `impact`."""
+
     nodes: list[AffectedNode]
     # Nodes that read an affected model, and whose use of its columns could not all be followed.
     untraced: list[str]

@@ -27,7 +27,7 @@ from rpc_server.editor.rendering import Rendered, Renderer
 from rpc_server.editor.seeds import file_stamp, seed_shape
 from rpc_server.editor.sql.grammar import Grammar
 from rpc_server.editor.sql.shapes import UNKNOWN, Shape, TableName
-from rpc_server.editor.sql.verdict import SqlCheck, Verdict
+from rpc_server.editor.sql.verdict import SqlCheck, SqlCheckResult
 from rpc_server.editor.store import Store
 from rpc_server.editor.tables import Tables
 from rpc_server.editor.warehouse import RETRY_SECONDS, Warehouse
@@ -55,7 +55,7 @@ class InferredNode:
     # The shape of each table that was looked up, by the node's unique id or else by the table's name.
     inputs: dict[str | TableName, Shape] = field(default_factory=dict)
     # By the hash of the SQL, each with the tables that it rests on.
-    verdicts: dict[int, tuple[Verdict, dict[TableName, Shape]]] = field(default_factory=dict)
+    results: dict[int, tuple[SqlCheckResult, dict[TableName, Shape]]] = field(default_factory=dict)
     expires: float = math.inf
     # The manifest that it was worked out in, while that is still in use.
     manifest: weakref.ref[Manifest] | None = None
@@ -86,7 +86,10 @@ class Inference:
         since: float | None = None,
         ask: Ask | None = None,
     ) -> None:
-        """With `since`, only what the warehouse says after that time counts. With `ask`, nothing is cut short."""
+        """Start a request's view.
+
+        With `since`, only what the warehouse says after that time counts. With `ask`, nothing is cut short.
+        """
         self.project, self.scope, self.grammar = project, scope, knowledge.grammar
         self._knowledge = knowledge
         self._ask: Ask = ask or knowledge.warehouse.ask
@@ -225,7 +228,7 @@ class Inference:
         return old if old and old.manifest and self._stands(old, node) else None
 
     def _stands(self, old: InferredNode, node: Node) -> bool:
-        """Whether nothing has changed that went into an earlier answer."""
+        """Return whether nothing has changed that went into an earlier answer."""
         project, manifest, used = self.project, self.project.manifest, old.analysis.used
         if old.node != node or old.basis[0] is not project.config:
             return False
@@ -272,27 +275,27 @@ class Inference:
             late = self._under_way and self.out_of_time and read.unique_id not in self._settled
             return new.inputs.setdefault(read.unique_id, UNKNOWN if late else self.shape(read))
 
-        def check(rendered: Rendered) -> Verdict:
-            return self._verdict(rendered, partial(table, rendered), new, old)
+        def check(rendered: Rendered) -> SqlCheckResult:
+            return self._check_result(rendered, partial(table, rendered), new, old)
 
         analyse(project, node, new.analysis, Renderer(project, self.scope, table), check)
         new.shape = readers_shape(new.analysis.shape, node, self.grammar, altered=altered)
         return new
 
-    def _verdict(
+    def _check_result(
         self, rendered: Rendered, table: Callable[[TableName], Shape], new: InferredNode, old: InferredNode | None
-    ) -> Verdict:
-        """Return the verdict on one rendering.
+    ) -> SqlCheckResult:
+        """Return the result for one rendering.
 
-        Rendering is quick and binding is not, so the verdict on the same SQL over the same tables is used again.
+        Rendering is quick and binding is not, so the result for the same SQL over the same tables is used again.
         """
         has_keys = any(map(_has_primary_key, rendered.nodes()))
         key = hash((rendered.sql, rendered.guessed, has_keys, self.tables.warehouse_exists))
-        if old and (kept := old.verdicts.get(key)) and all(table(name) == shape for name, shape in kept[1].items()):
-            new.verdicts[key] = kept
+        if old and (kept := old.results.get(key)) and all(table(name) == shape for name, shape in kept[1].items()):
+            new.results[key] = kept
             return kept[0]
         read: dict[TableName, Shape] = {}
-        verdict = SqlCheck(
+        result = SqlCheck(
             self.grammar,
             self._knowledge.describer,
             self._ask,
@@ -303,11 +306,11 @@ class Inference:
             guessed=rendered.guessed,
             has_keys=has_keys,
         ).run(rendered.sql)
-        if verdict.provisional:
+        if result.provisional:
             new.expires = self._now + RETRY_SECONDS
         else:
-            new.verdicts[key] = verdict, read
-        return verdict
+            new.results[key] = result, read
+        return result
 
 
 def _has_primary_key(node: Node) -> bool:

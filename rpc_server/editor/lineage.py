@@ -24,7 +24,9 @@ _LEFT_OUT = frozenset({"test", "unit_test", "operation"})
 Point = tuple[str, str | None]
 
 
-class LineageNode(Struct, gc=False):
+class LineageVertex(Struct, gc=False):
+    """A node, or one column of it, in the answer of `lineage`."""
+
     id: str
     unique_id: str
     name: str
@@ -38,12 +40,16 @@ class LineageNode(Struct, gc=False):
 
 
 class Edge(Struct, frozen=True, gc=False):
+    """An arrow from a parent to a child."""
+
     source: str
     target: str
 
 
 class Lineage(Struct):
-    nodes: list[LineageNode]
+    """The answer of `lineage`."""
+
+    nodes: list[LineageVertex]
     edges: list[Edge]
     untraced: list[str]
     truncated: bool
@@ -84,7 +90,7 @@ class Tracer:
         self._manifest = inference.project.manifest
         self._key = inference.grammar.key
         self._typed = inference.typed(start) if isinstance(start, RPCNode) else None
-        self._nodes: dict[str, LineageNode] = {}
+        self._nodes: dict[str, LineageVertex] = {}
         self._edges: dict[Edge, None] = {}
         self._untraced: set[str] = set()
         self._truncated = False
@@ -135,7 +141,7 @@ class Tracer:
     def _add(self, point: Point, depth: int) -> None:
         node, id = self._node(point[0]), self._id(point)
         file = "" if node.resource_type == "rpc" else shown_path(self._inference.project, node) or ""
-        self._nodes[id] = LineageNode(id, node.unique_id, shown_name(node), node.resource_type, point[1], file, depth)
+        self._nodes[id] = LineageVertex(id, node.unique_id, shown_name(node), node.resource_type, point[1], file, depth)
 
     def _parents(self, point: Point) -> Iterator[Point]:
         parents: Iterable[str] = self._manifest.parents.get(point[0], ())

@@ -11,7 +11,7 @@ from rpc_server.errors import DatabaseError
 
 
 class OfflineSession(Session):
-    """It answers from what the editor knows of tables, and refuses the rest."""
+    """A session that answers from what the editor knows of tables, and refuses the rest."""
 
     connects = False
 

@@ -9,7 +9,7 @@ from rpc_server.editor.document import TextDocument
 
 
 class Problem(Struct, frozen=True, order=True):
-    """Lines and columns count from 1, and the end is just past the last character."""
+    """A mistake in a text. Lines and columns count from 1, and the end is just past the last character."""
 
     line: int
     column: int
@@ -41,6 +41,8 @@ class Problem(Struct, frozen=True, order=True):
 
 
 class FileProblem(Problem, frozen=True, order=False, kw_only=True):
+    """A mistake in one of the project's files."""
+
     # Relative to the root project.
     file: str
     # The node or macro that it breaks, if there is one.

@@ -29,6 +29,8 @@ _ROW_COUNTS = {"macros": {f"{package}.get_intervals_between": 2 for package in (
 
 @dataclass(slots=True)
 class Rendered:
+    """A node's SQL, with its source map and the tables that stand for nodes."""
+
     node: Node
     # Whether the node's own table was taken to exist, which makes `is_incremental()` true.
     built: bool = False
@@ -61,7 +63,7 @@ class Rendered:
 
 
 class Unrenderable(Error):
-    """The template needs a query's result, and fails without one."""
+    """Raised when the template needs a query's result, and fails without one."""
 
 
 def request_node(project: Project, text: str, model: str | None) -> RPCNode:
@@ -97,7 +99,7 @@ class _RenderingScope(Scope):
 
 
 class Renderer:
-    """`shape` gives the columns of a table that a template asks about."""
+    """Renders nodes offline. `shape` gives the columns of a table that a template asks about."""
 
     def __init__(self, project: Project, scope: Scope, shape: Callable[[Rendered, TableName], Shape]) -> None:
         self._project = project

@@ -22,6 +22,8 @@ _SUMMARY_CHARACTERS = 200
 
 
 class SearchMatch(Struct, gc=False):
+    """One node or macro that `search` found."""
+
     unique_id: str
     name: str
     resource_type: str
@@ -33,6 +35,8 @@ class SearchMatch(Struct, gc=False):
 
 
 class SearchMatches(Struct):
+    """The answer of `search`."""
+
     matches: list[SearchMatch]
     total: int
 

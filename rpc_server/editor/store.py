@@ -15,7 +15,7 @@ _ENTRY_WEIGHT = 4
 
 
 class Store(Generic[Key, Value]):
-    """Safe to share between threads. What was used longest ago goes first."""
+    """A cache that threads may share. What was used longest ago goes first."""
 
     def __init__(self, capacity: int = MAX_CACHED_COLUMNS) -> None:
         self._entries: OrderedDict[Key, tuple[Value, int]] = OrderedDict()

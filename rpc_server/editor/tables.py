@@ -18,7 +18,7 @@ _MISSING = Shape(in_warehouse=False)
 
 
 class Tables:
-    """For one request. With `since`, it takes from the warehouse only what was read after that time."""
+    """Looks tables up for one request. With `since`, it takes from the warehouse only what was read after that time."""
 
     def __init__(self, project: Project, grammar: Grammar, warehouse: Warehouse, ask: Ask, since: float | None) -> None:
         self._project, self._grammar, self._warehouse = project, grammar, warehouse
@@ -61,7 +61,7 @@ class Tables:
         return self._read[relation][1]
 
     def still_stand(self, since: float) -> bool:
-        """Whether every table that was used is seen, after that time, to be as it was."""
+        """Return whether every table that was used is seen, after that time, to be as it was."""
         seen = [(relation, listing) for relation, (listing, _) in self._read.items() if listing is not None]
         return all(
             self._warehouse.columns(self._project, relation, self._ask, since) == listing for relation, listing in seen

@@ -25,6 +25,8 @@ _TOKEN = re.compile(
 
 
 class Tag(NamedTuple):
+    """One Jinja tag, which may not be closed yet."""
+
     # The character after the brace: `{`, `%` or `#`.
     kind: str
     start: int
@@ -34,6 +36,8 @@ class Tag(NamedTuple):
 
 @dataclass(slots=True)
 class OpenCall:
+    """A call whose closing bracket has not been typed."""
+
     # Empty for brackets that call nothing.
     name: str
     start: int

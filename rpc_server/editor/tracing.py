@@ -21,6 +21,8 @@ from rpc_server.manifest.nodes import Node
 
 
 class TracedColumn(Struct, frozen=True):
+    """A node's column, and the parents' columns that it comes from."""
+
     name: str
     type: str
     # The columns of other nodes whose values go into it.
@@ -31,6 +33,8 @@ class TracedColumn(Struct, frozen=True):
 
 @dataclass(slots=True)
 class Trace:
+    """The origins of one node's columns, and its uses of its parents'."""
+
     # By key.
     columns: dict[str, TracedColumn] = field(default_factory=dict)
     # The nodes whose unlisted columns pass through under their own names.

@@ -39,6 +39,8 @@ class _CachedTable(NamedTuple):
 
 
 class Warehouse:
+    """Asks the warehouse questions within a time limit, and caches columns."""
+
     def __init__(self, adapter: Adapter) -> None:
         self.adapter = adapter
         self._slots = threading.Semaphore(MAX_QUESTIONS)

@@ -17,6 +17,8 @@ _PLAIN_TESTS = frozenset(f"macro.{BUILT_IN}.test_{name}" for name in ("unique", 
 
 
 class NamedColumn(NamedTuple):
+    """A column's name, with the node that has it and the key that names it."""
+
     # The node that must have the column.
     owner: Node
     # As it was typed, with any quotes.
@@ -66,5 +68,5 @@ def fixture_columns(manifest: Manifest, test: Node) -> Iterator[NamedColumn]:
 
 
 def _is_column(value: Any) -> bool:
-    """Whether a value is a column's name, and not an expression."""
+    """Return whether a value is a column's name, and not an expression."""
     return isinstance(value, str) and _COLUMN.fullmatch(value) is not None

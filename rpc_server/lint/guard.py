@@ -20,7 +20,7 @@ class GuardedFile(TemplatedFile):
     """
 
     def __init__(self, file: TemplatedFile, main: GuardedFile | None = None) -> None:
-        """`main` is the file's first rendering, through which the edits of all its renderings are made."""
+        """Wrap a rendering. `main` is the file's first, through which the edits of all its renderings are made."""
         super().__init__(file.source_str, file.fname, file.templated_str, file.sliced_file, file.raw_sliced)
         # The offsets of the lines whose edits overreach.
         self._overreaching: list[int] = main._overreaching if main else []

@@ -110,7 +110,7 @@ def _node_of(project: Project, path: str) -> Node | None:
 
 
 def _has_code(node: Node, text: str) -> bool:
-    """Whether the text is the node's as it is saved. A snapshot is only a block of its file."""
+    """Return whether the text is the node's as it is saved. A snapshot is only a block of its file."""
     code = node.raw_code.replace("\r\n", "\n")
     return code in text if node.resource_type == "snapshot" else code == text.strip()
 

@@ -28,7 +28,7 @@ def code_lenses(view: View, file: ProjectFile, _: Any) -> list[types.CodeLens]:
 
 
 def code_actions(view: View, file: ProjectFile, params: types.CodeActionParams) -> list[types.Command]:
-    """The same commands, for editors that show no code lenses."""
+    """Return the same commands, for editors that show no code lenses."""
     offset = view.offset(file, params.range.start)
     return [] if params.context.only else [each for (start, end), each in _offers(view, file) if start <= offset <= end]
 
@@ -52,6 +52,7 @@ def compile_file(view: View, file: ProjectFile, _: str | None) -> Json:
 
 
 def preview(view: View, file: ProjectFile, cte: str | None) -> Json:
+    """Run a file's query, or one of its CTEs, read-only, and return the first rows."""
     settings = view.owner.settings
     params: Json = _params(view, file) | {
         "cte": cte,
@@ -84,7 +85,7 @@ def build(view: View, file: ProjectFile, _: str | None) -> Json:
 
 
 def _params(view: View, file: ProjectFile) -> Json:
-    """The workspace knows only the nodes that are saved."""
+    """Return the `model` param of a file's query. The workspace knows only the nodes that are saved."""
     if not file.is_query:
         raise InvalidParams(f"{file.path} holds no query.")
     saved = view.owner.workspace.project(view.scope)

@@ -35,7 +35,7 @@ class _Published(NamedTuple):
 
 
 class Publisher:
-    """All of its methods run on the event loop."""
+    """Checks files and publishes their diagnostics. All of its methods run on the event loop."""
 
     def __init__(self, server: LanguageServer, project: OpenProject) -> None:
         self._server, self._project = server, project

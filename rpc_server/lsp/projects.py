@@ -39,7 +39,10 @@ class Buffer(NamedTuple):
 
 
 class OpenProject:
-    """Only the event loop's thread changes `buffers`. Each request takes a copy to a thread of its own."""
+    """A workspace, with the texts that are open in the editor.
+
+    Only the event loop's thread changes `buffers`. Each request takes a copy to a thread of its own.
+    """
 
     def __init__(self, root: Path, settings: Settings, encoding: str) -> None:
         self.root, self.settings, self.encoding = root, settings, encoding
@@ -81,7 +84,7 @@ class OpenProject:
         return project
 
     def has_package(self, folder: Path) -> bool:
-        """Whether a folder is one of the project's local packages."""
+        """Return whether a folder is one of the project's local packages."""
         packages = self._parsed[0].config.packages.values() if self._parsed else ()
         return any(os.path.realpath(package.root) == os.path.realpath(folder) for package in packages)
 
@@ -141,7 +144,7 @@ class View:
 
 
 class _BackgroundScope(Scope):
-    """Its work stands still while a request is answered, since the two share one interpreter lock."""
+    """A scope whose work stands still while a request is answered, since the two share one interpreter lock."""
 
     def __init__(self, give_way: Callable[[], None]) -> None:
         super().__init__()

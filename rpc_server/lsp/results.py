@@ -26,7 +26,7 @@ class ResultViewer:
 
     @cached_property
     def _folder(self) -> tempfile.TemporaryDirectory[str]:
-        """Only this user can read it, and it is removed when the process ends."""
+        """The folder of the results. Only this user can read it, and it is removed when the process ends."""
         return tempfile.TemporaryDirectory(prefix="rpc-server-")
 
     def show(self, result: dict[str, Any]) -> None:

@@ -24,6 +24,8 @@ Positive = Annotated[int, msgspec.Meta(ge=1)]
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The language server's options."""
+
     project_dir: str | None = None
     profiles_dir: str | None = None
     profile: str | None = None

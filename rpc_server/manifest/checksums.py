@@ -27,7 +27,7 @@ def seed_checksum(content: bytes) -> str:
 
 
 def contract_checksum(model: Mapping[str, Any]) -> str:
-    """`model` is as in manifest.json."""
+    """Return the checksum of a model's contract. `model` is as in manifest.json."""
     terms = "".join(
         f"|{name}{column['data_type']}{_constraints('Column', column['constraints'])}"
         for name, column in sorted(model["columns"].items())
@@ -46,7 +46,10 @@ def unit_test_checksum(test: UnitTest) -> str:
 
 
 class _Verbatim(str):
-    """dbt hashes the `repr` of its own classes. This text stands in for one."""
+    """Text that is its own `repr`.
+
+    It stands in for one of dbt's classes, whose `repr` dbt hashes. This text stands in for one.
+    """
 
     def __repr__(self) -> str:
         return str(self)

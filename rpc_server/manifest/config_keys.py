@@ -107,6 +107,8 @@ _SAVED_QUERY: Config = {**_SEMANTIC, "export_as": None, "schema": None, "cache":
 
 
 class Kind(NamedTuple):
+    """A resource type's section in dbt_project.yml, and its default configs."""
+
     # Of dbt_project.yml. Analyses, hooks and groups do read `models`.
     section: str
     defaults: Config
@@ -132,6 +134,8 @@ KINDS: Mapping[str, Kind] = {
 
 
 class Allowed(NamedTuple):
+    """The types that a config may hold, and the words for them in an error."""
+
     types: tuple[type, ...]
     in_words: str
 

@@ -32,7 +32,7 @@ def listed(value: Any) -> list[Any]:
 
 
 def plain(value: Any) -> Any:
-    """What a template passed to `config`, as data that manifest.json and the saved state can hold."""
+    """Return what a template passed to `config`, as data that manifest.json and the saved state can hold."""
     if value is None or type(value) in (str, bool, int, float):
         return value
     if is_undefined(value):
@@ -78,7 +78,7 @@ class Configurer:
     """Merges configs for one project. Nodes with the same folder and no config of their own share one dictionary."""
 
     def __init__(self, project: ProjectConfig, unaliased: Callable[[Config], Config] = dict) -> None:
-        """`unaliased` gives one layer's configs under dbt's own names."""
+        """Start with no layer read. `unaliased` gives one layer's configs under dbt's own names."""
         self._project = project
         self._unaliased = unaliased
         self._layers: dict[int, Config] = {}
@@ -87,7 +87,7 @@ class Configurer:
     def merge(
         self, kind: str, fqn: Sequence[str], patch: Config, call: Config, package: str | None = None
     ) -> tuple[Config, Config]:
-        """The node's config and its unrendered config. Neither may be changed.
+        """Return the node's config and its unrendered config. Neither may be changed.
 
         `package` is the one whose project file counts as the node's own, if that is not the first part of `fqn`.
         """
@@ -123,7 +123,7 @@ class Configurer:
         return "analyses" if corrected else KINDS[kind].section
 
     def _placed(self, error: Error, own: Package, kind: str, fqn: Sequence[str]) -> Error:
-        """The error at its line of a project file, if a value there gives the same by itself."""
+        """Return the error at its line of a project file, if a value there gives the same by itself."""
         section = self._section(kind)
         for package in (own, self._project.root):
             for depth, layer in enumerate(self._walk(package.configs.get(section), fqn)):
@@ -138,7 +138,9 @@ class Configurer:
     def _project_layers(
         self, own: Package, tree: str, section: str, fqn: Sequence[str]
     ) -> tuple[list[Config], list[Config]]:
-        """What the node's own project file sets, and what the root's does: for a package's node, that wins over all."""
+        """Return what the node's own project file sets, and what the root's does: for a package's node, that wins
+        over all.
+        """
         root = self._project.root
         before = self._walk(getattr(own, tree).get(section), fqn)
         return before, [] if own is root else self._walk(getattr(root, tree).get(section), fqn)
@@ -227,7 +229,10 @@ def _model_freshness(given: Any) -> Config | None:
 
 
 def _hook_of(hook: Any) -> Config:
-    """A hook is SQL, a dictionary, or that dictionary as JSON, which is what `before_begin` and its kin give."""
+    """Return a hook as a dictionary.
+
+    A hook is SQL, a dictionary, or that dictionary as JSON, which is what `before_begin` and its kin give.
+    """
     if isinstance(hook, str):
         try:
             decoded = json.loads(hook) if hook.lstrip().startswith("{") else None

@@ -11,6 +11,8 @@ _UNIQUE_TESTS = ("unique", "unique_combination_of_columns")
 
 
 class Derived:
+    """Works out the fields that depend on other nodes."""
+
     def __init__(
         self, resources: Mapping[str, Node], parents: Mapping[str, tuple[str, ...]], disabled: Iterable[Node]
     ) -> None:
@@ -22,6 +24,7 @@ class Derived:
                 self._tests.setdefault(tested, []).append(node)
 
     def add_to(self, fields: dict[str, Any], node: Node) -> dict[str, Any]:
+        """Add a node's derived fields to `fields`, and return them."""
         if node.resource_type == "model" and node.enabled:
             fields["primary_key"] = sorted(self._primary_key(node))
         elif node.resource_type == "metric":
@@ -48,7 +51,7 @@ class Derived:
         return measures
 
     def _primary_key(self, model: Node) -> Iterable[str]:
-        """A constraint says it best, then columns tested as both unique and not null, then those tested as unique."""
+        """Return a model's key: from a constraint, or else the columns tested as unique and not null, or as unique."""
         for constraint in model.constraints:
             if constraint.get("type") == "primary_key":
                 return constraint.get("columns") or ()

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from rpc_server.adapters import Adapter
 from rpc_server.config import ProjectConfig
-from rpc_server.errors import CompilationError, Diagnostic, Error
+from rpc_server.errors import CompilationError, Error, ProjectDiagnostic
 from rpc_server.manifest.manifest import Manifest, index_keys, ref_key
 from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.parsed_files import ParsedFiles
@@ -22,7 +22,10 @@ _MAX_HINTED = 20
 
 
 def link(config: ProjectConfig, adapter: Adapter, files: ParsedFiles, earlier: Manifest | None = None) -> Manifest:
-    """`earlier` is a manifest under the same config. It only saves time: the result is the same without it."""
+    """Return the manifest of these files.
+
+    `earlier` is a manifest under the same config. It only saves time: the result is the same without it.
+    """
     assert files.macros is not None
     manifest = Manifest(config, files.macros)
     manifest.offers = files.offers
@@ -60,7 +63,7 @@ def _gather(manifest: Manifest, files: Iterable[Parsed]) -> list[Node]:
         for doc in parsed.docs:
             if (other := manifest.docs.setdefault(doc.unique_id, doc)) is not doc:
                 message = f"The docs block '{doc.name}' is also defined in {other.original_file_path}."
-                manifest.diagnostics.append(Diagnostic(message, doc.original_file_path, 1))
+                manifest.diagnostics.append(ProjectDiagnostic(message, doc.original_file_path, 1))
         for node in map(manifest.outside.placed, parsed.nodes) if manifest.outside else parsed.nodes:
             if node.resource_type == "unit_test":
                 unit_tests.append(node)
@@ -93,7 +96,7 @@ def add_node(manifest: Manifest, node: Node) -> bool:
 
 
 def _check_names(manifest: Manifest) -> None:
-    """A model, a seed and a snapshot of one package may share a name only while this flag is off."""
+    """Report each model, seed or snapshot that shares its name with another of its package, as a flag asks."""
     named: dict[tuple[str, str], Node] = {}
     for node in manifest.resources.values():
         counts = node.is_relational and node.version is None and node.resource_type != "function"
@@ -102,7 +105,7 @@ def _check_names(manifest: Manifest) -> None:
 
 
 def _add_unit_test(manifest: Manifest, test: Node) -> None:
-    """One that cannot be bound stays in the graph as broken, so that a run reports it."""
+    """Add a unit test. One that cannot be bound stays in the graph as broken, so that a run reports it."""
     try:
         for bound, model in bind_unit_test(manifest, test):
             manifest.unit_tested.add(model.unique_id)
@@ -121,11 +124,13 @@ def _clash(manifest: Manifest, node: Node, other: Node, what: str) -> None:
     manifest.broken.setdefault(other.unique_id, manifest.broken[node.unique_id])
 
 
-def located(message: str, node: Node, near: str = "", event: str | None = None) -> Diagnostic:
+def located(message: str, node: Node, near: str = "", event: str | None = None) -> ProjectDiagnostic:
     """Return a problem at the node's first quoted `near`. With dbt's name for the `event`, it is a warning."""
     found = max((node.raw_code.find(f"{quote}{near}{quote}") for quote in "'\""), default=0) if near else 0
     line = node.line + node.raw_code.count("\n", 0, max(found, 0))
-    return Diagnostic(message, node.original_file_path, line, node.unique_id, "warning" if event else "error", event)
+    return ProjectDiagnostic(
+        message, node.original_file_path, line, node.unique_id, "warning" if event else "error", event
+    )
 
 
 def _break(manifest: Manifest, node: Node, message: str, near: str = "") -> None:
@@ -135,7 +140,7 @@ def _break(manifest: Manifest, node: Node, message: str, near: str = "") -> None
 
 
 def wanted_by(node: Node) -> Iterator[tuple[tuple[str, ...], str | None]]:
-    """The index key, and the package if one is named, of each thing that a node depends on."""
+    """Yield the index key, and the package if one is named, of each thing that a node depends on."""
     for source in node.sources:
         yield ("source", *source), None
     for ref in node.refs:
@@ -152,7 +157,7 @@ def wanted_by(node: Node) -> Iterator[tuple[tuple[str, ...], str | None]]:
 
 
 def _kept_parents(manifest: Manifest, earlier: Manifest) -> dict[str, tuple[str, ...]]:
-    """The parents of each node that is as it was, and whose refs still mean the very same nodes."""
+    """Return the parents of each node that is as it was, and whose refs still mean the very same nodes."""
     if manifest.groups != earlier.groups:
         return {}
     now, moved = manifest.index, set[str]()
@@ -202,7 +207,7 @@ def connect(manifest: Manifest, node: Node) -> None:
 
 
 def _attach(manifest: Manifest, test: Node, tested_id: str) -> Node:
-    """A test's file cannot know whether the node that it tests exists, or which group that is in."""
+    """Return a test with the node that it tests and that node's group, which the test's file cannot know."""
     tested = manifest.resources.get(tested_id)
     if tested is not None and not tested.config.get("group"):
         return test
@@ -220,7 +225,10 @@ def _check_access(config: ProjectConfig, node: Node, target: Node) -> None:
 
 
 def check_cycles(manifest: Manifest, connected: list[str], *, in_order: bool = True) -> None:
-    """A new cycle passes through a node that was just connected, so only those and their ancestors are looked at."""
+    """Check for a cycle.
+
+    A new one passes through a node that was just connected, so only those and their ancestors are looked at.
+    """
     reached, pending = set[str](), [unique_id for unique_id in connected if not unique_id.startswith("test.")]
     while pending:
         if (unique_id := pending.pop()) not in reached:

@@ -32,7 +32,7 @@ MAX_ADAPTERS = 4
 
 
 class Loader:
-    """`load` is for one thread at a time. The other methods may run beside it."""
+    """Loads one project. `load` is for one thread at a time. The other methods may run beside it."""
 
     def __init__(
         self,
@@ -41,7 +41,7 @@ class Loader:
         environ: Mapping[str, str] | None = None,
         listener: Callable[[int, str, object], None] | None = None,
     ) -> None:
-        """`listener` hears what templates print or log as they are parsed."""
+        """Set up, and load nothing yet. `listener` hears what templates print or log as they are parsed."""
         self._listener = listener
         self._options = options
         self._secrets = secrets
@@ -92,7 +92,10 @@ class Loader:
         return before
 
     def with_vars(self, project: Project, vars: Mapping[str, Any] | None, scope: Scope | None = None) -> Project:
-        """The project as it would be with these added to the command line's vars. Only what read them is parsed."""
+        """Return the project as it would be with these added to the command line's vars.
+
+        Only what read them is parsed.
+        """
         if not vars:
             return project
         if self._options.confined and "env_var" in repr(vars):  # The profile would render it with no limits.
@@ -184,7 +187,7 @@ class Loader:
         earlier: Project | None = None,
         parse: Pass | None = None,
     ) -> Project:
-        """`parse` is the pass that made `files` from those of `earlier`."""
+        """Return the project of these files. `parse` is the pass that made them from those of `earlier`."""
         before = earlier.manifest if earlier and earlier.config is config else None
         manifest = before and parse and relink(before, files, list(parse.old.values()), list(parse.new.values()))
         manifest = manifest or link(config, adapter, files, before)

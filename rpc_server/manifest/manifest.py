@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from rpc_server.config import ProjectConfig
 from rpc_server.context.isolation import copied
 from rpc_server.context.namespace import MacroIndex
-from rpc_server.errors import CompilationError, Diagnostic, InvalidParams, suggest
+from rpc_server.errors import CompilationError, InvalidParams, ProjectDiagnostic, suggest
 from rpc_server.manifest.derived import Derived
 from rpc_server.manifest.nodes import NODE_TYPES, REFABLE, Doc, Node, Ref
 from rpc_server.manifest.parse_order import in_parse_order
@@ -44,7 +44,7 @@ def _section(*kinds: str) -> cached_property[dict[str, Node]]:
 
 
 def index_keys(node: Node) -> tuple[tuple[str, ...], ...]:
-    """The ways in which a node can be asked for."""
+    """Return the ways in which a node can be asked for."""
     kind = node.resource_type
     if kind in REFABLE:
         if (version := node.version) is None:
@@ -63,8 +63,10 @@ def ref_key(ref: Ref) -> tuple[str, ...]:
 
 
 class Manifest:
+    """A project's resources and their dependencies, with look-ups by name."""
+
     def __init__(self, config: ProjectConfig, macros: MacroIndex) -> None:
-        """An empty manifest, for `link` to fill."""
+        """Make an empty manifest, for `link` to fill."""
         self.config = config
         self.macros = macros
         self.resources: dict[str, Node] = {}
@@ -72,9 +74,9 @@ class Manifest:
         self.disabled: dict[str, list[Node]] = {}
         self.docs: dict[str, Doc] = {}
         self.parents: dict[str, tuple[str, ...]] = {}
-        self.diagnostics: list[Diagnostic] = []
+        self.diagnostics: list[ProjectDiagnostic] = []
         # These stay in `resources`. Compiling one, or a `ref` to one, raises.
-        self.broken: dict[str, Diagnostic] = {}
+        self.broken: dict[str, ProjectDiagnostic] = {}
         # What files offer each other by key, such as the properties of macros.
         self.offers: Mapping[str, Any] = {}
         self.index: Index = {}
@@ -125,7 +127,7 @@ class Manifest:
 
     @cached_property
     def by_fqn_part(self) -> dict[str, list[Node]]:
-        """By each part of the fqn, and by its last two together, which is how `orders_v2` finds a version."""
+        """The nodes by each part of their fqn, and by its last two together, which is how `orders_v2` finds one."""
         index: dict[str, list[Node]] = {}
         for node in self.enabled.values():
             for key in {*".".join(node.fqn).split("."), "_".join(node.fqn[-2:])}:
@@ -133,7 +135,10 @@ class Manifest:
         return index
 
     def find(self, key: tuple[str, ...], from_package: str | None = None, package: str | None = None) -> Node | None:
-        """A package's own node is second to the root project's of the same name, unless a flag says otherwise."""
+        """Return the node that a key means, or None.
+
+        A package's own node is second to the root project's of the same name, unless a flag says otherwise.
+        """
         if not (candidates := self.candidates_for(key)):
             return self._outside_table(*key[1:]) if key[0] == "source" else None
         if package:
@@ -170,7 +175,7 @@ class Manifest:
         return self.find(("source", source, table), from_package)
 
     def find_model(self, name: str) -> Node:
-        """A node with code, by its name, its unique id, or the path of its file."""
+        """Return a node with code, by its name, its unique id, or the path of its file."""
         path = posixpath.normpath(name.replace("\\", "/"))
         node = self.find_ref(Ref(name)) or self._at(path) or self.resources.get(name)
         node = node or next(iter(self.disabled_index.get(("ref", name), {}).values()), None)
@@ -180,14 +185,14 @@ class Manifest:
         return node
 
     def _at(self, path: str) -> Node | None:
-        """Most files are named after their model, which saves indexing every path after each edit."""
+        """Return the node of a file. Most files are named after their model, which saves indexing every path."""
         root = self.config.root
         node = (self.candidates_for(("ref", posixpath.splitext(posixpath.basename(path))[0])) or {}).get(root.name)
         is_there = node and node.original_file_path == path.removeprefix(f"{root.root.as_posix()}/")
         return node if is_there else self._by_path.get(path)
 
     def not_found(self, key: tuple[str, ...], package: str | None = None, *, hints: bool = True) -> str:
-        """Why `find` gave nothing, as the end of a sentence. `hints` cost a comparison with every name."""
+        """Return why `find` gave nothing, as the end of a sentence. `hints` cost a comparison with every name."""
         kind, *parts = key
         name = ".".join(parts) if kind == "source" else parts[0]
         what = f"a {'node' if kind == 'ref' else kind} named '{name}'"
@@ -203,11 +208,11 @@ class Manifest:
             hint += f" It may be in a file that does not load: {', '.join(list(dict.fromkeys(files))[:3])}."
         return f"{what} which was not found.{hint}"
 
-    def problem_with(self, node: Node) -> Diagnostic | None:
+    def problem_with(self, node: Node) -> ProjectDiagnostic | None:
         return self.broken.get(node.unique_id) or (self.outside.problem_with(node) if self.outside else None)
 
     def describe(self, node: Node, *, for_templates: bool = False) -> dict[str, Any]:
-        """The node as manifest.json has it. The result shares values with the manifest: see `to_dict`."""
+        """Return the node as manifest.json has it. The result shares values with the manifest: see `to_dict`."""
         return self.derived.add_to(
             describe(node, self.parents.get(node.unique_id, ()), for_templates=for_templates), node
         )

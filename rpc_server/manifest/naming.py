@@ -71,7 +71,7 @@ class _MacroRecorder(Recorder):
 
 
 class _NamingMacro:
-    """Most naming macros look at little or nothing of the node, so an answer serves all nodes that look the same."""
+    """A naming macro and its answers. Most look at little of the node, so one answer serves all that look the same."""
 
     def __init__(self, environment: Environment, invocation: Invocation, part: str, package: str) -> None:
         self.part = part

@@ -13,10 +13,12 @@ from rpc_server.manifest.configs import Configurer, listed
 from rpc_server.manifest.nodes import Node
 
 if TYPE_CHECKING:
-    from rpc_server.errors import Diagnostic
+    from rpc_server.errors import ProjectDiagnostic
 
 
 class OutsideSources:
+    """Makes sources of outside tables."""
+
     def __init__(self, catalog: DatabaseCatalog, config: ProjectConfig, adapter: Adapter) -> None:
         self.catalog = catalog
         self._config = config
@@ -29,19 +31,19 @@ class OutsideSources:
     def relation(self, table: OutsideTable) -> Relation:
         return self._adapter.Relation.create(identifier=self.catalog.name_of(table), quote_policy={"identifier": False})
 
-    def problem_with(self, node: Node) -> Diagnostic | None:
+    def problem_with(self, node: Node) -> ProjectDiagnostic | None:
         table = self.table_of(node)
         return table.database.problem if table else None
 
     def placed(self, node: Node) -> Node:
-        """A source that a property file declares lives in the registered system of its name, if there is one."""
+        """Return a declared source, moved to the registered system of its name if there is one."""
         if (table := self.table_of(node)) is None:
             return node
         database, name = table.database, str(self.relation(table))
         return replace(node, database=database.catalog or database.name, schema=database.schema, relation_name=name)
 
     def undeclared(self, schema: str, name: str) -> Node | None:
-        """The source for a table that no property file declares."""
+        """Return the source for a table that no property file declares."""
         if (database := self.catalog.database(schema)) is None:
             return None
         fqn = [database.package, database.schema, name]

@@ -15,7 +15,7 @@ from rpc_server.config import ProjectConfig
 from rpc_server.context.invocation import Invocation
 from rpc_server.context.namespace import MacroIndex
 from rpc_server.context.resolver import Environment
-from rpc_server.errors import CompilationError, Diagnostic, Error, LimitExceeded, TimedOut
+from rpc_server.errors import CompilationError, Error, LimitExceeded, ProjectDiagnostic, TimedOut
 from rpc_server.files import decode
 from rpc_server.manifest.checksums import checksum, seed_checksum
 from rpc_server.manifest.nodes import Node
@@ -59,7 +59,7 @@ class Pass:
         changed: Iterable[str] = (),
         scope: Scope | None = None,
     ) -> None:
-        """`scope` is that of the request, if it is a request's vars that are parsed for."""
+        """Set the walk up. `scope` is that of the request, if it is a request's vars that are parsed for."""
         self._config, self._adapter, self._engine = config, adapter, engine
         self._scope = scope or Scope()
         self._earlier = earlier
@@ -80,7 +80,10 @@ class Pass:
     def run(
         self, found: Mapping[str, list[SourceFile]], touched: Mapping[str, SourceFile | None] | None = None
     ) -> ParsedFiles:
-        """With `touched`, only those files can have been edited, added or (None) deleted. Without, stamps tell."""
+        """Parse what has changed, and return all files.
+
+        With `touched`, only those files can have been edited, added or (None) deleted. Without, stamps tell.
+        """
         earlier = self._earlier
         files = ParsedFiles(
             found, dict(earlier.parsed), earlier.macros, dict(earlier.offers), dict(earlier.offers_by_stage)
@@ -166,7 +169,10 @@ class Pass:
         files.parsed[path] = parsed
 
     def _parse(self, file: SourceFile, stage: str, old: Parsed | None, *, unedited: bool, stands: bool) -> Parsed:
-        """`stands` says that nothing which the file read has changed, so that only its own text may have."""
+        """Parse one file.
+
+        `stands` says that nothing which the file read has changed, so that only its own text may have.
+        """
         self._scope.check()
         self._invocation.scope = Scope(min(self._scope.remaining() or MAX_SECONDS_A_FILE, MAX_SECONDS_A_FILE))
         digest = ""
@@ -194,7 +200,9 @@ class Pass:
         except Error as error:
             parsed = self._failed(file, error)
         for message in self._logged:
-            parsed.warnings.append(Diagnostic(message, file.original_file_path, 1, None, "warning", "JinjaLogWarning"))
+            parsed.warnings.append(
+                ProjectDiagnostic(message, file.original_file_path, 1, None, "warning", "JinjaLogWarning")
+            )
         reads = frozenset((*self._parser.reads, _MACRO_LINES) if parsed.problems else self._parser.reads)
         parsed.reads, parsed.text = self._shared_reads.setdefault(reads, reads), text
         return parsed

@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any
 
 from rpc_server.context.namespace import BUILT_IN, MacroIndex
-from rpc_server.errors import Diagnostic
+from rpc_server.errors import ProjectDiagnostic
 from rpc_server.manifest.parsers.base import Parsed
 from rpc_server.manifest.scan import SourceFile
 
@@ -25,6 +25,8 @@ STAGES = {
 
 @dataclass
 class ParsedFiles:
+    """The result of each file, and what the files offer each other."""
+
     found: Mapping[str, list[SourceFile]] = field(default_factory=dict)
     # By absolute path.
     parsed: dict[str, Parsed] = field(default_factory=dict)
@@ -69,17 +71,21 @@ class ParsedFiles:
         return changed
 
     def clashes(self) -> Parsed:
-        """The problems that show only between files: a macro that is defined twice, or a node described twice."""
+        """Return the problems that show only between files: a macro that is defined twice, or a node described
+        twice.
+        """
         assert self.macros is not None
         clashes = Parsed()
         for macro in (macro for file in self.found.get("macro", ()) for macro in self.parsed[file.absolute].macros):
             other = self.macros.packages[macro.package_name][macro.name]
             if macro.package_name != BUILT_IN and other != macro:
                 message = f"The macro '{macro.name}' is also defined in {other.original_file_path}, line {other.line}."
-                clashes.problems.append(Diagnostic(message, macro.original_file_path, macro.line, macro.unique_id))
+                clashes.problems.append(
+                    ProjectDiagnostic(message, macro.original_file_path, macro.line, macro.unique_id)
+                )
         for file in self.found.get("properties", ()):
             for key, own in self.parsed[file.absolute].offers.items():
                 if (used := self.offers[key]) is not own and isinstance(used, dict):
                     message = f"The {key} are also given in {used['patch_path'].partition('://')[2]}."
-                    clashes.problems.append(Diagnostic(message, file.original_file_path, 1))
+                    clashes.problems.append(ProjectDiagnostic(message, file.original_file_path, 1))
         return clashes

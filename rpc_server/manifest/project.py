@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from rpc_server.cancellation import Scope
 from rpc_server.config import severity_of
 from rpc_server.context.resolver import Environment
-from rpc_server.errors import Diagnostic
+from rpc_server.errors import ProjectDiagnostic
 from rpc_server.manifest.manifest import Manifest
 from rpc_server.manifest.nodes import Macro, Node
 from rpc_server.manifest.parsed_files import ParsedFiles
@@ -30,12 +30,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Project(Environment):
+    """A loaded project: its config, adapter, macros and manifest."""
+
     manifest: Manifest
     secrets: Secrets
     # What each file gave, for the next load to start from.
     files: ParsedFiles
 
-    def warnings(self, args: Mapping[str, Any] | None = None) -> list[Diagnostic]:
+    def warnings(self, args: Mapping[str, Any] | None = None) -> list[ProjectDiagnostic]:
         """Return dbt's parse warnings, each with the severity that the flags, or a task's `args`, give it."""
         rated = (
             (each, severity_of(each.event, self.config.flags, args) if each.event else "warning")
@@ -44,11 +46,11 @@ class Project(Environment):
         return [replace(each, severity=severity) for each, severity in rated if severity]
 
     @cached_property
-    def _warnings(self) -> list[Diagnostic]:
+    def _warnings(self) -> list[ProjectDiagnostic]:
         return list(dict.fromkeys(parse_warnings(self.manifest, self.files)))
 
     def file_path(self, item: Node | Macro) -> Path | None:
-        """None for a built-in macro."""
+        """Return the path of an item's file, or None for a built-in macro."""
         package = self.config.packages.get(item.package_name)
         return package.root / item.original_file_path if package else None
 
@@ -59,7 +61,7 @@ class Project(Environment):
         return super().relation(node, project_quoting=project_quoting)
 
     def outside_table(self, node: Node) -> OutsideTable | None:
-        """The table of a registered outside system that a source stands for."""
+        """Return the table of a registered outside system that a source stands for."""
         return self.manifest.outside.table_of(node) if self.manifest.outside else None
 
     def outside_access(self, scope: Scope, hints: Mapping[str, Any] | None) -> SourceAccess:
@@ -70,7 +72,7 @@ class Project(Environment):
         return SourceAccess(catalog, self, self.secrets, scope, hints or {})
 
     def serve_outside_tables(self, session: Session | None, invocation: Invocation) -> None:
-        """From now on, the session stages an outside table just before a statement reads it."""
+        """Have the session stage each outside table just before a statement reads it."""
         if self.manifest.outside and session is not None and session.connects:
             self.staging(session, invocation)
 
@@ -80,14 +82,14 @@ class Project(Environment):
         return Staging.attach(session, lambda: self.outside_access(session.scope, invocation.args.get("hints")))
 
     def columns_of(self, relation: Relation, session: Session) -> list[Column]:
-        """Of a table of the warehouse or an outside one, for which nothing is staged."""
+        """Return the columns of a table of the warehouse or an outside one, for which nothing is staged."""
         if self.manifest.outside and relation.schema is None:
             for _, table in self.manifest.outside.catalog.named_in(str(relation.identifier)):
                 return self.outside_access(session.scope, None).columns(table, session)
         return session.get_columns(relation)
 
     def read_in_place(self, source: Node) -> Any:
-        """What `source()` gives."""
+        """Return what `source()` gives."""
         if self.outside_table(source):
             return self.relation(source)
         return self.redirected(source, self.relation(source))

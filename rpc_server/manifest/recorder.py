@@ -14,6 +14,8 @@ from rpc_server.manifest.serialize import describe, model_of
 
 
 class Recorder(Resolver):
+    """Notes a template's refs, sources and config calls on its node."""
+
     execute = False
     requires_vars = False
 

@@ -23,6 +23,8 @@ _SHARED_MACROS = Path(__file__).parent.parent / "context" / "macros"
 
 
 class SourceFile(msgspec.Struct, frozen=True, gc=False):
+    """One file of a package, with its kind and its stamp."""
+
     kind: str
     package: str
     # From the package's folder, and from the configured folder (such as `models`) that holds the file.
@@ -43,6 +45,7 @@ class Listing(dict[str, list[SourceFile]]):
 
 
 def scan(config: ProjectConfig, adapter_macros: Iterable[Path]) -> Listing:
+    """Return the files of the built-in macros and of every package."""
     found = Listing()
     settled = time.time_ns() - _SETTLE_NS
     for built_in in (_SHARED_MACROS, *adapter_macros):
@@ -134,7 +137,7 @@ def without_jinja_ending(path: str) -> str:
 
 
 def _folders(package: Package, is_root: bool) -> dict[str, dict[str, str]]:
-    """For each folder of the package, the kind of file that each ending means there."""
+    """Return for each folder of the package, the kind of file that each ending means there."""
     properties = {".yml": "properties", ".yaml": "properties"}
     folders: dict[str, dict[str, str]] = {}
     for paths, kinds in (

@@ -36,7 +36,7 @@ _UNTAGGED = frozenset({"semantic_model", "unit_test", "group"})
 
 
 def outline(node: Node, parents: Sequence[str]) -> Json:
-    """The part of `describe` that `list` gives by default."""
+    """Return the part of `describe` that `list` gives by default."""
     kind = node.resource_type
     fields: Json = {
         "name": node.name,
@@ -292,7 +292,9 @@ def _constraint(given: Json) -> Json:
 
 
 def model_of(fields: Json) -> Json:
-    """A private copy of a node's fields as `model`, which leaves out what is not set so that `get` gives defaults."""
+    """Return a private copy of a node's fields as `model`, which leaves out what is not set so that `get` gives
+    defaults.
+    """
     model = without_nulls(copied(fields))
     config = model["config"] = without_nulls(model["config"])
     if "begin" in config:
@@ -308,7 +310,7 @@ def model_of(fields: Json) -> Json:
 
 
 class ResourceType(str):
-    """An enum where dbt passes the node itself, and not a dictionary of it: to naming macros and the query comment."""
+    """A resource type that acts as dbt's enum, for naming macros and the query comment, which get the node itself."""
 
     @property
     def value(self) -> str:

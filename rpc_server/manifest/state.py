@@ -65,7 +65,7 @@ def save(config: ProjectConfig, files: ParsedFiles) -> None:
 
 
 def restore(config: ProjectConfig) -> tuple[ParsedFiles, set[str]]:
-    """The saved files, and which of the vars and variables that they read have changed since."""
+    """Return the saved files, and which of the vars and variables that they read have changed since."""
     state = read_checked(config, FILE_NAME, _State)
     if state is not None and state.check == state_check(config):
         now = input_hashes(config, state.inputs)
@@ -80,7 +80,7 @@ def write_checked(config: ProjectConfig, name: str, contents: msgspec.Struct) ->
 
 
 def read_checked(config: ProjectConfig, name: str, kind: type[_Contents]) -> _Contents | None:
-    """None if the file is missing, or is not byte for byte what was written."""
+    """Return a saved file's contents, or None if it is missing or is not byte for byte what was written."""
     with suppress(OSError, msgspec.DecodeError, RecursionError):
         data = memoryview((config.target_path / name).read_bytes())
         if hashlib.sha256(body := data[_DIGEST_BYTES:]).digest() == data[:_DIGEST_BYTES]:
@@ -89,12 +89,12 @@ def read_checked(config: ProjectConfig, name: str, kind: type[_Contents]) -> _Co
 
 
 def input_hashes(config: ProjectConfig, reads: Iterable[str]) -> dict[str, str]:
-    """A hash of the present value of each var and environment variable among `reads`."""
+    """Return a hash of the present value of each var and environment variable among `reads`."""
     return {key: value for key in reads if (value := _input(config, key))}
 
 
 def _in_order(files: ParsedFiles) -> Iterator[tuple[str, Parsed]]:
-    """Where two files define one thing, their order says which counts."""
+    """Return the files in order, which says which counts where two define one thing."""
     return ((file.absolute, files.parsed[file.absolute]) for stage in STAGES for file in files.members(stage))
 
 

@@ -17,6 +17,7 @@ from rpc_server.manifest.parsers.patches import parse_target
 
 
 def bind_unit_test(manifest: Manifest, test: Node) -> Iterator[tuple[Node, Node]]:
+    """Yield the unit test and its model, once for each version that it tests."""
     key, definition = ref_key(test.refs[0]), test.unit_test
     assert definition
     model = manifest.find(key, package=test.package_name)

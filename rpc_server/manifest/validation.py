@@ -13,6 +13,7 @@ from rpc_server.manifest.nodes import Node
 
 
 def validate(node: Node, project: ProjectConfig) -> None:
+    """Raise if dbt would refuse the node."""
     config, kind, flags = node.config, node.resource_type, project.flags
     if node.schema is None and flags.get("require_valid_schema_from_generate_schema_name"):
         raise CompilationError("`generate_schema_name` gave no schema for this node.")
@@ -37,7 +38,7 @@ def validate(node: Node, project: ProjectConfig) -> None:
 
 
 def refuse_spaces(name: str, flags: Mapping[str, Any]) -> None:
-    """For the name of a source or a semantic model, where a space is an error only under a flag."""
+    """Raise if the name of a source or a semantic model has a space, and a flag makes that an error."""
     if " " in name and flags.get("require_source_and_semantic_model_names_without_spaces"):
         raise CompilationError(f"The name '{name}' has a space. Rename it, as dbt also requires.")
 

@@ -7,17 +7,20 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
-from rpc_server.errors import Diagnostic
+from rpc_server.errors import ProjectDiagnostic
 from rpc_server.manifest.manifest import Manifest, index_keys
 from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.parsers.base import Parsed
 
 
 class LazyManifest(Manifest):
-    """A thousand models may read a var, while a query refs two of them. Whatever needs the rest gets a whole parse."""
+    """A manifest that parses each node when it is asked for.
+
+    A thousand models may read a var, while a query refs two of them. Whatever needs the rest gets a whole parse.
+    """
 
     def __init__(self, base: Manifest, reparse: Callable[[Node], Parsed | None], whole: Callable[[], Manifest]) -> None:
-        """`reparse` gives a node's file under the new vars, or None if they cannot change it."""
+        """Start from `base`. `reparse` gives a node's file under the new vars, or None if they cannot change it."""
         self._base = base
         self._reparse = reparse
         self._parse_whole = whole
@@ -56,7 +59,7 @@ class LazyManifest(Manifest):
     def is_disabled(self, key: tuple[str, ...]) -> bool:
         return self._base.is_disabled(key)
 
-    def problem_with(self, node: Node) -> Diagnostic | None:
+    def problem_with(self, node: Node) -> ProjectDiagnostic | None:
         if self._is_whole:
             return self._whole.problem_with(node)
         if (parsed := self._file_of(node)) is None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from rpc_server.errors import Diagnostic, suggest
+from rpc_server.errors import ProjectDiagnostic, suggest
 from rpc_server.manifest.config_keys import KINDS
 from rpc_server.manifest.linker import located, wanted_by
 from rpc_server.manifest.manifest import Manifest
@@ -24,7 +24,8 @@ _SIMPLE_TYPE = re.compile(r"\b(?:str|string|bool|int|integer|float|any|relation|
 _COMPOUND_TYPE = re.compile(r"\b(?:list|optional)\[any\]|\bdict\[any,any\]")
 
 
-def parse_warnings(manifest: Manifest, files: ParsedFiles) -> Iterator[Diagnostic]:
+def parse_warnings(manifest: Manifest, files: ParsedFiles) -> Iterator[ProjectDiagnostic]:
+    """Yield the warnings about a project's files and nodes."""
     for parsed in files.parsed.values():
         yield from parsed.warnings
     yield from _stray_entries(manifest, files)
@@ -36,7 +37,7 @@ def parse_warnings(manifest: Manifest, files: ParsedFiles) -> Iterator[Diagnosti
     options = manifest.config.flags.get("warn_error_options") or {}
     if any("Deprecation" in name and name != "UpcomingReferenceDeprecation" for name in options.get("error", ())):
         message = "`warn_error_options` names a deprecation, but dbt's deprecations are not looked for here."
-        yield Diagnostic(message, "dbt_project.yml", 1, severity="warning")
+        yield ProjectDiagnostic(message, "dbt_project.yml", 1, severity="warning")
 
 
 def _of_node(manifest: Manifest, node: Node) -> Iterator[tuple[str, str, str]]:
@@ -82,7 +83,7 @@ def _is_past(date: str) -> bool:
     return datetime.fromisoformat(date) < datetime.now(UTC)
 
 
-def _stray_entries(manifest: Manifest, files: ParsedFiles) -> Iterator[Diagnostic]:
+def _stray_entries(manifest: Manifest, files: ParsedFiles) -> Iterator[ProjectDiagnostic]:
     """Yield a warning for each entry of a property file that describes nothing, or describes a macro wrongly."""
     nodes = [*manifest.resources.values(), *manifest.disabled_nodes()]
     applied = {(node.patch_path, node.name, node.version) for node in nodes}
@@ -114,7 +115,7 @@ def _stray_entries(manifest: Manifest, files: ParsedFiles) -> Iterator[Diagnosti
                 found.append((name, "NoNodeForYamlKey", f"There is no {kind} named '{name}'{version}.{hint}"))
         lines = item_lines(parsed.text) if found else {}
         for name, event, message in dict.fromkeys(found):
-            yield Diagnostic(message, file.original_file_path, lines.get(name, 1), None, "warning", event)
+            yield ProjectDiagnostic(message, file.original_file_path, lines.get(name, 1), None, "warning", event)
 
 
 def _of_macro_entry(manifest: Manifest, package: str, entry: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
@@ -133,14 +134,14 @@ def _of_macro_entry(manifest: Manifest, package: str, entry: Mapping[str, Any]) 
 
 
 def _is_type(text: str) -> bool:
-    """Whether this is blank or one of dbt's types, such as `list[dict[str, int]]`."""
+    """Return whether this is blank or one of dbt's types, such as `list[dict[str, int]]`."""
     text, count = _SIMPLE_TYPE.sub("any", "".join(text.split())), 1
     while count:
         text, count = _COMPOUND_TYPE.subn("any", text)
     return text in ("", "any")
 
 
-def _unused_config_paths(manifest: Manifest) -> Iterator[Diagnostic]:
+def _unused_config_paths(manifest: Manifest) -> Iterator[ProjectDiagnostic]:
     root = manifest.config.root
     for kind, (section, _) in KINDS.items():
         tree = root.configs[section]
@@ -151,7 +152,7 @@ def _unused_config_paths(manifest: Manifest) -> Iterator[Diagnostic]:
         for path in _unused(tree, (), fqns):
             file, line = root.place_of_config(section, path[:-1], path[-1] if path else "")
             message = f"The config path {'.'.join((section, *path))} applies to no resource."
-            yield Diagnostic(message, file, line, None, "warning", "UnusedResourceConfigPath")
+            yield ProjectDiagnostic(message, file, line, None, "warning", "UnusedResourceConfigPath")
 
 
 def _unused(tree: Mapping[Any, Any], path: tuple[str, ...], fqns: list[list[str]]) -> Iterator[tuple[str, ...]]:

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterable, Iterator
 
 from rpc_server.artifacts.results import NodeOutcome, NodeRun, Status
-from rpc_server.errors import Diagnostic
+from rpc_server.errors import ProjectDiagnostic
 from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.project import Project
 
 
-def unread_tests(project: Project, problems: Iterable[Diagnostic], tested: Iterable[Node]) -> Iterator[NodeRun]:
+def unread_tests(project: Project, problems: Iterable[ProjectDiagnostic], tested: Iterable[Node]) -> Iterator[NodeRun]:
     """Yield an error that stands in for the tests of each such file in which one of the `tested` nodes is named."""
     names = {node.name for node in tested}
     root = project.config.root
@@ -31,13 +31,13 @@ def unread_tests(project: Project, problems: Iterable[Diagnostic], tested: Itera
             yield NodeRun(stand_in, "main", NodeOutcome(Status.ERROR, message))
 
 
-def _names_in(project: Project, problem: Diagnostic) -> list[str]:
+def _names_in(project: Project, problem: ProjectDiagnostic) -> list[str]:
     """Return the words of the property file that has this problem, or those of the test's id where that is known."""
     text = _text_of(project, problem)
     return re.findall(r"\w+", problem.unique_id or text) if text else []
 
 
-def _text_of(project: Project, problem: Diagnostic) -> str:
+def _text_of(project: Project, problem: ProjectDiagnostic) -> str:
     """Return the text of the property files, in any package, that have the problem's path."""
     files = (file for file in project.files.found.get("properties", ()) if file.original_file_path == problem.file)
     return "\n".join(project.files.parsed[file.absolute].text for file in files)

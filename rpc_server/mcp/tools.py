@@ -35,7 +35,7 @@ _OWN_PARAMS: dict[str, Json] = {
 
 @dataclass(frozen=True)
 class Tool:
-    """`params` names those that it takes, which are described as `methods` describe them."""
+    """One tool. `params` names those that it takes, which are described as `methods` describe them."""
 
     name: str
     description: str

@@ -43,6 +43,7 @@ class Assembler:
         self._outer: list[_Block] = []
 
     def assemble(self, pieces: Iterable[Piece]) -> Body:
+        """Return the body that a template's pieces make."""
         text = ""
         for more, _, shape, literals, offset in pieces:
             text += more
@@ -75,7 +76,9 @@ class Assembler:
             raise BadSource(message, token_offset(self._source, offset, position))
 
     def _note_special(self, name: str, reads: bool, kind: str, offset: int) -> None:
-        """`loop`, `caller`, `varargs` and `kwargs` are provided to a body whose first mention of them reads them."""
+        """Note a mention of `loop`, `caller`, `varargs` or `kwargs`, which a body gets if its first mention reads
+        them.
+        """
         assigns_loop = name == "loop" and not reads and kind in ("for", "set", "{%")
         if assigns_loop and "for" in (kind, self._block.kind, *(block.kind for block in self._outer)):
             raise BadSource("Can't assign to special loop variable in for-loop target", offset)
@@ -87,7 +90,7 @@ class Assembler:
             scope = scope.parent
 
     def _hide_names(self) -> None:
-        """In Jinja a name that a scope begins by assigning is never the context's, even to a block before that."""
+        """Hide each name that a scope begins by assigning. In Jinja it is never the context's, even before that."""
         for scope in self._scopes if len(self._scopes) > 1 else ():
             hidden, outer = set(scope.assigned_first), scope.parent
             while hidden and outer is not None:
@@ -164,7 +167,7 @@ class Assembler:
 
 
 def _block_step(shape: TagShape, literals: Literals, body: Body) -> tuple[Callable[..., runtime.Signal], object]:
-    """The function that runs a block with a scope of its own, and its argument."""
+    """Return the function that runs a block with a scope of its own, and its argument."""
     if shape.kind == "for":
         return runtime.run_loop, runtime.Loop(shape.code, literals, body)
     if shape.kind in ("set", "filter"):

@@ -73,7 +73,7 @@ def set_strict(value: Iterable[Any]) -> set[Any]:
 
 
 def zip_strict(*args: Iterable[Any]) -> Iterable[Any]:
-    """Strict about its arguments' types, as dbt's is, and not about their lengths."""
+    """Return `zip`, which is strict about its arguments' types, as dbt's is, and not about their lengths."""
     return zip(*args, strict=False)
 
 
@@ -84,7 +84,7 @@ def local_md5(value: str) -> str:
 
 
 def diff_of_two_dicts(dict_a: Mapping[str, list[str]], dict_b: Mapping[str, list[str]]) -> dict[str, list[str]]:
-    """What each list of `dict_a` has that its namesake in `dict_b` lacks, letter case aside."""
+    """Return what each list of `dict_a` has that its namesake in `dict_b` lacks, letter case aside."""
     known = {key.casefold(): {item.casefold() for item in items} for key, items in dict_b.items()}
     difference = {}
     for key, items in dict_a.items():

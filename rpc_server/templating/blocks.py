@@ -26,7 +26,10 @@ _CLOSERS = {"{{": "}}", "{#": "#}", "{%": "%}"}
 
 
 class Block(msgspec.Struct, frozen=True, gc=False):
-    """`text` is `source[start:end]`, with the white space that `{%-` and `-%}` strip; `line` is the opening tag's."""
+    """A named block of a file.
+
+    `text` is `source[start:end]`, with the white space that `{%-` and `-%}` strip; `line` is the opening tag's.
+    """
 
     kind: str
     name: str
@@ -40,7 +43,7 @@ class Block(msgspec.Struct, frozen=True, gc=False):
 
 
 def find_blocks(source: str, kinds: Collection[str], *, file: str | None = None) -> list[Block]:
-    """The blocks of these kinds, in order. They may not stand inside one another, an `if` or a `for`."""
+    """Return the blocks of these kinds, in order. They may not stand inside one another, an `if` or a `for`."""
     blocks: list[Block] = []
     control: list[str] = []
     opening: re.Match[str] | None = None
@@ -110,7 +113,7 @@ def _block(opening: re.Match[str], closing: re.Match[str], line: int) -> Block:
 
 
 def _extent(tag: re.Match[str]) -> tuple[int, int]:
-    """Where a tag starts and ends, counting the white space that it strips."""
+    """Return where a tag starts and ends, counting the white space that it strips."""
     source, (start, end) = tag.string, tag.span("tag")
     if source[start + 2] == "-":
         before = source[tag.start() : start].rstrip()

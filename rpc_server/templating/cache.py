@@ -10,7 +10,7 @@ V = TypeVar("V")
 
 
 class Cache(Generic[K, V]):
-    """Two generations of half the budget each: when the young one is full, the old one is dropped.
+    """A cache in two generations of half the budget each: when the young one is full, the old one is dropped.
 
     Whatever is used once in a generation survives. Threads that race can lose an entry, which is only made again.
     """

@@ -15,7 +15,7 @@ _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "lteq": "<=", "gt": ">", "gte
 
 
 class ConfigCalls:
-    """Tags that differ only in their literals are parsed once."""
+    """Reads `config` calls. Tags that differ only in their literals are parsed once."""
 
     def __init__(self) -> None:
         self._calls: dict[Outline, nodes.Call | None] = {}

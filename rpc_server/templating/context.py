@@ -30,7 +30,7 @@ class Context:
         self.lenient = lenient
 
     def resolve(self, name: str) -> Any:
-        """For a subclass to override, in place of passing a function."""
+        """Return a name's value or `MISSING`. A subclass may override this in place of passing a function."""
         return MISSING
 
 
@@ -42,7 +42,7 @@ class Origin(msgspec.Struct, gc=False):
     line: int
 
     def place(self, offset: int) -> tuple[str | None, int, int]:
-        """The file, line and column of an offset in the text."""
+        """Return the file, line and column of an offset in the text."""
         return self.file, self.line + self.source.count("\n", 0, offset), offset - self.source.rfind("\n", 0, offset)
 
 
@@ -66,7 +66,7 @@ class Absorbing(Undefined):
         return Absorbing(self._undefined_hint, name=name)
 
     def __reduce__(self) -> NoReturn:
-        """Copying means that the value is about to be kept, as in a config, which dbt refuses."""
+        """Refuse to be copied: the value is about to be kept, as in a config, which dbt refuses."""
         raise CompilationError(f"{self.name or 'unknown'} is undefined")
 
 

@@ -35,12 +35,12 @@ T = TypeVar("T")
 
 
 def has_jinja(text: str) -> bool:
-    """Whether dbt would hand this text to Jinja. If not, it keeps even its last line break."""
+    """Return whether dbt would hand this text to Jinja. If not, it keeps even its last line break."""
     return ("{" in text or "}" in text) and _DELIMITER.search(text) is not None
 
 
 class Engine:
-    """Safe to share between threads. It remembers nothing but compiled text, so it can outlive a project."""
+    """Renders templates, on any thread. It remembers nothing but compiled text, so it can outlive a project."""
 
     def __init__(self) -> None:
         self._sandboxes = {
@@ -59,7 +59,7 @@ class Engine:
         return self._render(Origin(source, file, line), context, None, StringIO(), StringIO.getvalue)
 
     def render_native(self, source: str, context: Context, *, file: str | None = None, line: int = 1) -> Any:
-        """A template that writes one value gives that value, converted if `as_bool` or a sibling was used on it."""
+        """Return the value of a template that writes just one, converted if `as_bool` or a sibling was used on it."""
         if not has_jinja(source) and "\r" not in source:
             return source.removesuffix("\n")
         return self._render(Origin(source, file, line), context, keeping_values, NativeOutput(), NativeOutput.result)
@@ -67,7 +67,7 @@ class Engine:
     def render_mapped(
         self, source: str, context: Context, *, file: str | None = None, line: int = 1
     ) -> tuple[str, list[Span]]:
-        """What `render` gives, and spans that cover it in order."""
+        """Return what `render` gives, and spans that cover it in order."""
         if not has_jinja(source):
             return source, [Span(0, len(source), 0, True)] if source else []
         out = Mapped()
@@ -81,7 +81,10 @@ class Engine:
             raise bad.error.at(*Origin(tag, None, 1).place(bad.offset)) from None
 
     def macro(self, source: str, *, file: str | None, line: int = 1) -> MacroCode:
-        """`source` is one whole block, and `line` that of its opening tag. Nothing is compiled until it is needed."""
+        """Return a macro's code.
+
+        `source` is one whole block, and `line` that of its opening tag. Nothing is compiled until it is needed.
+        """
         key, cache = (source, file, line), self._macros if file else self._request_macros
         return cache.get(key) or cache.put(key, MacroCode(self._compile, self._sandboxes[False, False], *key))
 
@@ -137,6 +140,7 @@ class MacroCode:
         self._load()
 
     def call(self, context: Context, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Call the macro and return its value. An error is raised at its place in the macro's file."""
         macro = self._definition or self._load()
         frame = Frame(macro.body.hidden.copy(), StringIO(), context, self._sandbox, self._origin)
         try:

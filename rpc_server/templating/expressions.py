@@ -58,7 +58,7 @@ class Expressions:
         return _COMPILERS[type(node)](self, node)
 
     def target(self, node: Any) -> Assign:
-        """The left side of an assignment."""
+        """Return the closure that assigns to the left side of an assignment."""
         if isinstance(node, nodes.Tuple):
             return _unpack([self.target(item) for item in node.items])
         if isinstance(node, nodes.NSRef):
@@ -86,7 +86,7 @@ class Expressions:
         return _loader(node.name)
 
     def _values(self, items: Sequence[nodes.Node]) -> Evaluate:
-        """A new list of the items' values."""
+        """Return a closure that gives a new list of the items' values."""
         indexes = [slots(item.value) if isinstance(item, nodes.Const) else [] for item in items]
         if indexes and all(len(index) == 1 for index in indexes):
             start, end = indexes[0][0], indexes[-1][0] + 1
@@ -137,7 +137,7 @@ class Expressions:
         return _apply(_OPERATORS[node.operator], left, right, _start(node))
 
     def _operand(self, node: nodes.Node, *, skipped: bool) -> Evaluate:
-        """An operand that a constant skips does not stop Jinja from folding the expression."""
+        """Return an operand's closure. One that a constant skips does not stop Jinja from folding the expression."""
         constant, code = self.constant, self.compile(node)
         self.constant |= skipped and constant
         return code
@@ -195,7 +195,7 @@ class Expressions:
         )
 
     def _arguments(self, node: nodes.Call | nodes.Filter | nodes.Test) -> tuple[Evaluate, Evaluate | None]:
-        """Closures for the positional arguments and, if there are any, the keyword arguments."""
+        """Return closures for the positional arguments and, if there are any, the keyword arguments."""
         args = plain = self._values(node.args)
         if node.dyn_args is not None:
             more = self.compile(node.dyn_args)
@@ -212,6 +212,7 @@ class Expressions:
         )
 
     def call(self, node: nodes.Call, *, with_caller: bool = False) -> Evaluate:
+        """Return the closure of a call, with a quick path for one plain argument or none."""
         callee, start = self.compile(node.node), _start(node)
         self.constant = False
         if with_caller:
@@ -256,7 +257,10 @@ class Expressions:
         return apply
 
     def _unknown(self, message: str, position: int) -> Evaluate:
-        """Under a condition, Jinja reports an unknown filter or test only if it is reached."""
+        """Return a closure that fails.
+
+        Under a condition, Jinja reports an unknown filter or test only if it is reached.
+        """
         if not self._conditional:
             self.unknown = (message, position)
 
@@ -296,7 +300,7 @@ def _truth(node: nodes.Node) -> bool | None:
 
 
 def _start(node: Any) -> int:
-    """The position of an expression's first token."""
+    """Return the position of an expression's first token."""
     while inner := getattr(node, "node", None) or getattr(node, "left", None) or getattr(node, "expr", None):
         node = inner
     return node.lineno

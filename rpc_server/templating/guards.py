@@ -171,7 +171,7 @@ GUARDED_METHODS = frozenset({*_METHOD_CHECKS, "join", "append", "extend", "inser
 
 
 def guard_method(name: str, method: Function, subject: Any) -> Function | None:
-    """A stand-in for one of `GUARDED_METHODS`, or None if on this subject it needs none."""
+    """Return a stand-in for one of `GUARDED_METHODS`, or None if on this subject it needs none."""
     if isinstance(subject, list):
         check_items(len(subject))
         return None
@@ -217,7 +217,7 @@ def _join(context: Any, value: Any, d: Any = "", attribute: Any = None) -> Any:
 
 @wraps(FILTERS["sum"])
 def _sum(context: Any, iterable: Any, attribute: Any = None, start: Any = 0) -> Any:
-    """Adding up lists takes quadratic time, so the deadline is watched."""
+    """Return Jinja's `sum`. Adding up lists takes quadratic time, so the deadline is watched."""
     return FILTERS["sum"](context, Counted(iterable), attribute, start)
 
 

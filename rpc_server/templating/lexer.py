@@ -29,7 +29,7 @@ Piece = tuple[str, int, TagShape, Literals, int]
 
 
 def split(source: str) -> Iterator[tuple[str, int, str, int]]:
-    """Each stretch of text with the tag after it, and their offsets. Comments and `raw` tags come as ""."""
+    """Yield each stretch of text with the tag after it, and their offsets. Comments and `raw` tags come as ""."""
     position, strip, raw = 0, False, False
     while True:
         match = (_END_RAW if raw else _TAG).search(source, position)
@@ -89,7 +89,10 @@ class Lexer:
 
 
 def _plain_newlines(pieces: list[Piece]) -> Iterator[Piece]:
-    """Jinja writes every line ending as a line feed. Each line becomes a piece, so that offsets stay true."""
+    """Yield the pieces with each line ending as a line feed, as Jinja writes it.
+
+    Each line becomes a piece, so that offsets stay true.
+    """
     for text, text_offset, shape, literals, offset in pieces:
         start = 0
         for ending in NEWLINE.finditer(text):

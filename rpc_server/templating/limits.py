@@ -106,7 +106,7 @@ def check_bits(bits: int) -> None:
 
 
 def checked(value: T) -> T:
-    """A value that the template has just made, once it has been held against the limits."""
+    """Return a value that the template has just made, or raise if it is past the limits."""
     if isinstance(value, SEQUENCES) and len(value) > _LARGE:
         (check_text if isinstance(value, TEXTS) else check_items)(len(value))
         if (activity := _THREAD.activity).scopes:
@@ -116,7 +116,7 @@ def checked(value: T) -> T:
 
 
 def printed_size(value: object) -> int:
-    """At least how long a value is as text, refusing it past the limit.
+    """Return the least length of a value as text, or raise if that is past the limit.
 
     A small list can hold one large value many times, and printing it cannot be interrupted, so it is measured first.
     """
@@ -146,7 +146,7 @@ def _members(container: Any) -> Iterable[Any]:
 
 
 def to_text(value: object) -> str:
-    """`str(value)`, within the limit."""
+    """Return `str(value)`, within the limit."""
     if isinstance(value, _CONTAINERS):
         printed_size(value)
     return str(value)
@@ -172,5 +172,5 @@ class Counted:
 
 
 def uncounted(items: Iterable[Any]) -> Iterable[Any]:
-    """The same items for a consumer that keeps none of them and watches the deadline itself."""
+    """Return the same items for a consumer that keeps none of them and watches the deadline itself."""
     return items._items if type(items) is Counted else items

@@ -27,7 +27,7 @@ def _re() -> dict[str, Any]:
 
 
 class _Pytz(Mapping[str, Any]):
-    """Its tables are costly to load and could be changed, so each is copied when it is asked for."""
+    """`modules.pytz`. Its tables are costly to load and could be changed, so each is copied when it is asked for."""
 
     def __init__(self) -> None:
         import pytz
@@ -52,7 +52,7 @@ class _Pytz(Mapping[str, Any]):
 
 
 class _CountryTable(dict[str, Any]):
-    """As in pytz, a country's code may be in either case, and may be given by a call."""
+    """A table by country. As in pytz, the code may be in either case, and may be given by a call."""
 
     def __getitem__(self, code: str) -> Any:
         return super().__getitem__(code.upper())

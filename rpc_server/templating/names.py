@@ -14,6 +14,8 @@ from rpc_server.templating.tokens import BadSource, Literals, lift, scan, slots,
 
 
 class Names(NamedTuple):
+    """The names that a template reads, and the macros that it dispatches."""
+
     read: frozenset[str]  # Such as "ref" and "dbt_utils.star", whether called or passed as a value.
     dispatched: frozenset[str]  # The macro of each `adapter.dispatch` that names it by a literal.
 
@@ -61,7 +63,7 @@ def _text(node: nodes.Node, literals: Literals) -> str | None:
 
 
 def macro_parameters(source: str) -> list[tuple[str, str | None]]:
-    """The parameters in a macro's opening tag, each with its default as typed."""
+    """Return the parameters in a macro's opening tag, each with its default as typed."""
     found: list[tuple[str, str | None]] = []
     with suppress(BadSource):
         depth, name, default_start = 0, "", 0

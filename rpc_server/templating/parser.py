@@ -16,7 +16,7 @@ _SEPARATORS = frozenset({"comma", "colon", "rparen", "rbracket", "rbrace", "vari
 
 
 class TagParser(Parser):
-    """A block's opening tag gives the block's node, with an empty body."""
+    """Parses one tag. A block's opening tag gives the block's node, with an empty body."""
 
     def __init__(self, tokens: list[Token]) -> None:
         # Jinja looks at the token after a body to see whether an `else` follows.
@@ -25,7 +25,7 @@ class TagParser(Parser):
         self._is_output = tokens[-1].type == "variable_end"
 
     def parse_tag(self) -> tuple[str, nodes.Node | None]:
-        """The tag's keyword and its node. A tag that is only a keyword, or is unknown, has no node."""
+        """Return the tag's keyword and its node. A tag that is only a keyword, or is unknown, has no node."""
         if self._is_output:
             return "{{", self._closed(self.parse_tuple(), "variable_end")
         if self.stream.current.type != "name":
@@ -43,7 +43,7 @@ class TagParser(Parser):
         return keyword, None
 
     def parse_expression(self, with_condexpr: bool = True) -> nodes.Expr:
-        """Most arguments and list items are one token, which need not go down through every level of precedence."""
+        # Most arguments and list items are one token, which need not go down through every level of precedence.
         if self.stream.current.type in _ATOMS and self.stream.look().type in _SEPARATORS:
             return self.parse_primary() if self.stream.current.value != "not" else self.parse_or()
         return super().parse_expression(with_condexpr)
@@ -54,7 +54,7 @@ class TagParser(Parser):
         return []
 
     def parse_signature(self, node: nodes.Macro | nodes.CallBlock) -> None:
-        """As Jinja's, but a parameter may have a type, which dbt reads and does not enforce."""
+        """Parse a macro's parameters as Jinja does, but allow a type on each, which dbt reads and does not enforce."""
         node.args, node.defaults = [], []
         self.stream.expect("lparen")
         while self.stream.current.type != "rparen":

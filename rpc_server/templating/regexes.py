@@ -74,7 +74,7 @@ class Pattern:
 
 
 def _check_size(pattern: str) -> None:
-    """`regex` writes out a counted repeat in full, so `(a{1000}){1000}` is a million characters to it."""
+    """Raise if a pattern is too large. `regex` writes a repeat out, so `(a{1000}){1000}` is a million characters."""
     sizes, last = [0], 0
     for atom in _ATOM.finditer(pattern[: MAX_PATTERN_SIZE + 1]):
         if atom[0] == "(":

@@ -115,6 +115,8 @@ def write(frame: Frame, value: Any) -> None:
 
 
 class LoopHead(msgspec.Struct):
+    """The opening tag of a `for` loop."""
+
     assign: Assign
     items: Evaluate
     test: Evaluate | None
@@ -122,6 +124,8 @@ class LoopHead(msgspec.Struct):
 
 
 class Loop(msgspec.Struct):
+    """A `for` loop, with its `else`."""
+
     head: LoopHead
     literals: Literals
     body: Body
@@ -182,11 +186,15 @@ def _recursion(frame: Frame, loop: Loop) -> Any:
 
 
 class MacroSignature(msgspec.Struct):
+    """A macro's name and parameters."""
+
     name: str | None  # None for the body of a call block.
     parameters: dict[str, Evaluate | None]  # Each one's default.
 
 
 class MacroDefinition(msgspec.Struct):
+    """A macro's signature and body."""
+
     signature: MacroSignature
     literals: Literals
     body: Body
@@ -228,7 +236,7 @@ def _bind(macro: MacroDefinition, frame: Frame, args: tuple[Any, ...], kwargs: d
 
 
 def _bind_surplus(macro: MacroDefinition, frame: Frame, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-    """A macro takes `caller`, and further arguments, only if its body mentions them."""
+    """Bind `caller` and any further arguments, which a macro takes only if its body mentions them."""
     name, parameters = macro.signature.name, macro.signature.parameters
     special = macro.body.special.difference(parameters)
     label = name and f"dbt_macro__{name}"

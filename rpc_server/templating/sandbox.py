@@ -66,7 +66,7 @@ class _EscapeFormatter(_Formatter, SandboxedEscapeFormatter):
 
 
 class Sandbox(SandboxedEnvironment):
-    """Never compiles a template: it holds the rules for attributes, and is what Jinja's filters call back into."""
+    """The rules for attributes, and what Jinja's filters call back into. It never compiles a template."""
 
     def __init__(self, *, lenient: bool = False, native: bool = False) -> None:
         super().__init__(undefined=Absorbing if lenient else Undefined, cache_size=0)
@@ -79,7 +79,7 @@ class Sandbox(SandboxedEnvironment):
         }
 
     def _bind(self, functions: Mapping[str, Any]) -> dict[str, Function]:
-        """The functions, with the first argument that some ask Jinja for filled in."""
+        """Return the functions, with the first argument that some ask Jinja for filled in."""
         context = new_context(self, None, {})
         first = {"context": context, "eval_context": context.eval_ctx, "environment": self}
         return {
@@ -90,7 +90,7 @@ class Sandbox(SandboxedEnvironment):
         }
 
     def call_filter(self, name: str, value: Any, *args: Any, **kwargs: Any) -> Any:
-        """`map` comes here for each item, which lets a deadline stop a lazy chain."""
+        # `map` comes here for each item, which lets a deadline stop a lazy chain.
         current_scope().check()
         return checked(super().call_filter(name, value, *args, **kwargs))
 
@@ -103,7 +103,7 @@ class Sandbox(SandboxedEnvironment):
         return type(value).__module__ != "_regex" and super().is_safe_attribute(obj, attr, value)
 
     def wrap_str_format(self, value: Any) -> Callable[..., str] | None:
-        """Jinja asks this about every attribute, so it is the place to guard other methods too."""
+        # Jinja asks this about every attribute, so it is the place to guard other methods too.
         if not isinstance(value, (BuiltinMethodType, MethodType)):
             return None
         name, subject = value.__name__, value.__self__

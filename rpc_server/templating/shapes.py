@@ -18,7 +18,10 @@ SPECIAL_NAMES = frozenset({"loop", "caller", "varargs", "kwargs"})
 
 
 class TagShape(msgspec.Struct):
-    """`kind` is the tag's keyword, or "{{" for output, or "{%" for a statement that needs no closing tag."""
+    """One tag's compiled code.
+
+    `kind` is the tag's keyword, or "{{" for output, or "{%" for a statement that needs no closing tag.
+    """
 
     kind: str
     code: Any = None  # A closure, or for a block's opening tag the parts that `assembler` expects of that kind.
@@ -31,7 +34,7 @@ class TagShape(msgspec.Struct):
 
 
 def compile_tag(tag: str, known: Mapping[str, Container[str]]) -> TagShape:
-    """`known` holds the names of filters and of tests. Errors have offsets within the tag."""
+    """Return a tag's shape. `known` holds the names of filters and of tests. Errors have offsets within the tag."""
     current_scope().check()
     try:
         return _Builder(known).shape(*TagParser(tokenize(tag)).parse_tag())

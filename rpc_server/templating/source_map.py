@@ -12,7 +12,10 @@ from rpc_server.templating.shapes import TagShape
 
 
 class Span(NamedTuple):
-    """Verbatim output is a copy of the source from `source_offset` on. Other output came from the tag there."""
+    """A stretch of output.
+
+    Verbatim output is a copy of the source from `source_offset` on. Other output came from the tag there.
+    """
 
     output_start: int
     output_end: int
@@ -44,7 +47,7 @@ _MARK = TagShape("{%", _mark)
 
 
 def with_marks(pieces: Iterable[Piece]) -> Iterator[Piece]:
-    """The pieces with a marking statement on each side of every text, so that plain rendering pays nothing."""
+    """Yield the pieces with a marking statement on each side of every text, so that plain rendering pays nothing."""
     for text, text_offset, shape, literals, offset in pieces:
         yield "", text_offset, _MARK, (text_offset, True), text_offset
         yield text, text_offset, _MARK, (offset, False), offset

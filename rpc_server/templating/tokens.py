@@ -46,7 +46,7 @@ class Slot(int):
 
 
 def slots(constant: object) -> list[int]:
-    """Which literals a parsed constant stands for. There are several where Jinja joined adjacent strings."""
+    """Return which literals a parsed constant stands for. There are several where Jinja joined adjacent strings."""
     if isinstance(constant, str):
         return [int(index) for index in constant.split()]
     return [int(constant)] if isinstance(constant, Slot) else []
@@ -71,7 +71,7 @@ def _literal_value(text: str) -> Any:
 
 
 def tokenize(tag: str) -> list[Token]:
-    """Tokens for Jinja's parser, with placeholders for lifted literals.
+    """Return tokens for Jinja's parser, with placeholders for lifted literals.
 
     Each token's `lineno` is its index, so the nodes and errors that the parser makes say exactly where they are.
     """
@@ -92,7 +92,7 @@ def tokenize(tag: str) -> list[Token]:
 
 
 def scan(source: str, start: int) -> Iterator[re.Match[str]]:
-    """The tokens of the tag that opens at `start`, up to the first closer that is outside all brackets."""
+    """Yield the tokens of the tag that opens at `start`, up to the first closer that is outside all brackets."""
     closers = ("}}", "-}}") if source[start + 1] == "{" else ("%}", "-%}", "+%}")
     expected: list[str] = []
     inside = start + (3 if source.startswith(("-", "+"), start + 2) else 2)
@@ -127,7 +127,7 @@ def refuse_deep(depth: int, offset: int) -> None:
 
 
 def token_offset(source: str, start: int, position: int) -> int:
-    """Where a token of the tag at `start` begins. The position past the last token is the tag's closer."""
+    """Return where a token of the tag at `start` begins. The position past the last token is the tag's closer."""
     end = start + 2
     for index, match in enumerate(scan(source, start)):
         if index == position:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from rpc_server.cancellation import Scope
 from rpc_server.context.invocation import Invocation
-from rpc_server.errors import Diagnostic, Error
+from rpc_server.errors import Error, ProjectDiagnostic
 
 if TYPE_CHECKING:
     from rpc_server.artifacts.target import TargetWriter
@@ -32,7 +32,7 @@ class Precompile:
         self.project = project
         self.progress: tuple[int, int] | None = None
         # None until the compile has ended.
-        self.diagnostics: list[Diagnostic] | None = None
+        self.diagnostics: list[ProjectDiagnostic] | None = None
         self._last_request = last_request
         self._scope = Scope()
         self._cancelled = threading.Event()
@@ -47,7 +47,7 @@ class Precompile:
         """Wait this long. False if cancelled meanwhile."""
         return not self._cancelled.wait(seconds)
 
-    def run(self, writer: TargetWriter) -> list[Diagnostic] | None:
+    def run(self, writer: TargetWriter) -> list[ProjectDiagnostic] | None:
         """Compile, and return what went wrong, or None if cancelled.
 
         Nothing here stops the server: requests do not need `target/`.
@@ -60,10 +60,10 @@ class Precompile:
             return None if self._cancelled.is_set() else [error.diagnostic()]
         except OSError as error:
             folder = str(self.project.config.target_path)
-            return [Diagnostic(f"Cannot write the compiled project: {error.strerror or error}.", folder)]
+            return [ProjectDiagnostic(f"Cannot write the compiled project: {error.strerror or error}.", folder)]
         except Exception:
             logger.exception("The compile failed unexpectedly.")
-            return [Diagnostic("The compile failed unexpectedly. The server's log has the details.")]
+            return [ProjectDiagnostic("The compile failed unexpectedly. The server's log has the details.")]
 
     def _advance(self, done: int, total: int) -> None:
         self.progress = (done, total)

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from rpc_server import __version__
 from rpc_server.artifacts.target import TargetWriter
 from rpc_server.cancellation import Scope
-from rpc_server.errors import Cancelled, Diagnostic, Error, ProjectLoadError
+from rpc_server.errors import Cancelled, Error, ProjectDiagnostic, ProjectLoadError
 from rpc_server.manifest.loader import Loader
 from rpc_server.manifest.project import Project
 from rpc_server.redaction import Secrets
@@ -167,7 +167,7 @@ class Reloader:
             "logs": dbt_rpc.logs(self._log.entries[:]),
         }
 
-    def _diagnostics(self) -> list[Diagnostic]:
+    def _diagnostics(self) -> list[ProjectDiagnostic]:
         if isinstance(self._outcome, Error):
             found = [self._outcome.diagnostic()] if self._loaded else []
         else:

@@ -21,6 +21,8 @@ _NEAR_MISS = 0.85
 
 
 class ConfigMistake(NamedTuple):
+    """A config's key and value, and what is wrong with them."""
+
     key: str
     # Empty if the key itself is wrong.
     value: str

@@ -19,13 +19,15 @@ from rpc_server.editor.rendering import template_of
 from rpc_server.editor.sql.name_errors import unknown_column_message
 from rpc_server.editor.tracing import trace
 from rpc_server.editor.yaml_uses import NamedColumn, configured_columns, fixture_columns, plain_test_column
-from rpc_server.errors import Cancelled, Diagnostic, Error
+from rpc_server.errors import Cancelled, Error, ProjectDiagnostic
 from rpc_server.manifest.nodes import Node
 
 CHECKED_TYPES = ("model", "seed", "snapshot", "analysis", "test", "unit_test", "source", "exposure")
 
 
 class Report(Struct):
+    """The answer of `check`."""
+
     # By file and line.
     diagnostics: list[FileProblem]
     # How many nodes were looked at.
@@ -48,6 +50,7 @@ class ProjectCheck:
         self._nodes = [node for node in nodes if selected is None or node.unique_id in selected]
 
     def run(self) -> Report:
+        """Check every selected node, and return each problem once."""
         self._inference.infer_all(node for node in self._nodes if self._is_bound(node))
         problems, partly = list(self._in_macros()), []
         for node in self._nodes:
@@ -62,7 +65,7 @@ class ProjectCheck:
         return Report([distinct[key] for key in sorted(distinct)], len(self._nodes), partly)
 
     def _is_bound(self, node: Node) -> bool:
-        """Whether checking a node takes rendering and binding its SQL."""
+        """Return whether checking a node takes rendering and binding its SQL."""
         is_sound = node.raw_code and node.unique_id not in self._manifest.broken
         return bool(is_sound) and not plain_test_column(self._manifest, node)
 
@@ -177,7 +180,7 @@ class ProjectCheck:
                 problems.append(self._from_diagnostic(diagnostic, node))
         return problems
 
-    def _from_diagnostic(self, diagnostic: Diagnostic, node: Node | None = None) -> FileProblem:
+    def _from_diagnostic(self, diagnostic: ProjectDiagnostic, node: Node | None = None) -> FileProblem:
         line = diagnostic.line or 1
         place = Location(diagnostic.file or "dbt_project.yml", line, 1, line, 1)
         if node and diagnostic.file == node.original_file_path:

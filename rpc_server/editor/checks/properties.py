@@ -15,6 +15,8 @@ _SIZES = re.compile(r"\(\s*\d+\s*(?:,\s*-?\d+\s*)?\)")
 
 
 class ColumnMistake(NamedTuple):
+    """A column on which a node's properties and its SQL disagree."""
+
     # The column's name in the property file. Empty if it has no entry there.
     column: str
     message: str

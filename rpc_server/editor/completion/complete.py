@@ -24,6 +24,7 @@ _WORD = re.compile(r"\w*")
 def complete(
     document: TextDocument, cursor: int, model: str | None, inference: Inference, vocabulary: Vocabulary
 ) -> Completions:
+    """Return the items that fit the cursor, in SQL or in a Jinja tag."""
     package = package_of(inference.project, model)
     # Only the text before the cursor tells whether a tag is open there.
     earlier = list(tags(document.text[:cursor]))

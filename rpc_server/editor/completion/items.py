@@ -10,6 +10,8 @@ MAX_ITEMS = 5000
 
 
 class Item(Struct, frozen=True, omit_defaults=True, gc=False):
+    """One thing that could be typed."""
+
     label: str
     kind: str
     detail: str
@@ -17,6 +19,8 @@ class Item(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class Completions(Struct):
+    """The answer of `complete`."""
+
     items: list[Item]
     start_column: int
     truncated: bool

@@ -56,7 +56,7 @@ class Vocabulary:
 
     @cached_property
     def tables(self) -> dict[str, list[Item]]:
-        """By source."""
+        """The tables of each source."""
         outside = self.project.manifest.outside
         tables: dict[str, list[Item]] = (
             {each.schema: [] for each in outside.catalog.databases.values()} if outside else {}

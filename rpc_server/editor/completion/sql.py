@@ -29,6 +29,8 @@ _MAX_DROPPED_TOKENS = 3
 
 
 class Outline:
+    """Finds, from the tokens of unfinished SQL, what is visible at the cursor."""
+
     def __init__(self, binder: Binder, sql: str, tokens: list[Token], cursor: int) -> None:
         self._binder = binder
         self._grammar = binder.grammar

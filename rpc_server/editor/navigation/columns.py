@@ -26,7 +26,7 @@ class ColumnFamily:
     """All the columns that have one name because one passes it on to the next."""
 
     def __init__(self, inference: Inference, files: ProjectFiles, name: str) -> None:
-        """`name` is as the warehouse stores it."""
+        """Start a family with no members. `name` is as the warehouse stores it."""
         self.name, self.key = name, inference.grammar.key(name)
         self._inference, self._files, self._manifest = inference, files, inference.project.manifest
         self._queries: dict[str, list[Query]] = {}
@@ -72,7 +72,7 @@ class ColumnFamily:
         self._spread()
 
     def has(self, query: Query, origin: ColumnOrigin) -> bool:
-        """Whether an origin in a query is one of the family."""
+        """Return whether an origin in a query is one of the family."""
         return (
             self._naming(query, origin) in self.namings if origin.unique_id == ITEM else origin.unique_id in self.owners
         )

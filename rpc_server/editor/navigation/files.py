@@ -22,6 +22,8 @@ _CODE_KINDS = ("model", "snapshot", "analysis", "test")
 
 @dataclass(eq=False)
 class ProjectFile:
+    """One file's text, and the nodes that it defines."""
+
     # Relative to the root project.
     path: str
     package: str
@@ -60,7 +62,10 @@ class ProjectFile:
 
 
 class ProjectFiles:
-    """For one request. `texts` are the open files by path, and may be newer than the project's parse of them."""
+    """The files as one request sees them.
+
+    `texts` are the open files by path, and may be newer than the project's parse of them.
+    """
 
     def __init__(self, project: Project, texts: Mapping[str, str]) -> None:
         self.project, self.texts = project, texts

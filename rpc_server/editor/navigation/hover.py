@@ -27,6 +27,8 @@ _MAX_DESCRIPTION_STEPS = 4
 
 
 class Summary(NamedTuple):
+    """The parts of a hover."""
+
     # One line of code.
     title: str
     # Markdown, as dbt's descriptions are.

@@ -27,6 +27,8 @@ _WORD = re.compile(r"\w+")
 
 @dataclass(frozen=True)
 class ColumnTarget:
+    """A column, as the thing at a place."""
+
     # As the warehouse stores it.
     name: str
     # What the place gives a name to, if anything, and what it reads.
@@ -39,18 +41,24 @@ class ColumnTarget:
 
 @dataclass(frozen=True)
 class CteTarget:
+    """A CTE, as the thing at a place."""
+
     query: Query
     cte: exp.CTE
 
 
 @dataclass(frozen=True)
 class StarTarget:
+    """A `*`, as the thing at a place."""
+
     query: Query
     star: exp.Expr
 
 
 @dataclass(frozen=True)
 class VarTarget:
+    """A var, as the thing at a place."""
+
     name: str
 
 
@@ -58,7 +66,7 @@ Target = Node | Macro | ColumnTarget | CteTarget | StarTarget | VarTarget
 
 
 class Navigator:
-    """For one request."""
+    """Answers one request's questions about the names in files."""
 
     def __init__(self, inference: Inference, files: ProjectFiles) -> None:
         self.inference, self.files, self.project = inference, files, inference.project
@@ -283,6 +291,6 @@ def _inside(file: ProjectFile, scalar: Scalar) -> Extent:
 
 
 def _selects(name: ColumnName, origins: frozenset[ColumnOrigin]) -> bool:
-    """Whether a name is a whole item of a select list, and one of these origins names it."""
+    """Return whether a name is a whole item of a select list, and one of these origins names it."""
     item = name.identifier.parent
     return bool(item and isinstance(item.parent, exp.Select) and name.origins & origins)

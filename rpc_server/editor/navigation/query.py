@@ -63,7 +63,10 @@ class _NameBinder(Binder):
         return super().shape(query, around)
 
     def inputs(self, expression: exp.Expr, scope: QueryScope) -> Iterator[InferredColumn]:
-        """A bare column keeps the name that it has, unless that comes from outside the project's own SQL."""
+        """Yield what gives an expression its name.
+
+        A bare column keeps the name that it has, unless that comes from outside the project's own SQL.
+        """
         number = self._numbers.get(id(expression))
         if number is None or not isinstance(expression, exp.Alias | exp.Column):
             yield untraced()
@@ -80,7 +83,7 @@ class _NameBinder(Binder):
 
 
 class Query:
-    """`shift` is where the node's code starts in its file, or None if a macro wrote it all."""
+    """One rendering, parsed. `shift` is where the node's code starts in its file, or None if a macro wrote it all."""
 
     def __init__(self, inference: Inference, file: ProjectFile, rendered: Rendered, shift: int | None) -> None:
         self.file, self.rendered, self.node, self.shift = file, rendered, rendered.node, shift
@@ -115,7 +118,7 @@ class Query:
         return part.meta.get("start", 0) + quoted, part.meta.get("end", 0) + 1 - quoted
 
     def is_verbatim(self, part: exp.Expr) -> bool:
-        """Whether an identifier was typed as it is, and not made by a tag."""
+        """Return whether an identifier was typed as it is, and not made by a tag."""
         start, end = self.output_extent(part)
         span = self.rendered.span_at(start)
         return self.shift is not None and span.verbatim and end <= span.output_end
@@ -272,12 +275,12 @@ class Query:
 
 
 def is_ours(node: Node, root_package: str) -> bool:
-    """Whether a node's columns get their names in SQL that the root project owns."""
+    """Return whether a node's columns get their names in SQL that the root project owns."""
     return node.resource_type in ("model", "snapshot") and node.language == "sql" and node.package_name == root_package
 
 
 def is_sort_key(column: exp.Expr) -> bool:
-    """Whether a column is a whole item of its query's ORDER BY or DISTINCT ON."""
+    """Return whether a column is a whole item of its query's ORDER BY or DISTINCT ON."""
     clause = column.parent and column.parent.parent
     return (
         isinstance(column.parent, exp.Ordered | exp.Tuple)

@@ -25,6 +25,8 @@ _PUNCTUATION = re.compile(rf"{STRING}|[()\[\]{{}},]")
 
 
 class Signature(NamedTuple):
+    """A macro's or a function's parameters, and which one is being typed."""
+
     label: str
     # The text of each, as it is in the label.
     parameters: list[str]

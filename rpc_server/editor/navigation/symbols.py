@@ -31,6 +31,8 @@ _ENTRIES = {"analyses": "analysis", "saved_queries": "saved_query", "entities": 
 
 
 class Symbol(NamedTuple):
+    """One entry of an outline or of a search."""
+
     name: str
     # A resource type, "macro", "cte" or "column".
     kind: str

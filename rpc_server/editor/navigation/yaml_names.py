@@ -38,6 +38,8 @@ _SQL_TEXT = re.compile(r"'[^']*'")
 
 
 class YamlColumn(NamedTuple):
+    """A place where a property file names a column."""
+
     owner: Node
     extent: Extent
     scalar: Scalar
@@ -46,6 +48,8 @@ class YamlColumn(NamedTuple):
 
 
 class YamlNames:
+    """Resolves the names in one property file."""
+
     def __init__(self, manifest: Manifest, file: ProjectFile) -> None:
         self._manifest, self._file = manifest, file
 

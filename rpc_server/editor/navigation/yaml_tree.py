@@ -19,6 +19,8 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class Scalar(NamedTuple):
+    """One scalar, with its place and the keys that lead to it."""
+
     value: str
     # With its quotes.
     extent: Extent

@@ -27,7 +27,11 @@ _CONFIG_PART = re.compile(rf"""(?:(\w+)\s*=|['"](\w+)['"]\s*:)|{STRING}|([(\[{{]
 
 
 class NodeRename:
-    """Making one drafts the edits. `verify` is for when every node's are drafted."""
+    """The rename in one node.
+
+    Making one drafts the edits. `verify` is for when every node's are drafted. `verify` is for when every node's are
+    drafted.
+    """
 
     def __init__(self, draft: Draft, family: ColumnFamily, node: Node) -> None:
         self._draft, self._family, self._node = draft, family, node
@@ -85,7 +89,10 @@ class NodeRename:
         return is_renamed
 
     def _may_mean_either(self, query: Query, mention: Mention, names: list[ColumnName], is_renamed: bool) -> bool:
-        """Warehouses differ in whether an alias hides a column, and a table whose columns are unknown may have one."""
+        """Return whether a name could be an alias or a column.
+
+        Warehouses differ in whether an alias hides a column, and a table whose columns are unknown may have one.
+        """
         column, scope, key = mention.node, mention.scope, self._family.key
         if not isinstance(column, exp.Column) or column.table or key not in scope.aliases or is_sort_key(column):
             return False
@@ -124,7 +131,7 @@ class NodeRename:
             self._draft.refuse(self._node, f"whether '{self._node.name}' passes the column on cannot be told.")
 
     def _rename_in_tags(self, query: Query) -> None:
-        """A string that a tag turns into the column's name is renamed. `verify` shows whether that was right."""
+        """Rename each string that a tag turns into the column's name. `verify` shows whether that was right."""
         file, word, draft = query.file, self._family.name, self._draft
         named = list(lookups(file))
         found = {
@@ -155,6 +162,7 @@ class NodeRename:
                     draft.edit(file, place)
 
     def verify(self) -> None:
+        """Refuse the rename unless the edited node renders to the expected SQL, with each name meaning what it did."""
         draft, node = self._draft, self._node
         try:
             later = queries(draft.after.inference, draft.after.files, draft.successor(node))
@@ -210,7 +218,7 @@ class NodeRename:
 
 
 def _names_columns(text: str, tag: Extent, place: Extent) -> bool:
-    """Whether a place in a call of `config` is in the value of a config that names columns."""
+    """Return whether a place in a call of `config` is in the value of a config that names columns."""
     # For each bracket that is open, the last keyword or key in it.
     keys = [""]
     for part in _CONFIG_PART.finditer(text, tag[0] + 2, tag[1]):
@@ -222,7 +230,7 @@ def _names_columns(text: str, tag: Extent, place: Extent) -> bool:
 
 
 def _has_written(own: list[Query], tag: Extent) -> bool:
-    """Whether a tag wrote SQL that does not rest on a guess, and so can be compared."""
+    """Return whether a tag wrote SQL that does not rest on a guess, and so can be compared."""
     return not any(query.rendered.guessed for query in own) and any(
         span.source_offset + (query.shift or 0) == tag[0] and not span.verbatim
         for query in own

@@ -19,6 +19,7 @@ from rpc_server.manifest.nodes import NODE_TYPES, Macro, Node
 
 
 def rename_column(draft: Draft, target: ColumnTarget, place: Location) -> None:
+    """Draft the edits that rename a column, or refuse with the reason."""
     grammar, resources = draft.before.inference.grammar, draft.before.project.manifest.resources
     stored = grammar.dialect.fold(draft.new)
     if grammar.typed(stored) != stored:
@@ -47,7 +48,7 @@ def rename_column(draft: Draft, target: ColumnTarget, place: Location) -> None:
 
 
 def _require_renamable(draft: Draft, owner: Node) -> None:
-    """An owner is a node whose table has the column."""
+    """Refuse unless the column can be renamed in this owner, which is a node whose table has it."""
     name, config = owner.name, owner.config
     if owner.resource_type == "snapshot":
         advice = "Select the column there under an alias with its old name first."
@@ -106,7 +107,7 @@ def _own_macros(draft: Draft, node: Node) -> Iterator[Macro]:
 
 
 def _require_no_other_readers(draft: Draft, family: ColumnFamily) -> None:
-    """A macro, a disabled model or a branch for another target may have a `ref` that the graph does not show."""
+    """Refuse if a macro, a disabled model or a branch for another target has a `ref` that the graph does not show."""
     manifest = draft.before.project.manifest
     for file in draft.before.files.containing(family.name):
         if file.is_yaml or any(node.unique_id in family.reached and node.enabled for node in file.nodes):
@@ -138,7 +139,7 @@ def _in_yaml(draft: Draft, family: ColumnFamily) -> None:
 
 
 def _add_expr(draft: Draft, file: ProjectFile, column: YamlColumn) -> None:
-    """A dimension, an entity or a measure keeps its name, which metrics and their users know it by."""
+    """Give a dimension, an entity or a measure an `expr`. It keeps its name, by which metrics and users know it."""
     entry, end = column.scalar.mappings[-1], column.scalar.extent[1]
     if entry.flow_style:
         draft.edit(file, (end, end), f", expr: {draft.new}")

@@ -26,10 +26,12 @@ from rpc_server.manifest.parsed_files import ParsedFiles
 
 
 class RenameRefused(Error):
-    """Its place is the one that stands in the way."""
+    """Raised when a rename would not be safe. Its place is the one that stands in the way."""
 
 
 class Draft:
+    """The edits of one rename, with the project before and after them."""
+
     def __init__(self, editor: Editor, navigator: Navigator, old: str, new: str) -> None:
         self._editor, self.before, self.old, self.new = editor, navigator, old, new
         self.edits: dict[ProjectFile, dict[Extent, str]] = {}

@@ -45,6 +45,7 @@ _JINJA_WORDS = frozenset(
 
 
 def rename_macro(draft: Draft, macro: Macro, place: Location) -> None:
+    """Draft the edits that rename a macro, or refuse with the reason."""
     navigator, macros = draft.before, draft.before.project.macros
     if macro.package_name != macros.root or not macro.original_file_path:
         draft.refuse(place, f"it is in the package '{macro.package_name}', and packages are not edited.")
@@ -104,7 +105,7 @@ def _other_uses(draft: Draft, file: ProjectFile, macro: Macro) -> Iterator[tuple
 
 
 def _binds(text: str, name: str) -> bool:
-    """Whether a template sets a variable, or has a parameter, of this name."""
+    """Return whether a template sets a variable, or has a parameter, of this name."""
     return (
         re.search(rf"\{{%[-+]?\s*(?:set|for|macro|test)\b[^%]*?\b{re.escape(name)}\b\s*(?:[=,)]|in\b|-?%)", text)
         is not None
@@ -112,7 +113,7 @@ def _binds(text: str, name: str) -> bool:
 
 
 def _is_given(draft: Draft, name: str) -> bool:
-    """Whether every template has this name, as it has `ref` and `range`."""
+    """Return whether every template has this name, as it has `ref` and `range`."""
     request = new_request(draft.before.project, f"{{{{ {name} is defined }}}}", None, None, None)
     try:
         return draft.before.inference.render(request).sql == "True"

@@ -23,6 +23,7 @@ _QUALIFIES = re.compile(r"""["`]?\s*\.""")
 
 
 def rename_model(draft: Draft, model: Node) -> None:
+    """Draft the edits and the move that rename a model, or refuse with the reason."""
     navigator, manifest = draft.before, draft.before.project.manifest
     file = navigator.files.of(model)
     name = posixpath.basename(file.path)
@@ -127,7 +128,10 @@ def _require_no_other_names(draft: Draft, model: Node) -> None:
 
 
 def _with_aliases(draft: Draft, query: Query, model: Node) -> str:
-    """`orders.id` needs a table called `orders`, so such a table gets its old name as an alias. Return the SQL then."""
+    """Give the table its old name as an alias where `orders.id` needs one, and return the SQL then.
+
+    Return the SQL then.
+    """
     changes, alias = {}, f" as {query.grammar.typed(query.grammar.dialect.fold(model.alias))}"
     qualifiers = (
         each.args["table"] for each in query.tree.find_all(exp.Column) if each.table.lower() == model.alias.lower()

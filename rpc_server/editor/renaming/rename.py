@@ -25,6 +25,8 @@ _YAML_WORDS = frozenset({"true", "false", "yes", "no", "on", "off", "null"})
 
 
 class Rename(NamedTuple):
+    """The edits of a rename, and any file to move."""
+
     # Each range with its new text. The paths are those from before the move.
     edits: list[tuple[Location, str]]
     # The old and the new path of a model's file.

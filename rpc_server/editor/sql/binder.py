@@ -32,6 +32,8 @@ from rpc_server.editor.sql.structs import element_type, fields_of
 
 @dataclass(slots=True)
 class FromClause:
+    """The items of one FROM clause, and how they are joined."""
+
     sources: list[FromItem] = field(default_factory=list)
     # Where the sources start that the last comma separates from the earlier ones.
     group: int = 0
@@ -50,8 +52,10 @@ class FromClause:
 
 
 class Binder:
+    """Resolves a query's names, and gives its shape."""
+
     def __init__(self, grammar: Grammar, tables: Callable[[TableName], Shape], *, guessed: bool = False) -> None:
-        """`guessed` means that the real SQL may have more columns in any select list."""
+        """Start with nothing bound. `guessed` means that the real SQL may have more columns in any select list."""
         self.grammar = grammar
         self._tables = tables
         self._guessed = guessed
@@ -76,6 +80,8 @@ class Binder:
         return self._scopes[id(query)][1:]
 
     def cte(self, cte: exp.Expr, seen: QueryScope) -> FromItem:
+        """Return a CTE as an item for FROM. Its shape is worked out when first needed."""
+
         def shape() -> Shape:
             if isinstance(cte.this, exp.Union) and seen.ctes.get(source.key) is source:
                 source.assume(renamed(recursing(cte.this), self._column_aliases(cte), self.grammar))
@@ -458,7 +464,7 @@ def sides_of(query: exp.SetOperation) -> list[exp.Expr]:
 
 
 def _is_join(node: exp.Expr) -> bool:
-    """Whether what is in a pair of parentheses is FROM items rather than a query."""
+    """Return whether what is in a pair of parentheses is FROM items rather than a query."""
     while isinstance(node, exp.Subquery) and not (node.alias or node.args.get("joins")):
         node = node.this
     return isinstance(node, exp.Table | exp.Subquery)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class Finding(NamedTuple):
-    """`start` and `end` are offsets in the rendered SQL."""
+    """A mistake, between the offsets `start` and `end` of the rendered SQL."""
 
     code: str
     message: str

@@ -71,7 +71,7 @@ class Grammar:
         return self.key(self.dialect.stored(bare, bare != name))
 
     def is_implicit(self, key: str) -> bool:
-        """Whether the name means something in every query, although no table lists it."""
+        """Return whether the name means something in every query, although no table lists it."""
         name = key.lower()
         return name in self.dialect.implicit_names or name in _BARE_FUNCTIONS or name.startswith(("$", "metadata$"))
 
@@ -83,5 +83,5 @@ class Grammar:
 
 
 def is_plain(name: str) -> bool:
-    """Whether a name has only the characters that need no quotes."""
+    """Return whether a name has only the characters that need no quotes."""
     return _PLAIN_NAME.fullmatch(name) is not None

@@ -22,6 +22,8 @@ _AFTER_SELECT |= dict.fromkeys(("order", "sort", "cluster", "distribute"), "orde
 
 
 class Mention(NamedTuple):
+    """One place where a query names a column, and for what use."""
+
     # "select", "filter", "join", "group" or "order".
     use: str
     # A column, which may be `t.*`, or a name in a USING list. That comes once for each side of its join.

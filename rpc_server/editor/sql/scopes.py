@@ -57,6 +57,8 @@ class EarlierAliases(Mapping[str, InferredColumn]):
 
 @dataclass(slots=True)
 class QueryScope:
+    """The CTEs, tables and aliases that one part of a query can see."""
+
     ctes: Mapping[str, FromItem] = field(default_factory=dict)
     outer: QueryScope | None = None
     sources: Sequence[FromItem] = ()
@@ -82,13 +84,13 @@ class QueryScope:
         return [source for source in self.visible() if source.key == key]
 
     def lists(self, key: str) -> bool:
-        """Whether a bare name is known to be a column or an alias."""
+        """Return whether a bare name is known to be a column or an alias."""
         return any(key in scope.aliases for scope in self.outwards()) or any(
             key in source.shape.columns for source in self.visible()
         )
 
     def may_have(self, key: str) -> bool:
-        """Whether a bare name may be a column or an alias."""
+        """Return whether a bare name may be a column or an alias."""
         return self.lists(key) or any(source.shape.may_have(key) for source in self.visible())
 
     def clashing(self, key: str) -> list[FromItem]:

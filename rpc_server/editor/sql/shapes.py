@@ -26,6 +26,8 @@ Inputs: TypeAlias = "tuple[ColumnOrigin | InferredColumn | Callable[[], Iterable
 
 
 class InferredColumn(Struct, frozen=True):
+    """A column of a query: its name, its type and what it is made from."""
+
     # Empty for an expression that has no alias.
     name: str
     # As SQL. Empty unless it is certain.
@@ -61,6 +63,8 @@ def untraced(key: str = "") -> InferredColumn:
 
 
 class Shape(Struct, frozen=True):
+    """A relation's columns, and whether they are all known."""
+
     # By key, in the relation's order if it is complete.
     columns: dict[str, InferredColumn] = {}
     # Only a complete shape proves that a column is absent.

@@ -30,6 +30,8 @@ _NAMES = (TokenType.VAR, TokenType.IDENTIFIER)
 
 
 class DottedName(NamedTuple):
+    """A name of one or more parts, by the indexes of its tokens."""
+
     name: TableName
     # Indexes of tokens.
     first: int
@@ -93,7 +95,10 @@ class Rewritten:
         keep: Callable[[TableName], bool],
         write: Callable[[list[tuple[str, str]]], str],
     ) -> None:
-        """`keep` says which tables are to stay in the text, and `write` gives the stand-in for a list of columns."""
+        """Rewrite a statement.
+
+        `keep` says which tables are to stay in the text, and `write` gives the stand-in for a list of columns.
+        """
         self._tokens, self._grammar, self._write = tokens, grammar, write
         self._spans = list(_dotted_names(tokens))
         # Most names are columns of one or two parts, which need no reading.

@@ -41,12 +41,14 @@ _CODES = {
 
 
 @dataclass(slots=True)
-class Verdict:
+class SqlCheckResult:
+    """The columns and the mistakes of one piece of SQL."""
+
     shape: Shape = UNKNOWN
     findings: list[Finding] = field(default_factory=list)
     # Whether nothing that this warehouse allows us to check was left out for want of a table's columns or an answer.
     thorough: bool = False
-    # Whether asking again may give another verdict although no table's columns have changed.
+    # Whether asking again may give another result although no table's columns have changed.
     provisional: bool = False
 
 
@@ -70,30 +72,30 @@ class SqlCheck:
     # Whether a table has a primary key that its stand-in lacks. Grouping by one lets a query select any column.
     has_keys: bool = False
 
-    def run(self, sql: str) -> Verdict:
+    def run(self, sql: str) -> SqlCheckResult:
         """Return the mistakes in a script and, if it is one query, its columns."""
         if len(sql) > MAX_CHECKED_CHARACTERS:
-            return Verdict()
+            return SqlCheckResult()
         try:
             script = statements(self.grammar.tokenize(sql))
         except TokenError:
             answer = self.describer and self.describer.describe(sql, self.ask)
             if isinstance(answer, Refusal) and answer.fault is Fault.SYNTAX:
-                return Verdict(findings=[_finding(sql, answer, answer.offset or 0)], thorough=True)
+                return SqlCheckResult(findings=[_finding(sql, answer, answer.offset or 0)], thorough=True)
             unclosed = None if isinstance(answer, Description) else unclosed_quote(sql, self.grammar)
-            return Verdict(findings=[unclosed] if unclosed else [])
-        verdicts, tables_stand = [], True
+            return SqlCheckResult(findings=[unclosed] if unclosed else [])
+        results, tables_stand = [], True
         for tokens in script:
             is_query = word_at(tokens, 0) in (*QUERY_WORDS, "(", "values", "pivot", "unpivot")
             is_query = is_query and not self.grammar.dialect.mentions_write(sql[tokens[0].start : tokens[-1].end + 1])
-            verdicts.append(self._statement(sql, tokens, bind=is_query and tables_stand))
+            results.append(self._statement(sql, tokens, bind=is_query and tables_stand))
             # Any other statement may have changed the tables that later ones read.
             tables_stand &= is_query
-        if len(verdicts) == 1:
-            return verdicts[0]
-        return Verdict(findings=[each for verdict in verdicts for each in verdict.findings][:MAX_DIAGNOSTICS])
+        if len(results) == 1:
+            return results[0]
+        return SqlCheckResult(findings=[each for result in results for each in result.findings][:MAX_DIAGNOSTICS])
 
-    def _statement(self, sql: str, tokens: list[Token], bind: bool) -> Verdict:
+    def _statement(self, sql: str, tokens: list[Token], bind: bool) -> SqlCheckResult:
         if (engine := self.describer) is None:
             return self._without_engine(sql, tokens, bind, check_syntax=True)
         start, text = tokens[0].start, sql[tokens[0].start : tokens[-1].end + 1]
@@ -107,39 +109,41 @@ class SqlCheck:
             # A stand-in is not allowed in every place where a table is.
             plain = engine.describe(text, self.ask) if query and query.sql != text else answer
             if isinstance(plain, Refusal) and plain.fault is Fault.SYNTAX:
-                return Verdict(
+                return SqlCheckResult(
                     findings=[_finding(sql[: start + len(text)], plain, start + (plain.offset or 0))], thorough=True
                 )
             answer = Refusal(Fault.OTHER, "")
         if query is None or answer is None:
-            verdict = self._without_engine(sql, tokens, bind, check_syntax=answer is None)
-            verdict.thorough, verdict.provisional = False, answer is None
-            return verdict
+            result = self._without_engine(sql, tokens, bind, check_syntax=answer is None)
+            result.thorough, result.provisional = False, answer is None
+            return result
         shapes = query.replaced.values()
         named = not self.guessed and all(shape.complete for shape in shapes)
         typed = named and all(shape.is_typed for shape in shapes)
         if isinstance(answer, Description) and typed and not _has_unread_cte(query, self.grammar):
-            return Verdict(shape_of((InferredColumn(*each) for each in answer.columns), self.grammar), thorough=True)
-        verdict = self._without_engine(sql, tokens, bind, check_syntax=False)
-        verdict.thorough = typed and (isinstance(answer, Description) or answer.fault is not Fault.OTHER)
+            return SqlCheckResult(
+                shape_of((InferredColumn(*each) for each in answer.columns), self.grammar), thorough=True
+            )
+        result = self._without_engine(sql, tokens, bind, check_syntax=False)
+        result.thorough = typed and (isinstance(answer, Description) or answer.fault is not Fault.OTHER)
         if isinstance(answer, Description):
-            self._accept(verdict, answer, named, typed)
+            self._accept(result, answer, named, typed)
         elif finding := self._believed(sql, query, answer, named, typed):
             # Ours says it better, and an engine may blame an unknown column on something else.
-            if not verdict.findings or answer.fault not in (Fault.COLUMN, Fault.GROUPING):
-                verdict.findings += [finding] if all(each.start != finding.start for each in verdict.findings) else []
+            if not result.findings or answer.fault not in (Fault.COLUMN, Fault.GROUPING):
+                result.findings += [finding] if all(each.start != finding.start for each in result.findings) else []
         else:
-            verdict.thorough = False
-        verdict.provisional = isinstance(answer, Refusal) and answer.fault in (
+            result.thorough = False
+        result.provisional = isinstance(answer, Refusal) and answer.fault in (
             Fault.TABLE,
             Fault.FUNCTION,
             Fault.TYPE_NAME,
         )
-        verdict.findings += self._missing_sources(query, tokens)
-        return verdict
+        result.findings += self._missing_sources(query, tokens)
+        return result
 
     def _stays(self, name: TableName) -> bool:
-        """Whether a table keeps its name: the engine sees it, or is to say that there is none."""
+        """Return whether a table keeps its name: the engine sees it, or is to say that there is none."""
         found = self.table(name).in_warehouse
         return (
             bool(self.describer and self.describer.sees_tables) if found else found is False and not self.is_node(name)
@@ -156,22 +160,22 @@ class SqlCheck:
             for name, first, last, _ in (found if self.warehouse_exists else ())
         ]
 
-    def _accept(self, verdict: Verdict, answer: Description, named: bool, typed: bool) -> None:
+    def _accept(self, result: SqlCheckResult, answer: Description, named: bool, typed: bool) -> None:
         """Take the columns of a query that the engine accepted. What we found is then in a CTE that nothing reads."""
         if named:
-            known = verdict.shape.column
+            known = result.shape.column
             columns = (
                 InferredColumn(name, type_ if typed else known(self.grammar.key(name)).type)
                 for name, type_ in answer.columns
             )
-            verdict.shape = shape_of(columns, self.grammar)
-            verdict.findings = [each._replace(severity="warning") for each in verdict.findings if typed]
+            result.shape = shape_of(columns, self.grammar)
+            result.findings = [each._replace(severity="warning") for each in result.findings if typed]
 
-    def _without_engine(self, sql: str, tokens: list[Token], bind: bool, check_syntax: bool) -> Verdict:
+    def _without_engine(self, sql: str, tokens: list[Token], bind: bool, check_syntax: bool) -> SqlCheckResult:
         tree = self.grammar.parse(sql, tokens)
         if check_syntax and (error := first_syntax_error(tokens, self.grammar, parsed=tree is not None)):
-            return Verdict(findings=[error], thorough=True)
-        verdict, read = Verdict(), []
+            return SqlCheckResult(findings=[error], thorough=True)
+        result, read = SqlCheckResult(), []
 
         def table(name: TableName) -> Shape:
             read.append(self.table(name))
@@ -180,12 +184,12 @@ class SqlCheck:
         if bind and isinstance(tree, exp.Query):
             binder = Binder(self.grammar, table, guessed=self.guessed)
             with suppress(RecursionError):
-                verdict.shape = binder.shape(tree, QueryScope()).detached()
-                verdict.findings = list(
+                result.shape = binder.shape(tree, QueryScope()).detached()
+                result.findings = list(
                     {each.start: each for each in islice(name_errors(tree, binder), MAX_DIAGNOSTICS)}.values()
                 )
-                verdict.thorough = not self.guessed and all(shape.complete for shape in read)
-        return verdict
+                result.thorough = not self.guessed and all(shape.complete for shape in read)
+        return result
 
     def _believed(self, sql: str, query: Rewritten, refusal: Refusal, named: bool, typed: bool) -> Finding | None:
         """Return the engine's refusal as a finding, unless it may come of what we do not know about the tables."""
@@ -219,7 +223,7 @@ class SqlCheck:
 
 
 def _has_unread_cte(query: Rewritten, grammar: Grammar) -> bool:
-    """Whether the query defines a CTE that it never reads. DuckDB does not look inside one."""
+    """Return whether the query defines a CTE that it never reads. DuckDB does not look inside one."""
     return not query.ctes.keys() <= {grammar.key(each.name[0]) for each in query.names if each.in_from}
 
 

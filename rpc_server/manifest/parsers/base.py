@@ -13,7 +13,7 @@ from rpc_server.context.invocation import Invocation
 from rpc_server.context.names import new_context
 from rpc_server.context.node import NodeContext
 from rpc_server.context.resolver import Environment
-from rpc_server.errors import Diagnostic
+from rpc_server.errors import ProjectDiagnostic
 from rpc_server.manifest.config_keys import HOOKS, Config
 from rpc_server.manifest.configs import Configurer, deep_merge
 from rpc_server.manifest.naming import PLACE, Namer
@@ -43,8 +43,8 @@ class Parsed(msgspec.Struct, omit_defaults=True, gc=False):
     # Data that other files look up by key: properties for a node, a source's overrides, a fixture's text.
     offers: dict[str, Any] = {}
     # A problem with a `unique_id` makes that node broken.
-    problems: list[Diagnostic] = []
-    warnings: list[Diagnostic] = []
+    problems: list[ProjectDiagnostic] = []
+    warnings: list[ProjectDiagnostic] = []
     # False if it holds values, such as dates, that the saved state would not bring back as they were.
     portable: bool = True
 
@@ -65,12 +65,14 @@ class Parser:
         self._as_written = self.config.flags["state_modified_compare_more_unrendered_values"]
 
     def look_up(self, key: str) -> Any:
-        """What another file offers under this key, or None."""
+        """Return what another file offers under this key, or None."""
         self.reads.add(key)
         return self._offers.get(key)
 
     def new_node(self, kind: str, name: str, file: SourceFile, **fields: Any) -> Node:
-        """A node as its own template sees it while it is parsed: in the default schema, with the project's config."""
+        """Return a node as its own template sees it while it is parsed: in the default schema, with the project's
+        config.
+        """
         adapter = self.environment.adapter
         fields.setdefault("unique_id", f"{kind}.{file.package}.{name}")
         fields.setdefault("fqn", [*fqn_prefix(file.package, file.path), name])
@@ -89,7 +91,7 @@ class Parser:
         return node
 
     def context(self, node: Node) -> tuple[NodeContext, Config]:
-        """A context that records into the node, and the config calls that it will collect."""
+        """Return a context that records into the node, and the config calls that it will collect."""
         recorder = Recorder(self.environment, node.package_name, node)
         context = new_context(self.environment, self.invocation, recorder)
         context.reads = self.reads
@@ -148,7 +150,10 @@ class Parser:
 
 
 def configuring_package(node: Node) -> str | None:
-    """Where another package's YAML configures a node, dbt reads that package's project file in place of its own."""
+    """Return the package whose YAML configures a node, or None.
+
+    Where another package's YAML configures a node, dbt reads that package's project file in place of its own.
+    """
     return node.patch_path.partition("://")[0] if node.patch_path and node.config_patch else None
 
 

@@ -19,7 +19,10 @@ def macro_of(block: Block, package: str, file: str) -> Macro:
 
 
 def macros_in(text: str, package: str, file: str) -> list[Macro]:
-    """dbt strips a file before it looks for blocks, which shows in the text of one that starts with `{%-`."""
+    """Return a file's macros.
+
+    dbt strips a file before it looks for blocks, which shows in the text of one that starts with `{%-`.
+    """
     macros = [macro_of(block, package, file) for block in find_blocks(text.rstrip(), MACRO_BLOCKS, file=file)]
     if macros and text.startswith(macros[0].macro_sql):
         macros[0].macro_sql = macros[0].macro_sql.lstrip()
@@ -31,6 +34,7 @@ def parse_macros(file: SourceFile, text: str) -> Parsed:
 
 
 def parse_docs(parser: Parser, file: SourceFile, text: str) -> Parsed:
+    """Return a file's docs blocks, rendered."""
     context, path = Context(lambda name: MISSING, parser.invocation.scope), file.original_file_path
     parsed = Parsed()
     for block in find_blocks(text, ("docs",), file=path):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from rpc_server.config.options import PROJECT_FILE
 from rpc_server.context.node import NodeContext
-from rpc_server.errors import Cancelled, CompilationError, Diagnostic, Error
+from rpc_server.errors import Cancelled, CompilationError, Error, ProjectDiagnostic
 from rpc_server.manifest.checksums import file_checksum
 from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.parsers.base import Parsed, Parser, fqn_prefix, stem
@@ -29,7 +29,7 @@ def parse_code(parser: Parser, file: SourceFile, text: str) -> Parsed:
 
 
 def parse_hooks(parser: Parser, file: SourceFile, text: str) -> Parsed:
-    """They come from the project file as it was loaded, and not from `text`."""
+    """Return a package's on-run hooks, from the project file as it was loaded and not from `text`."""
     parsed, package = Parsed(), parser.config.packages[file.package]
     for kind, hooks in (("on-run-start", package.on_run_start), ("on-run-end", package.on_run_end)):
         for index, sql in enumerate(hooks):
@@ -43,7 +43,7 @@ def parse_hooks(parser: Parser, file: SourceFile, text: str) -> Parsed:
 
 
 def unreadable(parser: Parser, file: SourceFile, error: Error) -> Parsed:
-    """A file that gave no code still gives its node, so that a `ref` to it names the real cause."""
+    """Return the node of a file that gave no code, with its error, so that a `ref` to it names the real cause."""
     try:
         node = parser.new_node(file.kind, stem(file.path), file)
     except CompilationError as refusal:
@@ -92,13 +92,13 @@ def record_code(parser: Parser, node: Node, code: str, file: str | None) -> Node
     return context
 
 
-def problem_of(error: Error, node: Node) -> Diagnostic:
-    """An error as a diagnostic on the node's own file, even if it arose in a macro that the node called."""
+def problem_of(error: Error, node: Node) -> ProjectDiagnostic:
+    """Return an error as a diagnostic on the node's own file, even if it arose in a macro that the node called."""
     file = node.original_file_path
     if error.file in (None, file):
-        return Diagnostic(error.message, file, error.line if error.file else node.line, node.unique_id)
+        return ProjectDiagnostic(error.message, file, error.line if error.file else node.line, node.unique_id)
     site = error.data.get("call_site") or {}
-    return Diagnostic(str(error), file, site["line"] if site.get("file") == file else node.line, node.unique_id)
+    return ProjectDiagnostic(str(error), file, site["line"] if site.get("file") == file else node.line, node.unique_id)
 
 
 def _nodes_in(parser: Parser, file: SourceFile, text: str) -> Iterator[Node]:

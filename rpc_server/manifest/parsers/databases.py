@@ -22,7 +22,7 @@ _PASSWORD = re.compile(r"://[^/:@]*:(?!\d+/[^@]*\?)(.+)@")
 
 
 def parse_databases(parser: Parser, file: SourceFile, text: str) -> Parsed:
-    """The result holds credentials, so it is never saved: these files are read again at each start."""
+    """Return a file's documents. They hold credentials, so they are never saved, and are read again at each start."""
     from rpc_server.datasources.documents import read_documents
 
     render_url = partial(_render_url, parser, file.package)
@@ -37,7 +37,7 @@ def documents_in(files: Iterable[Parsed]) -> Iterator[Document]:
 
 
 def _render_url(parser: Parser, package: str, template: str) -> str:
-    """A URL is rendered as a profile is, and its credentials get the same protection."""
+    """Return a URL, rendered as a profile is, with the same protection for its credentials."""
     config, secrets = parser.config, parser.config.secrets
     env_var = partial(read_variable, config.environ)
     renderer = ConfigRenderer(parser.environment.engine, config.vars_for(package), env_var, config.target)

@@ -47,6 +47,7 @@ class PropertyFile:
         return self._lines.of(*self.at, *below) or 1
 
     def read(self, raw: Any) -> Entry:
+        """Return an entry with its Jinja rendered, or raise if its shape is wrong."""
         if not isinstance(raw, dict):
             raise CompilationError(f"Each item of `{self.at[0]}` must be a dictionary with a name, but one is {raw!r}.")
         self.raw = raw
@@ -64,7 +65,7 @@ class PropertyFile:
         return self.parser.environment.engine.render_native(text, self._context)
 
     def render_description(self, text: str) -> tuple[str, list[str]]:
-        """The text, and the ids of the docs blocks that went into it."""
+        """Return the text, and the ids of the docs blocks that went into it."""
         self._doc_blocks = []
         return self.parser.environment.engine.render(text, self._context), self._doc_blocks
 

@@ -14,12 +14,12 @@ LANGUAGES = {".py": "python", ".js": "javascript"}
 
 
 def overload_key(package: str, name: str) -> str:
-    """Offered by a property file that takes this file for an overload, which is then no function of its own."""
+    """Return the key that a property file offers when it takes this file for an overload, and not a function."""
     return f"use as an overload of {package}.{name}"
 
 
 def body_key(package: str, name: str) -> str:
-    """Offered by the file of an overload."""
+    """Return the key that the file of an overload offers."""
     return f"body of the overload {package}.{name}"
 
 

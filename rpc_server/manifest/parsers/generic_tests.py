@@ -47,6 +47,7 @@ class Tested(NamedTuple):
 
 
 def parse_tests(file: PropertyFile, entry: Entry, tested: Tested, parsed: Parsed) -> None:
+    """Add a node to `parsed` for each test of an entry and of its columns."""
     for definition, column_name, tags in _definitions(file, entry):
         node = _new_test(file, definition, tested, column_name, [*tested.tags, *tags], parsed)
         parsed.nodes.append(node)
@@ -94,7 +95,7 @@ def _listed_tests(entry: Entry) -> list[Any]:
 
 
 def _split(file: PropertyFile, definition: Any, column_name: str | None) -> tuple[str, Entry]:
-    """The test's name, and its arguments and configs in one dictionary, from any spelling."""
+    """Return the test's name, and its arguments and configs in one dictionary, from any spelling."""
     if isinstance(definition, str):
         name, arguments = definition, {}
     elif "test_name" in definition:
@@ -209,7 +210,10 @@ def _record(file: PropertyFile, node: Node, tested: Tested) -> None:
 
 
 def _run_only(context: NodeContext, macro: Macro, namespace: str | None) -> None:
-    """dbt's parser knows only this macro and those that it calls. A namesake is not run, so it configures nothing."""
+    """Let only this macro run, as dbt's parser does.
+
+    A namesake is not run, so it configures nothing. A namesake is not run, so it configures nothing.
+    """
     if namespace is None:
         context.names[macro.name] = context.bind(macro)
     elif namespace != macro.package_name and (wanted := f"{namespace}.{macro.name}") not in macro.macro_sql:
@@ -217,7 +221,7 @@ def _run_only(context: NodeContext, macro: Macro, namespace: str | None) -> None
 
 
 def _names(identifier: str, arguments: Entry) -> tuple[str, str]:
-    """The full name, and the one for the test's file and alias."""
+    """Return the full name, and the one for the test's file and alias."""
     parts: list[Any] = []
     for key in sorted(arguments):
         value = arguments[key]

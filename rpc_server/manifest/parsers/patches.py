@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from rpc_server.errors import CompilationError, Diagnostic
+from rpc_server.errors import CompilationError, ProjectDiagnostic
 from rpc_server.manifest.configs import deep_merge, plain
 from rpc_server.manifest.nodes import Node, Ref
 from rpc_server.manifest.parsers.base import Parser
@@ -30,17 +30,17 @@ def patch_key(kind: str, package: str, name: str) -> str:
 
 
 def unreadable_key(package: str, name: str) -> str:
-    """Offered by a YAML file that does not load, for each name that it may describe."""
+    """Return the key that a YAML file which does not load offers for each name that it may describe."""
     return f"unreadable properties of {package}.{name}"
 
 
 def claim_key(kind: str, package: str, name: str) -> str:
-    """Offered by a node that its own package describes, so that no namesake in another takes those properties."""
+    """Return the key that a node described in its own package offers, so that no namesake takes its properties."""
     return f"claim to the properties of {kind} {package}.{name}"
 
 
 def find_patch(parser: Parser, node: Node) -> Entry | None:
-    """A node is described in its own package or, failing that, in any other that has no such node switched on."""
+    """Return a node's properties, from its own package or else from any other that has no such node switched on."""
     kind, own, name = node.resource_type, node.package_name, node.name
     for package in (own, *parser.config.packages):
         patch = parser.look_up(patch_key(kind, package, name))
@@ -52,12 +52,14 @@ def find_patch(parser: Parser, node: Node) -> Entry | None:
                 message, file, line, may_move = unread
                 if may_move:
                     raise CompilationError(f"This node's config may be in {file}, which does not load.")
-                node.unread_properties = Diagnostic(f"The properties of '{name}' cannot be read: {message}", file, line)
+                node.unread_properties = ProjectDiagnostic(
+                    f"The properties of '{name}' cannot be read: {message}", file, line
+                )
     return None
 
 
 def patches_in(kind: str, entry: Entry, raw: Entry, patch_path: str) -> Iterator[tuple[list[str], Entry]]:
-    """The patches of one entry, one for each version, with the file names that each may be for.
+    """Yield the patches of one entry, one for each version, with the file names that each may be for.
 
     `raw` is the entry before its Jinja was rendered.
     """
@@ -122,6 +124,7 @@ def _version_patch(patch: Entry, version: Entry) -> Entry:
 
 
 def apply_patch(node: Node, patch: Entry) -> None:
+    """Set a node's description, columns, config and version from its properties."""
     node.patch_path = patch["patch_path"]
     node.config_patch = {**node.config_patch, **patch["config"]} if node.config_patch else patch["config"]
     node.description = patch.get("description") or ""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
-from rpc_server.errors import Cancelled, CompilationError, Diagnostic, Error
+from rpc_server.errors import Cancelled, CompilationError, Error, ProjectDiagnostic
 from rpc_server.manifest.checksums import file_checksum
 from rpc_server.manifest.nodes import Node, Ref
 from rpc_server.manifest.parsers import exposures, semantic, sources, unit_tests
@@ -42,6 +42,7 @@ _NAME = re.compile(r"""\b(?:name|defined_in)["']?\s*:\s*["']?([\w.-]+)""")
 
 
 def parse_properties(parser: Parser, source: SourceFile, text: str) -> Parsed:
+    """Return all that a property file defines, with a problem for each bad entry."""
     parsed, path = Parsed(), source.original_file_path
     try:
         contents = load_yaml(text.rstrip(), path) or {}
@@ -56,7 +57,7 @@ def parse_properties(parser: Parser, source: SourceFile, text: str) -> Parsed:
         if not isinstance(entries, list):
             message = f"`{section}` must be a list: start each item with '- name:'."
             file.at = (section,)
-            parsed.problems.append(problem := Diagnostic(message, path, file.line()))
+            parsed.problems.append(problem := ProjectDiagnostic(message, path, file.line()))
             parsed.offers |= _unread(source, problem, _words(entries), repr(entries))
             continue
         for index, raw in enumerate(entries):
@@ -74,7 +75,7 @@ def unreadable_properties(source: SourceFile, text: str | None, error: Error) ->
     return Parsed(text=text or "", problems=[problem], offers=_unread(source, problem, names, text or ""))
 
 
-def _unread(source: SourceFile, problem: Diagnostic, names: Iterable[str], text: str) -> dict[str, Any]:
+def _unread(source: SourceFile, problem: ProjectDiagnostic, names: Iterable[str], text: str) -> dict[str, Any]:
     # To name a node without the config that moves it would be to give the wrong SQL, so then even a ref fails.
     value = [problem.message, problem.file, problem.line, bool(_MOVES_A_NODE.search(text))]
     return {SOME_UNREADABLE: True, **{unreadable_key(source.package, name): value for name in names}}
@@ -85,7 +86,7 @@ def _words(value: object) -> list[str]:
 
 
 def item_lines(text: str) -> dict[str, int]:
-    """Where each top-level item starts, by name. Quick and good enough to point at; it needs no valid YAML."""
+    """Return where each top-level item starts, by name. Quick and good enough to point at; it needs no valid YAML."""
     lines: dict[str, int] = {}
     line, position, outermost = 1, 0, 4
     for match in _NAMED_ITEM.finditer(text):
@@ -105,11 +106,11 @@ def _parse_entry(file: PropertyFile, parse: _EntryParser, raw: object, parsed: P
         raise
     except Error as error:
         line = error.line if error.file == path else None
-        own.problems.append(Diagnostic(error.message_in(path), path, line or file.line()))
+        own.problems.append(ProjectDiagnostic(error.message_in(path), path, line or file.line()))
     except (KeyError, TypeError, AttributeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
         own.problems.append(
-            Diagnostic(f"This item of `{file.at[0]}` is not as dbt expects: {cause}.", path, file.line())
+            ProjectDiagnostic(f"This item of `{file.at[0]}` is not as dbt expects: {cause}.", path, file.line())
         )
     unread = {}
     if failed and file.at[0] in _PATCH_SECTIONS:
@@ -117,7 +118,7 @@ def _parse_entry(file: PropertyFile, parse: _EntryParser, raw: object, parsed: P
         names = _NAME.findall(repr({**raw, "columns": None})) if isinstance(raw, dict) and named else _words(raw)
         unread = _unread(file.source, own.problems[-1], names, repr(raw))
     for key in own.offers.keys() & parsed.offers.keys():
-        own.problems.append(Diagnostic(f"This file gives the {key} twice.", path, file.line()))
+        own.problems.append(ProjectDiagnostic(f"This file gives the {key} twice.", path, file.line()))
     parsed.offers.update(own.offers, **unread)
     parsed.problems += own.problems
     parsed.portable &= own.portable

@@ -14,6 +14,8 @@ _READS = {"dbt.config.get": "config", "dbt.config.meta_get": "meta"}
 
 
 def record_python_model(node: Node, context: NodeContext) -> None:
+    """Note a Python model's refs, sources and configs, or raise if its code is not a model's."""
+
     def error(message: str, line: int | None) -> CompilationError:
         return CompilationError(message, file=node.original_file_path, line=node.line + (line or 1) - 1)
 

@@ -112,7 +112,10 @@ def parse_semantic_model(file: PropertyFile, entry: Entry, parsed: Parsed) -> No
 
 
 def parse_metric(file: PropertyFile, entry: Entry, parsed: Parsed) -> None:
-    """A metric with `type_params` reads measures. One without, as dbt 1.12 allows, reads a semantic model."""
+    """Add a metric to `parsed`.
+
+    A metric with `type_params` reads measures. One without, as dbt 1.12 allows, reads a semantic model.
+    """
     kind, newer = entry.get("type", "simple").lower(), "type_params" not in entry
     given = _as_type_params(entry, kind) if newer else entry["type_params"]
     params = {

@@ -43,7 +43,7 @@ class _Column(_ColumnFields, _Named):
 
 
 class _VersionColumn(_ColumnFields, total=False):
-    """One with no name says which of the model's columns the version has."""
+    """A version's column. One with no name says which of the model's columns the version has."""
 
     name: str
 
@@ -61,6 +61,8 @@ class _Table(_Described, _Named, total=False):
 
 
 class AnyEntry(_Table, total=False):
+    """The shape of an entry whose section has none of its own."""
+
     tables: list[_Table] | None
     versions: list[_Version] | dict[str, Any] | None
     database: str | None

@@ -21,6 +21,7 @@ _THRESHOLDS = ("warn_after", "error_after")
 
 
 def parse_source(file: PropertyFile, source: Entry, parsed: Parsed) -> None:
+    """Add a node to `parsed` for each table of a source, or offer the entry as an override."""
     source = file.parser.environment.adapter.Relation.unaliased(source)
     if "overrides" in source:
         parsed.offers[override_key(source["overrides"], source["name"])] = {**source, "patch_path": file.id}
@@ -40,7 +41,7 @@ def override_key(package: str, source: str) -> str:
 
 
 def _overridden(entry: Entry, override: Entry | None) -> Entry:
-    """An override replaces whole keys, and freshness even when it says nothing of it."""
+    """Return the entry under an override, which replaces whole keys, and freshness even when it says nothing of it."""
     if override is None:
         return entry
     given = {key: value for key, value in override.items() if value is not None}
@@ -113,7 +114,10 @@ def _loaded_at(source: Entry, source_config: Entry, table: Entry, table_config: 
 
 
 def _freshness(levels: Iterable[Entry]) -> Entry | None:
-    """Later levels replace earlier ones threshold by threshold, and a null switches off what came before."""
+    """Return the merged freshness.
+
+    Later levels replace earlier ones threshold by threshold, and a null switches off what came before.
+    """
     merged: Entry | None = NO_FRESHNESS
     for level in levels:
         if (given := level.get("freshness", {})) is None or (merged is None and not _has_threshold(given)):

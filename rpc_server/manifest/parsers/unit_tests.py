@@ -38,7 +38,10 @@ def parse_unit_test(file: PropertyFile, entry: Entry, parsed: Parsed) -> None:
 
 
 def _fixture(file: PropertyFile, entry: Entry, input: str = "") -> Fixture:
-    """With no rows and no fixture, `rows` stays None: the input is a seed, and its own rows are used."""
+    """Return a fixture.
+
+    With no rows and no fixture, `rows` stays None: the input is a seed, and its own rows are used.
+    """
     form, name, rows = entry.get("format") or "dict", entry.get("fixture"), entry.get("rows")
     if form not in ("dict", "csv", "sql"):
         raise CompilationError(f"A fixture's format must be dict, csv or sql, but is '{form}'.")
@@ -58,7 +61,7 @@ def _fixture(file: PropertyFile, entry: Entry, input: str = "") -> Fixture:
 
 
 def _full_row_first(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Some engines type a union by its first row, so that one should have no nulls."""
+    """Return the rows with one that has no nulls first, since some engines type a union by its first row."""
     rows = list(rows)
     full = next((index for index, row in enumerate(rows) if None not in row.values()), 0)
     if full:

@@ -100,6 +100,8 @@ _VALUES = (
 
 
 class Changes:
+    """Compares the project's nodes with those of a state."""
+
     def __init__(self, project: Project, state: State, warn: Warn) -> None:
         self._project = project
         self._state = state
@@ -108,6 +110,7 @@ class Changes:
         self._configurer, self._config_calls = Configurer(project.config), ConfigCalls()
 
     def matcher(self, value: str) -> Callable[[Node], bool]:
+        """Return the test of a node for a value of `state:`, such as `modified.body`."""
         if value not in _VALUES:
             raise InvalidParams(f'Got an invalid selector "state:{value}". Expected one of: {", ".join(_VALUES)}.')
         old = self._state.nodes
@@ -180,7 +183,7 @@ class Changes:
         return _through_json(self._project.manifest.describe(node))
 
     def _check_contracts(self) -> None:
-        """A breaking change is an error in a versioned model, which has a proper way to make one."""
+        """Report breaking changes to contracts: as errors in versioned models, which have a proper way to make one."""
         for unique_id, old in self._state.nodes.items():
             if not contracts.is_enforced(old):
                 continue
@@ -238,7 +241,7 @@ class Changes:
 
 
 def _through_json(value: Any) -> Any:
-    """So that tuples and dates compare with what was read from a file."""
+    """Return a value as JSON gives it back, so that tuples and dates compare with what was read from a file."""
     return msgspec.json.decode(msgspec.json.encode(value, enc_hook=str))
 
 
@@ -271,7 +274,7 @@ def _other_fields(node: Resource) -> Any:
 
 
 def _without_blanks(value: Any) -> Any:
-    """The semantic layer gains optional fields with each release of dbt, and one left unset is no change."""
+    """Return a value without its empty fields. Each dbt release adds optional ones, and one left unset is no change."""
     if isinstance(value, dict):
         return {key: kept for key, item in value.items() if (kept := _without_blanks(item))}
     return [_without_blanks(item) for item in value] if isinstance(value, list) else value

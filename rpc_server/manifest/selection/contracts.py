@@ -18,7 +18,7 @@ def same_contract(old: Model, new: Model) -> bool:
 
 
 def breaking_changes(old: Model, new: Model | None) -> Iterator[str]:
-    """What would break a consumer of the old contract. `new` is None if the model is deleted or disabled."""
+    """Yield what would break a consumer of the old contract. `new` is None if the model is deleted or disabled."""
     if not is_enforced(old):
         return
     if new is None:
@@ -59,5 +59,5 @@ def _constraints(model: Model) -> list[tuple[str, dict[str, Any]]]:
 
 
 def _base_type(column: dict[str, Any]) -> str:
-    """A change of size or letter case breaks nobody."""
+    """Return a type without its size or letter case, a change of which breaks nobody."""
     return (column.get("data_type") or "").partition("(")[0].strip().lower()

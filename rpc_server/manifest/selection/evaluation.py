@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Selection:
+    """What a request selects and excludes."""
+
     select: Sequence[str] = ()
     exclude: Sequence[str] = ()
     selector: str | None = None
@@ -34,7 +36,7 @@ class Selection:
 
 
 def select(project: Project, selection: Selection, warn: Warn | None = None) -> set[str]:
-    """The unique ids of the enabled resources that dbt would select."""
+    """Return the unique ids of the enabled resources that dbt would select."""
     warn = warn or (lambda event, message: None)
     if selection.selector and (selection.select or selection.exclude):
         message = "`select` and `exclude` are ignored beside `selector`. To combine them, select `selector:NAME`."
@@ -80,7 +82,7 @@ class _Graph:
         self._named: dict[str, set[str] | None] = {}
 
     def evaluate(self, spec: Spec) -> tuple[set[str], set[str]]:
-        """What is selected, and the tests that would be if the rest of their parents were."""
+        """Return what is selected, and the tests that would be if the rest of their parents were."""
         if isinstance(spec, Criterion) and spec.method == "selector":
             # The selector has chosen its tests already, and may have excluded some.
             return self._widen(spec, self._by_selectors(str(spec.value))), set()

@@ -40,6 +40,8 @@ _VERSION_ORDER = {"latest": 0, "prerelease": 1, "old": -1, "none": None}
 
 
 class SelectorMethods:
+    """Finds the nodes that one method and value match."""
+
     def __init__(self, project: Project, state: State | None, warn: Warn) -> None:
         self._project = project
         self._nodes = project.manifest.enabled
@@ -77,7 +79,7 @@ class SelectorMethods:
         return {node.unique_id for node in self._candidates(name, str(value)) if matches(node)}
 
     def _candidates(self, method: str, value: str) -> Iterable[Node]:
-        """Schedulers pass thousands of plain names, so those are looked up and not searched for."""
+        """Return the nodes that may match. Schedulers pass thousands of plain names, so those are looked up."""
         if method != "fqn" or _WILDCARD.search(value):
             return self._nodes.values()
         parts = value.split(".")
@@ -231,7 +233,7 @@ def _version(value: str) -> Matcher:
 
 
 def _version_order(model: Node) -> int | None:
-    """-1, 0 or 1 as the model's version is before, at or after the latest. Numbers compare as numbers."""
+    """Return -1, 0 or 1 as the model's version is before, at or after the latest. Numbers compare as numbers."""
     if model.version is None:
         return None
     pair: list[Any] = [str(model.version), str(model.latest_version)]

@@ -28,6 +28,8 @@ class Criterion:
 
 @dataclass(frozen=True)
 class Group:
+    """A union or an intersection of terms."""
+
     combine: Callable[..., set[str]]
     parts: tuple[Spec, ...]
     # Only the command line's groups take in the tests that their parts complete between them.
@@ -40,7 +42,7 @@ Spec = Criterion | Group
 
 
 def parse_terms(arguments: Iterable[str], indirect: str) -> Group:
-    """Spaces make a union, and commas an intersection."""
+    """Return the tree of a command line's terms. Spaces make a union, and commas an intersection."""
     terms = [term for argument in arguments for term in argument.split()]
     if sum(term.count(",") + 1 for term in terms) > MAX_TERMS:
         raise LimitExceeded(f"A selection may have at most {MAX_TERMS:,} terms.")
@@ -52,6 +54,8 @@ def parse_terms(arguments: Iterable[str], indirect: str) -> Group:
 
 
 def parse_selector(name: str, selectors: dict[str, dict[str, Any]], indirect: str) -> Spec:
+    """Return the tree of a selector in selectors.yml."""
+
     def parse(definition: dict[str, Any]) -> Spec:
         if "union" in definition:
             return group(set.union, definition["union"])
