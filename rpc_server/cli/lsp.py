@@ -14,7 +14,7 @@ from rpc_server.cli.formats import table_lines
 from rpc_server.errors import Error
 
 # Python's default lets a check in the background hold up each step of a request for 5 ms.
-_SWITCH_SECONDS = 0.001
+_SWITCH_SECONDS = 0.0002
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -18,6 +18,8 @@ from rpc_server.errors import Cancelled, ProjectLoadError
 from rpc_server.lsp.projects import OpenProject, View
 
 PAUSE_SECONDS = 0.2
+# An edit often comes with a request for completion, which the user is waiting for.
+_HEAD_START_SECONDS = 0.002
 # How often the files on disk are looked at, for changes that the editor does not announce.
 WATCH_SECONDS = 1
 # What only a check of the project finds in a model's file.
@@ -58,10 +60,11 @@ class Publisher:
     async def _check(self) -> None:
         project = self._project
         try:
+            await asyncio.sleep(_HEAD_START_SECONDS)
             for path in self._edited & project.buffers.keys():
                 earlier, own = self._published.get(path), None
                 if earlier and _same_config(earlier.text, project.buffers[path].text):
-                    own = await project.run(partial(_in_text, path=path, earlier=earlier), typing=path)
+                    own = await project.run(partial(_in_text, path=path, earlier=earlier), typing=path, background=True)
                 if own is None:
                     own = await project.run(partial(_in_file, path=path))
                 self._publish(path, own)

@@ -52,7 +52,7 @@ class OpenProject:
         # The last project as saved, some texts, and the project with those texts.
         self._parsed: tuple[Project, Mapping[str, str], Project] | None = None
         self._idle = threading.Event()
-        self._busy_since = 0.0
+        self._requests, self._busy_since = 0, 0.0
 
     async def run(self, work: Callable[[View], T], *, typing: str | None = None, background: bool = False) -> T:
         """Call `work` on another thread, with the texts as they are now. Cancelling this stops the work.
@@ -62,12 +62,14 @@ class OpenProject:
         scope, buffers = _BackgroundScope(self._give_way) if background else Scope(), dict(self.buffers)
         if not background:
             self._busy_since = time.monotonic()
+            self._requests += 1
             self._idle.clear()
         try:
             return await asyncio.to_thread(lambda: work(View(self, scope, buffers, typing)))
         finally:
             scope.cancel("The request has ended.")
-            if not background:
+            self._requests -= not background
+            if not self._requests:
                 self._idle.set()
 
     def with_texts(self, scope: Scope, texts: Mapping[str, str], typing: str | None) -> Project:
