@@ -33,7 +33,7 @@ def load_yaml(text: str, file: str | None) -> Any:
     if vetted:
         _check_events(text, file)
     try:
-        value = yaml.load(text, _loader()) if merges else ryaml.loads(text)
+        value = yaml.load(text, safe_loader()) if merges else ryaml.loads(text)
     except Exception as error:
         raise _explain(error, text, file) from None
     if not vetted and not _is_small(value, len(text)):
@@ -70,12 +70,13 @@ class YamlLines:
         import yaml
 
         try:
-            return yaml.compose(self._text, _loader())
+            return yaml.compose(self._text, safe_loader())
         except yaml.YAMLError:
             return None
 
 
-def _loader() -> Any:
+def safe_loader() -> Any:
+    """Return PyYAML's safe loader: the one in C, where that is installed."""
     import yaml
 
     return getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -109,7 +110,7 @@ def _check_events(text: str, file: str | None) -> None:
     stack: list[list[Any]] = [[None, 0, 0]]
     count = aliased = 0
     try:
-        for event in yaml.parse(text, _loader()):
+        for event in yaml.parse(text, safe_loader()):
             if isinstance(event, yaml.ScalarEvent):
                 count += 1
                 continue
@@ -142,7 +143,7 @@ def _explain(error: Exception, text: str, file: str | None) -> CompilationError:
     import yaml
 
     _check_events(text, file)
-    loader = _loader()(text)
+    loader = safe_loader()(text)
     try:
         loader.get_single_data()
     except yaml.YAMLError as marked:

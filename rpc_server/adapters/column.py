@@ -11,6 +11,9 @@ from msgspec import Struct
 
 from rpc_server.errors import CompilationError
 
+#: The columns that a snapshot adds, under their default names.
+SNAPSHOT_META_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to", "dbt_is_deleted")
+
 _SIZED_TYPE = re.compile(r"([^(]+)\(\s*(\d+)\s*(?:,\s*(-?\d+)\s*)?\)")
 #: dbt's size for text of no stated length.
 _DEFAULT_STRING_SIZE = 256

@@ -1,4 +1,4 @@
-"""One listing of a schema serves all the builds of a task, on a warehouse where a listing takes about a second."""
+"""Lets one listing of a schema serve all the builds of a task, on a warehouse where a listing takes about a second."""
 
 from __future__ import annotations
 

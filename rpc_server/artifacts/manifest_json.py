@@ -20,9 +20,9 @@ from rpc_server.manifest.manifest import SECTIONS
 from rpc_server.manifest.nodes import Macro, Node
 from rpc_server.manifest.parsers.patches import patch_key
 from rpc_server.manifest.project import Project
+from rpc_server.manifest.serialize import DEFAULT_DOCS
 from rpc_server.templating import macro_parameters
 
-_DOCS = {"show": True, "node_color": None}
 _LANGUAGES = re.compile(r"supported_languages\s*=\s*\[(.*?)\]", re.S)
 
 
@@ -139,7 +139,7 @@ def _macro(project: Project, macro: Macro) -> dict[str, Any]:
         found = (macros.find(each) if "." in each else macros.find_anywhere(each, macros.root) for each in candidates)
         return next(filter(None, found), None)
 
-    shown = {"meta": config.get("meta") or {}, "docs": {**_DOCS, **(config.get("docs") or {})}}
+    shown = {"meta": config.get("meta") or {}, "docs": {**DEFAULT_DOCS, **(config.get("docs") or {})}}
     return {
         "name": macro.name,
         "resource_type": "macro",

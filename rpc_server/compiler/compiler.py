@@ -154,7 +154,7 @@ class Compiler:
             _override(context, overrides)
         return context
 
-    def materialization(self, node: Node, name: str) -> Macro | None:
+    def materialization(self, name: str) -> Macro | None:
         """Return a project's own materialization.
 
         A package may add one, but not replace a built-in unless a flag lets it.

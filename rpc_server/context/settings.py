@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+from rpc_server.adapters.column import SNAPSHOT_META_COLUMNS
 from rpc_server.context.isolation import copied
 from rpc_server.context.node import NodeContext
 from rpc_server.errors import CompilationError, suggest
@@ -16,7 +17,6 @@ Validator = Callable[[Any], object] | None
 
 # The other way to write each of these configs, and the way that it is stored.
 HOOK_SPELLINGS = {"pre_hook": "pre-hook", "post_hook": "post-hook"}
-SNAPSHOT_META_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to", "dbt_is_deleted")
 
 
 def var_key(name: str) -> str:

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from rpc_server.adapters.column import SNAPSHOT_META_COLUMNS
 from rpc_server.editor.sql.grammar import Grammar
 from rpc_server.editor.sql.shapes import ColumnOrigin, InferredColumn, Shape
 from rpc_server.manifest.nodes import Node
-
-_SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to", "dbt_is_deleted")
 
 
 def readers_shape(shape: Shape, node: Node, grammar: Grammar, *, altered: bool = False) -> Shape:
@@ -42,6 +41,6 @@ def _snapshot_columns(shape: Shape, node: Node, grammar: Grammar) -> Iterator[In
     time = (
         shape.column(grammar.key_of_text(config["updated_at"])).type if config.get("updated_at") else types["datetime"]
     )
-    for name in _SNAPSHOT_COLUMNS[: None if config.get("hard_deletes") == "new_record" else -1]:
+    for name in SNAPSHOT_META_COLUMNS[: None if config.get("hard_deletes") == "new_record" else -1]:
         type_ = types["text"] if name in ("dbt_scd_id", "dbt_is_deleted") else time
         yield InferredColumn(grammar.dialect.fold(names.get(name) or name), type_)

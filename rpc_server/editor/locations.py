@@ -15,9 +15,9 @@ from rpc_server.errors import Error
 from rpc_server.files import read_text
 from rpc_server.manifest.nodes import Macro, Node
 from rpc_server.manifest.project import Project
+from rpc_server.yamlio import safe_loader
 
 _SECTIONS = {"analysis": "analyses", "saved_query": "saved_queries"}
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class Location(NamedTuple):
@@ -129,7 +129,7 @@ class Locator:
     def _tree(self, package: str, path: str) -> Any:
         if (package, path) not in self._trees:
             try:
-                self._trees[package, path] = yaml.compose(self.text(package, path), _LOADER)
+                self._trees[package, path] = yaml.compose(self.text(package, path), safe_loader())
             except yaml.YAMLError:
                 self._trees[package, path] = None
         return self._trees[package, path]

@@ -16,7 +16,7 @@ from rpc_server.manifest.nodes import Fixture, Node
 
 Json = dict[str, Any]
 
-_DOCS = {"show": True, "node_color": None}
+DEFAULT_DOCS = {"show": True, "node_color": None}
 _NO_CONTRACT = {"enforced": False, "alias_types": True, "checksum": None}
 _NO_QUOTING = dict.fromkeys(("database", "schema", "identifier", "column"))
 _CONSTRAINT: Json = {
@@ -90,7 +90,7 @@ def describe(node: Node, parents: Sequence[str] = (), *, for_templates: bool = F
         "columns": _columns(node),
         "meta": config.get("meta", {}),
         "group": node.group,
-        "docs": config.get("docs", _DOCS),
+        "docs": config.get("docs", DEFAULT_DOCS),
         "patch_path": node.patch_path,
         "build_path": None,
         "unrendered_config": node.unrendered_config,

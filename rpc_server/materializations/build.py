@@ -85,7 +85,7 @@ def materialize(
 
 
 def _build(job: Job) -> None:
-    if (macro := job.compiler.materialization(job.node, job.node.materialized)) and not _is_rehearsed(job):
+    if (macro := job.compiler.materialization(job.node.materialized)) and not _is_rehearsed(job):
         with job.guarded():
             custom.build(job, macro, _build_built_in)
     else:

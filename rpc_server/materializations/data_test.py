@@ -38,7 +38,7 @@ def run_data_test(compiled: Compiled, compiler: Compiler, session: Session) -> N
     if session_macro := compiler.project.adapter.statements.session_macro:
         context.call_macro(session_macro)
     name = node.materialized or "test"
-    if own := compiler.materialization(node, name):
+    if own := compiler.materialization(name):
         context.bind(own)()
     elif name == "test":
         context.call_macro("materialization_test_default")

@@ -1,4 +1,4 @@
-"""A property file that does not load gives no tests and no configs, and a run must not pass for lack of them."""
+"""Fails a run for each property file that does not load, which would otherwise just give no tests and no configs."""
 
 from __future__ import annotations
 

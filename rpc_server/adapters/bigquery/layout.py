@@ -37,10 +37,6 @@ class BigQueryLayout:
         from_meta = self._pairs("meta") if self._config.get("labels_from_meta") else {}
         return from_meta | self._pairs("labels")
 
-    @property
-    def description(self) -> str:
-        return self._model.description if self._model.persists("relation") else ""
-
     def is_that_of(self, table: Any) -> bool:
         """Whether the client's `Table` has this partitioning and clustering, which a replacement cannot change."""
         is_partitioned = table.time_partitioning or table.range_partitioning
@@ -56,7 +52,7 @@ class BigQueryLayout:
         hours, tags = self._config.get("hours_to_expiration"), self._pairs("resource_tags")
         options = {
             "expiration_timestamp": hours is not None and _from_now(hours),
-            "description": self.description and literal(self.description),
+            "description": self._model.comment and literal(self._model.comment),
             "labels": self.labels and _array(self.labels),
             "tags": tags and _array(tags),
         }
@@ -86,7 +82,7 @@ class BigQueryLayout:
             "enable_refresh": (view.mview_enable_refresh is not False) == (wanted["enable_refresh"].lower() == "true"),
             "refresh_interval_minutes": interval == timedelta(minutes=float(wanted["refresh_interval_minutes"])),
             "max_staleness": view.max_staleness == staleness,
-            "description": self.description in ("", view.description),
+            "description": self._model.comment in ("", view.description),
             "labels": self.labels in ({}, view.labels),
             "expiration_timestamp": "expiration_timestamp" not in wanted or bool(view.expires),
         }

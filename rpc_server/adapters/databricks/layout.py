@@ -22,6 +22,7 @@ class TableLayout:
     """Names of columns are used as they are written, as in dbt, so they may be quoted or reach into a struct."""
 
     def __init__(self, model: Model) -> None:
+        self.comment = model.comment
         self._model = model
         config = self._config = model.config
         self._wants_iceberg = config.get("table_format") == "iceberg" and model.materialized != "view"
@@ -34,10 +35,6 @@ class TableLayout:
         self.tags = _texts(config, "databricks_tags")
         uniform = _UNIFORM if self._wants_iceberg and not managed_iceberg else {}
         self.properties = _texts(config, "tblproperties") | uniform
-
-    @property
-    def comment(self) -> str:
-        return self._model.description if self._model.persists("relation") else ""
 
     @property
     def schedule(self) -> Schedule:

@@ -109,6 +109,11 @@ class Model:
         """The columns that a `not_null` constraint of the whole model names."""
         return {name for each in self.constraints if each["type"] == "not_null" for name in each.get("columns") or ()}
 
+    @property
+    def comment(self) -> str:
+        """The description, if `persist_docs` asks for it on the relation."""
+        return self.description if self.persists("relation") else ""
+
     def persists(self, part: str) -> bool:
         """Return whether `persist_docs` is on for "relation" or for "columns"."""
         return bool((self.config.get("persist_docs") or {}).get(part))

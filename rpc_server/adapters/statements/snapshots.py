@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from rpc_server.adapters.column import SNAPSHOT_META_COLUMNS
 from rpc_server.adapters.statements.base import DEST, SOURCE, all_of
 from rpc_server.adapters.statements.model import ColumnDefinition, JoinSide, as_list
 from rpc_server.errors import CompilationError
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 # The names under which a strategy's `row_changed` sees the current version and the new row.
 OLD, NEW = "snapshotted_data", "source_data"
 _CLOSED = "closed_versions"
-_META_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to", "dbt_is_deleted")
 
 Strategy = Mapping[str, Any]
 
@@ -31,7 +31,7 @@ class Snapshot:
         self._live, self._deleted = statements.deleted_flags
         self._hash = hash_of
         renamed = self._config.get("snapshot_meta_column_names") or {}
-        self.column_names = {name: renamed.get(name) or name for name in _META_COLUMNS}
+        self.column_names = {name: renamed.get(name) or name for name in SNAPSHOT_META_COLUMNS}
         self.scd_id, self.updated_at, self.valid_from, self.valid_to, self.is_deleted = self.column_names.values()
         self._current = self._config.get("dbt_valid_to_current")
 

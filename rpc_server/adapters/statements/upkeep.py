@@ -58,9 +58,7 @@ def _without(names: Sequence[str], others: Sequence[str]) -> list[str]:
 
 
 def relation_comment(statements: Statements, relation: Relation) -> list[str]:
-    model = statements.model
-    wanted = model.persists("relation") and model.description
-    return statements.comment_on_relation(relation, model.description) if wanted else []
+    return statements.comment_on_relation(relation, text) if (text := statements.model.comment) else []
 
 
 def column_comments(statements: Statements, relation: Relation, names: Sequence[str]) -> list[str]:

@@ -89,18 +89,10 @@
 
 {# The built-in lifecycles, for a materialization that wraps one. #}
 {% macro materialization_table_default() %}{{ return(run_lifecycle('table')) }}{% endmacro %}
-{% macro materialization_table_duckdb() %}{{ return(run_lifecycle('table')) }}{% endmacro %}
-{% macro materialization_table_databricks() %}{{ return(run_lifecycle('table')) }}{% endmacro %}
 {% macro materialization_view_default() %}{{ return(run_lifecycle('view')) }}{% endmacro %}
-{% macro materialization_view_duckdb() %}{{ return(run_lifecycle('view')) }}{% endmacro %}
-{% macro materialization_view_databricks() %}{{ return(run_lifecycle('view')) }}{% endmacro %}
 {% macro materialization_incremental_default() %}{{ return(run_lifecycle('incremental')) }}{% endmacro %}
-{% macro materialization_incremental_duckdb() %}{{ return(run_lifecycle('incremental')) }}{% endmacro %}
-{% macro materialization_incremental_databricks() %}{{ return(run_lifecycle('incremental')) }}{% endmacro %}
 {% macro materialization_snapshot_default() %}{{ return(run_lifecycle('snapshot')) }}{% endmacro %}
-{% macro materialization_snapshot_databricks() %}{{ return(run_lifecycle('snapshot')) }}{% endmacro %}
 {% macro materialization_seed_default() %}{{ return(run_lifecycle('seed')) }}{% endmacro %}
-{% macro materialization_seed_databricks() %}{{ return(run_lifecycle('seed')) }}{% endmacro %}
 {% macro materialization_materialized_view_default() %}{{ return(run_lifecycle('materialized_view')) }}{% endmacro %}
 
 {% macro scalar_function_sql(target_relation) %}

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from rpc_server.config.options import PROJECT_FILE
 from rpc_server.context.namespace import BUILT_IN
 from rpc_server.editor.document import TextDocument
 from rpc_server.editor.locations import Location, Locator, shown_path
@@ -16,7 +17,6 @@ from rpc_server.manifest.nodes import Macro, Node
 from rpc_server.manifest.project import Project
 from rpc_server.manifest.scan import SourceFile
 
-PROJECT_FILE = "dbt_project.yml"
 _CODE_KINDS = ("model", "snapshot", "analysis", "test")
 
 

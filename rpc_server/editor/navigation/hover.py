@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from rpc_server.compiler.request import new_request
+from rpc_server.editor.description import macro_description
 from rpc_server.editor.locations import shown_name
 from rpc_server.editor.macros import signature
 from rpc_server.editor.navigation.columns import ColumnFamily
@@ -17,8 +18,6 @@ from rpc_server.editor.navigation.symbols import ctes_in
 from rpc_server.editor.sql.shapes import UNKNOWN, ColumnOrigin, Shape
 from rpc_server.errors import Cancelled, Error
 from rpc_server.manifest.nodes import Macro, Node
-from rpc_server.manifest.parsers.patches import patch_key
-from rpc_server.manifest.project import Project
 
 MAX_SHOWN_COLUMNS = 200
 _MAX_SHOWN_VALUE = 500
@@ -63,11 +62,6 @@ def summarize(navigator: Navigator, target: Target, file: ProjectFile) -> Summar
     values = project.config.vars_for(file.package)
     value = project.secrets.mask(repr(values[target.name]))[:_MAX_SHOWN_VALUE] if target.name in values else "not set"
     return Summary(f"var {target.name}: {value}")
-
-
-def macro_description(project: Project, macro: Macro) -> str:
-    properties = project.manifest.offers.get(patch_key("macro", macro.package_name, macro.name)) or {}
-    return properties.get("description") or ""
 
 
 def _of_column(navigator: Navigator, target: ColumnTarget) -> Summary:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from rpc_server.editor.description import macro_description
 from rpc_server.editor.macros import defined_in, signature
 from rpc_server.editor.navigation.files import ProjectFile
-from rpc_server.editor.navigation.hover import macro_description
 from rpc_server.editor.navigation.jinja_names import without_tags
 from rpc_server.editor.service import Editor
 from rpc_server.editor.tags import STRING, OpenCall, calls, tags

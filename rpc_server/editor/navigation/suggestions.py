@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from rpc_server.config.options import PROJECT_FILE
 from rpc_server.editor.checks.configs import CHOICES
+from rpc_server.editor.completion.draft import CURSOR
 from rpc_server.editor.completion.items import Completions, Item, matching
 from rpc_server.editor.completion.jinja import Vocabulary, complete_jinja
 from rpc_server.editor.document import TextDocument
-from rpc_server.editor.navigation.files import PROJECT_FILE, ProjectFile
+from rpc_server.editor.navigation.files import ProjectFile
 from rpc_server.editor.navigation.jinja_names import without_tags
 from rpc_server.editor.navigation.navigator import Navigator
 from rpc_server.editor.navigation.signatures import open_tag
@@ -20,7 +22,6 @@ from rpc_server.editor.tags import calls
 from rpc_server.manifest.config_keys import KINDS
 from rpc_server.manifest.project import Project
 
-_CURSOR = "rpc_server_cursor"
 _OPEN_LOOKUP = re.compile(r"\b(?:ref|source)\s*\([^()]*$")
 _TYPED = re.compile(r"[\w.]*")
 _NO_FUNCTION_AFTER = re.compile(r"(?:\b(?:from|join|as|with)\s+|[.\"`]\s*)\Z", re.IGNORECASE)
@@ -96,8 +97,8 @@ def _in_yaml(navigator: Navigator, vocabulary: Vocabulary, file: ProjectFile, cu
     typed = _typed(text[line_start:cursor])
     # A word on a line of its own parses only as a key, and a list may not be closed yet.
     for ending in ("", ":", "]", "}"):
-        draft = scalars(TextDocument(f"{text[:cursor]}{_CURSOR}{ending}{text[cursor:]}"))
-        scalar = next((each for each in draft if _CURSOR in each.value and each.extent[0] >= line_start), None)
+        draft = scalars(TextDocument(f"{text[:cursor]}{CURSOR}{ending}{text[cursor:]}"))
+        scalar = next((each for each in draft if CURSOR in each.value and each.extent[0] >= line_start), None)
         if scalar and "\n" not in text[scalar.extent[0] : cursor]:
             return _fitting(file, cursor, list(_at_scalar(navigator, vocabulary, file, scalar)), typed)
     return Completions([], 1, False)

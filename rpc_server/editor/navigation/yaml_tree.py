@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import yaml
 
 from rpc_server.editor.document import TextDocument
+from rpc_server.yamlio import safe_loader
 
 # A range of a text, as offsets.
 Extent = tuple[int, int]
 
 # Aliases let a short file stand for a huge tree.
 MAX_SCALARS = 500_000
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class Scalar(NamedTuple):
@@ -61,7 +61,7 @@ def scalars(document: TextDocument) -> list[Scalar]:
     # YAML takes these for line breaks, and editors do not.
     text = document.text.translate(dict.fromkeys((0x85, 0x2028, 0x2029), "?"))
     try:
-        found = list(islice(walk(yaml.compose(text, _LOADER), (), ()), MAX_SCALARS + 1))
+        found = list(islice(walk(yaml.compose(text, safe_loader()), (), ()), MAX_SCALARS + 1))
     except (yaml.YAMLError, RecursionError, UnicodeError):
         return []
     return [each for each in found if each.value] if len(found) <= MAX_SCALARS else []

@@ -11,10 +11,11 @@ from typing import NoReturn
 
 from msgspec.structs import replace
 
+from rpc_server.config.options import PROJECT_FILE
 from rpc_server.editor.checks.project import ProjectCheck
 from rpc_server.editor.inference import Inference
 from rpc_server.editor.locations import Location
-from rpc_server.editor.navigation.files import PROJECT_FILE, ProjectFile, ProjectFiles
+from rpc_server.editor.navigation.files import ProjectFile, ProjectFiles
 from rpc_server.editor.navigation.navigator import Navigator
 from rpc_server.editor.navigation.yaml_tree import Extent
 from rpc_server.editor.problems import FileProblem

@@ -8,8 +8,8 @@ import re
 from sqlglot import exp
 
 from rpc_server.compiler.request import new_request
+from rpc_server.config.options import PROJECT_FILE
 from rpc_server.editor.locations import Location
-from rpc_server.editor.navigation.files import PROJECT_FILE
 from rpc_server.editor.navigation.jinja_names import lookups, strings, tag_extents
 from rpc_server.editor.navigation.navigator import Navigator
 from rpc_server.editor.navigation.query import Query, queries

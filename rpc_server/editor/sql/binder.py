@@ -7,14 +7,14 @@ columns beforehand. Here a table is looked up only when a name depends on it, an
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 
 from sqlglot import exp
 
 from rpc_server.editor.sql.grammar import Grammar
 from rpc_server.editor.sql.references import references
-from rpc_server.editor.sql.scopes import EarlierAliases, FromItem, QueryScope
+from rpc_server.editor.sql.scopes import EarlierAliases, FromClause, FromItem, QueryScope
 from rpc_server.editor.sql.shapes import (
     UNKNOWN,
     InferredColumn,
@@ -27,28 +27,8 @@ from rpc_server.editor.sql.shapes import (
     shape_of,
     untraced,
 )
+from rpc_server.editor.sql.stars import modified, star_of
 from rpc_server.editor.sql.structs import element_type, fields_of
-
-
-@dataclass(slots=True)
-class FromClause:
-    """The items of one FROM clause, and how they are joined."""
-
-    sources: list[FromItem] = field(default_factory=list)
-    # Where the sources start that the last comma separates from the earlier ones.
-    group: int = 0
-    # By source, the columns that USING merges into earlier ones. None for all that they share.
-    merges: dict[FromItem, frozenset[str] | None] = field(default_factory=dict)
-    # What is left to check: expressions and queries with their scopes, and USING lists with their two sides.
-    parts: list[tuple[exp.Expr, QueryScope]] = field(default_factory=list)
-    # The calls of table functions. What looks like a column in one may be the name of an option or of a table.
-    calls: list[tuple[exp.Expr, QueryScope]] = field(default_factory=list)
-    usings: list[tuple[list[exp.Expr], list[FromItem], list[FromItem]]] = field(default_factory=list)
-
-    def scope(self, base: QueryScope, first_rival: int = 0) -> QueryScope:
-        natural = None in self.merges.values()
-        merged = frozenset(key for keys in self.merges.values() for key in keys or ())
-        return QueryScope(base.ctes, base.outer, [*self.sources], () if natural else self.sources[first_rival:], merged)
 
 
 class Binder:
@@ -125,7 +105,9 @@ class Binder:
             self._add(item.this, clause, base)
             if item.alias:
                 inner = FromClause(clause.sources[start:], merges=dict(clause.merges))
-                clause.sources[start:] = [self._source(item, partial(self._star, inner, inner.sources))]
+                clause.sources[start:] = [
+                    self._source(item, partial(star_of, inner.sources, inner.merges, self.grammar))
+                ]
         else:
             clause.sources.append(self._item(item, clause, base))
         self._add_attached(item, clause, base, start)
@@ -395,56 +377,19 @@ class Binder:
 
     def _expand(self, item: exp.Expr, clause: FromClause, scope: QueryScope) -> Shape:
         if isinstance(item, exp.Star):
-            return self._modified(self._star(clause, clause.sources), item, scope)
+            return modified(
+                star_of(clause.sources, clause.merges, self.grammar), item, self.grammar, scope, self.inputs
+            )
         if isinstance(item, exp.Column) and item.is_star:
             named = scope.named(self.grammar.key_of(item.args["table"]))
             # If no table has the name, it is a struct's, and the fields are not known.
             fields = Shape(arguments=(partial(self.inputs, item, scope),))
-            return self._modified(named[0].shape if named else fields, item.this, scope)
+            return modified(named[0].shape if named else fields, item.this, self.grammar, scope, self.inputs)
         names = [item.args["alias"]] if isinstance(item, exp.Alias) else []
         names += item.expressions if isinstance(item, exp.Aliases) else []
         inputs = (partial(self.inputs, item, scope),)
         columns = (InferredColumn(self.grammar.stored(name), "", False, inputs) for name in names)
         return shape_of(columns, self.grammar, Shape(arguments=inputs))
-
-    def _star(self, clause: FromClause, sources: list[FromItem]) -> Shape:
-        columns: list[InferredColumn] = []
-        places: dict[str, int] = {}
-        for source in sources:
-            merged = clause.merges.get(source, ())
-            for key, column in source.shape.columns.items():
-                if key in places and (merged is None or key in merged):
-                    first = columns[places[key]]
-                    type_ = first.type if first.type == column.type else ""
-                    columns[places[key]] = InferredColumn(first.name, type_, first.sure, (first, column))
-                else:
-                    places.setdefault(key, len(columns))
-                    columns.append(column)
-        return shape_of(columns, self.grammar, *(source.shape for source in sources if not source.shape.complete))
-
-    def _modified(self, shape: Shape, star: exp.Expr, scope: QueryScope) -> Shape:
-        """Return the columns of a `*` after its EXCLUDE, REPLACE and RENAME."""
-        if not any(star.args.values()):
-            return shape
-        if star.args.get("ilike"):
-            return UNKNOWN
-        columns, complete, key_of = dict(shape.columns), True, self.grammar.key_of
-        for excluded in star.args.get("except_") or ():
-            key = key_of(excluded.this) if isinstance(excluded, exp.Column) else ""
-            # Of a name that several sources have, one copy or all may go. `a.b` may also be a field of a struct.
-            if f"{key}_1" in columns or not key or (excluded.table and not scope.named(key_of(excluded.parts[-2]))):
-                complete = False
-            else:
-                columns.pop(key, None)
-        for new in (*(star.args.get("replace") or ()), *(star.args.get("rename") or ())):
-            if not isinstance(new, exp.Alias):
-                return UNKNOWN
-            old = new.this.this if new.arg_key == "rename" else new.args["alias"]
-            if not isinstance(old, exp.Identifier) or f"{key_of(old)}_1" in columns:
-                return UNKNOWN
-            inputs = (partial(self.inputs, new.this, scope),)
-            columns[key_of(old)] = InferredColumn(self.grammar.stored(new.args["alias"]), inputs=inputs)
-        return shape_of(columns.values(), self.grammar, *([] if shape.complete else [shape]), complete=complete)
 
 
 def sides_of(query: exp.SetOperation) -> list[exp.Expr]:

@@ -132,3 +132,24 @@ class QueryScope:
     def _listed(self, key: str) -> list[InferredColumn]:
         listed = [source.shape.columns[key] for source in self.sources if key in source.shape.columns]
         return listed or ([self.aliases[key]] if key in self.aliases else [])
+
+
+@dataclass(slots=True)
+class FromClause:
+    """The items of one FROM clause, and how they are joined."""
+
+    sources: list[FromItem] = field(default_factory=list)
+    # Where the sources start that the last comma separates from the earlier ones.
+    group: int = 0
+    # By source, the columns that USING merges into earlier ones. None for all that they share.
+    merges: dict[FromItem, frozenset[str] | None] = field(default_factory=dict)
+    # What is left to check: expressions and queries with their scopes, and USING lists with their two sides.
+    parts: list[tuple[exp.Expr, QueryScope]] = field(default_factory=list)
+    # The calls of table functions. What looks like a column in one may be the name of an option or of a table.
+    calls: list[tuple[exp.Expr, QueryScope]] = field(default_factory=list)
+    usings: list[tuple[list[exp.Expr], list[FromItem], list[FromItem]]] = field(default_factory=list)
+
+    def scope(self, base: QueryScope, first_rival: int = 0) -> QueryScope:
+        natural = None in self.merges.values()
+        merged = frozenset(key for keys in self.merges.values() for key in keys or ())
+        return QueryScope(base.ctes, base.outer, [*self.sources], () if natural else self.sources[first_rival:], merged)

@@ -35,3 +35,10 @@
     ) %}
     {{ varargs }}{{ kwargs }}
 {% endmacro %}
+
+{# The built-in lifecycles, for a materialization that wraps one. #}
+{% macro materialization_table_databricks() %}{{ return(run_lifecycle('table')) }}{% endmacro %}
+{% macro materialization_view_databricks() %}{{ return(run_lifecycle('view')) }}{% endmacro %}
+{% macro materialization_incremental_databricks() %}{{ return(run_lifecycle('incremental')) }}{% endmacro %}
+{% macro materialization_snapshot_databricks() %}{{ return(run_lifecycle('snapshot')) }}{% endmacro %}
+{% macro materialization_seed_databricks() %}{{ return(run_lifecycle('seed')) }}{% endmacro %}

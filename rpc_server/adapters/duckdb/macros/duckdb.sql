@@ -91,3 +91,8 @@
     {%- endfor %}
     {%- if done %}{% do adapter.commit() %}{% endif %}
 {%- endmacro %}
+
+{# The built-in lifecycles, for a materialization that wraps one. #}
+{% macro materialization_table_duckdb() %}{{ return(run_lifecycle('table')) }}{% endmacro %}
+{% macro materialization_view_duckdb() %}{{ return(run_lifecycle('view')) }}{% endmacro %}
+{% macro materialization_incremental_duckdb() %}{{ return(run_lifecycle('incremental')) }}{% endmacro %}
