@@ -47,3 +47,12 @@ class Secrets:
         for value in self._values:
             text = text.replace(value, MASK)
         return text
+
+    def shown(self, text: str) -> str:
+        """Return a message as a caller or a log may have it: masked, and `sendable`."""
+        return sendable(self.mask(text))
+
+
+def sendable(text: str) -> str:
+    """Return text that can be encoded. A template or a file name can hold a lone surrogate, which JSON cannot."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()

@@ -82,8 +82,5 @@ class RecordingSession(Session):
 
 
 def if_readable(session: Session) -> AbstractContextManager[None]:
-    """Return a context that ignores database errors in a dry run, whose queries may name what is not built yet.
-
-    Carry on, then.
-    """
+    """Return a context that ignores database errors in a dry run, whose queries may name what is not built yet."""
     return suppress(DatabaseError) if isinstance(session, RecordingSession) else nullcontext()

@@ -43,10 +43,7 @@ Progress = Callable[[int, int], None]
 
 
 class TargetWriter:
-    """Compiles a project into the target folder.
-
-    `compile_all` is for one thread at a time, and the rest for any. The other methods may run beside it.
-    """
+    """Compiles a project into the target folder. `compile_all` is for one thread at a time, and the rest for any."""
 
     def __init__(self) -> None:
         # What the last full compile, finished or not, was of, and what it gave.

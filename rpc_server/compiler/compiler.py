@@ -227,10 +227,7 @@ class Compiler:
 
 
 def _python(context: NodeContext, node: Node) -> str:
-    """Return a Python model's code as it stands, after checking that what it reads exists.
-
-    Looking up what it reads shows whether that is sound.
-    """
+    """Return a Python model's code as it stands, after checking that what it reads exists."""
     for ref in node.refs:
         context.resolver.ref(ref.name, ref.package, ref.version)
     for source in node.sources:

@@ -182,11 +182,7 @@ class TemplateAdapter:
     def add_query(
         self, sql: str, auto_begin: bool = True, bindings: Any = None, abridge_sql_log: bool = False
     ) -> tuple[None, None]:
-        """Run SQL and return two Nones.
-
-        dbt gives the driver's connection and cursor, which lead to credentials. Those lead to credentials, so templates
-        get neither.
-        """
+        """Run SQL and return two Nones. dbt gives the driver's connection and cursor, which lead to credentials."""
         if bindings and self._execute:
             sql = self._host.builtin("statements").with_values(str(sql), bindings)
         self.execute(sql, auto_begin)
@@ -330,11 +326,7 @@ class TemplateAdapter:
     cache_dropped = cache_renamed = cache_added
 
     def _change(self, macro: str, relation: Any) -> None:
-        """Call a macro that changes a relation.
-
-        As in dbt it takes effect at once, but it commits no other work. Inside a transaction, though, it does not
-        commit the other work.
-        """
+        """Call a macro that changes a relation. As in dbt it takes effect at once, but it commits no other work."""
         session = self._session
         by_itself = not session.in_transaction
         self._host.call_macro(macro, relation)

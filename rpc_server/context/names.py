@@ -49,10 +49,7 @@ class _Ref:
 
     @property
     def config(self) -> dict[str, Any]:
-        """The part of dbt's runtime config that holds no credential.
-
-        Packages reach it through `ref`. Here it is the part that holds no credential.
-        """
+        """The part of dbt's runtime config that holds no credential. Packages reach it through `ref`."""
         config = self._context.project_config
         return {
             **self._context.builtin("adapter").config,

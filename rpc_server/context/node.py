@@ -107,10 +107,8 @@ class NodeContext(Context):
         return BASE_NAMES.get(name) or UNSUPPORTED.get(name) or self._adapters_variant(name)
 
     def _adapters_variant(self, name: str) -> Any:
-        """Return our default macro for a name of dbt's adapters, such as `postgres__create_table_as`, which projects
-        call.
-
-        Our default one serves them.
+        """Return our default macro for a name of dbt's adapters, such as `postgres__create_table_as`, which
+        projects call.
         """
         prefix, _, bare = name.partition("__")
         macro = bare and self.environment.macros.packages[BUILT_IN].get(f"default__{bare}")

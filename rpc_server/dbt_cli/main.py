@@ -36,7 +36,10 @@ def _run(arguments: list[str], on_loaded: Callable[[], None]) -> int:
 
 
 def _run_as_process(arguments: list[str]) -> int:
-    """Run the command, and spend no time on the modules' and the project's memory, which is needed to the end."""
+    """Run the command, and spend no time on the modules' and the project's memory, which is needed to the end.
+
+    With the collector put off and no teardown, a cold parse of Tuva takes 2.2 s of CPU time in place of 2.4 s.
+    """
     status: int | None = None
 
     def leave() -> None:

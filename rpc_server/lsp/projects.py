@@ -21,7 +21,6 @@ from rpc_server.lsp.positions import Lines
 from rpc_server.lsp.settings import Settings
 from rpc_server.manifest.project import Project
 from rpc_server.tasks.editor import editor_for
-from rpc_server.tasks.wire import sendable
 from rpc_server.workspace import Workspace
 
 T = TypeVar("T")
@@ -95,7 +94,7 @@ class OpenProject:
         return buffers[path].uri if path in buffers else Path(os.path.normpath(self.root / path)).as_uri()
 
     def masked(self, text: str) -> str:
-        return sendable(self.workspace.services.secrets.mask(text))
+        return self.workspace.services.secrets.shown(text)
 
     def _give_way(self) -> None:
         if (patience := self._busy_since + _RIGHT_OF_WAY_SECONDS - time.monotonic()) > 0:

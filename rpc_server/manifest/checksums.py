@@ -46,10 +46,7 @@ def unit_test_checksum(test: UnitTest) -> str:
 
 
 class _Verbatim(str):
-    """Text that is its own `repr`.
-
-    It stands in for one of dbt's classes, whose `repr` dbt hashes. This text stands in for one.
-    """
+    """Text that is its own `repr`. It stands in for one of dbt's classes, whose `repr` dbt hashes."""
 
     def __repr__(self) -> str:
         return str(self)

@@ -79,7 +79,7 @@ class Loader:
         files = parse.run(listing, touched)
         if self._listener:
             for level, message, event in parse.said:
-                self._listener(level, self._secrets.mask(message).encode(errors="backslashreplace").decode(), event)
+                self._listener(level, self._secrets.shown(message), event)
         if before is None and not parse.differs:
             self._saved = files
         if before is None or parse.differs or config is not before.config:

@@ -25,7 +25,7 @@ from rpc_server.materializations.lifecycles import (
     table,
     view,
 )
-from rpc_server.materializations.lifecycles.job import Job, Outcome
+from rpc_server.materializations.lifecycles.job import BuildOutcome, Job
 from rpc_server.materializations.lifecycles.recovery import recovering
 from rpc_server.materializations.lifecycles.replace import QueryRows, replace_with_table, replace_with_view
 from rpc_server.materializations.pointer import pointer_to
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from rpc_server.compiler import Compiled, Compiler
     from rpc_server.manifest.nodes import Node
 
-__all__ = ["Outcome", "ensure_schemas", "materialize", "replace_table", "run_hook"]
+__all__ = ["BuildOutcome", "ensure_schemas", "materialize", "replace_table", "run_hook"]
 
 LIFECYCLES: Mapping[str, Callable[[Job], None]] = {
     "seed": seed.build,
@@ -62,7 +62,7 @@ def materialize(
     *,
     dry_run: bool = False,
     on_compiled: Callable[[Compiled], object] | None = None,
-) -> Outcome:
+) -> BuildOutcome:
     """Compile and build a node, hooks included. A dry run takes the same path, and records what it would write.
 
     `on_compiled` is called with the node's SQL before that is used, and again for each later microbatch.
@@ -158,9 +158,9 @@ def ensure_schemas(
     return recorder.statements if recorder else []
 
 
-def run_hook(sql: str, session: Session) -> Outcome:
+def run_hook(sql: str, session: Session) -> BuildOutcome:
     """Run one rendered on-run-start or on-run-end hook, and keep what it and its macros wrote."""
-    outcome = Outcome()
+    outcome = BuildOutcome()
     with suppress(msgspec.DecodeError):  # `before_begin` and `after_commit` render to JSON.
         sql = msgspec.json.decode(sql, type=_Hook).sql
     if sql.strip():

@@ -20,7 +20,7 @@ from rpc_server.datasources.catalog import OutsideTable
 from rpc_server.errors import ConfigError, DatabaseError, Error
 from rpc_server.manifest.nodes import Node
 from rpc_server.materializations import sinks
-from rpc_server.materializations.build import Outcome, materialize
+from rpc_server.materializations.build import BuildOutcome, materialize
 from rpc_server.materializations.plan import parents_through
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def deliver(
     dry_run: bool = False,
     on_compiled: Callable[[Compiled], object] | None = None,
     on_planned: Callable[[dict[str, Any]], object] | None = None,
-) -> Outcome:
+) -> BuildOutcome:
     """Build the node, then deploy. A dry run hands each deployment's step to `on_planned` instead.
 
     If the run has tests of the node, the export to its sink is left to `export_tested`.
@@ -135,10 +135,7 @@ def _tests_of(node: Node, compiler: Compiler) -> list[str]:
 
 
 def _buildable(node: Node, compiler: Compiler, staging: Staging) -> Node:
-    """Return the node, as a table if it is a view only by default and would stand on staged rows.
-
-    A model that is one only by default becomes a table instead.
-    """
+    """Return the node, as a table if it is a view only by default and would stand on staged rows."""
     if node.materialized != "view" or "materialized" in node.unrendered_config | node.config_call:
         return node
     for table in _tables_read(node, compiler.project):

@@ -9,7 +9,7 @@ from rpc_server.artifacts.results import NodeOutcome, NodeRun, Status
 from rpc_server.compiler import Compiled, Compiler
 from rpc_server.errors import CompilationError
 from rpc_server.manifest.nodes import REFABLE, Node
-from rpc_server.materializations.build import Outcome, materialize
+from rpc_server.materializations.build import BuildOutcome, materialize
 from rpc_server.materializations.data_test import run_data_test, stores_failures
 from rpc_server.materializations.delivery import deliver
 from rpc_server.materializations.freshness import check_freshness
@@ -84,7 +84,7 @@ def _refuse_broken(node: Node, compiler: Compiler) -> None:
         raise CompilationError(problem.message, file=problem.file, line=problem.line)
 
 
-def _built(outcome: Outcome) -> NodeOutcome:
+def _built(outcome: BuildOutcome) -> NodeOutcome:
     response = {"_message": outcome.message, "code": outcome.code, "rows_affected": outcome.rows_affected}
     # As in dbt, what is not known is left out. OpenLineage fails on a null count.
     response = {name: value for name, value in response.items() if value is not None}

@@ -55,9 +55,5 @@ class WriteLocks:
 
 
 def _folded(name: Name) -> Name:
-    """Return a name without its case.
-
-    On a warehouse that heeds case, this costs at worst a needless wait. On the others this costs at worst a needless
-    wait.
-    """
+    """Return a name without its case. On a warehouse that heeds case, this costs at worst a needless wait."""
     return tuple((part or "").casefold() for part in name)

@@ -11,11 +11,7 @@ from rpc_server.manifest.manifest import Manifest
 
 
 class _Record(dict[str, Any]):
-    """A dict that stands in for one of dbt's objects.
-
-    Jinja reads a key as an attribute, so only `to_dict` is new. Jinja reads a key as an attribute, so only their method
-    is left to supply.
-    """
+    """A dict that stands in for one of dbt's objects. Jinja reads a key as an attribute, so only `to_dict` is new."""
 
     def to_dict(self, omit_none: bool = False) -> dict[str, Any]:
         return dict(self)

@@ -176,8 +176,7 @@ class Runner:
 
     def _record(self, result: NodeRun) -> bool:
         if message := result.outcome.message:
-            sendable = self._project.secrets.mask(message).encode(errors="backslashreplace").decode()
-            result.outcome = replace(result.outcome, message=sendable)
+            result.outcome = replace(result.outcome, message=self._project.secrets.shown(message))
         self.results.append(result)
         self._log.finished(result)
         return result.outcome.status.ok

@@ -24,7 +24,7 @@ class ServerLog(logging.Handler):
         self._as_json = as_json
 
     def emit(self, record: logging.LogRecord) -> None:
-        message = wire.sendable(self._secrets.mask(self.format(record)))
+        message = self._secrets.shown(self.format(record))
         self._write(record.created, record.levelname, message, {})
 
     def request(self, served: Served) -> None:

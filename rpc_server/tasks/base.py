@@ -154,8 +154,8 @@ class RemoteCallableTask(ABC):
         params = self.params = self._checked_params()
         self.scope = Scope(_timeout(params))
         if listener := self.services.policy.listener:
-            mask = self.services.secrets.mask
-            self.scope.on_statement = lambda sql: listener(logging.DEBUG, wire.sendable(mask(sql)), STATEMENT_SENT)
+            shown = self.services.secrets.shown
+            self.scope.on_statement = lambda sql: listener(logging.DEBUG, shown(sql), STATEMENT_SENT)
         tags = params.get("task_tags")
         self.record = TaskRecord(
             self.call, self.scope, None if tags is None else wire.encode(tags), waited=self._waits()
@@ -222,7 +222,7 @@ class RemoteCallableTask(ABC):
 
 
 def _log(record: TaskRecord, services: Services, level: int, message: str, event: object = None, **extra: Any) -> None:
-    text = wire.sendable(services.secrets.mask(str(message)))
+    text = services.secrets.shown(str(message))
     record.log.add(level, text, extra)
     if services.policy.listener:
         services.policy.listener(level, text, event)
@@ -236,9 +236,6 @@ def _release_locals(error: BaseException | None) -> None:
 
 
 def _timeout(params: dict[str, Any]) -> float | None:
-    """Return the sooner of `timeout_seconds` and `timeout`, which is dbt-rpc's name for it.
-
-    Given both, the sooner holds.
-    """
+    """Return the sooner of `timeout_seconds` and `timeout`, which is dbt-rpc's name for it."""
     given = [seconds for name in ("timeout_seconds", "timeout") if (seconds := params.get(name)) is not None]
     return min(*given, threading.TIMEOUT_MAX) if given else None

@@ -14,7 +14,6 @@ from rpc_server.editor.lineage import Lineage
 from rpc_server.editor.problems import Problem
 from rpc_server.editor.service import Editor
 from rpc_server.manifest.project import Project
-from rpc_server.tasks import wire
 from rpc_server.tasks.base import RemoteCallableTask
 from rpc_server.tasks.project_request import ProjectRequest
 from rpc_server.tasks.services import Services
@@ -48,7 +47,7 @@ class EditorTask(RemoteCallableTask):
         return decode_sql(params["sql"]), int(params["line"]), int(params["column"]), params.get("model")
 
     def masked(self, problems: list[AnyProblem]) -> list[AnyProblem]:
-        return [replace(each, message=wire.sendable(self.services.secrets.mask(each.message))) for each in problems]
+        return [replace(each, message=self.services.secrets.shown(each.message)) for each in problems]
 
 
 class CheckSQLTask(EditorTask):

@@ -10,7 +10,7 @@ from rpc_server.artifacts.results import write_operation_result
 from rpc_server.compiler import Compiler
 from rpc_server.errors import Cancelled, Error, InvalidParams
 from rpc_server.materializations.operation import find_operation, run_inline, run_operation
-from rpc_server.tasks import dbt_rpc, wire
+from rpc_server.tasks import dbt_rpc
 from rpc_server.tasks.base import Lane, RemoteCallableTask
 from rpc_server.tasks.project_request import ProjectRequest
 from rpc_server.tasks.sql import decode_sql
@@ -51,7 +51,7 @@ class RunOperationTask(RemoteCallableTask):
             raise
         except Error as error:
             self.failed = True
-            message = wire.sendable(project.secrets.mask(f"{error.title}: {error}"))
+            message = project.secrets.shown(f"{error.title}: {error}")
             self.log(logging.ERROR, message)
         if self.services.policy.write_json:
             with self.writing_artifacts():

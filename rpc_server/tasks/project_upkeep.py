@@ -13,7 +13,6 @@ from msgspec.structs import replace
 
 from rpc_server.config.loading import find_target_path, read_project_file
 from rpc_server.errors import Cancelled, Error
-from rpc_server.tasks import wire
 from rpc_server.tasks.base import Lane, RemoteCallableTask
 from rpc_server.tasks.project_request import ProjectRequest
 
@@ -34,14 +33,14 @@ class ParseTask(UpkeepTask):
 
     def run(self) -> dict[str, Any]:
         request = ProjectRequest(self)
-        project, mask = request.project, self.services.secrets.mask
+        project, shown = request.project, self.services.secrets.shown
         problems = project.manifest.diagnostics
         self.failed = bool(problems)
         if self.services.policy.write_json and not problems:
             self.services.projects.writer.write(project, [], request.invocation(self.METHOD_NAME, defer=False))
         return {
             "counts": Counter(node.resource_type for node in project.manifest.resources.values()),
-            "diagnostics": [replace(each, message=wire.sendable(mask(each.message))) for each in problems],
+            "diagnostics": [replace(each, message=shown(each.message)) for each in problems],
         }
 
 
@@ -69,7 +68,7 @@ class DebugTask(UpkeepTask):
             raise
         except Error as error:
             self.failed = True
-            fields["checks"].append({"name": check, "error": wire.sendable(self.services.secrets.mask(str(error)))})
+            fields["checks"].append({"name": check, "error": self.services.secrets.shown(str(error))})
         return fields
 
 

@@ -123,8 +123,7 @@ class CompileSQLTask(RemoteCallableTask):
     def _typed_place(self, error: Error) -> dict[str, int]:
         """Return the error's place in the SQL as typed.
 
-        The database's position holds there if its line is unchanged. It holds for the text as typed if that line is
-        unchanged.
+        The database's position holds there if its line is unchanged.
         """
         position = error.data.get("position")
         if not position or self.compiled is None or self.params.get("cte") is not None:

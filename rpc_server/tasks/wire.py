@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from rpc_server.errors import Error, LimitExceeded
-from rpc_server.redaction import Secrets
+from rpc_server.redaction import Secrets, sendable
 
 INTERNAL_ERROR = -32603
 # These hold the caller's own SQL, which masking would change wherever a password is a common word.
@@ -78,14 +78,9 @@ def failure(error: BaseException, secrets: Secrets, tags: dict[str, Any] | None 
     return Failure(error.code, error.title, {**data, "tags": tags})
 
 
-def sendable(text: str) -> str:
-    """Return text that can be encoded. A template or a file name can hold a lone surrogate, which JSON cannot."""
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
-
-
 def _cleaned(value: Any, secrets: Secrets | None) -> Any:
     if isinstance(value, str):
-        return sendable(secrets.mask(value) if secrets else value)
+        return secrets.shown(value) if secrets else sendable(value)
     if isinstance(value, dict):
         return {key: _cleaned(item, secrets) for key, item in value.items()}
     if isinstance(value, list | tuple):

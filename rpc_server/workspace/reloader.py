@@ -17,7 +17,7 @@ from rpc_server.cancellation import Scope
 from rpc_server.errors import Cancelled, Error, ProjectDiagnostic, ProjectLoadError
 from rpc_server.manifest.loader import Loader
 from rpc_server.manifest.project import Project
-from rpc_server.redaction import Secrets
+from rpc_server.redaction import Secrets, sendable
 from rpc_server.tasks import dbt_rpc, wire
 from rpc_server.tasks.record import TaskLog
 from rpc_server.workspace.edits import Edits
@@ -177,12 +177,9 @@ class Reloader:
             # Finding them takes a walk over every node, which must not hold up a load or the request after it.
             found += self._outcome.warnings() if self.state() == "ready" else ()
         return [
-            replace(entry, message=self._shown(entry.message), file=entry.file and wire.sendable(entry.file))
+            replace(entry, message=self._secrets.shown(entry.message), file=entry.file and sendable(entry.file))
             for entry in dict.fromkeys(found)
         ]
-
-    def _shown(self, message: str) -> str:
-        return wire.sendable(self._secrets.mask(message))
 
     def _wait(self, done: Callable[[], bool], scope: Scope) -> None:
         while not done():
@@ -309,7 +306,7 @@ class Reloader:
         """Write to the server's log, and to the `logs` of `status`."""
         # With no server, the caller gets the same news as an answer or an exception.
         logger.log(level if self._last_request else logging.DEBUG, message)
-        self._log.add(level, self._shown(message), {})
+        self._log.add(level, self._secrets.shown(message), {})
 
 
 def _still_holds(compile_: Precompile, outcome: Project | Error) -> bool:

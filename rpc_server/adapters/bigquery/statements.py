@@ -95,7 +95,7 @@ class BigQueryStatements(Statements):
         return self._session.row_policies(existing) if self._session and existing.is_table else []
 
     def can_clone_over(self, existing: Relation) -> bool:
-        # It may be partitioned otherwise than the original.
+        # The existing table may be partitioned otherwise than the original.
         return False
 
     def kind(self, relation: Relation) -> str:

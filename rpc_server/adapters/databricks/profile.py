@@ -137,10 +137,7 @@ def read_query_tags(tags: object) -> dict[str, str]:
 
 
 def _with_one_catalog(settings: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Return the settings with the catalog, which has three spellings, under `database`.
-
-    This leaves it under `database`.
-    """
+    """Return the settings with the catalog, which has three spellings, under `database`."""
     properties = settings.get("session_properties") or {}
     if not isinstance(properties, Mapping):
         return settings

@@ -368,7 +368,7 @@ class DatabricksStatements(Statements):
         return [f"optimize {relation}"]
 
     def comment_on_relation(self, relation: Relation, text: str) -> list[str]:
-        # Any other kind has its comment from its `create`.
+        # Any kind but a table has its comment from its `create`.
         return super().comment_on_relation(relation, text) if relation.is_table else []
 
     def comment_on_columns(self, relation: Relation, texts: Mapping[str, str]) -> list[str]:

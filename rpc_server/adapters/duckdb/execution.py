@@ -193,8 +193,7 @@ def _pages(count: int, size: int = 10_000) -> Iterator[tuple[int, int]]:
 def database_error(message: str, statement: Statement | None, comment_lines: int = 0) -> DatabaseError:
     """Return DuckDB's message as an error that is placed in the statement.
 
-    Its excerpt counts lines in what was sent, which we may have wrapped, so the excerpt is looked up instead. So look
-    the excerpt up instead.
+    Its excerpt counts lines in what was sent, which we may have wrapped, so the excerpt is looked up instead.
     """
     match = _EXCERPT.search(message)
     if match is None or statement is None:

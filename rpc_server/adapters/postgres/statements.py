@@ -169,7 +169,7 @@ class PostgresStatements(Statements):
             raise CompilationError("On PostgreSQL the microbatch strategy needs the config `unique_key`.")
 
     def nullable_keys(self, session: Session, new: Increment) -> Sequence[str]:
-        # The other parts are compared with `=`, which can use the table's indexes.
+        # The parts that hold no null are compared with `=`, which can use the table's indexes.
         probes = ", ".join(f"bool_or(({key}) is null)" for key in new.unique_key)
         (found,) = session.execute(f"select {probes} from {new.source}").rows
         return [key for key, has_null in zip(new.unique_key, found, strict=True) if has_null]

@@ -128,10 +128,7 @@ def _require_no_other_names(draft: Draft, model: Node) -> None:
 
 
 def _with_aliases(draft: Draft, query: Query, model: Node) -> str:
-    """Give the table its old name as an alias where `orders.id` needs one, and return the SQL then.
-
-    Return the SQL then.
-    """
+    """Give the table its old name as an alias where `orders.id` needs one, and return the SQL then."""
     changes, alias = {}, f" as {query.grammar.typed(query.grammar.dialect.fold(model.alias))}"
     qualifiers = (
         each.args["table"] for each in query.tree.find_all(exp.Column) if each.table.lower() == model.alias.lower()

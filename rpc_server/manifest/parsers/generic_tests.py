@@ -210,10 +210,7 @@ def _record(file: PropertyFile, node: Node, tested: Tested) -> None:
 
 
 def _run_only(context: NodeContext, macro: Macro, namespace: str | None) -> None:
-    """Let only this macro run, as dbt's parser does.
-
-    A namesake is not run, so it configures nothing. A namesake is not run, so it configures nothing.
-    """
+    """Let only this macro run, as dbt's parser does. A namesake is not run, so it configures nothing."""
     if namespace is None:
         context.names[macro.name] = context.bind(macro)
     elif namespace != macro.package_name and (wanted := f"{namespace}.{macro.name}") not in macro.macro_sql:

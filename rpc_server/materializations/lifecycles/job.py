@@ -26,7 +26,7 @@ BACKUP_SUFFIX = "__dbt_backup"
 
 
 @dataclass
-class Outcome:
+class BuildOutcome:
     """What a build did: its response, its SQL and its statements."""
 
     message: str = "OK"
@@ -65,7 +65,7 @@ class Job:
         self.unfinished = False
         # What a new table still lacks, which depends on how it was staged.
         self.owes_constraints = self.owes_metadata = True
-        self.outcome = Outcome()
+        self.outcome = BuildOutcome()
         self.on_compiled: Callable[[Compiled], object] | None = None
         self.context: NodeContext = compiler.context(node, session)
         self.statements = statements_for(self.context, self.target)
