@@ -25,9 +25,9 @@ from rpc_server.editor.hooks import Hooks
 from rpc_server.editor.problems import Problem
 from rpc_server.editor.rendering import Rendered, Renderer
 from rpc_server.editor.seeds import file_stamp, seed_shape
+from rpc_server.editor.sql.check import SqlCheck, SqlCheckResult
 from rpc_server.editor.sql.grammar import Grammar
 from rpc_server.editor.sql.shapes import UNKNOWN, Shape, TableName
-from rpc_server.editor.sql.verdict import SqlCheck, SqlCheckResult
 from rpc_server.editor.store import Store
 from rpc_server.editor.tables import Tables
 from rpc_server.editor.warehouse import RETRY_SECONDS, Warehouse

@@ -13,7 +13,7 @@ from rpc_server.editor.document import TextDocument
 from rpc_server.editor.inference import Inference
 from rpc_server.editor.rendering import package_of
 from rpc_server.editor.sql.binder import Binder
-from rpc_server.editor.sql.verdict import MAX_CHECKED_CHARACTERS
+from rpc_server.editor.sql.check import MAX_CHECKED_CHARACTERS
 from rpc_server.editor.tags import tags
 
 # Matched against the reversed line, since a search for a pattern that ends at the cursor would be quadratic.

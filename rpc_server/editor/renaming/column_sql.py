@@ -27,11 +27,7 @@ _CONFIG_PART = re.compile(rf"""(?:(\w+)\s*=|['"](\w+)['"]\s*:)|{STRING}|([(\[{{]
 
 
 class NodeRename:
-    """The rename in one node.
-
-    Making one drafts the edits. `verify` is for when every node's are drafted. `verify` is for when every node's are
-    drafted.
-    """
+    """The rename in one node. Making one drafts the edits. `verify` is for when every node's are drafted."""
 
     def __init__(self, draft: Draft, family: ColumnFamily, node: Node) -> None:
         self._draft, self._family, self._node = draft, family, node
