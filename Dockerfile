@@ -7,7 +7,7 @@ COPY pyproject.toml README.md /src/
 COPY rpc_server /src/rpc_server
 COPY schemas /src/schemas
 COPY web /src/web
-RUN pip install --no-cache-dir "/src[postgres,databricks,bigquery]" && rm -rf /src /root/.npm
+RUN pip install --no-cache-dir "/src[postgres,databricks,bigquery,snowflake]" && rm -rf /src /root/.npm
 
 RUN useradd --create-home --uid 1000 rpc && install -d -o rpc /project
 USER rpc
