@@ -21,7 +21,7 @@ _ONLY_IF_ASKED_FOR = frozenset({"test", "unit_test", "operation"})
 _SUMMARY_CHARACTERS = 200
 
 
-class SearchMatch(Struct, gc=False):
+class FoundResource(Struct, gc=False):
     """One node or macro that `search` found."""
 
     unique_id: str
@@ -34,14 +34,14 @@ class SearchMatch(Struct, gc=False):
     matched: list[str]
 
 
-class SearchMatches(Struct):
+class FoundResources(Struct):
     """The answer of `search`."""
 
-    matches: list[SearchMatch]
+    matches: list[FoundResource]
     total: int
 
 
-def search(project: Project, query: str, resource_types: Collection[str], limit: int, offset: int) -> SearchMatches:
+def search(project: Project, query: str, resource_types: Collection[str], limit: int, offset: int) -> FoundResources:
     """Return a page of the items that have the most of the query's words, best first. With no words, all match."""
     words = list(dict.fromkeys(_singular(word) for word in re.findall(r"\w+", query.casefold())))[:MAX_WORDS]
     whole_name = "_".join(_singular(word) for word in re.findall(r"[^\W_]+", query.casefold()))
@@ -60,7 +60,7 @@ def search(project: Project, query: str, resource_types: Collection[str], limit:
             )
     found.sort(key=lambda each: each[0])
     page = found[offset : offset + limit]
-    return SearchMatches([_match(project, item, places) for _, item, places in page], len(found))
+    return FoundResources([_match(project, item, places) for _, item, places in page], len(found))
 
 
 def _singular(word: str) -> str:
@@ -93,7 +93,7 @@ def _texts(project: Project, item: Node | Macro) -> dict[str, str]:
     return {place: text.casefold() for place, text in texts.items()}
 
 
-def _match(project: Project, item: Node | Macro, places: list[str]) -> SearchMatch:
+def _match(project: Project, item: Node | Macro, places: list[str]) -> FoundResource:
     if isinstance(item, Macro):
         name, kind, description = item.name, "macro", macro_description(project, item)
     else:
@@ -102,4 +102,4 @@ def _match(project: Project, item: Node | Macro, places: list[str]) -> SearchMat
     if len(summary) > _SUMMARY_CHARACTERS:
         summary = summary[: _SUMMARY_CHARACTERS - 1] + "…"
     matched = [place for place in _WEIGHTS if place in places]
-    return SearchMatch(item.unique_id, name, kind, shown_path(project, item) or "", summary, matched)
+    return FoundResource(item.unique_id, name, kind, shown_path(project, item) or "", summary, matched)

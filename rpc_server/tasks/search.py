@@ -5,7 +5,7 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from rpc_server.editor.description import DescribedItem, describe
-from rpc_server.editor.search import SearchMatches, search
+from rpc_server.editor.search import FoundResources, search
 from rpc_server.tasks.base import RemoteCallableTask
 from rpc_server.tasks.editor import EditorTask
 
@@ -17,7 +17,7 @@ class SearchTask(RemoteCallableTask):
 
     METHOD_NAME = "search"
 
-    def run(self) -> SearchMatches:
+    def run(self) -> FoundResources:
         get = self.params.get
         limit, offset = int(get("limit") or DEFAULT_MATCHES), int(get("offset") or 0)
         return search(self.project, get("query") or "", get("resource_types") or (), limit, offset)

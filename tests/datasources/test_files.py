@@ -218,6 +218,8 @@ def test_wide_and_deep_files_are_read(lake):
     for leaf in ("1", "1.5"):
         deep = "[" * 40 + leaf + "]" * 40
         assert lake(f'{{"a": {deep}}}', "t.json")[1] == [(json.loads(deep),)]
+    mixed = '[{"b": ' * 20 + "1" + "}]" * 20
+    assert lake(f'{{"a": {mixed}}}', "t.json")[1] == [(json.loads(mixed),)]
     with pytest.raises(Error, match="nested more than 100 deep"):
         lake('{"a": ' + "[" * 2000 + "]" * 2000 + "}", "t.json")
 

@@ -143,7 +143,7 @@ def saved(project, tmp_path):
 
 def test_nothing_differs_from_our_own_state_and_ephemerals_are_not_deferred(project, saved):
     assert select(project, Selection(["state:modified state:new"], state=saved[1])) == set()
-    deferrable = saved[1].deferrable()
+    deferrable = saved[1].deferrable
     assert deferrable["model.behaviours.orders"] == ("behaviours", "main_shop", "orders")
     assert "model.behaviours.step_one" not in deferrable
 

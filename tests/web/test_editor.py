@@ -25,7 +25,8 @@ def test_everyday_editing(tab):
     tab.type("this")
     tab.press("Enter", "Escape", "3")
     tab.expect_text("    select 1\n    2\nfrom {{ 3 }} ")
-    tab.press("Escape", "Tab")
+    # The first Escape may only close the completions.
+    tab.press("Escape", "Escape", "Tab")
     expect(tab.editor).not_to_be_focused()
 
 

@@ -1,7 +1,6 @@
 """A project opened in this process."""
 
-import os
-import signal
+import _thread
 import threading
 
 import pytest
@@ -65,7 +64,8 @@ def test_read_only_refuses_the_tasks_that_write(project, method, params):
 def test_ctrl_c_cancels_the_query(project):
     def interrupt():
         until(lambda: workspace.ps()["rows"])
-        os.kill(os.getpid(), signal.SIGINT)
+        # A real signal would also stop the Spark server that other tests run in this process.
+        _thread.interrupt_main()
 
     with Workspace.open(project, profiles_dir=project) as workspace:
         threading.Thread(target=interrupt).start()

@@ -108,21 +108,30 @@ class _Place:
             raise _Rounded(number)
         return ("BOOLEAN",) * 2 if self.kinds == {bool} else ("JSON", "JSON")
 
-    def is_kept(self, value: str) -> str:
-        """Return SQL for whether the exact one of `types` holds a value that was read as the looser one."""
+    def is_kept(self, value: str, many: bool = False) -> str:
+        """Return SQL for whether the exact one of `types` holds a value that was read as the looser one.
+
+        With `many`, `value` is a list of such values. No lambda stands in another's body: DuckDB's time and memory
+        double with each level of that.
+        """
         exact, loose = self.types()
         if exact == loose:
             return "true"
         if self.kinds == {list} and self.items:
-            item = f"item_{self.depth}"
-            return f"list_bool_and([{self.items.is_kept(item)} for {item} in {value}]) is not false"
+            return self.items.is_kept(f"flatten({value})" if many else value, many=True)
+        one = "item" if many else value
         if self.kinds == {dict}:
-            members = (each.is_kept(f"struct_extract({value}, {literal(key)})") for key, each in self.members.items())
-            return f"list_bool_and([{', '.join(each for each in members if each != 'true')}]) is not false"
+            checks = []
+            for key, member in self.members.items():
+                picked = f"struct_extract({one}, {literal(key)})"
+                checks.append(member.is_kept(f"[{picked} for item in {value}]" if many else picked, many))
+            return f"list_bool_and([{', '.join(each for each in checks if each != 'true')}]) is not false"
         if exact in _FORM_CHECKED:
             form = _STRINGS[exact].replace("(?!0000)", "")  # DuckDB's patterns cannot look ahead.
-            return f"regexp_full_match({value}, {literal(form)})"
-        return f"cast(cast({value} as {exact}) as {loose}) is not distinct from {value}"
+            check = f"regexp_full_match({one}, {literal(form)})"
+        else:
+            check = f"cast(cast({one} as {exact}) as {loose}) is not distinct from {one}"
+        return f"list_bool_and([{check} for item in {value}]) is not false" if many else check
 
     @property
     def is_record(self) -> bool:
