@@ -24,7 +24,8 @@ MAX_STALL_SECONDS = 60
 _MAX_READ_BYTES = 16 * MAX_BODY_BYTES
 # Of the limit on open files, these are left for the project, the warehouse and spilled results.
 _OTHER_FILES = 200
-_RESTING_THREADS = 4
+# Threads take requests in turn, so each further one makes a lone caller's requests run on a colder stack.
+_RESTING_THREADS = 2
 
 
 class Listener:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ MAX_BATCH_RESPONSE_BYTES = 256 * 2**20
 MAX_JSON_DEPTH = 100
 
 HungUp = Callable[[], bool] | None
+# The task checks its own params. jsonrpcserver would work this signature out anew for each call.
+_ANY_ARGUMENTS = inspect.signature(lambda *args, **kwargs: None)
 _EXAMPLE = '{"jsonrpc": "2.0", "id": 1, "method": "status"}'
 
 
@@ -95,6 +98,7 @@ class Dispatcher:
                 return jsonrpcserver.Success(msgspec.Raw(answer))
             return jsonrpcserver.Error(answer.code, answer.message, answer.data)
 
+        vars(method)["__signature__"] = _ANY_ARGUMENTS
         response = jsonrpcserver.dispatch_to_serializable(
             member, {member["method"]: method}, deserializer=_unchanged, validator=_unchanged
         )
