@@ -1,5 +1,6 @@
 """Fixtures that every area shares."""
 
+import signal
 from contextlib import ExitStack, contextmanager
 
 import pytest
@@ -34,3 +35,9 @@ def module_serve():
     """`serve`, for a server that a module's tests share."""
     with _servers() as start:
         yield start
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _ctrl_c_is_heard():
+    """Handle SIGINT even in a shell's background job, which starts with it ignored and passes that on to children."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
