@@ -31,7 +31,8 @@ def test_idle_connections_block_no_probe(serve, project):
 
 
 def test_clients_that_stop_reading_hold_bounded_memory_and_no_thread_that_others_need(serve, project):
-    server = serve(project)
+    # glibc keeps tens of freed MB at the top of each thread's heap. Mapping large blocks shows what the server holds.
+    server = serve(project, env={"MALLOC_MMAP_THRESHOLD_": str(2**20)})
     server.wait_until_ready()
     memory = psutil.Process(server.pid).memory_info
     before, size = memory().rss, 15_000_000
