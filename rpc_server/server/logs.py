@@ -5,13 +5,24 @@ from __future__ import annotations
 import logging
 import time
 from contextlib import nullcontext, suppress
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from rpc_server.redaction import Secrets
-from rpc_server.server.protocol import Served
 from rpc_server.tasks import wire
 
 _MAX_ID_CHARS = 80
+
+
+class Served(NamedTuple):
+    """How a request ended, for the log and the metrics. It holds no params and no data."""
+
+    method: str
+    source: str
+    request_id: str | int | float | None
+    task_id: str | None
+    seconds: float
+    # The JSON-RPC error code, or None for a result.
+    code: int | None
 
 
 class ServerLog(logging.Handler):

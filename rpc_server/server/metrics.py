@@ -10,7 +10,7 @@ from itertools import accumulate
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from rpc_server.server.protocol import Served
+from rpc_server.server.logs import Served
 from rpc_server.tasks.services import Services
 
 if TYPE_CHECKING:

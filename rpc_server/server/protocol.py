@@ -5,7 +5,6 @@ from __future__ import annotations
 import inspect
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +13,7 @@ import msgspec
 
 from rpc_server import schema
 from rpc_server.errors import Error, InvalidRequest, LimitExceeded
+from rpc_server.server.logs import Served
 from rpc_server.tasks import wire
 from rpc_server.tasks.methods import METHODS
 from rpc_server.tasks.record import Call
@@ -35,19 +35,6 @@ class ParseError(Error):
 
     code = -32700
     title = "Parse error"
-
-
-@dataclass(frozen=True, slots=True)
-class Served:
-    """How a request ended, for the log and the metrics. It holds no params and no data."""
-
-    method: str
-    source: str
-    request_id: str | int | float | None
-    task_id: str | None
-    seconds: float
-    # The JSON-RPC error code, or None for a result.
-    code: int | None
 
 
 class Dispatcher:

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 from rpc_server.server.access import Access
 from rpc_server.server.app import Application
 from rpc_server.server.listener import Listener
-from rpc_server.server.logs import ServerLog
+from rpc_server.server.logs import Served, ServerLog
 from rpc_server.server.metrics import Metrics
 from rpc_server.server.process import allow_many_open_files, return_free_memory
-from rpc_server.server.protocol import Dispatcher, Served
+from rpc_server.server.protocol import Dispatcher
 from rpc_server.tasks import store
 from rpc_server.workspace.workspace import GRACE_SECONDS, Workspace
 
