@@ -37,12 +37,15 @@ class Analysis:
     used: list[Node] | None = None
     # The macros and the other names that its template looked up.
     reads: frozenset[str] = frozenset()
+    # Its SQL on a first build and, if that differs, on a later one. Empty if it does not render.
+    renderings: list[Rendered] = field(default_factory=list)
 
     def add(self, rendered: Rendered, result: SqlCheckResult, problems: list[Problem]) -> None:
         places = {(each.line, each.column) for each in self.problems}
         self.problems = sorted({*self.problems, *(each for each in problems if (each.line, each.column) not in places)})
         del self.problems[MAX_DIAGNOSTICS:]
         self.reads |= rendered.reads
+        self.renderings.append(rendered)
         self.thorough &= result.thorough
         self.used = None if self.used is None or "graph" in rendered.reads else [*self.used, *rendered.nodes()]
 
@@ -66,11 +69,11 @@ def analyse(
                 break
             first_sql = rendered.sql
     except Unrenderable:
-        analysis.thorough, analysis.used, guessed = False, None, True
+        analysis.thorough, analysis.used, analysis.renderings, guessed = False, None, [], True
     except Cancelled:
         raise
     except Error as error:
-        analysis.used = None
+        analysis.used, analysis.renderings = None, []
         analysis.problems += _jinja_problems(project, node, error, renderer)
         return
     # Rendering as the parser does passes over what is undefined, and then the SQL's mistakes only follow from that.

@@ -91,10 +91,10 @@ class ImpactSearch:
             elif tested := plain_test_column(manifest, child):
                 uses = ["test"] if self._names([tested], origin) else []
             elif child.resource_type == "test" or child.resource_type in WITH_SQL:
-                found = trace(inference, inference.inferred(child))
+                found = trace(inference, inference.inferred(child), with_uses=True)
                 if child.resource_type == "test":
                     # A test's `select *` works whichever columns there are.
-                    needed = origin in found.named or self._is_tested(child, origin)
+                    needed = origin in found.uses or self._is_tested(child, origin)
                     uses = ["test"] if needed else []
                 else:
                     fed = columns_fed(found, inference.shape(parent), origin)

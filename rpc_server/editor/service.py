@@ -21,7 +21,7 @@ from rpc_server.editor.inference import Inference, Knowledge
 from rpc_server.editor.lineage import WITH_SQL, Lineage, Tracer, find_column, find_node
 from rpc_server.editor.problems import Problem
 from rpc_server.editor.rendering import package_of, request_node
-from rpc_server.editor.tracing import TracedColumn, traced_columns
+from rpc_server.editor.tracing import TracedColumn, trace_all, traced_columns
 from rpc_server.editor.unsaved import with_unsaved
 from rpc_server.editor.warehouse import PatientQuestions
 from rpc_server.errors import InvalidParams
@@ -136,7 +136,7 @@ class Editor:
         inference, manifest = Inference(project, scope, self._knowledge, ask=ask), project.manifest
         nodes = [node for node in manifest.enabled.values() if node.resource_type in (*WITH_SQL, "seed")]
         nodes += [node for node in manifest.sources.values() if node.enabled and manifest.children[node.unique_id]]
-        inference.infer_all(nodes)
+        trace_all(inference, nodes)
         return {node.unique_id: traced_columns(inference, node) for node in nodes}
 
     def inference(self, project: Project, scope: Scope, *, patient: bool = False) -> Inference:
