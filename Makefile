@@ -39,7 +39,7 @@ vsix:
 	npm --prefix clients/vscode install --no-audit --no-fund
 	npm --prefix clients/vscode run package
 
-benchmark: .venv/.installed-dev .venv-dbt/.installed $(PAGES)
+benchmark: .venv/.installed-dev .venv-dbt/.installed .venv-bqemulator/.installed .venv-snowflake/.installed $(PAGES)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 .venv/.installed: pyproject.toml

@@ -1,42 +1,46 @@
-"""What `check`, diagnostics and completion take on a large project that has not been built."""
+"""What `check`, diagnostics and completion take on a project that has not been built."""
 
 from __future__ import annotations
 
 import os
 import random
+import shutil
 import statistics
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
-from benchmarks.generate import write_project
 from benchmarks.interactive import fresh_copy
-from benchmarks.peers import time_dbt
-from benchmarks.report import row, seconds
+from benchmarks.report import Figures, p95, seconds
+from benchmarks.run import SIZES, Run
 from benchmarks.servers import OUR_COMMAND, Ours
 
-KEYSTROKES = 300
-SAVES = 40
+KEYSTROKES = 100
+SAVES = 20
 
 
-def report(folder: Path, engine: str, output: dict[str, Any], models: int = 2_000, with_dbt: bool = True) -> None:
-    project = write_project(folder / "project", models, output)
+def report(run: Run) -> None:
+    for engine, new_output in run.engines.items():
+        for models in SIZES:
+            run.contest(f"{models:,} models, {engine}", partial(_measure, run.project(models, new_output())))
+
+
+def _measure(project: Path) -> Figures:
     cold = fresh_copy(project)
     command = [OUR_COMMAND, "check", "--project-dir", cold, "--profiles-dir", cold]
-    ours = seconds(lambda: subprocess.run(command, check=True, capture_output=True))
-    peers = {"dbt compile": time_dbt(fresh_copy(project), "compile")} if with_dbt else None
-    label = f"{models:,} models, {engine}"
-    row(f"Launch and `check`, no cache, {label}", ours, peers)
-    with Ours(fresh_copy(project)) as server:
+    figures = {
+        "Launch and `check`, no cache": seconds(lambda: subprocess.run(command, check=True, capture_output=True))
+    }
+    shutil.rmtree(cold / "target", ignore_errors=True)
+    with Ours(cold) as server:
         server.wait_until_ready()
-        for figure, value in _while_editing(server).items():
-            row(f"{figure}, {label}", value)
+        return figures | _while_editing(server)
 
 
-def _while_editing(server: Ours) -> dict[str, float]:
+def _while_editing(server: Ours) -> Figures:
     chance = random.Random(1)
     files = sorted(server.project.glob("models/*/*/*.sql"))
 
@@ -63,9 +67,9 @@ def _while_editing(server: Ours) -> dict[str, float]:
     figures = {}
     # A model that is picked at random has seldom been seen before, and neither have its parents.
     for name, ask in (("`check_sql`", diagnose), ("`complete`", complete)):
-        figures[f"{name}, 95th percentile"] = _p95([ask(chance.choice(files)) for _ in range(KEYSTROKES)])
+        figures[f"{name}, 95th percentile"] = p95([ask(chance.choice(files)) for _ in range(KEYSTROKES)])
         firsts = [ask(save(chance.choice(staging))) for _ in range(SAVES)]
-        figures[f"{name}, first after a parent is saved, 95th percentile"] = _p95(firsts)
+        figures[f"{name}, first after a parent is saved, 95th percentile"] = p95(firsts)
     server.call("check")
     checks = []
     for file in chance.sample(staging, 5):
@@ -79,7 +83,3 @@ def _while_editing(server: Ours) -> dict[str, float]:
         file.write_text(text)
     figures["`check` after a column is renamed, the reload included"] = statistics.median(checks)
     return figures
-
-
-def _p95(samples: list[float]) -> float:
-    return statistics.quantiles(samples, n=20)[-1]

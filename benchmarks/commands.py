@@ -3,32 +3,43 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from benchmarks.building import duckdb_output
-from benchmarks.generate import model_name, write_project
+from benchmarks.generate import model_name
 from benchmarks.peers import time_command, time_dbt
-from benchmarks.report import Figures, in_turns, row
+from benchmarks.report import Figures
+from benchmarks.run import Contestant, Output, Run, duckdb_output
 
 RPC_DBT = Path(sys.executable).with_name("rpc-dbt")
-# By the number of models. The first command also warms the caches.
-COMMANDS = {2_000: ("parse", "ls", "compile -s MODEL"), 20: ("build", "show -s MODEL")}
+
+# Runs a command in a project, and returns its seconds.
+Timer = Callable[..., float]
 
 
-def report(folder: Path, with_dbt: bool, rounds: int) -> None:
-    timers = {"rpc-dbt": partial(time_command, RPC_DBT)} | ({"dbt": time_dbt} if with_dbt else {})
-    for models, lines in COMMANDS.items():
-        contestants = {}
-        for name, timer in timers.items():
-            project = write_project(folder / f"{name}-{models}", models, duckdb_output())
-            timer(project, lines[0])
-            contestants[name] = partial(_time_each, timer, project, models)
-        for line, samples in in_turns(contestants, rounds).items():
-            row(f"`rpc-dbt {line}`, {models:,} models, DuckDB", samples.pop("rpc-dbt"), samples)
+def report(run: Run) -> None:
+    commands = {2_000: ("parse", "ls", "compile -s MODEL"), 20: ("build", "show -s MODEL", "docs generate")}
+    beside_dbt(run, "DuckDB", duckdb_output, {"dbt 1.12": time_dbt}, commands)
 
 
-def _time_each(timer: Callable[..., float], project: Path, models: int) -> Figures:
-    model = model_name(models - 1, models)
-    return {line: timer(project, *line.replace("MODEL", model).split()) for line in COMMANDS[models]}
+def beside_dbt(
+    run: Run,
+    engine: str,
+    new_output: Callable[[], Output],
+    peers: Mapping[str, Timer],
+    commands: Mapping[int, Sequence[str]],
+) -> None:
+    """Time `commands`, which are listed by the project's number of models."""
+
+    def contestant(timer: Timer, models: int) -> Contestant:
+        timer(project := run.project(models, new_output()), "parse")
+        return partial(_time_each, partial(timer, project), commands[models], model_name(models - 1, models))
+
+    for models in commands:
+        theirs = {name: contestant(timer, models) for name, timer in peers.items() if run.with_peers}
+        run.contest(f"{models:,} models, {engine}", contestant(partial(time_command, RPC_DBT), models), theirs)
+
+
+def _time_each(timer: Timer, lines: Sequence[str], model: str) -> Figures:
+    return {f"`rpc-dbt {line}`": timer(*line.replace("MODEL", model).split()) for line in lines}

@@ -5,11 +5,14 @@ from __future__ import annotations
 import shutil
 import statistics
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import duckdb
 
-from benchmarks.report import median_seconds, row, seconds
+from benchmarks.report import Figures, median_seconds, seconds
+from benchmarks.run import SIZES, Run
 from benchmarks.servers import Ours
 from rpc_server.adapters.duckdb.database import LINGER_SECONDS
 from tests.support.server import write_project
@@ -26,27 +29,32 @@ QUERIES = {
 PROFILE = "bench: {target: dev, outputs: {dev: {type: duckdb, path: shop.duckdb}}}"
 
 
-def report(folder: Path) -> None:
+def report(run: Run) -> None:
     """Opening a file reads its whole catalog, so the pause is timed with few relations and with many."""
-    for views in (20, 2_000):
-        _measure(folder / str(views), views)
-
-
-def _measure(folder: Path, views: int) -> None:
-    write_project(folder, {"dbt_project.yml": "name: bench\nprofile: bench", "profiles.yml": PROFILE})
-    with duckdb.connect(file := folder / "shop.duckdb") as connection:
-        connection.execute(
-            ";".join(["begin", TABLE, *(f"create view v{n} as from orders" for n in range(views)), "commit"])
+    for views in SIZES:
+        folder = write_project(
+            run.folder(), {"dbt_project.yml": "name: bench\nprofile: bench", "profiles.yml": PROFILE}
         )
-    with duckdb.connect(shutil.copy(file, folder / "copy.duckdb")) as engine, Ours(folder) as server:
-        server.wait_until_ready()
-        for name, query in QUERIES.items() if views < 100 else ():
-            alone = median_seconds(lambda n, query=query: engine.execute(query.format(n)).fetchall(), 200)
-            ours = median_seconds(lambda n, query=query: server.sql("run_sql", query.format(n)), 200)
-            row(f"`run_sql` of 100 rows on DuckDB, {name}", ours, {"DuckDB alone": alone})
-        samples = []
-        for number in range(9):
-            time.sleep(2 * LINGER_SECONDS)
-            duckdb.connect(file).close()  # As dbt would: this fails if the server still has the file.
-            samples.append(seconds(lambda n=number: server.sql("run_sql", QUERIES["with a limit"].format(n))))
-        row(f"The same after a pause, {views:,} relations in the file", statistics.median(samples))
+        with duckdb.connect(file := folder / "shop.duckdb") as connection:
+            statements = ["begin", TABLE, *(f"create view v{n} as from orders" for n in range(views)), "commit"]
+            connection.execute(";".join(statements))
+        with duckdb.connect(shutil.copy(file, folder / "copy.duckdb")) as engine, Ours(folder) as server:
+            server.wait_until_ready()
+            alone = {"DuckDB alone": partial(_in_a_row, lambda sql: engine.execute(sql).fetchall())}
+            run.contest(f"{views:,} relations", partial(_measure, server, file), alone, floor=True)
+
+
+def _measure(server: Ours, file: Path) -> Figures:
+    figures, samples = _in_a_row(partial(server.sql, "run_sql")), []
+    for number in range(3):
+        time.sleep(2 * LINGER_SECONDS)
+        duckdb.connect(file).close()  # As dbt would: this fails if the server still has the file.
+        samples.append(seconds(partial(server.sql, "run_sql", QUERIES["with a limit"].format(number))))
+    return figures | {"The same after a pause": statistics.median(samples)}
+
+
+def _in_a_row(send: Callable[[str], object]) -> Figures:
+    return {
+        f"`run_sql` of 100 rows on DuckDB, {name}": median_seconds(lambda n, query=query: send(query.format(n)), 100)
+        for name, query in QUERIES.items()
+    }

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+from functools import partial
 
 import duckdb
 import pandas
 
-from benchmarks.report import median_seconds, row
+from benchmarks.report import Figures, seconds
+from benchmarks.run import Output, Run
 from benchmarks.servers import Ours
 from rpc_server.client import Client
-from tests.support.postgres import Cluster
 from tests.support.server import write_project
 
 ROWS = 1_000_000
@@ -24,24 +23,29 @@ TABLE = f"""
 QUERY = "select * from events"
 
 
-def report(folder: Path, cluster: Cluster) -> None:
+def report(run: Run) -> None:
     with duckdb.connect() as embedded:
         embedded.execute(TABLE)
-        output = {"type": "duckdb", "path": ":memory:"}
-        _measure(folder / "duckdb", "DuckDB", output, "duckdb's df()", lambda: embedded.sql(QUERY).df())
-    output = cluster.create_database()
-    with cluster.connect(output["dbname"]) as connection:
+        _measure(
+            run, "DuckDB", {"type": "duckdb", "path": ":memory:"}, "duckdb's df()", lambda: embedded.sql(QUERY).df()
+        )
+    output = run.cluster.create_database()
+    with run.cluster.connect(output["dbname"]) as connection:
 
         def fetch() -> pandas.DataFrame:
             return pandas.DataFrame(connection.execute(QUERY).fetchall())
 
-        _measure(folder / "postgres", "PostgreSQL", {**output, "schema": "public"}, "psycopg and DataFrame()", fetch)
+        _measure(run, "PostgreSQL", {**output, "schema": "public"}, "psycopg and DataFrame()", fetch)
 
 
-def _measure(folder: Path, engine: str, output: dict[str, Any], driver: str, alone: Callable[[], object]) -> None:
-    with Ours(write_project(folder, output=output)) as server, Client(server.url) as client:
+def _measure(run: Run, engine: str, output: Output, driver: str, alone: Callable[[], object]) -> None:
+    def timed(read: Callable[[], object]) -> Figures:
+        return {f"{ROWS:,} rows into a data frame": seconds(read)}
+
+    with Ours(write_project(run.folder(), output=output)) as server, Client(server.url) as client:
         client.run_sql(TABLE)
         if len(client.read_pandas(QUERY)) != ROWS:
             raise RuntimeError("The frame lost rows.")
-        ours = median_seconds(lambda _: client.read_pandas(QUERY), 5, warm_up=0)
-    row(f"{ROWS:,} rows into a data frame, {engine}", ours, {driver: median_seconds(lambda _: alone(), 5, warm_up=1)})
+        run.contest(
+            engine, lambda: timed(partial(client.read_pandas, QUERY)), {driver: lambda: timed(alone)}, floor=True
+        )

@@ -14,9 +14,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks.generate import model_name, query, unfinished_query, write_project
+from benchmarks.generate import model_name, query, unfinished_query
 from benchmarks.peers import DBT_VERSIONS, time_dbt
-from benchmarks.report import Figures, in_turns, median_seconds, row, seconds
+from benchmarks.report import Figures, median_seconds, seconds
+from benchmarks.run import Run
 from benchmarks.servers import CoreInterface, DbtRpc, Ours, Server
 
 CLIENTS = 16
@@ -32,14 +33,6 @@ from generate_series(1, 100000) as series(n)"""
 FULL_COMPILE = "Launch to full compile, no cache"
 
 
-def prepared(folder: Path, models: int, output: dict[str, Any]) -> Path:
-    """The project, with the one model that the query reads built."""
-    write_project(folder, models, output)
-    with Ours(folder) as server:
-        server.task("build", select=f"+{model_name(0, models)}")
-    return folder
-
-
 def fresh_copy(project: Path) -> Path:
     """Return a copy with no cache, in place of the last one."""
     folder = project.with_name(f"{project.name}-copy")
@@ -49,16 +42,20 @@ def fresh_copy(project: Path) -> Path:
     return folder
 
 
-def beside_peers(project: Path, models: int, peers: bool, rounds: int) -> None:
-    kinds = (Ours, CoreInterface, DbtRpc) if peers else (Ours,)
-    contestants = {kind.name: lambda kind=kind: _measure(kind, fresh_copy(project), models) for kind in kinds}
-    for version in DBT_VERSIONS if peers else ():
-        contestants[f"dbt {version}"] = lambda v=version: {
-            FULL_COMPILE: time_dbt(fresh_copy(project), "compile", version=v)
-        }
-    for figure, samples in in_turns(contestants, rounds).items():
-        unit = "MB" if "memory" in figure else "/s" if "Requests" in figure else "s"
-        row(f"{figure}, {models:,} models", samples.pop(Ours.name), samples, unit)
+def report(run: Run, models: int, with_peers: bool = True) -> None:
+    """Time each contestant on its own copy of the project, in which the one model that the query reads is built."""
+    with Ours(project := run.project(models, run.cluster.create_database())) as server:
+        server.task("build", select=f"+{model_name(0, models)}")
+
+    def served(kind: type[Server]) -> Figures:
+        return _measure(kind, fresh_copy(project), models)
+
+    def compiled(version: str) -> Figures:
+        return {FULL_COMPILE: time_dbt(fresh_copy(project), "compile", version=version)}
+
+    peers = {kind.name: partial(served, kind) for kind in (CoreInterface, DbtRpc)}
+    peers |= {f"dbt {version}": partial(compiled, version) for version in DBT_VERSIONS}
+    run.contest(f"{models:,} models", partial(served, Ours), peers if with_peers else None)
 
 
 def _measure(kind: type[Server], project: Path, models: int) -> Figures:

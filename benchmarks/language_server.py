@@ -1,24 +1,22 @@
-"""How long the language server takes on 2,000 models, from a client's message to the server's answer."""
+"""How long the language server takes, from a client's message to the server's answer."""
 
 from __future__ import annotations
 
 import json
 import random
-import statistics
 import subprocess
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks.building import duckdb_output
-from benchmarks.generate import write_project
-from benchmarks.report import row, seconds
+from benchmarks.report import Figures, p95, seconds
+from benchmarks.run import SIZES, Run
 from benchmarks.servers import OUR_COMMAND
 
-MODELS = 2_000
-FILES = 20
-KEYS_A_FILE = 5
+FILES = 5
+KEYS_A_FILE = 4
 
 Json = dict[str, Any]
 
@@ -74,18 +72,23 @@ class Client:
         return self.ask(f"textDocument/{method}", {"textDocument": {"uri": file.as_uri()}, "position": position})
 
 
-def report(folder: Path) -> None:
+def report(run: Run) -> None:
+    for models in SIZES:
+        run.contest(f"{models:,} models", partial(_measure, run, models))
+
+
+def _measure(run: Run, models: int) -> Figures:
     """Every sample is the first request after an edit. Some edits come while the whole project is being checked."""
     broken = {"models/zz_broken.sql": "select no_such_column from {{ ref('raw_events') }}"}
-    project, rng = write_project(folder, MODELS, duckdb_output(), extra=broken), random.Random(1)
+    project, rng = run.project(models, extra=broken), random.Random(1)
     started = time.perf_counter()
     client = Client(project)
     client.diagnostics(project / "models/zz_broken.sql", None)
-    row(f"Language server, {MODELS:,} models: start to every file's diagnostics", time.perf_counter() - started)
+    figures = {"Language server: start to every file's diagnostics": time.perf_counter() - started}
     samples: dict[str, list[float]] = {}
     for file in rng.sample(sorted(project.glob("models/*/*/*.sql")), FILES):
         for kind, (text, action) in _edits(client, file):
-            time.sleep(rng.choice((0.05, 0.1, 0.25)))
+            time.sleep(rng.choice((0.03, 0.06, 0.15)))
             samples.setdefault(kind, []).append(seconds(lambda text=text, action=action: action(text)))
         properties = file.with_name("schema.yml")
         client.diagnostics(properties, client.edit(properties, saved := properties.read_text(), opens=True))
@@ -96,8 +99,7 @@ def report(folder: Path) -> None:
         for each in (file, properties):
             client.tell("textDocument/didClose", {"textDocument": {"uri": each.as_uri()}})
     client.close()
-    for kind, times in samples.items():
-        row(f"Language server, {kind}: 95th percentile", statistics.quantiles(times, n=20, method="inclusive")[-1])
+    return figures | {f"Language server: {kind}, 95th percentile": p95(times) for kind, times in samples.items()}
 
 
 def _edits(client: Client, file: Path) -> list[tuple[str, tuple[str, Callable[[str], None]]]]:

@@ -7,16 +7,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks.building import NewOutput
-from benchmarks.generate import model_name, query, unfinished_query, write_project
-from benchmarks.interactive import BIG, Figures, fresh_copy
+from benchmarks.generate import model_name, query, unfinished_query
+from benchmarks.interactive import BIG, fresh_copy
 from benchmarks.peers import time_dbt
-from benchmarks.report import grid, median_within, seconds
+from benchmarks.report import Figures, grid, median_within, seconds
+from benchmarks.run import SIZES, Output, Run
 from benchmarks.servers import OUR_COMMAND, DbtRpc, Ours
 from rpc_server.client import Client
 from rpc_server.schema import method_schema
-
-SIZES = (20, 2_000)
 
 _OTHER_KINDS = {
     "macros/count_rows.sql": """{% macro count_rows(name) %}
@@ -41,11 +39,16 @@ class Call(NamedTuple):
     in_dbt_rpc: bool = False
 
 
-def report(folder: Path, engine: str, new_output: NewOutput, peer: type[DbtRpc] | None) -> None:
+def report(run: Run) -> None:
+    for engine, new_output in run.engines.items():
+        _measure(run, engine, new_output, DbtRpc if run.with_peers and engine == "PostgreSQL" else None)
+
+
+def _measure(run: Run, engine: str, new_output: Callable[[], Output], peer: type[DbtRpc] | None) -> None:
     columns: dict[str, Figures] = {}
     commands: dict[str, Figures] = {}
     for models in SIZES:
-        project = write_project(folder / str(models), models, new_output(), extra=_OTHER_KINDS)
+        project = run.project(models, new_output(), _OTHER_KINDS)
         with Ours(project) as server:
             server.task("deps")
             server.task("build")

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import json
 import subprocess
-from pathlib import Path
-from typing import NamedTuple
 
-from benchmarks.report import median_seconds, row
+from benchmarks.report import seconds
+from benchmarks.run import Run
 from benchmarks.servers import Ours
 from tests.support.outside import OutsidePostgres, database
-from tests.support.postgres import Cluster, find_binaries
+from tests.support.postgres import find_binaries
 from tests.support.server import write_project
 
 ROWS = 1_000_000
@@ -26,17 +25,17 @@ JOIN = """
     from {{ source('shop', 'events') }} join {{ ref('customers') }} using (customer_id) group by 1"""
 
 
-class Figures(NamedTuple):
-    join_seconds: float
-    psql_seconds: float
-    #: The most that the server ever held.
-    peak_megabytes: float
+def report(run: Run) -> None:
+    """Four times the rows shows whether memory grows with them."""
+    for rows in (ROWS, 4 * ROWS):
+        _measure(run, rows)
 
 
-def measure(folder: Path, cluster: Cluster, rows: int = ROWS, times: int = 5) -> Figures:
-    remote = OutsidePostgres(cluster, TABLE.format(rows=rows))
+def _measure(run: Run, rows: int) -> None:
+    remote = OutsidePostgres(run.cluster, TABLE.format(rows=rows))
     remote.run("vacuum analyze")
-    write_project(folder, {"databases/shop.yml": database("shop", remote.url), "models/customers.sql": MODEL})
+    files = {"databases/shop.yml": database("shop", remote.url), "models/customers.sql": MODEL}
+    folder, figure = write_project(run.folder(), files), "Join with an outside PostgreSQL table"
     copy = [
         find_binaries() / "psql",
         "-Xq",
@@ -46,24 +45,16 @@ def measure(folder: Path, cluster: Cluster, rows: int = ROWS, times: int = 5) ->
         "-o",
         folder / "out",
     ]
+
+    def join() -> None:
+        if sum(each[1] for each in json.loads(server.sql("run_sql", JOIN))["result"]["data"]["table"]["rows"]) != rows:
+            raise RuntimeError("The join lost rows.")
+
     with Ours(folder) as server:
         server.task("run")
-
-        def join(_: int) -> None:
-            if (
-                sum(each[1] for each in json.loads(server.sql("run_sql", JOIN))["result"]["data"]["table"]["rows"])
-                != rows
-            ):
-                raise RuntimeError("The join lost rows.")
-
-        ours = median_seconds(join, times, warm_up=1)
-        theirs = median_seconds(lambda _: subprocess.run(copy, check=True), times, warm_up=1)
-        return Figures(ours, theirs, server.peak_megabytes())
-
-
-def report(folder: Path, cluster: Cluster) -> None:
-    """Four times the rows shows whether memory grows with them."""
-    for rows, times in ((ROWS, 5), (4 * ROWS, 1)):
-        figures = measure(folder / str(rows), cluster, rows, times)
-        row(f"Join with {rows:,} outside rows", figures.join_seconds, {"psql, copying only": figures.psql_seconds})
-        row(f"Peak memory of that join, {rows:,} rows", figures.peak_megabytes, unit="MB")
+        run.contest(
+            f"{rows:,} rows",
+            lambda: {figure: seconds(join), "Peak memory of that": server.peak_megabytes()},
+            {"psql, copying only": lambda: {figure: seconds(lambda: subprocess.run(copy, check=True))}},
+            floor=True,
+        )

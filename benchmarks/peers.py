@@ -17,6 +17,8 @@ DBT_VERSIONS = ("1.12", "1.11")
 _REQUIREMENTS = {
     "dbt-1.11": ["dbt-core~=1.11.0", "dbt-duckdb", "dbt-postgres"],
     "sqlfluff-templater-dbt": ["sqlfluff-templater-dbt>=4.4", "dbt-core~=1.11.0", "dbt-duckdb"],
+    "dbt-snowflake": ["dbt-core~=1.11.0", "dbt-snowflake~=1.11.0"],
+    "dbt-bigquery": ["dbt-core~=1.11.0", "dbt-bigquery~=1.11.0"],
     "dbt-rpc": ["dbt-rpc==0.4.2", "dbt-postgres~=1.5.0", "setuptools"],
     "dbt-core-interface": ["dbt-core-interface[server]==1.1.7", "dbt-core~=1.11.0", "dbt-postgres"],
 }

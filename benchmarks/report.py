@@ -7,9 +7,8 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 
 HEADER = "| Figure | rpc-server | Peers | Ratio to the best |\n| --- | --: | --- | --: |"
-ROUNDS = 5
 
-Samples = float | Sequence[float]
+Samples = Sequence[float]
 Figures = dict[str, float]
 
 
@@ -25,6 +24,10 @@ def median_seconds(action: Callable[[int], object], times: int, warm_up: int = 3
     return statistics.median(samples[warm_up:])
 
 
+def p95(samples: Samples) -> float:
+    return statistics.quantiles(samples, n=20, method="inclusive")[-1]
+
+
 def median_within(action: Callable[[int], object], budget: float = 1.0) -> float:
     """For calls of any length: one to warm up, then three or more, until the budget of seconds is spent."""
     action(0)
@@ -34,13 +37,14 @@ def median_within(action: Callable[[int], object], budget: float = 1.0) -> float
     return statistics.median(samples)
 
 
-def row(figure: str, ours: Samples, peers: Mapping[str, Samples] | None = None, unit: str = "s") -> None:
-    """Print one row. Several samples are shown as their median and range, and a ratio is one of medians."""
-    others = ", ".join(f"{name} {_spread(value, unit)}" for name, value in (peers or {}).items())
+def row(figure: str, ours: Samples, peers: Mapping[str, Samples], *, floor: bool = False) -> None:
+    """Print one row: each contestant's median and range, and the ratio of our median to the best of the others."""
+    unit = "MB" if "memory" in figure else "/s" if "Requests" in figure else "s"
+    others = ", ".join(f"{name} {_spread(samples, unit)}" for name, samples in peers.items())
     ratio = ""
     if peers:
-        own, best = _median(ours), (max if unit == "/s" else min)(map(_median, peers.values()))
-        ratio = f"{own / best:.2f} of it" if unit == "MB" else f"{own / best if unit == '/s' else best / own:.3g}x"
+        share = statistics.median(ours) / (max if unit == "/s" else min)(map(statistics.median, peers.values()))
+        ratio = f"{share:.2f} of it" if floor or unit == "MB" else f"{share if unit == '/s' else 1 / share:.3g}x"
     print(f"| {figure} | {_spread(ours, unit)} | {others} | {ratio} |", flush=True)
 
 
@@ -57,13 +61,9 @@ def in_turns(contestants: Mapping[str, Callable[[], Figures]], rounds: int) -> d
     return samples
 
 
-def _median(samples: Samples) -> float:
-    return statistics.median(samples) if isinstance(samples, Sequence) else samples
-
-
 def _spread(samples: Samples, unit: str) -> str:
-    middle = _median(samples)
-    if not isinstance(samples, Sequence) or len(samples) < 2:
+    middle = statistics.median(samples)
+    if len(samples) < 2:
         return _shown(middle, unit)
     scale = 1000 if unit == "s" and middle < 1 else 1
     return f"{_shown(middle, unit)} ({_number(min(samples) * scale)} to {_number(max(samples) * scale)})"
