@@ -9,7 +9,7 @@ from jinja2 import TemplateSyntaxError, nodes
 
 from rpc_server.templating.lexer import split
 from rpc_server.templating.parser import TagParser
-from rpc_server.templating.tokens import BadSource, Literals, Outline, lift, slots, tokenize
+from rpc_server.templating.tokens import VARIABLE_MARK, BadSource, Literals, Outline, lift, slots, tokenize
 
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "lteq": "<=", "gt": ">", "gteq": ">=", "in": "in", "notin": "not in"}
 
@@ -26,7 +26,7 @@ class ConfigCalls:
             for _, _, tag, _ in split(source) if "config(" in source else ():
                 if "config" in tag:
                     outline, literals = lift(tag)
-                    if outline not in self._calls:
+                    if outline not in self._calls or VARIABLE_MARK in outline[0]:
                         self._calls[outline] = _config_call(tag)
                     if call := self._calls[outline]:
                         return {each.key: _value(each.value, literals) for each in call.kwargs}
@@ -63,7 +63,7 @@ def _source(node: Any, literals: Literals) -> str:
         case nodes.Const():
             return repr(_value(node, literals))
         case nodes.Name():
-            return node.name
+            return str(node.name)
         case nodes.Call():
             arguments = [*map(text, node.args), *(f"{each.key}={text(each.value)}" for each in node.kwargs)]
             arguments += [stars + text(each) for stars, each in (("*", node.dyn_args), ("**", node.dyn_kwargs)) if each]

@@ -20,7 +20,7 @@ from rpc_server.templating.limits import checked
 from rpc_server.templating.places import note_token
 from rpc_server.templating.runtime import CALLER, CAPTURED, Assign, Evaluate, Frame
 from rpc_server.templating.sandbox import GLOBALS, WATCHED_ATTRIBUTES
-from rpc_server.templating.tokens import Literals, slots
+from rpc_server.templating.tokens import Literals, Variable, slots
 
 _UNBOUND = object()
 _NEVER_FOLDED = frozenset({"map", "random", "reject", "rejectattr", "select", "selectattr"})
@@ -52,6 +52,7 @@ class Expressions:
         self._conditional = 0
         self.mentions: list[tuple[str, bool]] = []  # Each name in order, and whether it is read or assigned.
         self.unknown: tuple[str, int] | None = None  # The message and position for a filter or test that is not there.
+        self.variables = 0
         self.constant = True  # Whether Jinja would work the value out while compiling.
 
     def compile(self, node: nodes.Node) -> Evaluate:
@@ -63,13 +64,15 @@ class Expressions:
             return _unpack([self.target(item) for item in node.items])
         if isinstance(node, nodes.NSRef):
             return _set_attribute(self._name(node), node.attr)
-        name = node.name
-        self.mentions.append((name, False))
+        return _assigner(self._mention(node.name, reads=False))
 
-        def assign(frame: Frame, value: Any) -> None:
-            frame.names[name] = value
-
-        return assign
+    def _mention(self, name: str, *, reads: bool) -> str | int:
+        """Note a name. Return it, or its index in the literals if it was lifted."""
+        self.mentions.append((name, reads))
+        if not isinstance(name, Variable):
+            return name
+        self.variables += 1
+        return name.slot
 
     def _const(self, node: nodes.Const) -> Evaluate:
         value, indexes = node.value, slots(node.value)
@@ -81,9 +84,8 @@ class Expressions:
         return lambda frame, literals: "".join(literals[first:end])
 
     def _name(self, node: nodes.Name | nodes.NSRef) -> Evaluate:
-        self.mentions.append((node.name, True))
         self.constant = False
-        return _loader(node.name)
+        return _loader(self._mention(node.name, reads=True))
 
     def _values(self, items: Sequence[nodes.Node]) -> Evaluate:
         """Return a closure that gives a new list of the items' values."""
@@ -271,16 +273,27 @@ class Expressions:
 
 
 @lru_cache(maxsize=2048)
-def _loader(name: str) -> Evaluate:
-    fallback = GLOBALS.get(name, MISSING)
+def _loader(key: str | int) -> Evaluate:
+    """Return the closure that reads a name, given as itself or as its index in the literals."""
+    fixed: Any = isinstance(key, str) and key
+    index = 0 if isinstance(key, str) else key
 
     def load(frame: Frame, literals: Literals) -> Any:
+        name = fixed or literals[index]
         value = frame.names.get(name, _UNBOUND)
         if value is _UNBOUND and (value := frame.context.resolve(name)) is MISSING:
-            value = fallback
+            value = GLOBALS.get(name, MISSING)
         return frame.sandbox.undefined(name=name) if value is MISSING else value
 
     return load
+
+
+@lru_cache(maxsize=512)
+def _assigner(key: str | int) -> Assign:
+    def assign(frame: Frame, literals: Literals, value: Any) -> None:
+        frame.names[key if isinstance(key, str) else literals[key]] = value
+
+    return assign
 
 
 @lru_cache(maxsize=512)
@@ -346,21 +359,21 @@ def _distinct_keys(keywords: Sequence[Any]) -> tuple[str, ...]:
 def _unpack(targets: list[Assign]) -> Assign:
     count = len(targets)
 
-    def assign(frame: Frame, value: Any) -> None:
+    def assign(frame: Frame, literals: Literals, value: Any) -> None:
         items = tuple(islice(value, count + 1))
         if len(items) > count:
             raise ValueError(f"too many values to unpack (expected {count})")
         if len(items) < count:
             raise ValueError(f"not enough values to unpack (expected {count}, got {len(items)})")
         for target, item in zip(targets, items, strict=True):
-            target(frame, item)
+            target(frame, literals, item)
 
     return assign
 
 
 def _set_attribute(load: Evaluate, attribute: str) -> Assign:
-    def assign(frame: Frame, value: Any) -> None:
-        namespace = load(frame, ())
+    def assign(frame: Frame, literals: Literals, value: Any) -> None:
+        namespace = load(frame, literals)
         if not isinstance(namespace, Namespace):
             raise TemplateRuntimeError("cannot assign attribute on non-namespace object")
         namespace[attribute] = value

@@ -6,8 +6,9 @@ import re
 from collections.abc import Container, Iterator, Mapping
 
 from rpc_server.templating.cache import Cache
+from rpc_server.templating.limits import current_scope
 from rpc_server.templating.shapes import TagShape, compile_tag
-from rpc_server.templating.tokens import NEWLINE, STRING, BadSource, Literals, Outline, lift, scan
+from rpc_server.templating.tokens import NEWLINE, STRING, VARIABLE_MARK, BadSource, Literals, Outline, lift, scan
 
 TAG_CACHE_BYTES = 2_000_000
 SHAPE_CACHE_BYTES = 20_000_000
@@ -79,13 +80,17 @@ class Lexer:
         return list(_plain_newlines(pieces)) if "\r" in source else pieces
 
     def _new_tag(self, tag: str, offset: int) -> tuple[TagShape, Literals]:
+        current_scope().check()
         try:
             outline, literals = lift(tag)
-            shape = self._shapes.get(outline) or self._shapes.put(outline, compile_tag(tag, self._known))
+            if (shape := self._shapes.get(outline)) is None:
+                shape = compile_tag(tag, self._known)
+                if shape.variables == outline[0].count(VARIABLE_MARK):
+                    self._shapes.put(outline, shape)
         except BadSource as error:
             error.offset += offset
             raise
-        return self._tags.put(tag, (shape, literals))
+        return self._tags.put(tag, (shape.named(literals) if shape.variables else shape, literals))
 
 
 def _plain_newlines(pieces: list[Piece]) -> Iterator[Piece]:

@@ -49,7 +49,7 @@ def _dotted(node: nodes.Node, literals: Literals) -> str | None:
     if isinstance(node, nodes.Getattr | nodes.Getitem):
         member = node.attr if isinstance(node, nodes.Getattr) else _text(node.arg, literals)
         return member and (owner := _dotted(node.node, literals)) and f"{owner}.{member}"
-    return node.name if isinstance(node, nodes.Name) else None
+    return str(node.name) if isinstance(node, nodes.Name) else None
 
 
 def _dispatched(call: nodes.Call, literals: Literals) -> str | None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from jinja2 import nodes
 from jinja2.lexer import Token, TokenStream
 from jinja2.parser import Parser
@@ -11,7 +13,6 @@ _REFUSED = {
     "autoescape": "SQL is not escaped as HTML",
 }
 _BARE = frozenset({"break", "continue", "else"})
-_ATOMS = frozenset({"string", "integer", "name"})
 _SEPARATORS = frozenset({"comma", "colon", "rparen", "rbracket", "rbrace", "variable_end", "block_end"})
 
 
@@ -43,10 +44,18 @@ class TagParser(Parser):
         return keyword, None
 
     def parse_expression(self, with_condexpr: bool = True) -> nodes.Expr:
-        # Most arguments and list items are one token, which need not go down through every level of precedence.
-        if self.stream.current.type in _ATOMS and self.stream.look().type in _SEPARATORS:
-            return self.parse_primary() if self.stream.current.value != "not" else self.parse_or()
+        """Parse an expression. Most are one operand, which need not go down through every level of precedence."""
+        stream, first = self.stream, self.stream.current
+        if first.value != "not":
+            operand = super().parse_unary()
+            if stream.current.type in _SEPARATORS:
+                return operand
+            stream.push(stream.current)
+            stream.current = Token(first.lineno, "operand", operand)  # type: ignore[arg-type]
         return super().parse_expression(with_condexpr)
+
+    def parse_unary(self, with_filter: bool = True) -> Any:
+        return next(self.stream).value if self.stream.current.type == "operand" else super().parse_unary(with_filter)
 
     def parse_statements(self, end_tokens: tuple[str, ...], drop_needle: bool = False) -> list[nodes.Node]:
         self.stream.skip_if("colon")

@@ -36,7 +36,7 @@ class Frame(msgspec.Struct):
 
 
 Evaluate = Callable[..., Any]  # Takes a frame and a tag's literals.
-Assign = Callable[[Frame, Any], None]
+Assign = Callable[[Frame, Literals, Any], None]
 # "break" or "continue", on its way to the loop.
 Signal = str | None
 # Text to write, then an operation: its kind, its function, that function's second argument, and its tag's offset.
@@ -87,7 +87,7 @@ class Scoped(msgspec.Struct):
 def run_scoped(frame: Frame, block: Scoped) -> Signal:
     inner = frame.inner(frame.names | block.body.hidden, frame.out)
     for assign, value in block.bindings:
-        assign(inner, value(frame, block.literals))
+        assign(inner, block.literals, value(frame, block.literals))
     return run(block.body.steps, inner)
 
 
@@ -105,7 +105,7 @@ def run_capture(frame: Frame, block: Capture) -> Signal:
     if signal := run(block.body.steps, inner):
         return signal
     text = inner.names[CAPTURED] = checked(inner.out.getvalue())
-    block.deliver(frame, text if block.filters is None else block.filters(inner, block.literals))
+    block.deliver(frame, block.literals, text if block.filters is None else block.filters(inner, block.literals))
     return None
 
 
@@ -151,7 +151,7 @@ def _iterate(frame: Frame, loop: Loop, items: Iterable[Any], depth: int) -> Sign
     for item in items:
         check()
         inner.names = names.copy()
-        head.assign(inner, item[0] if counts else item)
+        head.assign(inner, loop.literals, item[0] if counts else item)
         signal = run(steps, inner)
         if out.tell() > MAX_TEXT:
             check_text(out.tell())
@@ -167,7 +167,7 @@ def _iterate(frame: Frame, loop: Loop, items: Iterable[Any], depth: int) -> Sign
 def _passing(frame: Frame, loop: Loop, test: Evaluate, items: Iterable[Any]) -> Iterator[Any]:
     for item in items:
         frame.context.scope.check()
-        loop.head.assign(frame, item)
+        loop.head.assign(frame, loop.literals, item)
         if test(frame, loop.literals):
             yield item
 

@@ -1,4 +1,4 @@
-"""Compiles one tag into a shape: code that serves every tag that differs from it only in literals and spacing."""
+"""Compiles one tag into a shape: code that serves every tag that differs from it only in literals and variables."""
 
 from __future__ import annotations
 
@@ -7,14 +7,12 @@ from typing import Any
 
 import msgspec
 from jinja2 import TemplateSyntaxError, nodes
+from msgspec.structs import replace
 
 from rpc_server.templating.expressions import Expressions
-from rpc_server.templating.limits import current_scope
 from rpc_server.templating.parser import TagParser
 from rpc_server.templating.runtime import Evaluate, Frame, LoopHead, MacroSignature, write
-from rpc_server.templating.tokens import BadSource, Literals, token_offset, tokenize
-
-SPECIAL_NAMES = frozenset({"loop", "caller", "varargs", "kwargs"})
+from rpc_server.templating.tokens import SPECIAL_NAMES, BadSource, Literals, Variable, token_offset, tokenize
 
 
 class TagShape(msgspec.Struct):
@@ -31,11 +29,25 @@ class TagShape(msgspec.Struct):
     special: tuple[tuple[str, bool], ...] = ()  # Mentions of `SPECIAL_NAMES`, and whether each reads.
     unknown: tuple[str, int] | None = None
     constant: bool = False
+    variables: int = 0  # How many of the tag's lifted names the code takes from its literals.
+
+    def named(self, literals: Literals) -> TagShape:
+        """Return the shape with one tag's own variables among the names that it mentions."""
+        reads, assigns, inner = self.reads, self.assigns, self.inner_names
+        return replace(
+            self,
+            reads=reads and _named(reads, literals),
+            assigns=assigns and _named(assigns, literals),
+            inner_names=inner and _named(inner, literals),
+        )
+
+
+def _named(names: tuple[str, ...], literals: Literals) -> tuple[str, ...]:
+    return tuple([literals[name.slot] if type(name) is Variable else name for name in names])
 
 
 def compile_tag(tag: str, known: Mapping[str, Container[str]]) -> TagShape:
     """Return a tag's shape. `known` holds the names of filters and of tests. Errors have offsets within the tag."""
-    current_scope().check()
     try:
         return _Builder(known).shape(*TagParser(tokenize(tag)).parse_tag())
     except TemplateSyntaxError as error:
@@ -60,12 +72,13 @@ class _Builder:
         return TagShape(
             kind,
             code,
-            tuple({name for name, read in outer.mentions if read}),
+            tuple([name for name, read in outer.mentions if read]),
             tuple([name for name, read in outer.mentions if not read]),
-            tuple({name for name, _ in inner.mentions}),
+            tuple([name for name, _ in inner.mentions]),
             tuple([item for item in inner.mentions + outer.mentions + aside.mentions if item[0] in SPECIAL_NAMES]),
             outer.unknown or inner.unknown or aside.unknown,
             outer.constant,
+            outer.variables + inner.variables + aside.variables,
         )
 
     def _expression(self, keyword: str, node: nodes.Expr) -> tuple[str, Any]:
@@ -84,10 +97,10 @@ class _Builder:
         if isinstance(node, nodes.AssignBlock):
             return keyword, (node.filter and self._aside.compile(node.filter), assign)
         value = self._outer.compile(node.node)
-        return "{%", lambda frame, literals: assign(frame, value(frame, literals))
+        return "{%", lambda frame, literals: assign(frame, literals, value(frame, literals))
 
     def _filter(self, keyword: str, node: nodes.FilterBlock) -> tuple[str, Any]:
-        return keyword, (self._outer.compile(node.filter), write)
+        return keyword, (self._outer.compile(node.filter), lambda frame, literals, text: write(frame, text))
 
     def _for(self, keyword: str, node: nodes.For) -> tuple[str, Any]:
         test = None if node.test is None else self._aside.compile(node.test)
@@ -101,7 +114,7 @@ class _Builder:
         return keyword, []
 
     def _signature(self, name: str | None, node: nodes.Macro | nodes.CallBlock) -> MacroSignature:
-        names = [parameter.name for parameter in node.args]
+        names = [str(parameter.name) for parameter in node.args]
         if len(set(names)) < len(names):
             raise TemplateSyntaxError("Two parameters have the same name.", node.args[0].lineno)
         self._inner.mentions += [(parameter, False) for parameter in names]
@@ -110,7 +123,7 @@ class _Builder:
         return MacroSignature(name, dict(zip(names, defaults, strict=True)))
 
     def _macro(self, keyword: str, node: nodes.Macro) -> tuple[str, Any]:
-        name = node.name if keyword == "macro" else f"{keyword}_{node.name}"
+        name = str(node.name) if keyword == "macro" else f"{keyword}_{node.name}"
         self._outer.mentions.append((name, False))
         return keyword, self._signature(name, node)
 

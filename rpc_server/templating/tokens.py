@@ -1,4 +1,4 @@
-"""The inside of one tag: its tokens, and the literals that are lifted out so that similar tags share their code."""
+"""The inside of one tag: its tokens, and the literals and variables that are lifted out so that tags share code."""
 
 from __future__ import annotations
 
@@ -13,24 +13,31 @@ from rpc_server.errors import CompilationError, Error, LimitExceeded
 MAX_NESTING = 40
 MAX_TAG_TOKENS = 200_000
 
-_SINGLE = r"[^'\\]*+(?:\\.[^'\\]*+)*+'"
-_DOUBLE = r'[^"\\]*+(?:\\.[^"\\]*+)*+"'
-STRING = f"'{_SINGLE}|\"{_DOUBLE}"
-# Strings and plain whole numbers. It starts with one character class, for which `re` has a quick search.
-_LITERAL = re.compile(
-    rf"""(['"1-9](?:(?<='){_SINGLE}|(?<="){_DOUBLE}|(?<=\d)(?<![\w.].)(?<![eE][-+].)[0-9]{{0,17}}+(?![\w.])))""",
-    re.DOTALL,
+STRING = r"""'[^'\\]*+(?:\\.[^'\\]*+)*+'|"[^"\\]*+(?:\\.[^"\\]*+)*+\""""
+# Names that a body gets only if it mentions them.
+SPECIAL_NAMES = frozenset({"loop", "caller", "varargs", "kwargs"})
+_KEYWORDS = "and|or|not|in|is|if|else|recursive|[Tt]rue|[Ff]alse|[Nn]one|" + "|".join(SPECIAL_NAMES)
+# A name that looks like a variable's: not a statement's, a filter's, a test's, a function's or an argument's.
+# A wrong guess costs only speed: a tag shares its code only if each name that was lifted is parsed as a variable.
+_VARIABLE = (
+    rf"(?=[a-z_])(?!\w++\()(?<![%|] )(?<!%- )(?<!\bis )(?<!\bis not )(?!(?:{_KEYWORDS})\b)"
+    r"(?:(?<=set )\w++|\w++(?!\s*+=[^=]))"
 )
+_NUMBER = r"(?<![eE][-+])[1-9][0-9]{0,17}+(?![\w.])"
+_LITERAL = re.compile(rf"({STRING}|\b(?<![.|%])(?:{_VARIABLE}|{_NUMBER}))", re.DOTALL)
+# What stands in an outline for each thing that was lifted.
+_STRING_MARK, _NUMBER_MARK, VARIABLE_MARK = "\0", "\1", "\2"
+_MARKS = dict.fromkeys("'\"", _STRING_MARK) | dict.fromkeys("123456789", _NUMBER_MARK)
 _TOKEN = re.compile(
-    rf"(?P<name>[^\W\d]\w*)|(?P<string>{STRING})|(?P<operator>{operator_re.pattern})"
-    rf"|(?P<float>(?ix:{float_re.pattern}))|(?P<integer>(?ix:{integer_re.pattern}))|\S",
+    rf"(?=\S)(?:(?P<name>[^\W\d]\w*)|(?P<string>{STRING})|(?P<operator>{operator_re.pattern})"
+    rf"|(?P<float>(?ix:{float_re.pattern}))|(?P<integer>(?ix:{integer_re.pattern}))|.)",
     re.DOTALL,
 )
 NEWLINE = re.compile(r"\r\n?")
 _BRACKETS = {"(": ")", "[": "]", "{": "}"}
 
 Literals = tuple[Any, ...]
-Outline = tuple[Any, ...]
+Outline = tuple[str, int]
 
 
 class BadSource(Exception):
@@ -45,6 +52,12 @@ class Slot(int):
     """Stands for the number at this index of a tag's literals."""
 
 
+class Variable(str):
+    """A name that was lifted, with its index in the tag's literals."""
+
+    slot: int
+
+
 def slots(constant: object) -> list[int]:
     """Return which literals a parsed constant stands for. There are several where Jinja joined adjacent strings."""
     if isinstance(constant, str):
@@ -53,15 +66,17 @@ def slots(constant: object) -> list[int]:
 
 
 def lift(tag: str) -> tuple[Outline, Literals]:
-    """Split a tag into what it has in common with tags that differ only in literals and spacing, and its literals."""
+    """Split a tag into what it shares with tags that differ only in literals, variables and spacing, and those."""
     parts = _LITERAL.split(tag)
-    literals = tuple([_literal_value(text) for text in parts[1::2]])
-    return (" ".join("\0".join(parts[::2]).split()), *map(type, literals)), literals
+    literals = []
+    for index in range(1, len(parts), 2):
+        text = parts[index]
+        mark = parts[index] = _MARKS.get(text[0], VARIABLE_MARK)
+        literals.append(text if mark is VARIABLE_MARK else int(text) if mark is _NUMBER_MARK else _string_value(text))
+    return (" ".join("".join(parts).split()), len(literals)), tuple(literals)
 
 
-def _literal_value(text: str) -> Any:
-    if text[0] not in "'\"":
-        return int(text)
+def _string_value(text: str) -> str:
     if "\\" not in text and "\r" not in text:
         return text[1:-1]
     try:
@@ -82,10 +97,13 @@ def tokenize(tag: str) -> list[Token]:
         value: Any = text
         if kind == "operator":
             kind = operators[text]
-        elif (index := lifted.get(match.start())) is not None:
+        elif (index := lifted.get(match.start())) is None:
+            value = text if kind == "name" else float(text) if kind == "float" else int(text, 0)
+        elif kind == "name":
+            value = Variable(text)
+            value.slot = index
+        else:
             value = f"{index} " if kind == "string" else Slot(index)
-        elif kind != "name":
-            value = float(text) if kind == "float" else int(text, 0)
         tokens.append(Token(position, kind, value))
     tokens.append(Token(len(tokens), "variable_end" if tag[1] == "{" else "block_end", ""))
     return tokens
@@ -99,13 +117,15 @@ def scan(source: str, start: int) -> Iterator[re.Match[str]]:
     for count, match in enumerate(_TOKEN.finditer(source, inside)):
         if count > MAX_TAG_TOKENS:
             raise BadSource(LimitExceeded(f"This tag is longer than the limit of {MAX_TAG_TOKENS:,} tokens."), start)
-        if match.lastgroup is None:
-            hint = ": the string is not closed" if match[0] in "'\"" else ""
-            raise BadSource(f"unexpected char {match[0]!r}{hint}", match.start())
-        if match.lastgroup == "operator":
+        kind, text = match.lastgroup, match[0]
+        if kind is None:
+            hint = ": the string is not closed" if text in "'\"" else ""
+            raise BadSource(f"unexpected char {text!r}{hint}", match.start())
+        if kind == "operator":
             if not expected and source.startswith(closers, match.start()):
                 return
-            _balance(expected, match[0], match.start())
+            if text in "()[]{}":
+                _balance(expected, text, match.start())
         yield match
     raise BadSource(f"unexpected end of template, expected {(expected or closers[:1])[-1]!r}.", start)
 
@@ -114,11 +134,10 @@ def _balance(expected: list[str], operator: str, offset: int) -> None:
     if operator in _BRACKETS:
         expected.append(_BRACKETS[operator])
         refuse_deep(len(expected), offset)
-    elif operator in ")]}":
-        if not expected:
-            raise BadSource(f"unexpected '{operator}'", offset)
-        if (closer := expected.pop()) != operator:
-            raise BadSource(f"unexpected '{operator}', expected '{closer}'", offset)
+    elif not expected:
+        raise BadSource(f"unexpected '{operator}'", offset)
+    elif (closer := expected.pop()) != operator:
+        raise BadSource(f"unexpected '{operator}', expected '{closer}'", offset)
 
 
 def refuse_deep(depth: int, offset: int) -> None:

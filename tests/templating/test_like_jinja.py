@@ -289,3 +289,23 @@ def test_syntax_errors_are_worded_as_jinjas(source):
     assert isinstance(expected, jinja2.TemplateSyntaxError)
     actual = we_give("\n" + source)
     assert (actual.message, actual.line) == (expected.message, 2)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "{{ X }}{{ 'X' }}",
+        "{{ b . X }}",
+        "{{ a |  X }}",
+        "{{ a is  X }}",
+        "{{ dict(X\n=1) }}",
+        "{% set X = 1 %}{{ a }}{{ n }}",
+        "{% for i in xs %}[{{ a }}]{% endfor %}{% set X = 1 %}",
+        "{% for X in xs %}{{ a }}{{ n }}{% endfor %}",
+        "{% macro m(X) %}{{ a }}{{ n }}{% endmacro %}{{ m(1) }}",
+        "{% filter X %} Ab {% endfilter %}",
+        "{% set X = namespace() %}{% set X.v = 1 %}{{ X.v }}",
+    ],
+)
+def test_tags_that_differ_only_in_a_name_keep_their_own_meanings(pattern):
+    assert sum(agree(pattern.replace("X", name)) for name in ("a", "n", "k", "upper", "lower", "none", "not")) > 1
