@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import chain
 
 import msgspec
 
@@ -16,21 +17,20 @@ from rpc_server.manifest.project import Project
 FILE_NAME = "rpc_server_compiled.msgpack"
 
 
+class _Shared(msgspec.Struct):
+    # What the entries read: thousands of nodes share a few sets.
+    reads: list[frozenset[str]]
+    macro_problems: dict[str, ProjectDiagnostic | None]
+
+
 class _Entry(msgspec.Struct, array_like=True, gc=False):
+    unique_id: str
     sql: str
     ctes: list[tuple[str, str]]
     used: list[str]
-    # An index into the cache's `reads`: thousands of nodes share a few.
+    # An index into the shared `reads`.
     reads: int
     macros: tuple[str, ...]
-
-
-class _Cache(msgspec.Struct):
-    check: str
-    inputs: dict[str, str]
-    reads: list[frozenset[str]]
-    entries: dict[str, _Entry]
-    macro_problems: dict[str, ProjectDiagnostic | None]
 
 
 def written_stamp(project: Project) -> tuple[int, int] | None:
@@ -44,46 +44,29 @@ def save(
     project: Project, compiled: Mapping[str, Compiled], macro_problems: dict[str, ProjectDiagnostic | None]
 ) -> None:
     """Write a full compile's results to the cache, with hashes of all that it read."""
-    reads: dict[frozenset[str], int] = {}
-    entries = {
-        key: _Entry(
-            each.sql,
-            each.ctes,
-            [node.unique_id for node in each.used],
-            reads.setdefault(each.reads, len(reads)),
-            each.macros,
-        )
-        for key, each in compiled.items()
-    }
-    inputs = state.input_hashes(project.config, frozenset().union(*reads, *project.files.reads.values()))
-    state.write_checked(
-        project.config, FILE_NAME, _Cache(_check(project), inputs, list(reads), entries, macro_problems)
-    )
+    reads = {each: at for at, each in enumerate({each.reads for each in compiled.values()})}
+
+    def records() -> Iterator[msgspec.Struct]:
+        yield _Shared(list(reads), macro_problems)
+        for key, each in compiled.items():
+            used = [node.unique_id for node in each.used]
+            yield _Entry(key, each.sql, each.ctes, used, reads[each.reads], each.macros)
+
+    all_read = set(chain(*reads, *project.files.reads.values()))
+    state.write_records(project.config, FILE_NAME, _check(project), all_read, map(msgspec.msgpack.encode, records()))
 
 
 def restore(project: Project) -> tuple[dict[str, Compiled], dict[str, ProjectDiagnostic | None]] | None:
     """Return the saved compile and its macros' problems, or None if anything that it read has changed."""
-    cache, nodes = state.read_checked(project.config, FILE_NAME, _Cache), project.manifest.resources
-    if (
-        cache is None
-        or cache.check != _check(project)
-        or cache.inputs != state.input_hashes(project.config, cache.inputs)
-    ):
+    records, changed = state.read_records(project.config, FILE_NAME, lambda: _check(project))
+    if changed or not records:
         return None
-    compiled = {
-        key: Compiled(
-            nodes[key],
-            each.sql,
-            each.ctes,
-            "",
-            tuple(nodes[used] for used in each.used),
-            cache.reads[each.reads],
-            macros=each.macros,
-        )
-        for key, each in cache.entries.items()
-        if key in nodes and all(used in nodes for used in each.used)
-    }
-    return compiled, cache.macro_problems
+    shared, nodes, compiled = msgspec.msgpack.decode(records[0], type=_Shared), project.manifest.resources, {}
+    for each in map(msgspec.msgpack.Decoder(_Entry).decode, records[1:]):
+        if (node := nodes.get(each.unique_id)) and all(key in nodes for key in each.used):
+            used, reads = tuple(nodes[key] for key in each.used), shared.reads[each.reads]
+            compiled[node.unique_id] = Compiled(node, each.sql, each.ctes, used=used, reads=reads, macros=each.macros)
+    return compiled, shared.macro_problems
 
 
 def _check(project: Project) -> str:

@@ -42,15 +42,15 @@ class Macro(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
         return f"macro.{self.package_name}.{self.name}"
 
 
-class GenericTest(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+class GenericTest(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """A use of a test macro in a property file: `name`, from the package `namespace`, called with `kwargs`."""
 
     name: str
     kwargs: dict[str, Any]
-    namespace: str | None = None
-    column_name: str | None = None
     # The section and the name of the entry that lists the test, such as "models.orders".
     file_key_name: str
+    namespace: str | None = None
+    column_name: str | None = None
 
 
 class Fixture(msgspec.Struct, frozen=True, kw_only=True, gc=False):
@@ -79,7 +79,8 @@ class UnitTest(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     versions: dict[str, list[Version] | None] | None
 
 
-class Node(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
+# Not `kw_only`, which is pickled as a dictionary of every field, and comes from the second core more slowly.
+class Node(msgspec.Struct, omit_defaults=True, gc=False):
     """Any resource in the graph: a model, test, source, exposure and so on. Fields are spelled as in manifest.json."""
 
     unique_id: str

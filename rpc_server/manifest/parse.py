@@ -66,7 +66,6 @@ class Pass:
         self._changed = set(changed)
         self._invocation = Invocation(Scope(), which="compile", log=self._note)
         self._logged: dict[str, None] = {}
-        self._shared_reads: dict[frozenset[str], frozenset[str]] = {}
         # What templates printed, or logged as info: the level, the message and the event.
         self.said: list[tuple[int, str, object]] = []
         # What the files that differ gave before, and what they give now, by path.
@@ -203,8 +202,9 @@ class Pass:
             parsed.warnings.append(
                 ProjectDiagnostic(message, file.original_file_path, 1, None, "warning", "JinjaLogWarning")
             )
-        reads = frozenset((*self._parser.reads, _MACRO_LINES) if parsed.problems else self._parser.reads)
-        parsed.reads, parsed.text = self._shared_reads.setdefault(reads, reads), text
+        if parsed.problems:
+            self._parser.reads.add(_MACRO_LINES)
+        parsed.reads, parsed.text = tuple(self._parser.reads), text
         return parsed
 
     def _note(self, level: int, message: str, event: object = None) -> None:

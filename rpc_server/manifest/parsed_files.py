@@ -39,7 +39,7 @@ class ParsedFiles:
     def reads(self) -> dict[str, frozenset[str]]:
         """All that the files of each kind read."""
         return {
-            kind: frozenset().union(*{self.parsed[file.absolute].reads for file in files})
+            kind: frozenset(chain.from_iterable(self.parsed[file.absolute].reads for file in files))
             for kind, files in self.found.items()
         }
 

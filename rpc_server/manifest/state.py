@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -26,26 +26,25 @@ from rpc_server.manifest.parsers.base import Parsed
 
 FILE_NAME = "rpc_server_state.msgpack"
 
-_Contents = TypeVar("_Contents", bound=msgspec.Struct)
-
 _DIGEST_BYTES = 32
+_LENGTH_BYTES = 8
 _SOURCE = Path(__file__).parent.parent
 
 
-class _File(msgspec.Struct, array_like=True, gc=False):
-    # Its nodes have no configs.
-    parsed: Parsed
-    # For each node, an index into the state's `configs`: thousands of nodes share a few.
-    configs: list[int]
-
-
-class _State(msgspec.Struct):
+class _Head(msgspec.Struct):
     # Covers this program, the profile and the project files: if any differs, nothing saved is of use.
     check: str
+    # A hash of each var and environment variable that was read.
     inputs: dict[str, str]
-    files: dict[str, msgspec.Raw]
-    # Each is a node's `config` and `unrendered_config`.
-    configs: list[msgspec.Raw]
+
+
+class _File(msgspec.Struct, array_like=True, gc=False):
+    path: str
+    # Its nodes have no configs, since thousands of nodes share a few.
+    parsed: Parsed
+    # For each node, its `config` and `unrendered_config`: an index among the `new_configs` of the files so far.
+    configs: list[int] = []
+    new_configs: list[tuple[Config, Config]] = []
 
 
 def changed_vars(before: ProjectConfig, now: ProjectConfig) -> set[str]:
@@ -58,34 +57,49 @@ def changed_vars(before: ProjectConfig, now: ProjectConfig) -> set[str]:
 
 
 def save(config: ProjectConfig, files: ParsedFiles) -> None:
-    inputs = input_hashes(config, frozenset().union(*files.reads.values()))
-    configs: dict[bytes, int] = {}
-    encoded = {path: msgspec.Raw(_encoded(parsed, configs)) for path, parsed in _in_order(files)}
-    write_checked(config, FILE_NAME, _State(state_check(config), inputs, encoded, list(map(msgspec.Raw, configs))))
+    # The order of the files says which counts where two define one thing.
+    paths, configs = (file.absolute for stage in STAGES for file in files.members(stage)), dict[bytes, int]()
+    records = (_encoded(path, files.parsed[path], configs) for path in paths)
+    write_records(config, FILE_NAME, state_check(config), chain(*files.reads.values()), records)
 
 
 def restore(config: ProjectConfig) -> tuple[ParsedFiles, set[str]]:
     """Return the saved files, and which of the vars and variables that they read have changed since."""
-    state = read_checked(config, FILE_NAME, _State)
-    if state is not None and state.check == state_check(config):
-        now = input_hashes(config, state.inputs)
-        with suppress(ValueError, IndexError, RecursionError):
-            return _decoded(config, state), {key for key, value in state.inputs.items() if now.get(key) != value}
+    records, changed = read_records(config, FILE_NAME, lambda: state_check(config))
+    with suppress(ValueError, IndexError, RecursionError):
+        if records:
+            return _decoded(config, records), changed
     return ParsedFiles(), set()
 
 
-def write_checked(config: ProjectConfig, name: str, contents: msgspec.Struct) -> None:
-    body = msgspec.msgpack.encode(contents)
-    write_atomic(config.target_path / name, [hashlib.sha256(body).digest(), body])
+def write_records(config: ProjectConfig, name: str, check: str, reads: Iterable[str], records: Iterable[bytes]) -> None:
+    """Write a cache a record at a time, so that it needs no large buffer. `reads` are what the records depend on."""
+
+    def chunks() -> Iterator[bytes]:
+        digest = hashlib.sha256()
+        for record in chain([msgspec.msgpack.encode(_Head(check, input_hashes(config, reads)))], records):
+            digest.update(chunk := len(record).to_bytes(_LENGTH_BYTES) + record)
+            yield chunk
+        yield digest.digest()
+
+    write_atomic(config.target_path / name, chunks())
 
 
-def read_checked(config: ProjectConfig, name: str, kind: type[_Contents]) -> _Contents | None:
-    """Return a saved file's contents, or None if it is missing or is not byte for byte what was written."""
-    with suppress(OSError, msgspec.DecodeError, RecursionError):
-        data = memoryview((config.target_path / name).read_bytes())
-        if hashlib.sha256(body := data[_DIGEST_BYTES:]).digest() == data[:_DIGEST_BYTES]:
-            return msgspec.msgpack.decode(body, type=kind)
-    return None
+def read_records(config: ProjectConfig, name: str, check: Callable[[], str]) -> tuple[list[memoryview], set[str]]:
+    """Return a cache's records, and which of the vars and variables that they read have changed since.
+
+    There are none if the file is missing, was written with another `check`, or is not byte for byte what was written.
+    """
+    with suppress(OSError, msgspec.DecodeError):
+        data, records = memoryview((config.target_path / name).read_bytes()), []
+        if (rest := data[:-_DIGEST_BYTES]) and hashlib.sha256(rest).digest() == data[-_DIGEST_BYTES:]:
+            while rest:
+                end = _LENGTH_BYTES + int.from_bytes(rest[:_LENGTH_BYTES])
+                records.append(rest[_LENGTH_BYTES:end])
+                rest = rest[end:]
+            if (head := msgspec.msgpack.decode(records[0], type=_Head)).check == check():
+                return records[1:], {key for key, value in head.inputs.items() if _input(config, key) != value}
+    return [], set()
 
 
 def input_hashes(config: ProjectConfig, reads: Iterable[str]) -> dict[str, str]:
@@ -93,34 +107,31 @@ def input_hashes(config: ProjectConfig, reads: Iterable[str]) -> dict[str, str]:
     return {key: value for key in reads if (value := _input(config, key))}
 
 
-def _in_order(files: ParsedFiles) -> Iterator[tuple[str, Parsed]]:
-    """Return the files in order, which says which counts where two define one thing."""
-    return ((file.absolute, files.parsed[file.absolute]) for stage in STAGES for file in files.members(stage))
-
-
-def _encoded(parsed: Parsed, configs: dict[bytes, int]) -> bytes:
+def _encoded(path: str, parsed: Parsed, configs: dict[bytes, int]) -> bytes:
     encode = msgspec.msgpack.encode
     with suppress(TypeError, OverflowError, UnicodeError):
         if parsed.portable:
-            indexes = [configs.setdefault(encode((n.config, n.unrendered_config)), len(configs)) for n in parsed.nodes]
-            nodes = [replace(node, config={}, unrendered_config={}) for node in parsed.nodes]
-            return encode(_File(replace(parsed, nodes=nodes), indexes))
+            own = [encode((node.config, node.unrendered_config)) for node in parsed.nodes]
+            new = {each: len(configs) + at for at, each in enumerate(set(own).difference(configs))}
+            bare = replace(parsed, nodes=[replace(node, config={}, unrendered_config={}) for node in parsed.nodes])
+            indexes = [new[each] if each in new else configs[each] for each in own]
+            record = encode((path, bare, indexes, list(map(msgspec.Raw, new))))
+            configs |= new
+            return record
     # With no checksum, it is parsed again; with what it offered, what depends on it sees any difference.
-    return encode(_File(Parsed(stage=parsed.stage, offers=dict.fromkeys(parsed.offers, "")), []))
+    return encode(_File(path, Parsed(stage=parsed.stage, offers=dict.fromkeys(parsed.offers, ""))))
 
 
-def _decoded(config: ProjectConfig, state: _State) -> ParsedFiles:
-    configs = list(map(msgspec.msgpack.Decoder(tuple[Config, Config]).decode, state.configs))
-    decode, files = msgspec.msgpack.Decoder(_File).decode, ParsedFiles()
-    for path, raw in state.files.items():
-        file = decode(raw)
-        for node, index in zip(file.parsed.nodes, file.configs, strict=True):
+def _decoded(config: ProjectConfig, records: list[memoryview]) -> ParsedFiles:
+    files, configs = ParsedFiles(), list[tuple[Config, Config]]()
+    for file in map(msgspec.msgpack.Decoder(_File).decode, records):
+        parsed = files.parsed[file.path] = file.parsed
+        configs += file.new_configs
+        for node, index in zip(parsed.nodes, file.configs, strict=True):
             node.config, node.unrendered_config = configs[index]
-        files.parsed[path] = file.parsed
-    files.macros = MacroIndex(config.root.name, (macro for each in files.parsed.values() for macro in each.macros))
-    for parsed in files.parsed.values():
         files.offers.update(parsed.offers)
         files.offers_by_stage.setdefault(parsed.stage, {}).update(parsed.offers)
+    files.macros = MacroIndex(config.root.name, (macro for each in files.parsed.values() for macro in each.macros))
     return files
 
 

@@ -36,7 +36,7 @@ class Parsed(msgspec.Struct, omit_defaults=True, gc=False):
     stamp: int = 0
     checksum: str = ""
     text: str = ""
-    reads: frozenset[str] = frozenset()
+    reads: tuple[str, ...] = ()
     macros: tuple[Macro, ...] = ()
     docs: list[Doc] = []
     nodes: list[Node] = []
