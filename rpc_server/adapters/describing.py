@@ -85,6 +85,13 @@ class Describer(ABC):
     def describe(self, sql: str, ask: Ask) -> Description | Refusal | None:
         """Return the columns of one statement, or why it is refused. None if the engine could not be reached."""
 
+    def defined_names(self, ask: Ask) -> set[str] | None:
+        """Return the lower-case names of the warehouse's functions and types that `describe` may not see.
+
+        None if the warehouse could not be reached.
+        """
+        return set()
+
     def functions(self, ask: Ask) -> list[SqlFunction]:
         """Return each signature of the engine's functions, or none if it cannot list them."""
         return []

@@ -58,7 +58,7 @@ def analyse(
     first_sql, guessed = None, False
     try:
         for built in (False, True):
-            rendered = renderer.render(node, built=built, mapped=isinstance(node, RPCNode))
+            rendered = renderer.render(node, built=built)
             guessed |= rendered.guessed
             if rendered.sql != first_sql:
                 result = check(rendered)
@@ -98,8 +98,7 @@ def _jinja_problems(project: Project, node: Node, error: Error | None, renderer:
 def _placed(project: Project, rendered: Rendered, findings: list[Finding], renderer: Renderer) -> list[Problem]:
     if not findings:
         return []
-    if not rendered.mapped:
-        rendered = renderer.render(rendered.node, built=rendered.built, mapped=True)
+    rendered = renderer.render(rendered.node, built=rendered.built, mapped=True)
     document, problems = TextDocument(template_of(rendered.node)), []
     for finding in findings if rendered.spans else ():
         if not rendered.guessed or _survives_guessing(finding, rendered, document, project.adapter.dialect):

@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from graphlib import TopologicalSorter
 from pkgutil import resolve_name
 from typing import Any
@@ -16,7 +16,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from rpc_server.adapters import Adapter
-from rpc_server.adapters.describing import Ask, Describer, Description, Refusal
+from rpc_server.adapters.describing import Ask, Describer, Description, Fault, Refusal
 from rpc_server.cancellation import Scope
 from rpc_server.context.namespace import MacroIndex
 from rpc_server.editor.analysis import Analysis, analyse
@@ -162,7 +162,16 @@ class Inference:
 
     def describe(self, sql: str) -> Description | Refusal | None:
         """Return the engine's answer about a statement, or None if there is no engine to ask."""
-        return self._knowledge.describer.describe(sql, self._ask) if self._knowledge.describer else None
+        answer = self._knowledge.describer.describe(sql, self._ask) if self._knowledge.describer else None
+        if isinstance(answer, Refusal) and answer.fault in (Fault.FUNCTION, Fault.TYPE_NAME):
+            # The user's database may have macros and extensions that the engine lacks.
+            defined = self._defined_names
+            return answer._replace(fault=Fault.OTHER) if defined is None or answer.name in defined else answer
+        return answer
+
+    @cached_property
+    def _defined_names(self) -> set[str] | None:
+        return self._knowledge.describer.defined_names(self._ask) if self._knowledge.describer else None
 
     def _node_named(self, rendered: Rendered, name: TableName) -> Node | None:
         """Return the node that a name means. A macro may have put a parent's name together without calling `ref`."""
@@ -298,7 +307,7 @@ class Inference:
         result = SqlCheck(
             self.grammar,
             self._knowledge.describer,
-            self._ask,
+            self.describe,
             table=lambda name: read.get(name) or read.setdefault(name, table(name)),
             is_node=lambda name: rendered.node_named(name) is not None,
             may_be_created=self._hooks.may_create,

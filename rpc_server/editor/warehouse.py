@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import logging
+import queue
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from rpc_server.adapters import Adapter, Column, Relation, Session
 from rpc_server.adapters.describing import Ask
@@ -24,6 +26,8 @@ PATIENCE_SECONDS = 0.75
 # How long a question may go on in the background, and how many may.
 QUESTION_SECONDS = 30
 MAX_QUESTIONS = 4
+# How long a thread waits for another question. Starting one takes as long as a quick answer.
+_IDLE_SECONDS = 10
 # How long a table's columns are taken on trust if this server has written nothing, and how soon a failure is retried.
 CATALOG_SECONDS = 30
 RETRY_SECONDS = 2
@@ -44,6 +48,10 @@ class Warehouse:
     def __init__(self, adapter: Adapter) -> None:
         self.adapter = adapter
         self._slots = threading.Semaphore(MAX_QUESTIONS)
+        self._idle_threads = threading.Semaphore(0)
+        self._questions: queue.SimpleQueue[tuple[Callable[[Session], Any], queue.SimpleQueue[Any]]] = (
+            queue.SimpleQueue()
+        )
         self._quick = True
         self._entries: Store[Relation, _CachedTable] = Store()
 
@@ -51,23 +59,36 @@ class Warehouse:
         """Return the answer, or None if it fails or is late. It is asked on another thread, and runs to its end."""
         if not self._slots.acquire(blocking=False):
             return None
-        answers: list[T] = []
+        answers: queue.SimpleQueue[T | None] = queue.SimpleQueue()
         waits = self._quick
-        thread = threading.Thread(target=self._answer, args=(question, answers), name="editor-question", daemon=True)
-        thread.start()
-        if waits:
-            thread.join(PATIENCE_SECONDS)
-            self._quick &= not thread.is_alive()
-        return answers[0] if answers else None
-
-    def _answer(self, question: Callable[[Session], T], answers: list[T]) -> None:
-        started = time.monotonic()
+        self._questions.put((question, answers))
+        if not self._idle_threads.acquire(blocking=False):
+            # An executor's thread would keep the process alive while a socket hangs.
+            threading.Thread(target=self._answer_questions, name="editor-question", daemon=True).start()
         try:
-            with suppress(Error), self.adapter.browsing_session(Scope(QUESTION_SECONDS)) as session:
-                answers.append(question(session))
-        finally:
+            return answers.get(waits, PATIENCE_SECONDS)
+        except queue.Empty:
+            self._quick &= not waits
+            return None
+
+    def _answer_questions(self) -> None:
+        while True:
+            try:
+                question, answers = self._questions.get(timeout=_IDLE_SECONDS)
+            except queue.Empty:
+                if self._idle_threads.acquire(blocking=False):
+                    return
+                continue
+            started, answer = time.monotonic(), None
+            try:
+                with suppress(Error), self.adapter.browsing_session(Scope(QUESTION_SECONDS)) as session:
+                    answer = question(session)
+            except Exception:
+                logging.getLogger(__name__).exception("A question to the warehouse failed unexpectedly.")
             self._quick = time.monotonic() - started < PATIENCE_SECONDS
+            self._idle_threads.release()
             self._slots.release()
+            answers.put(answer)
 
     def columns(self, project: Project, relation: Relation, ask: Ask, since: float | None = None) -> Listing | None:
         """Return a table's columns as last seen or, with `since`, as seen after that time. None if unknown."""

@@ -16,7 +16,8 @@ _TEMPORAL = re.compile(r"DATE|TIME")
 _TEMPORAL_WORDS = frozenset({"current_date", "current_timestamp", "now", "today", "date", "timestamp"})
 # An operator, then the string or the word on its right.
 _OPERATOR = re.compile(r"(?:(?P<equality>!?=|<>| in\b)|[<>]=?)[\s(]*(?:'(?P<text>[^']*)|(?:\w+\.)?\"?(?P<word>\w*))")
-_LAST_WORD = re.compile(r"\b(\w+)[\s\")]*$")
+# Matched against reversed text, since a search for a pattern that ends at the operator tries every start.
+_LAST_WORD = re.compile(r"[\s\")]*(\w+)")
 # How far before an operator its left side is looked for.
 _REACH = 80
 _PLAN = "select json_serialize_plan(?, skip_null := true, skip_empty := true, skip_default := true)"
@@ -60,16 +61,17 @@ def impossible_comparison(sql: str, known: Mapping[str, bool], connection: duckd
 def _suspects(text: str, known: Mapping[str, bool]) -> Iterator[tuple[int, tuple[str, str]]]:
     """Yield the offset and the two sides of each comparison that may be of these kinds, going by its words."""
     for operator in _OPERATOR.finditer(text):
-        if left := _LAST_WORD.search(text, max(operator.start() - _REACH, 0), operator.start()):
-            sides = left[1], operator["text"] or operator["word"] or ""
+        start = operator.start()
+        if left := _LAST_WORD.match(text[max(start - _REACH, 0) : start][::-1]):
+            sides = left[1][::-1], operator["text"] or operator["word"] or ""
             if operator["text"] is not None:
-                suspect = left[1] in known
+                suspect = sides[0] in known
             else:
                 suspect = bool(operator["equality"]) and any(
                     known.get(each) or each in _TEMPORAL_WORDS for each in sides
                 )
             if suspect:
-                yield left.start(), sides
+                yield start - left.end(), sides
 
 
 def _converts(text: str, type_: str, connection: duckdb.DuckDBPyConnection) -> bool:

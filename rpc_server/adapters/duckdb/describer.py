@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 import threading
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import duckdb
@@ -43,9 +43,7 @@ _QUOTED = re.compile(r'"([^"]+)"')
 _NEAR = re.compile(r'at or near "(.*)"', re.DOTALL)
 # The commonest of the syntax errors to which DuckDB gives no position.
 _EMPTY_SELECT = re.compile(r"\bselect\s*(?:from\b|[);]|\Z)")
-_DEFINED = """
-    select 1 from duckdb_functions() where lower(function_name) = {name}
-    union all select 1 from duckdb_types() where lower(type_name) = {name}"""
+_DEFINED = "select lower(function_name) from duckdb_functions() union select lower(type_name) from duckdb_types()"
 # Overloads that differ only in their types are one signature.
 _FUNCTIONS = """
     select function_name, function_name || '(' || concat_ws(', ', nullif(array_to_string(parameters, ', '), ''),
@@ -63,6 +61,7 @@ class DuckDBDescriber(Describer):
         super().__init__(adapter)
         self._lock = threading.Lock()
         self._tables: dict[tuple[tuple[str, str], ...], str] = {}
+        self._idle: list[duckdb.DuckDBPyConnection] = []
         self._room = MAX_STAND_IN_COLUMNS
         # What `note_columns` keeps of the stand-ins' columns.
         self._kinds: dict[str, bool] = {}
@@ -93,68 +92,70 @@ class DuckDBDescriber(Describer):
             return self._tables[key]
 
     def describe(self, sql: str, ask: Ask) -> Description | Refusal:
-        with self._database.cursor() as connection:
+        with self._connection() as connection:
             try:
                 statements = connection.extract_statements(sql)
-            except duckdb.Error:
-                return _syntax_error(sql, _details(connection, connection.extract_statements, sql))
+            except duckdb.Error as error:
+                return _syntax_error(sql, _fields(error))
             # A pivot whose columns depend on the data is two statements.
             if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
                 return Refusal(Fault.OTHER, "")
-            try:
+            with suppress(duckdb.Error):
                 # A relation is bound when it is made, and runs only when its rows are asked for.
                 relation = connection.sql(statements[0])
                 columns = list(zip(relation.columns, map(str, relation.types), strict=True))
                 return impossible_comparison(sql, self._kinds, connection) or Description(columns)
-            except duckdb.Error:
+            try:
                 # Only this slower way gives the error's position.
-                details = _details(connection, connection.execute, _DESCRIBE + sql)
-        return self._refusal(sql, details, ask)
+                connection.execute(_DESCRIBE + sql).fetchall()
+            except duckdb.Error as error:
+                return _refusal(sql, _fields(error))
+        return Refusal(Fault.OTHER, "")
+
+    def defined_names(self, ask: Ask) -> set[str] | None:
+        return ask(lambda session: {name for (name,) in session.execute(_DEFINED).rows})
 
     def functions(self, ask: Ask) -> list[SqlFunction]:
-        with self._database.cursor() as connection:
+        with self._connection() as connection:
             return [SqlFunction(*row) for row in connection.execute(_FUNCTIONS).fetchall()]
 
-    def _refusal(self, sql: str, details: dict[str, str], ask: Ask) -> Refusal:
-        lines = details.get("exception_message", "").split("\n")
-        message = " ".join([lines[0], *(line for line in lines[1:2] if line.startswith("Did you mean"))])
-        offset = _characters(sql, int(details["position"]) - len(_DESCRIBE)) if "position" in details else None
-        if missing := _MISSING.match(message):
-            fault = {"Table": Fault.TABLE, "Type": Fault.TYPE_NAME}.get(missing[1], Fault.FUNCTION)
-            if fault is Fault.TABLE:
-                # The suggestion would be one of the empty database's tables.
-                return Refusal(fault, lines[0], offset, missing[2].lower())
-            sure = self._is_undefined(missing[2], ask)
-            return Refusal(fault if sure else Fault.OTHER, message, offset, missing[2].lower())
-        if details.get("exception_type") not in ("Binder", "Conversion", "Mismatch Type", "Invalid Input"):
-            return Refusal(Fault.OTHER, message)
-        quoted = _QUOTED.search(message)
-        name = "union" if message.startswith("Set operations") else quoted[1].lower() if quoted else ""
-        if "must appear in the GROUP BY" in message:
-            return Refusal(Fault.GROUPING, message, offset, name)
-        if "parameter" in message.lower() and "argument types" not in message:
-            return Refusal(Fault.OTHER, message)
-        fault = (
-            Fault.COLUMN if _COLUMN.search(message) else Fault.STRUCTURE if _STRUCTURE.search(message) else Fault.TYPES
-        )
-        return Refusal(fault, message, offset, name)
-
-    def _is_undefined(self, name: str, ask: Ask) -> bool:
-        """Return whether the user's database, with its macros and extensions, also lacks this function or type."""
-        query = _DEFINED.format(name=DUCKDB.literal(name.lower()))
-        return ask(lambda session: len(session.execute(query).rows)) == 0
+    @contextmanager
+    def _connection(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            connection = self._database.cursor().execute("set errors_as_json = true")
+        yield connection
+        self._idle.append(connection)
 
 
-def _details(connection: duckdb.DuckDBPyConnection, fail: Any, sql: str) -> dict[str, str]:
-    """Repeat a call that failed, and return the fields of its error."""
-    connection.execute("set errors_as_json = true")
+def _refusal(sql: str, details: dict[str, str]) -> Refusal:
+    lines = details.get("exception_message", "").split("\n")
+    message = " ".join([lines[0], *(line for line in lines[1:2] if line.startswith("Did you mean"))])
+    offset = _characters(sql, int(details["position"]) - len(_DESCRIBE)) if "position" in details else None
+    if missing := _MISSING.match(message):
+        fault = {"Table": Fault.TABLE, "Type": Fault.TYPE_NAME}.get(missing[1], Fault.FUNCTION)
+        # The table that it suggests would be one of the empty database's.
+        return Refusal(fault, lines[0] if fault is Fault.TABLE else message, offset, missing[2].lower())
+    if details.get("exception_type") not in ("Binder", "Conversion", "Mismatch Type", "Invalid Input"):
+        return Refusal(Fault.OTHER, message)
+    quoted = _QUOTED.search(message)
+    name = "union" if message.startswith("Set operations") else quoted[1].lower() if quoted else ""
+    if "must appear in the GROUP BY" in message:
+        return Refusal(Fault.GROUPING, message, offset, name)
+    if "parameter" in message.lower() and "argument types" not in message:
+        return Refusal(Fault.OTHER, message)
+    fault = Fault.COLUMN if _COLUMN.search(message) else Fault.STRUCTURE if _STRUCTURE.search(message) else Fault.TYPES
+    return Refusal(fault, message, offset, name)
+
+
+def _fields(error: duckdb.Error) -> dict[str, str]:
+    """Return the fields of an error that was raised under `errors_as_json`."""
+    _, brace, fields = str(error).partition("{")
     try:
-        fail(sql)
-    except duckdb.Error as error:
-        _, brace, fields = str(error).partition("{")
-        with suppress(msgspec.DecodeError):
-            return msgspec.json.decode(brace + fields)
-    return {}
+        return msgspec.json.decode(brace + fields)
+    except msgspec.DecodeError:
+        return {}
 
 
 def _syntax_error(sql: str, details: dict[str, str]) -> Refusal:

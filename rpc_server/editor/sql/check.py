@@ -12,7 +12,7 @@ from sqlglot import exp
 from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token
 
-from rpc_server.adapters.describing import Ask, Describer, Description, Fault, Refusal
+from rpc_server.adapters.describing import Describer, Description, Fault, Refusal
 from rpc_server.editor.sql.binder import Binder
 from rpc_server.editor.sql.findings import Finding
 from rpc_server.editor.sql.grammar import Grammar
@@ -59,7 +59,7 @@ class SqlCheck:
     grammar: Grammar
     # None if no engine can bind this warehouse's SQL.
     describer: Describer | None
-    ask: Ask
+    describe: Callable[[str], Description | Refusal | None]
     table: Callable[[TableName], Shape]
     # Whether a name is that of a node which the template asked for.
     is_node: Callable[[TableName], bool]
@@ -79,7 +79,7 @@ class SqlCheck:
         try:
             script = statements(self.grammar.tokenize(sql))
         except TokenError:
-            answer = self.describer and self.describer.describe(sql, self.ask)
+            answer = self.describe(sql)
             if isinstance(answer, Refusal) and answer.fault is Fault.SYNTAX:
                 return SqlCheckResult(findings=[_finding(sql, answer, answer.offset or 0)], thorough=True)
             unclosed = None if isinstance(answer, Description) else unclosed_quote(sql, self.grammar)
@@ -104,10 +104,10 @@ class SqlCheck:
             if bind
             else None
         )
-        answer = engine.describe(query.sql if query else text, self.ask)
+        answer = self.describe(query.sql if query else text)
         if isinstance(answer, Refusal) and answer.fault is Fault.SYNTAX:
             # A stand-in is not allowed in every place where a table is.
-            plain = engine.describe(text, self.ask) if query and query.sql != text else answer
+            plain = self.describe(text) if query and query.sql != text else answer
             if isinstance(plain, Refusal) and plain.fault is Fault.SYNTAX:
                 return SqlCheckResult(
                     findings=[_finding(sql[: start + len(text)], plain, start + (plain.offset or 0))], thorough=True

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from sqlglot.tokenizer_core import Token, TokenType
@@ -25,8 +26,10 @@ _ENDS_FROM = frozenset(
 _FOLLOWS_TABLE = _ENDS_FROM - {"values"} | {"on", "using", "tablesample", "pivot", "unpivot", "join", "natural"}
 _FOLLOWS_TABLE |= {"left", "right", "full", "inner", "cross", "asof", "positional", "semi", "anti"}
 
-
 _NAMES = (TokenType.VAR, TokenType.IDENTIFIER)
+_BEFORE_NAMES = frozenset({"select", "from", "with", "values", "lateral", "only"})
+# The words that tell where a FROM clause takes a table.
+_STRUCTURE = _ENDS_FROM | {"(", ")", ",", "from", "join"}
 
 
 class DottedName(NamedTuple):
@@ -54,14 +57,16 @@ def _dotted_names(tokens: list[Token]) -> Iterator[tuple[int, int, bool]]:
     levels, wants_table, at = [_Level()], False, 0
     while at < len(tokens):
         word, level, first = words[at], levels[-1], at
-        if _is_name(tokens[at], word) and word not in ("select", "from", "with", "values", "lateral", "only"):
+        if _is_name(tokens[at], word) and word not in _BEFORE_NAMES:
             while words[at + 1] == "." and at + 2 < len(tokens) and _is_name(tokens[at + 2], words[at + 2]):
                 at += 2
             if words[at + 1] != "(" and (wants_table or at > first or tokens[at].token_type in _NAMES):
                 yield first, at, wants_table
-        if at > first:
-            word = ""
-        elif word == "(":
+        if at > first or word not in _STRUCTURE:
+            # In DuckDB's `from o: orders`, the alias comes first.
+            wants_table, at = wants_table and ":" in (word, words[at + 1]), at + 1
+            continue
+        if word == "(":
             levels.append(_Level(in_from=wants_table))
         elif word == ")" and len(levels) > 1:
             levels.pop()
@@ -72,14 +77,12 @@ def _dotted_names(tokens: list[Token]) -> Iterator[tuple[int, int, bool]]:
             word = word if level.in_from and words[at - 1] != "distinct" else ""
         elif word in _ENDS_FROM:
             level.in_from, level.is_query = False, level.is_query or word == "select"
-        # In DuckDB's `from o: orders`, the alias comes first.
-        prefix = wants_table and ":" in (word, words[at + 1])
-        wants_table = prefix or (levels[-1].in_from and word in ("from", "join", ",", "("))
+        wants_table = levels[-1].in_from and word in ("from", "join", ",", "(")
         at += 1
 
 
 def _is_name(token: Token, word: str) -> bool:
-    return token.token_type is TokenType.IDENTIFIER or word.isidentifier()
+    return word.isidentifier() if word else token.token_type is TokenType.IDENTIFIER
 
 
 class Rewritten:
@@ -99,7 +102,7 @@ class Rewritten:
 
         `keep` says which tables are to stay in the text, and `write` gives the stand-in for a list of columns.
         """
-        self._tokens, self._grammar, self._write = tokens, grammar, write
+        self._tokens, self._grammar = tokens, grammar
         self._spans = list(_dotted_names(tokens))
         # Most names are columns of one or two parts, which need no reading.
         self.names = [
@@ -114,7 +117,10 @@ class Rewritten:
         self.read = read = [each for each in self.names if self._is_table(each, is_node)]
         self.tables = {each.name: table(each.name) for each in read}
         self.replaced = replaced = {name: shape for name, shape in self.tables.items() if not keep(name)}
-        edits = {each.first: (each.last, self._stand_in(each)) for each in read if each.name in replaced}
+        stand_ins = {name: write(self._columns(shape)) for name, shape in replaced.items()}
+        edits = {
+            each.first: (each.last, stand_ins[each.name] + self._alias(each)) for each in read if each.name in replaced
+        }
         for each in self.names:
             # A column that is written with its table's whole name.
             name = each.name if word_at(tokens, each.last + 1) == "." else each.name[:-1]
@@ -153,21 +159,24 @@ class Rewritten:
         # A ref may also follow PIVOT or DESCRIBE. With two parts, it could as well be a column.
         return found.in_from or (len(found.name) > 2 and is_node(found.name))
 
-    def _stand_in(self, found: DottedName) -> str:
-        shape, quote = self.tables[found.name], self._grammar.dialect.quote
-        columns = {column.name: column.type for column in shape.columns.values() if column.name}
-        if not shape.complete:
-            columns = dict.fromkeys(self._unexplained(), "") | columns
+    def _columns(self, shape: Shape) -> list[tuple[str, str]]:
+        listed = {column.name: column.type for column in shape.columns.values() if column.name}
+        return list((listed if shape.complete else dict.fromkeys(self._unexplained, "") | listed).items())
+
+    def _alias(self, found: DottedName) -> str:
+        """Return what gives a stand-in its table's name, unless the query gives it another."""
         word, following = word_at(self._tokens, found.last + 1), self._tokens[found.last + 1 : found.last + 2]
         has_alias = following and _is_name(following[0], word) and word not in _FOLLOWS_TABLE
-        alias = "" if has_alias or word_at(self._tokens, found.first - 1) == ":" else f" as {quote(found.name[-1])}"
-        return self._write(list(columns.items())) + alias
+        if has_alias or word_at(self._tokens, found.first - 1) == ":":
+            return ""
+        return f" as {self._grammar.dialect.quote(found.name[-1])}"
 
+    @cached_property
     def _unexplained(self) -> Iterable[str]:
-        """Return the names that may be unlisted columns of a table, so that the engine gets past them."""
+        """The names that may be unlisted columns of a table, so that the engine gets past them."""
         key, tokens = self._grammar.key, self._tokens
         taken = {each for shape in self.tables.values() for each in shape.columns} | self.ctes.keys()
-        names = (
+        names = dict.fromkeys(
             self._grammar.stored(tokens[last])
             for first, last, in_from in self._spans
             if not in_from and word_at(tokens, first - 1) != "as"

@@ -6,6 +6,8 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 QUERY_WORDS = frozenset({"select", "with", "from"})
 _QUOTED = frozenset(kind for kind in TokenType if kind.name.endswith("STRING")) | {TokenType.IDENTIFIER}
+# These are compared with every token, and looking a member up on an enum is slow.
+_OPENING, _CLOSING, _SEMICOLON = TokenType.L_PAREN, TokenType.R_PAREN, TokenType.SEMICOLON
 
 
 def word_at(tokens: list[Token], at: int) -> str:
@@ -24,9 +26,9 @@ def closing_parentheses(tokens: list[Token]) -> dict[int, int]:
     """Return, for each opening parenthesis that is closed, the index of the token that closes it."""
     closing, opened = {}, []
     for index, token in enumerate(tokens):
-        if token.token_type is TokenType.L_PAREN:
+        if token.token_type is _OPENING:
             opened.append(index)
-        elif token.token_type is TokenType.R_PAREN and opened:
+        elif token.token_type is _CLOSING and opened:
             closing[opened.pop()] = index
     return closing
 
@@ -35,7 +37,7 @@ def statements(tokens: list[Token]) -> list[list[Token]]:
     """Return the tokens between semicolons."""
     found: list[list[Token]] = [[]]
     for token in tokens:
-        if token.token_type is TokenType.SEMICOLON:
+        if token.token_type is _SEMICOLON:
             found.append([])
         else:
             found[-1].append(token)
