@@ -23,15 +23,17 @@ def decode(data: bytes, file: str, *, verbatim: bool = False) -> str:
         raise CompilationError("This file is not UTF-8 text. Save it as UTF-8.", file=file, line=line) from None
 
 
-def write_atomic(path: str | os.PathLike[str], data: bytes | Iterable[bytes]) -> None:
-    """Replace the file in one step, creating its folder if need be."""
+def write_atomic(path: str | os.PathLike[str], data: bytes | Iterable[bytes]) -> os.stat_result:
+    """Replace the file in one step, creating its folder if need be. Return the status of what was written."""
     temporary = os.path.join(folder := os.path.dirname(path), f".{os.urandom(6).hex()}.tmp")
     if folder and not os.path.isdir(folder):
         os.makedirs(folder, exist_ok=True)
     try:
         with open(temporary, "xb") as file:
             file.writelines([data] if isinstance(data, bytes) else data)
+        status = os.stat(temporary)
         os.replace(temporary, path)
+        return status
     except BaseException:
         with suppress(OSError):
             os.unlink(temporary)

@@ -15,7 +15,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from typing import BinaryIO, NoReturn, TypeVar
 
@@ -31,7 +31,7 @@ _STUCK_SECONDS = 10
 _one_copy = threading.Lock()
 
 
-def ahead(items: Sequence[T], work: Callable[[T], R | None]) -> Iterator[tuple[T, R | None]]:
+def ahead(items: Sequence[T], work: Callable[[T], R | None]) -> Generator[tuple[T, R | None], None, None]:
     """Yield each item in order, with what `work` gave for it in the copy, or with None if the caller is to do it.
 
     `work` must use no open file or connection, and what it changes in memory is lost. Its result is pickled.

@@ -46,6 +46,8 @@ class Piece(NamedTuple):
     key: str
     inputs: tuple[object, ...]
     encode: Callable[[], bytes]
+    # Whether the inputs all come from the parse, and none from a compile.
+    only_parsed: bool = False
 
 
 def manifest_head(project: Project, invocation: Invocation) -> bytes:
@@ -64,7 +66,7 @@ def manifest_pieces(project: Project, compiled: Mapping[str, Compiled]) -> Itera
             inputs = (
                 () if node.definition else (node, manifest.parents[key], manifest.derived.tests_of(node), *_shown(sql))
             )
-            yield Piece(before, key, inputs, partial(encode_node, node, sql))
+            yield Piece(before, key, inputs, partial(encode_node, node, sql), bool(inputs) and not sql)
             before = b","
         before = before.removesuffix(b",") + b"}"
     described = [manifest.offers.get(patch_key("macro", macro.package_name, macro.name)) for macro in manifest.macros]

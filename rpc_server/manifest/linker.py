@@ -26,9 +26,7 @@ def link(config: ProjectConfig, adapter: Adapter, files: ParsedFiles, earlier: M
 
     `earlier` is a manifest under the same config. It only saves time: the result is the same without it.
     """
-    assert files.macros is not None
-    manifest = Manifest(config, files.macros)
-    manifest.offers = files.offers
+    manifest = Manifest(config, files)
     if documents := list(documents_in(files.in_order("definitions"))):
         from rpc_server.datasources.catalog import DatabaseCatalog
         from rpc_server.manifest.outside import OutsideSources

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from rpc_server.config import ProjectConfig
 from rpc_server.context.isolation import copied
-from rpc_server.context.namespace import MacroIndex
 from rpc_server.errors import CompilationError, InvalidParams, ProjectDiagnostic, suggest
 from rpc_server.manifest.derived import Derived
 from rpc_server.manifest.nodes import NODE_TYPES, REFABLE, Doc, Node, Ref
@@ -65,10 +64,12 @@ def ref_key(ref: Ref) -> tuple[str, ...]:
 class Manifest:
     """A project's resources and their dependencies, with look-ups by name."""
 
-    def __init__(self, config: ProjectConfig, macros: MacroIndex) -> None:
-        """Make an empty manifest, for `link` to fill."""
+    def __init__(self, config: ProjectConfig, files: ParsedFiles) -> None:
+        """Make an empty manifest of these files, for `link` to fill."""
+        assert files.macros is not None
         self.config = config
-        self.macros = macros
+        self.macros = files.macros
+        self.parse_id = files.parse_id
         self.resources: dict[str, Node] = {}
         self.groups: dict[str, Node] = {}
         self.disabled: dict[str, list[Node]] = {}
@@ -78,7 +79,7 @@ class Manifest:
         # These stay in `resources`. Compiling one, or a `ref` to one, raises.
         self.broken: dict[str, ProjectDiagnostic] = {}
         # What files offer each other by key, such as the properties of macros.
-        self.offers: Mapping[str, Any] = {}
+        self.offers: Mapping[str, Any] = files.offers
         self.index: Index = {}
         # Set if the project registers outside systems.
         self.outside: OutsideSources | None = None
@@ -91,15 +92,9 @@ class Manifest:
 
     def copy(self, files: ParsedFiles) -> Manifest:
         """Return a manifest of these files that starts with this one's nodes, for `relink` to change."""
-        assert files.macros is not None
-        other = Manifest(self.config, files.macros)
-        other.offers, other.links_cleanly = files.offers, self.links_cleanly
-        other.groups, other.disabled, other.docs, other.unit_tested = (
-            self.groups,
-            self.disabled,
-            self.docs,
-            self.unit_tested,
-        )
+        other = Manifest(self.config, files)
+        for name in ("groups", "disabled", "docs", "unit_tested", "links_cleanly"):
+            setattr(other, name, getattr(self, name))
         for name in ("resources", "parents", "broken", "index", "relations", "missing"):
             setattr(other, name, getattr(self, name).copy())
         return other

@@ -104,6 +104,7 @@ class Pass:
                 self._start_parser(files)
             elif any(parsed.offers and parsed.stage == stage for parsed in (*self.old.values(), *self.new.values())):
                 self._settle(files, stage)
+        files.parse_id = os.urandom(16).hex() if self.differs else earlier.parse_id
         return files
 
     def run_for(self, node: Node) -> Parsed | None:

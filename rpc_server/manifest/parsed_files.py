@@ -34,6 +34,8 @@ class ParsedFiles:
     # What files offer each other: all of it, and by the stage of parsing that it came from.
     offers: dict[str, Any] = field(default_factory=dict)
     offers_by_stage: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # New whenever any file is parsed again. It is saved, so it also tells that a later process has the same results.
+    parse_id: str = ""
 
     @cached_property
     def reads(self) -> dict[str, frozenset[str]]:

@@ -59,7 +59,7 @@ def changed_vars(before: ProjectConfig, now: ProjectConfig) -> set[str]:
 def save(config: ProjectConfig, files: ParsedFiles) -> None:
     # The order of the files says which counts where two define one thing.
     paths, configs = (file.absolute for stage in STAGES for file in files.members(stage)), dict[bytes, int]()
-    records = (_encoded(path, files.parsed[path], configs) for path in paths)
+    records = chain([files.parse_id.encode()], (_encoded(path, files.parsed[path], configs) for path in paths))
     write_records(config, FILE_NAME, state_check(config), chain(*files.reads.values()), records)
 
 
@@ -123,8 +123,8 @@ def _encoded(path: str, parsed: Parsed, configs: dict[bytes, int]) -> bytes:
 
 
 def _decoded(config: ProjectConfig, records: list[memoryview]) -> ParsedFiles:
-    files, configs = ParsedFiles(), list[tuple[Config, Config]]()
-    for file in map(msgspec.msgpack.Decoder(_File).decode, records):
+    files, configs = ParsedFiles(parse_id=str(records[0], "ascii")), list[tuple[Config, Config]]()
+    for file in map(msgspec.msgpack.Decoder(_File).decode, records[1:]):
         parsed = files.parsed[file.path] = file.parsed
         configs += file.new_configs
         for node, index in zip(parsed.nodes, file.configs, strict=True):

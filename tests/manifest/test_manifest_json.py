@@ -5,6 +5,11 @@ import jsonschema
 import pytest
 from dbt_artifacts_parser.parser import parse_manifest_v12
 
+from rpc_server.artifacts.target import TargetWriter
+from rpc_server.cancellation import Scope
+from rpc_server.compiler import Compiler
+from rpc_server.context.invocation import Invocation
+from rpc_server.manifest.manifest import Manifest
 from tests.support.behaviours import copy_behaviours
 from tests.support.dbt import DBT
 from tests.support.project import Loaded
@@ -57,3 +62,30 @@ def test_the_last_value_of_a_file_and_the_order_of_tags_are_as_in_dbt(tmp_path):
     node = Loaded(tmp_path, files).written()["nodes"]["model.shop.a"]
     assert (node["description"], node["tags"]) == ("Text.", ["called", "described"])
     assert node["config"]["tags"] == ["described", "called"]
+
+
+def test_a_new_process_copies_only_the_nodes_that_still_stand(tmp_path, monkeypatch):
+    described, describe = [], Manifest.describe
+    monkeypatch.setattr(Manifest, "describe", lambda self, node: described.append(node.name) or describe(self, node))
+
+    def write(files=None, compiled=(), **options):
+        """Write the manifest as a new process does. Return the nodes that were encoded."""
+        loaded, invocation = Loaded(tmp_path, files, **options), Invocation(Scope())
+        project = loaded.loader.load()
+        sql = [Compiler(project, invocation).compile(project.manifest.find_model(name), None) for name in compiled]
+        whole = json.loads(TargetWriter().manifest_json(project, sql))
+        described.clear()
+        TargetWriter().write(project, sql, invocation)
+        loaded.loader.save_state()
+        written = json.loads((tmp_path / "target" / "manifest.json").read_bytes())
+        assert {**written, "metadata": None} == {**whole, "metadata": None}
+        return sorted(described)
+
+    assert write({"models/a.sql": "select 1", "models/b.sql": "{{ config(alias=var('to', 'b')) }}"}) == ["a", "b"]
+    assert write() == []
+    assert write(compiled=["a"]) == ["a"]
+    assert write() == ["a"]
+    assert write({"models/a.sql": "select 2"}) == ["a", "b"]
+    assert write(vars={"to": "c"}) == ["a", "b"]
+    (tmp_path / "target" / "manifest.json").write_text("{}")
+    assert write(vars={"to": "c"}) == ["a", "b"]
