@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from rpc_server.context.isolation import copied
+from rpc_server.context.isolation import copied, without_nulls
 from rpc_server.context.node import NodeContext
 
 # dbt's defaults, which `flags` in dbt_project.yml can change. Most are about dbt's own process, and only shown here.
@@ -22,11 +22,11 @@ _ONLY_ARGUMENTS = ("vars", "select", "exclude", "project_dir", "defer", "favor_s
 
 
 def arguments(context: NodeContext) -> dict[str, Any]:
-    return {name: copied(value) for name, value in _settings(context).items() if value is not None}
+    return copied(without_nulls(_settings(context)))
 
 
 def flags(context: NodeContext) -> dict[str, Any]:
-    return {name.upper(): copied(value) for name, value in _settings(context).items() if name not in _ONLY_ARGUMENTS}
+    return copied({name.upper(): value for name, value in _settings(context).items() if name not in _ONLY_ARGUMENTS})
 
 
 def _settings(context: NodeContext) -> dict[str, Any]:

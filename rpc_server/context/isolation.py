@@ -5,13 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+_NESTED = frozenset({dict, list})
+
 
 def copied(value: Any) -> Any:
     """Return a deep copy of nested dicts and lists."""
     if type(value) is dict:
-        return {key: copied(item) for key, item in value.items()}
+        copy = value.copy()
+        for key, item in value.items():
+            if type(item) in _NESTED:
+                copy[key] = copied(item) if item else item.copy()
+        return copy
     if type(value) is list:
-        return [copied(item) for item in value]
+        return [copied(item) if type(item) in _NESTED else item for item in value]
     return value
 
 
@@ -29,8 +35,8 @@ class CopyOnRead(dict[Any, Any]):
         self._shared = shared
 
     def __getitem__(self, key: Any) -> Any:
-        value = super().__getitem__(key)
-        if isinstance(value, dict | list) and value is self._shared.get(key):
+        value = dict.__getitem__(self, key)
+        if isinstance(value, (dict, list)) and value is self._shared.get(key):
             value = self[key] = CopyOnRead(value) if isinstance(value, dict) else copied(value)
         return value
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 
 from rpc_server.context.nodes import Macro
 
@@ -65,13 +66,14 @@ class MacroIndex:
 
     def find_anywhere(self, name: str, package: str) -> Macro | None:
         """Return a macro as `find` does, but with other packages, the last first, before the built-in macros."""
-        for macros in (
-            *self.search_path(package if package in self.packages else self.root),
-            *[*self.packages.values()][::-1],
-        ):
+        for macros in self.search_path(package if package in self.packages else self.root):
             if name in macros:
                 return macros[name]
-        return None
+        return self._last_of_each_name.get(name)
+
+    @cached_property
+    def _last_of_each_name(self) -> dict[str, Macro]:
+        return {macro.name: macro for macro in self}
 
     def calls(self, macro: Macro, dispatch: Callable[[str, str], Macro | None]) -> list[str]:
         """Return the unique ids of the macros that one calls, as dbt finds them in its text."""

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.context.namespace import BUILT_IN, MacroIndex
-from rpc_server.context.nodes import Node, Version
+from rpc_server.context.nodes import Macro, Node, Version
 
 if TYPE_CHECKING:
     from rpc_server.adapters import Adapter
@@ -26,11 +28,22 @@ class Environment:
 
     def relation(self, node: Node, *, project_quoting: bool = False) -> Any:
         """Return the relation that a node builds or stands for. In SQL, a source ignores the project's quoting."""
-        quoting = self.adapter.Relation.unaliased(self.config.root.quoting)
-        if node.resource_type == "source":
-            own = {part: on for part, on in (node.quoting or {}).items() if on is not None and part != "column"}
-            quoting = {**quoting, **own} if project_quoting else own
+        if node.resource_type != "source":
+            return self._built_relation(node.database, node.schema, node.alias)
+        quoting = {part: on for part, on in (node.quoting or {}).items() if on is not None and part != "column"}
+        if project_quoting:
+            quoting = {**self.adapter.Relation.unaliased(self.config.root.quoting), **quoting}
         return self.adapter.Relation.create(node.database, node.schema, node.alias, quote_policy=quoting)
+
+    @cached_property
+    def _built_relation(self) -> Callable[..., Any]:
+        """Makes a relation with the project's quoting. A node's is asked for by its tests and children in turn."""
+        return lru_cache(512)(partial(self.adapter.Relation.create, quote_policy=self.config.root.quoting))
+
+    @cached_property
+    def dispatched(self) -> dict[tuple[str, str | None, str], tuple[Macro, list[str]]]:
+        """What each dispatch has found, by its name, namespace and calling package, with the names that it tried."""
+        return {}
 
     def dispatch_candidates(self, name: str, namespace: str | None) -> list[str]:
         """Return the macros that `adapter.dispatch` tries, in order, each as `name` or `package.name`.

@@ -2,7 +2,6 @@
 
 from rpc_server.templating.base_names import BASE_NAMES
 from rpc_server.templating.blocks import Block, find_blocks
-from rpc_server.templating.config_call import ConfigCalls
 from rpc_server.templating.context import MISSING, Context, is_undefined
 from rpc_server.templating.engine import Engine, MacroCode, has_jinja
 from rpc_server.templating.limits import to_text
@@ -13,7 +12,6 @@ __all__ = [
     "BASE_NAMES",
     "MISSING",
     "Block",
-    "ConfigCalls",
     "Context",
     "Engine",
     "MacroCode",

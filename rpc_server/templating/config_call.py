@@ -2,41 +2,23 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from typing import Any
 
-from jinja2 import TemplateSyntaxError, nodes
+from jinja2 import nodes
 
-from rpc_server.templating.lexer import split
-from rpc_server.templating.parser import TagParser
-from rpc_server.templating.tokens import VARIABLE_MARK, BadSource, Literals, Outline, lift, slots, tokenize
+from rpc_server.templating.tokens import Literals, Variable, slots
 
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "lteq": "<=", "gt": ">", "gteq": ">=", "in": "in", "notin": "not in"}
 
 
-class ConfigCalls:
-    """Reads `config` calls. Tags that differ only in their literals are parsed once."""
-
-    def __init__(self) -> None:
-        self._calls: dict[Outline, nodes.Call | None] = {}
-
-    def first_in(self, source: str) -> dict[str, Any]:
-        """Return the call's keyword arguments: a literal as its value, and any other expression as dbt spells it."""
-        with suppress(BadSource, TemplateSyntaxError, RecursionError, ValueError, TypeError):
-            for _, _, tag, _ in split(source) if "config(" in source else ():
-                if "config" in tag:
-                    outline, literals = lift(tag)
-                    if outline not in self._calls or VARIABLE_MARK in outline[0]:
-                        self._calls[outline] = _config_call(tag)
-                    if call := self._calls[outline]:
-                        return {each.key: _value(each.value, literals) for each in call.kwargs}
-        return {}
-
-
-def _config_call(tag: str) -> nodes.Call | None:
-    tree = TagParser(tokenize(tag)).parse_tag()[1]
-    calls = nodes.Template([tree]).find_all(nodes.Call) if tree else ()
+def config_call_in(tree: nodes.Node) -> nodes.Call | None:
+    calls = nodes.Template([tree]).find_all(nodes.Call)
     return next((call for call in calls if isinstance(call.node, nodes.Name) and call.node.name == "config"), None)
+
+
+def arguments_of(call: nodes.Call, literals: Literals) -> dict[str, Any]:
+    """Return the call's keyword arguments: a literal as its value, and any other expression as dbt spells it."""
+    return {each.key: _value(each.value, literals) for each in call.kwargs}
 
 
 def _value(node: nodes.Node, literals: Literals) -> Any:
@@ -63,7 +45,7 @@ def _source(node: Any, literals: Literals) -> str:
         case nodes.Const():
             return repr(_value(node, literals))
         case nodes.Name():
-            return str(node.name)
+            return literals[node.name.slot] if isinstance(node.name, Variable) else node.name
         case nodes.Call():
             arguments = [*map(text, node.args), *(f"{each.key}={text(each.value)}" for each in node.kwargs)]
             arguments += [stars + text(each) for stars, each in (("*", node.dyn_args), ("**", node.dyn_kwargs)) if each]
@@ -91,6 +73,8 @@ def _source(node: Any, literals: Literals) -> str:
 
 def _tree(node: Any, literals: Literals) -> str:
     """Return what `repr` would give for Jinja's node, were its literals in place."""
+    if isinstance(node, Variable):
+        return repr(literals[node.slot])
     if isinstance(node, nodes.Const):
         return f"Const(value={_value(node, literals)!r})"
     if isinstance(node, nodes.Node):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from io import StringIO
 from typing import Any, TypeVar
 
@@ -11,8 +12,9 @@ from rpc_server.errors import Cancelled, CompilationError, Error
 from rpc_server.templating import names
 from rpc_server.templating.assembler import Assembler
 from rpc_server.templating.cache import Cache
+from rpc_server.templating.config_call import arguments_of
 from rpc_server.templating.context import Context, Origin, Return
-from rpc_server.templating.lexer import Lexer, Piece
+from rpc_server.templating.lexer import Lexer, Piece, split
 from rpc_server.templating.limits import enter, is_rendering
 from rpc_server.templating.native import NativeOutput, keeping_values
 from rpc_server.templating.places import located, unplace
@@ -80,6 +82,16 @@ class Engine:
         except BadSource as bad:
             raise bad.error.at(*Origin(tag, None, 1).place(bad.offset)) from None
 
+    def config_call(self, source: str) -> dict[str, Any]:
+        """Return the keyword arguments of a template's first `config(...)`, as they are written."""
+        with suppress(BadSource, RecursionError, ValueError, TypeError):
+            for _, _, tag, offset in split(source) if "config(" in source else ():
+                if "config" in tag:
+                    shape, literals = self._lexer.tag(tag, offset)
+                    if shape.config_call:
+                        return arguments_of(shape.config_call, literals)
+        return {}
+
     def macro(self, source: str, *, file: str | None, line: int = 1) -> MacroCode:
         """Return a macro's code.
 
@@ -114,7 +126,7 @@ class Engine:
             raise error from None
         finally:
             activity.template_depth = outer_depth
-            activity.leave()
+            activity.scopes.pop()
 
 
 class MacroCode:

@@ -72,14 +72,16 @@ class Lexer:
 
     def pieces(self, source: str) -> list[Piece]:
         pieces: list[Piece] = []
-        known = self._tags.get
         for text, text_offset, tag, offset in split(source):
-            shape, literals = (known(tag) or self._new_tag(tag, offset)) if tag else (NOTHING, ())
+            shape, literals = self.tag(tag, offset) if tag else (NOTHING, ())
             pieces.append((text, text_offset, shape, literals, offset))
         pieces.append(("", len(source), END, (), len(source)))
         return list(_plain_newlines(pieces)) if "\r" in source else pieces
 
-    def _new_tag(self, tag: str, offset: int) -> tuple[TagShape, Literals]:
+    def tag(self, tag: str, offset: int) -> tuple[TagShape, Literals]:
+        """Return a tag's shape and its literals."""
+        if known := self._tags.get(tag):
+            return known
         current_scope().check()
         try:
             outline, literals = lift(tag)

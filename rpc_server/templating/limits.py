@@ -41,11 +41,6 @@ class Activity:
         self.template_depth = 0
         self.made_bytes = self.memory_before = 0
 
-    def leave(self) -> None:
-        self.scopes.pop()
-        if not self.scopes:
-            self.made_bytes = self.memory_before = 0
-
     def count(self, value: object) -> None:
         """Count a large value. Most are soon dropped, so a template is refused only if the process has grown too."""
         before, self.made_bytes = self.made_bytes, self.made_bytes + sys.getsizeof(value)
@@ -67,10 +62,12 @@ _THREAD = _Thread()
 
 
 def enter(scope: Scope) -> Activity:
-    """Begin a rendering or a macro call. The caller must `leave` what this returns."""
+    """Begin a rendering or a macro call. At its end, the caller must pop the scope from the activity."""
     scope.check()
     activity = _THREAD.activity
-    if len(activity.scopes) > MAX_CALL_DEPTH:
+    if not activity.scopes:
+        activity.made_bytes = activity.memory_before = 0
+    elif len(activity.scopes) > MAX_CALL_DEPTH:
         raise LimitExceeded(f"Macro calls nest past the recursion limit of {MAX_CALL_DEPTH}. Does a macro call itself?")
     activity.scopes.append(scope)
     return activity
@@ -147,7 +144,7 @@ def _members(container: Any) -> Iterable[Any]:
 
 def to_text(value: object) -> str:
     """Return `str(value)`, within the limit."""
-    if isinstance(value, _CONTAINERS):
+    if type(value) is not int and isinstance(value, _CONTAINERS):
         printed_size(value)
     return str(value)
 

@@ -179,7 +179,7 @@ def _recursion(frame: Frame, loop: Loop) -> Any:
         try:
             _iterate(inner, loop, items, depth)
         finally:
-            activity.leave()
+            activity.scopes.pop()
         return inner.out.getvalue()
 
     return recurse
@@ -204,7 +204,11 @@ def invoke(macro: MacroDefinition, frame: Frame, args: tuple[Any, ...], kwargs: 
     """Call a macro in a frame of its own. A call block's body leaves `return()` to the macro that called it."""
     activity = enter(frame.context.scope)
     try:
-        _bind(macro, frame, args, kwargs)
+        parameters = macro.signature.parameters
+        if kwargs or len(args) != len(parameters) or macro.body.special:
+            _bind(macro, frame, args, kwargs)
+        elif args:
+            frame.names.update(zip(parameters, args))  # noqa: B905
         run(macro.body.steps, frame)
         return checked(frame.out.getvalue())
     except Return as result:
@@ -215,7 +219,7 @@ def invoke(macro: MacroDefinition, frame: Frame, args: tuple[Any, ...], kwargs: 
         take_token(raised)  # One in a parameter's default is no token of the caller's tag.
         raise
     finally:
-        activity.leave()
+        activity.scopes.pop()
 
 
 def _bind(macro: MacroDefinition, frame: Frame, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:

@@ -98,6 +98,12 @@ class Sandbox(SandboxedEnvironment):
         current_scope().check()
         return super().call_test(name, value, *args, **kwargs)
 
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        # The methods of plain lists and strings are safe, and macros use them all the time.
+        if type(obj) in (list, str) and attribute in GUARDED_METHODS and (method := getattr(obj, attribute, None)):
+            return guard_method(attribute, method, obj) or method
+        return super().getattr(obj, attribute)
+
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
         # A match's pattern object would run with no time limit.
         return type(value).__module__ != "_regex" and super().is_safe_attribute(obj, attr, value)

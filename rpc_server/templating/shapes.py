@@ -9,6 +9,7 @@ import msgspec
 from jinja2 import TemplateSyntaxError, nodes
 from msgspec.structs import replace
 
+from rpc_server.templating.config_call import config_call_in
 from rpc_server.templating.expressions import Expressions
 from rpc_server.templating.parser import TagParser
 from rpc_server.templating.runtime import Evaluate, Frame, LoopHead, MacroSignature, write
@@ -30,6 +31,7 @@ class TagShape(msgspec.Struct):
     unknown: tuple[str, int] | None = None
     constant: bool = False
     variables: int = 0  # How many of the tag's lifted names the code takes from its literals.
+    config_call: nodes.Call | None = None
 
     def named(self, literals: Literals) -> TagShape:
         """Return the shape with one tag's own variables among the names that it mentions."""
@@ -69,16 +71,18 @@ class _Builder:
             return TagShape(keyword)
         kind, code = _BUILDERS[keyword](self, keyword, node)
         outer, inner, aside = self._outer, self._inner, self._aside
+        mentions = inner.mentions + outer.mentions + aside.mentions
         return TagShape(
             kind,
             code,
             tuple([name for name, read in outer.mentions if read]),
             tuple([name for name, read in outer.mentions if not read]),
             tuple([name for name, _ in inner.mentions]),
-            tuple([item for item in inner.mentions + outer.mentions + aside.mentions if item[0] in SPECIAL_NAMES]),
+            tuple([item for item in mentions if item[0] in SPECIAL_NAMES]),
             outer.unknown or inner.unknown or aside.unknown,
             outer.constant,
             outer.variables + inner.variables + aside.variables,
+            config_call_in(node) if ("config", True) in mentions else None,
         )
 
     def _expression(self, keyword: str, node: nodes.Expr) -> tuple[str, Any]:

@@ -21,7 +21,6 @@ from rpc_server.manifest.nodes import Doc, Macro, Node
 from rpc_server.manifest.recorder import Recorder
 from rpc_server.manifest.scan import SourceFile, without_jinja_ending
 from rpc_server.manifest.validation import validate
-from rpc_server.templating import ConfigCalls
 
 _LITERAL_ARGUMENTS = r"""(?:'[^']*+'|"[^"]*+"|True|False|(?!\w+_hook)\w+\s*=|[\s,:\[\]{}])*+"""
 _ONLY_PLAIN_CALLS = re.compile(
@@ -61,7 +60,6 @@ class Parser:
         self.reads: set[str] = set()
         self._namer = Namer(environment, invocation)
         self._offers = offers
-        self._config_calls = ConfigCalls()
         self._as_written = self.config.flags["state_modified_compare_more_unrendered_values"]
 
     def look_up(self, key: str) -> Any:
@@ -139,7 +137,7 @@ class Parser:
     def _unrender(self, node: Node, context: NodeContext | None, patch: Config | None) -> None:
         """Put the configs as they are written, Jinja and all, into `unrendered_config`."""
         if context and node.config_call and node.language == "sql":
-            node.unrendered_call = self._config_calls.first_in(node.raw_code) or None
+            node.unrendered_call = self.environment.engine.config_call(node.raw_code) or None
         call = node.unrendered_call or node.config_call
         if len(call) < len(node.config_call) and self._is_read_without_jinja(node):
             call = node.config_call

@@ -21,7 +21,7 @@ from rpc_server.manifest.nodes import NODE_TYPES, Macro, Node
 from rpc_server.manifest.parsers.base import configuring_package
 from rpc_server.manifest.selection import contracts
 from rpc_server.manifest.selection.state import State
-from rpc_server.templating import ConfigCalls, names_in
+from rpc_server.templating import names_in
 
 if TYPE_CHECKING:
     from rpc_server.manifest.project import Project
@@ -107,7 +107,7 @@ class Changes:
         self._state = state
         self._warn = warn
         self._as_written = project.config.flags["state_modified_compare_more_unrendered_values"]
-        self._configurer, self._config_calls = Configurer(project.config), ConfigCalls()
+        self._configurer, self._engine = Configurer(project.config), project.engine
 
     def matcher(self, value: str) -> Callable[[Node], bool]:
         """Return the test of a node for a value of `state:`, such as `modified.body`."""
@@ -163,7 +163,7 @@ class Changes:
         rendered = self._configurer.unrendered(kind, node.fqn, node.config_patch, node.config_call, package)
         yield old, {**new, "unrendered_config": _through_json(rendered)}
         # With `state_modified_compare_more_unrendered_values`, it wrote Jinja's syntax trees for a `config(...)`.
-        written = _through_json(self._config_calls.first_in(old.get("raw_code") or ""))
+        written = _through_json(self._engine.config_call(old.get("raw_code") or ""))
         trees = {
             key for key, value in (old.get("unrendered_config") or {}).items() if str(value).startswith("Keyword(")
         }
