@@ -81,7 +81,7 @@ class ManifestFile:
             def chunks() -> Iterator[bytes]:
                 yield head
                 offset, fresh = len(head), {piece.key: piece for piece in pieces if not stands(piece)}
-                encoded = stack.enter_context(closing(ahead(list(fresh.values()), lambda piece: piece.encode())))
+                encoded = stack.enter_context(closing(ahead(list(fresh.values()), Piece.encode)))
                 for piece in pieces:
                     if earlier and piece.key not in fresh:
                         earlier.seek(known[piece.key][0])

@@ -7,8 +7,9 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import asdict
 
 from rpc_server.artifacts.dbt_macros import installed_macros
@@ -39,15 +40,19 @@ def _inside(path: str) -> str:
     return posixpath.normpath(f"/{path}").lstrip("/") if "./" in path or "//" in path or path[:1] == "/" else path
 
 
-class Piece(NamedTuple):
+class Piece(Struct, gc=False):
     """A stretch of the file: punctuation, and then text that depends on `inputs` alone, if it has any."""
 
     before: bytes
     key: str
     inputs: tuple[object, ...]
-    encode: Callable[[], bytes]
+    # Given the key, it returns the text.
+    encoder: Callable[[str], bytes]
     # Whether the inputs all come from the parse, and none from a compile.
     only_parsed: bool = False
+
+    def encode(self) -> bytes:
+        return self.encoder(self.key)
 
 
 def manifest_head(project: Project, invocation: Invocation) -> bytes:
@@ -57,7 +62,7 @@ def manifest_head(project: Project, invocation: Invocation) -> bytes:
 def manifest_pieces(project: Project, compiled: Mapping[str, Compiled]) -> Iterator[Piece]:
     """Yield all that follows the head. Nothing is encoded until it is asked for."""
     manifest = project.manifest
-    encode_node, before = _NodeEncoder(project), b""
+    encode_node, before = partial(_node, project, compiled), b""
     for name in SECTIONS:
         before += b',"%s":{' % name.encode()
         for key, node in getattr(manifest, name).items():
@@ -66,12 +71,12 @@ def manifest_pieces(project: Project, compiled: Mapping[str, Compiled]) -> Itera
             inputs = (
                 () if node.definition else (node, manifest.parents[key], manifest.derived.tests_of(node), *_shown(sql))
             )
-            yield Piece(before, key, inputs, partial(encode_node, node, sql), bool(inputs) and not sql)
+            yield Piece(before, key, inputs, encode_node, bool(inputs) and not sql)
             before = b","
         before = before.removesuffix(b",") + b"}"
     described = [manifest.offers.get(patch_key("macro", macro.package_name, macro.name)) for macro in manifest.macros]
-    yield Piece(before + b',"macros":', "macros", (manifest.macros, described), partial(_macros, project))
-    yield Piece(b",", "", (), partial(_rest, project))
+    yield Piece(before + b',"macros":', "macros", (manifest.macros, described), lambda _: _macros(project))
+    yield Piece(b",", "", (), lambda _: _rest(project))
 
 
 def _shown(compiled: Compiled | None) -> tuple[object, ...]:
@@ -96,20 +101,16 @@ def _rest(project: Project) -> bytes:
     return to_json(sections)[1:]
 
 
-class _NodeEncoder:
-    def __init__(self, project: Project) -> None:
-        self._describe = project.manifest.describe
-        self._target = project.config.target_path.name
-
-    def __call__(self, node: Node, compiled: Compiled | None) -> bytes:
-        """Return the node's key and value."""
-        fields = self._describe(node)
-        if compiled and "compiled_path" in fields:
-            fields |= compiled_fields(compiled)
-            fields["depends_on"]["macros"] = list(dict.fromkeys(node.macros + compiled.macros))
-            if compiled.sql:
-                fields["compiled_path"] = f"{self._target}/{compiled_path(node)}"
-        return to_json({node.unique_id: fields})[1:-1]
+def _node(project: Project, compiled: Mapping[str, Compiled], key: str) -> bytes:
+    """Return a node's key and value."""
+    manifest = project.manifest
+    fields = manifest.describe(node := manifest.resources.get(key) or manifest.groups[key])
+    if (sql := compiled.get(key)) and "compiled_path" in fields:
+        fields |= compiled_fields(sql)
+        fields["depends_on"]["macros"] = list(dict.fromkeys(node.macros + sql.macros))
+        if sql.sql:
+            fields["compiled_path"] = f"{project.config.target_path.name}/{compiled_path(node)}"
+    return to_json({key: fields})[1:-1]
 
 
 def _metadata(project: Project, invocation: Invocation) -> dict[str, Any]:

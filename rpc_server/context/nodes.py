@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 import msgspec
@@ -39,7 +40,8 @@ class Macro(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
 
     @property
     def unique_id(self) -> str:
-        return f"macro.{self.package_name}.{self.name}"
+        # Interned, since every node that calls the macro keeps it.
+        return sys.intern(f"macro.{self.package_name}.{self.name}")
 
 
 class GenericTest(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):

@@ -23,9 +23,10 @@ def print_answer(command: Command, data: Json, log: EventLog) -> None:
     """Print the part of the method's answer that this command shows. Most show none."""
     match command.name:
         case "list":
-            for entry in data["output"]:
-                line = entry if isinstance(entry, str) else json.dumps(entry)
-                log.send("PrintEvent", "info", line, msg=line, listed=True)
+            lines = [entry if isinstance(entry, str) else json.dumps(entry) for entry in data["output"]]
+            # A reader of JSON events expects one for each resource. Text is quicker to print in one piece.
+            for text in ["\n".join(lines)] if lines and not (log.as_json or log.file_as_json) else lines:
+                log.send("PrintEvent", "info", text, msg=text, listed=True)
         case "compile":
             for name, entry in _asked_for(command, data):
                 _print_sql(name, entry, command, log)

@@ -88,7 +88,7 @@ class EventLog:
         self._level = _LEVELS[level]
         self._colors = settings.get("use_colors", sys.stdout.isatty() and not os.environ.get("NO_COLOR"))
         self._file_level = _LEVELS[settings.get("log_level_file", settings.get("log_level", "debug"))]
-        self._file_as_json = settings.get("log_format_file", settings.get("log_format")) == "json"
+        self.file_as_json = settings.get("log_format_file", settings.get("log_format")) == "json"
         if folder and self._file is None and self._file_level < _LEVELS["none"]:
             with suppress(OSError):
                 self._file = _open(folder / "dbt.log", settings.get("log_file_max_bytes", MAX_LOG_FILE_BYTES))
@@ -110,7 +110,7 @@ class EventLog:
             if self._file and rank >= self._file_level:
                 plain = f"{_clock()} [{level:5}] {_COLOR.sub('', text)}"
                 with suppress(OSError):
-                    print(self._json(name, level, text, data) if self._file_as_json else plain, file=self._file)
+                    print(self._json(name, level, text, data) if self.file_as_json else plain, file=self._file)
 
     def close(self) -> None:
         with self._lock, suppress(OSError):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from rpc_server.manifest.nodes import Node
@@ -36,8 +36,8 @@ class Derived:
                 fields["node_relation"] = {**place, "relation_name": model.relation_name}
         return fields
 
-    def tests_of(self, node: Node) -> list[Node]:
-        return self._tests.get(node.unique_id, [])
+    def tests_of(self, node: Node) -> Sequence[Node]:
+        return self._tests.get(node.unique_id, ())
 
     def _parents_of(self, node: Node) -> list[Node]:
         return [self._resources[parent] for parent in self._parents.get(node.unique_id, ())]

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -67,24 +67,25 @@ class Parser:
         self.reads.add(key)
         return self._offers.get(key)
 
-    def new_node(self, kind: str, name: str, file: SourceFile, **fields: Any) -> Node:
-        """Return a node as its own template sees it while it is parsed: in the default schema, with the project's
-        config.
-        """
+    def new_node(
+        self,
+        kind: str,
+        name: str,
+        file: SourceFile,
+        *,
+        unique_id: str = "",
+        path: str = "",
+        fqn: list[str] | None = None,
+        **fields: Any,
+    ) -> Node:
+        """Return a node as its template sees it while it is parsed: in the default schema, with its merged config."""
         adapter = self.environment.adapter
-        fields.setdefault("unique_id", f"{kind}.{file.package}.{name}")
-        fields.setdefault("fqn", [*fqn_prefix(file.package, file.path), name])
-        node = Node(
-            resource_type=kind,
-            name=name,
-            package_name=file.package,
-            path=fields.pop("path", file.path),
-            original_file_path=file.original_file_path,
-            database=adapter.database,
-            schema=adapter.schema,
-            alias=name,
-            **fields,
+        unique_id, fqn = (
+            unique_id or f"{kind}.{file.package}.{name}",
+            fqn or [*fqn_prefix(file.package, file.path), name],
         )
+        node = Node(unique_id, kind, name, file.package, path or file.path, file.original_file_path, fqn, **fields)
+        node.database, node.schema, node.alias = adapter.database, adapter.schema, name
         self.merge_config(node)
         return node
 
@@ -156,8 +157,9 @@ def configuring_package(node: Node) -> str | None:
 
 
 def fqn_prefix(package: str, path: str) -> list[str]:
-    return [package, *path.split("/")[:-1]]
+    return [package, *map(sys.intern, path.split("/")[:-1])]
 
 
 def stem(path: str) -> str:
-    return posixpath.splitext(posixpath.basename(without_jinja_ending(path)))[0]
+    name = without_jinja_ending(path).rpartition("/")[2]
+    return name.rpartition(".")[0] or name

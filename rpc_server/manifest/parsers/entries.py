@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Mapping
 from datetime import date
 from typing import Any
@@ -72,22 +73,17 @@ class PropertyFile:
     def _render_tree(self, value: Any, path: KeyPath) -> Any:
         if type(value) is list:
             return [self._render_item(item, path, index) for index, item in enumerate(value)]
-        rendered = {}
+        rendered, later = {}, _LATER_IN.get(str(path[0] if path[:1] == ("metrics",) else self.at[0]))
         for key, item in value.items():
             if key == "description" and type(item) is str and "meta" not in path:
                 if has_jinja(item):
                     item, blocks = self._located(self.render_description, item, (*path, key))
                     if blocks and (not path or path[-2:-1] in (("columns",), ("tables",))):
                         rendered["doc_blocks"] = blocks
-                rendered[key] = item
-            elif (
-                key in _LATER
-                or key == _LATER_IN.get(str(path[0] if path[:1] == ("metrics",) else self.at[0]))
-                or (key in HOOK_SPELLINGS and "config" in path)
-            ):
-                rendered[key] = item
-            else:
-                rendered[key] = self._render_item(item, path, key)
+            elif not (key in _LATER or key == later or (key in HOOK_SPELLINGS and "config" in path)):
+                item = self._render_item(item, path, key)
+            # The YAML reader makes a new string for every `name` and `description`.
+            rendered[sys.intern(key) if type(key) is str else key] = item
         return rendered
 
     def _render_item(self, item: Any, path: KeyPath, key: str | int) -> Any:

@@ -6,6 +6,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 from datetime import date
+from sys import intern
 from typing import Any, NamedTuple
 
 from rpc_server.context.isolation import copied
@@ -156,9 +157,10 @@ def _new_test(
         )
         if name != file_name:
             config.setdefault("alias", file_name)
-    arguments["model"] = f"{{{{ get_where_subquery({_call_of(tested.target)}) }}}}"
-    metadata = {"name": macro, "kwargs": arguments, "namespace": namespace}
-    digest = _md5(name + repr(_as_strings(metadata, parsed)))[-10:]
+    # Tests are most of a project's nodes, so they share the texts that they have in common.
+    arguments["model"] = intern(f"{{{{ get_where_subquery({_call_of(tested.target)}) }}}}")
+    metadata = {"kwargs": _as_strings(arguments, parsed), "name": macro, "namespace": str(namespace)}
+    digest = _md5(name + repr(metadata))[-10:]
     source = file.source
     return file.parser.new_node(
         "test",
@@ -167,17 +169,11 @@ def _new_test(
         unique_id=f"test.{source.package}.{name}.{digest}",
         path=f"{file_name}.sql",
         fqn=[*fqn_prefix(source.package, source.original_file_path.partition("/")[2]), name],
-        raw_code=_code(f"{namespace}.test_{macro}" if namespace else f"test_{macro}", config),
+        raw_code=intern(_code(f"{namespace}.test_{macro}" if namespace else f"test_{macro}", config)),
         config_call=config,
         tags=tuple(sorted({*tags, *map(str, listed(config.get("tags", [])))})),
         description=file.render_description(description)[0] if has_jinja(description) else description,
-        generic_test=GenericTest(
-            name=macro,
-            kwargs=arguments,
-            namespace=namespace,
-            column_name=column_name,
-            file_key_name=tested.file_key_name,
-        ),
+        generic_test=GenericTest(intern(macro), arguments, tested.file_key_name, namespace, column_name),
         attached_node=tested.unique_id,
     )
 
@@ -185,7 +181,7 @@ def _new_test(
 def _record(file: PropertyFile, node: Node, tested: Tested) -> None:
     parser, test = file.parser, node.generic_test
     assert test
-    name = f"test_{test.name}"
+    name = intern(f"test_{test.name}")
     parser.reads.add(name)
     macros = parser.environment.macros
     # While parsing, dbt finds a test's macro by its bare name, in any package.
