@@ -47,17 +47,18 @@ CREATE = re.compile(
 AND_CHAIN = re.compile(r"\band\s+chain\b")
 SELECT_INTO_TEMPORARY = re.compile(rf"\binto\s+(?:local\s+)?temp(?:orary)?\s+(?:table\s+)?(?P<name>{NAME})")
 
-_ROWS_OF = re.compile(
+# Patterns that only a write needs are left as text, so that starting does not pay to compile them.
+_ROWS_OF = (
     r"(?:\binsert\s+(?:or\s+\w+\s+|overwrite\s+)?into|\bmerge\s+into|\bdelete\s+from|(?:^|[()])\s*update)"
     rf"\b\s*(?P<name>{NAME})"
 )
-_OBJECT = re.compile(
+_OBJECT = (
     r"(?:(?P<drop>drop)\s+(?P<kind>table|view|function|macro|sequence|type)|truncate(?:\s+table)?|analyze"
     r"|comment\s+on\s+(?:table|view)|(?P<alter>alter)\s+table|(?P<index>create)\s+(?:unique\s+)?index\b[^(]*?\bon)"
     rf"\b\s*(?:if\s+exists\b\s*)?(?P<name>{NAME})"
 )
-_NOTHING_MORE = re.compile(r"\s*(?:cascade|restrict|is\s+e?\?+)?\s*\Z")
-_OWN_COLUMNS = re.compile(r"\s+(?:add|drop|alter|rename)\s+column\b")
+_NOTHING_MORE = r"\s*(?:cascade|restrict|is\s+e?\?+)?\s*\Z"
+_OWN_COLUMNS = r"\s+(?:add|drop|alter|rename)\s+column\b"
 _EXPLAIN = re.compile(r"explain\b(?:\s*\((?!\s*(?:select|with|from)\b)[^()]*\)|\s+(?:analy[sz]e|verbose)\b)*[\s(]*")
 #: Read backwards, a call starts with a fixed character, which makes the search ten times quicker.
 _CALLED_BACKWARDS = re.compile(r"\([\s?]*+(\w+)")
@@ -66,7 +67,7 @@ _RUNS_IT = re.compile(r"analy[sz]e|\?")
 _BEGIN = re.compile(r"begin\b|start\s+transaction\b")
 _WITHIN = re.compile(r"savepoint\b|release\b|rollback\b.*\bto\b|set\s+transaction\b(?!.*\bwrite\b)", re.DOTALL)
 _END = re.compile(r"(?:commit|end|rollback|abort)\b(?!\s+prepared\b)")
-_VERBS = re.compile(
+_VERBS = (
     r"(?:alter|analy[sz]e|attach|cache|call|checkpoint|cluster|comment|commit|connect|copy|create|declare|delete|deny"
     r"|detach|discard|do|drop|exec|execute|export|force|fsck|get|grant|import|insert|install|listen|load|lock|merge"
     r"|msck|notify|optimize|pragma|prepare|put|reassign|refresh|reindex|remove|reorg|repair|replace|reset|restore"
@@ -123,7 +124,7 @@ class EffectRules:
             return Effect.READ
         if temporary := self._on_temporary(code, start, bool(reads), names, temporaries):
             return temporary
-        return Effect.WRITE if reads or _VERBS.match(code, start) else Effect.UNKNOWN
+        return Effect.WRITE if reads or re.compile(_VERBS).match(code, start) else Effect.UNKNOWN
 
     def has_side_effects(self, code: str) -> bool:
         if self.writing_functions and "(" in code:
@@ -157,8 +158,8 @@ class EffectRules:
         if reads and self.temporary_schema and (created := SELECT_INTO_TEMPORARY.search(code)) and is_all(created):
             known[name_of(created)] = "table"
             return Effect.TEMPORARY_OBJECT
-        if (changed := _OBJECT.match(code, start)) and (kind := known.get(name := name_of(changed))):
-            rest = _OWN_COLUMNS if changed["alter"] else _NOTHING_MORE
+        if (changed := re.compile(_OBJECT).match(code, start)) and (kind := known.get(name := name_of(changed))):
+            rest = re.compile(_OWN_COLUMNS if changed["alter"] else _NOTHING_MORE)
             fits = kind == (changed["kind"] or "table") or (kind == "view" and code.startswith("comment", start))
             if not fits or not (changed["index"] or rest.match(code, changed.end())):
                 return None
@@ -166,7 +167,7 @@ class EffectRules:
                 del known[name]
             return Effect.TEMPORARY_OBJECT
         # Only a table will do: a write to a temporary view can reach the table under it.
-        rest_of = _ROWS_OF.sub(lambda match: "?" if known.get(name_of(match)) == "table" else match[0], code)
+        rest_of = re.sub(_ROWS_OF, lambda match: "?" if known.get(name_of(match)) == "table" else match[0], code)
         if rest_of != code and (reads or rest_of.lstrip()[0] == "?") and not self.holds_write(rest_of):
             return Effect.TEMPORARY_ROWS
         return None

@@ -14,14 +14,15 @@ from weakref import WeakValueDictionary
 from msgspec import structs
 
 from rpc_server.adapters.duckdb import engine
-from rpc_server.adapters.duckdb.confinement import Confinement
-from rpc_server.adapters.duckdb.containment import Containment
 from rpc_server.adapters.duckdb.profile import DuckDBProfile, locate
 from rpc_server.cancellation import Scope
 from rpc_server.errors import DatabaseError
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection as Connection
+
+    from rpc_server.adapters.duckdb.confinement import Confinement
+    from rpc_server.adapters.duckdb.containment import Containment
 
 #: How long the file stays open after its last use. Closing it empties DuckDB's caches.
 LINGER_SECONDS = 0.25
@@ -36,8 +37,13 @@ _SHARING = threading.Lock()
 
 def database_for(profile: DuckDBProfile, project_dir: Path, confined: bool) -> DuckDBDatabase:
     """Return the database of a profile: the one that this process has already, if the file and settings match."""
-    reads_data = str(profile.all_settings().get("enable_external_access")).lower() != "false"
-    database = DuckDBDatabase(profile, project_dir, Confinement(project_dir, reads_data) if confined else None)
+    confinement = None
+    if confined:
+        from rpc_server.adapters.duckdb.confinement import Confinement
+
+        reads_data = str(profile.all_settings().get("enable_external_access")).lower() != "false"
+        confinement = Confinement(project_dir, reads_data)
+    database = DuckDBDatabase(profile, project_dir, confinement)
     if profile.in_memory:
         return database
     key = repr((structs.replace(profile, database="", schema="", external_root=""), project_dir, confined))
@@ -114,6 +120,8 @@ class DuckDBDatabase:
             return connection
 
     def _open(self) -> Connection:
+        from rpc_server.adapters.duckdb.containment import Containment
+
         profile, confinement = self._profile, self.confinement
         root, self._spare = self._spare or engine.start(profile, self._project_dir), None
         try:
