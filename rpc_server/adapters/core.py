@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from weakref import WeakKeyDictionary
 
 from rpc_server.adapters import column, relation
+from rpc_server.adapters.listings import Listings
 from rpc_server.adapters.memory import TaskMemory
 
 if TYPE_CHECKING:
@@ -56,6 +57,7 @@ class AdapterCore:
         self.changes = 0
         #: When each compute last ran a statement that somebody asked for, where sessions note that.
         self.last_asked: dict[str, float] = {}
+        self.listings = Listings()
         self._secrets = secrets
         self._memories: WeakKeyDictionary[Scope, TaskMemory] = WeakKeyDictionary()
 

@@ -85,7 +85,7 @@ class DBAPISession(Session):
     @contextmanager
     def _send(self, statement: Statement, limit: int | None, for_json: bool) -> Iterator[RowStream]:
         if self._connection is None:
-            self._connection = self.adapter.memory(self.scope).connect(lambda: self._pool.acquire(self.scope))
+            self._connection = self._borrow(self._pool.acquire)
             self._set_up()
         # Where there are transactions, a session that may not write keeps to one that it never commits.
         wants_transaction = self.in_transaction or (self.adapter.supports_transactions and not self.writes)

@@ -13,15 +13,17 @@ if TYPE_CHECKING:
     from rpc_server.adapters.relation import Relation
     from rpc_server.cancellation import Scope
 
+#: The names of a database and of a schema in it.
+Schema = tuple[str | None, str]
+
 _WORD = re.compile(r"\w+")
 _COMMENTS = r"(?:\s+|--[^\n]*|/\*.*?\*/)*+"
-_KEEPS_RELATIONS = re.compile(
-    rf"{_COMMENTS}(?:insert|merge|update|delete|truncate|comment|grant|revoke|optimize|vacuum|analyze)\b", re.I | re.S
+_KEEPS_RELATIONS = (
+    rf"(?is){_COMMENTS}(?:insert|merge|update|delete|truncate|comment|grant|revoke|optimize|vacuum|analyze)\b"
 )
-_NAMES_ITS_RELATIONS = re.compile(
-    rf"{_COMMENTS}(?:create(?:\s+or\s+replace)?|alter|drop)\s+(?:(?:temporary|transient|secure|dynamic|iceberg)\s+)*"
-    r"(?:table|view)\b(?!.*(?:\bidentifier\s*\(|\$\{))",
-    re.I | re.S,
+_NAMES_ITS_RELATIONS = (
+    rf"(?is){_COMMENTS}(?:create(?:\s+or\s+replace)?|alter|drop)\s+"
+    r"(?:(?:temporary|transient|secure|dynamic|iceberg)\s+)*(?:table|view)\b(?!.*(?:\bidentifier\s*\(|\$\{))"
 )
 
 
@@ -38,9 +40,9 @@ class Listings:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._by_task: WeakKeyDictionary[Scope, dict[str, _Listing]] = WeakKeyDictionary()
+        self._by_task: WeakKeyDictionary[Scope, dict[Schema, _Listing]] = WeakKeyDictionary()
 
-    def known(self, scope: Scope, schema: str, names: Collection[str]) -> list[Relation] | None:
+    def known(self, scope: Scope, schema: Schema, names: Collection[str]) -> list[Relation] | None:
         """Return the relations with these lower-case names, or None if the warehouse has to be asked."""
         with self._lock:
             listing = self._by_task.get(scope, {}).get(schema)
@@ -51,7 +53,7 @@ class Listings:
             return _named(listing.relations, names)
 
     def find(
-        self, scope: Scope, schema: str, names: Sequence[str], query: Callable[[], list[Relation]]
+        self, scope: Scope, schema: Schema, names: Sequence[str], query: Callable[[], list[Relation]]
     ) -> list[Relation]:
         """Return the relations with these names, from a new listing by `query` if need be.
 
@@ -67,9 +69,9 @@ class Listings:
 
     def note_write(self, sql: str) -> None:
         """Note the names that a statement may have changed. Call it when the statement has ended, even in failure."""
-        if _KEEPS_RELATIONS.match(sql):
+        if not self._by_task or re.match(_KEEPS_RELATIONS, sql):
             return
-        if not _NAMES_ITS_RELATIONS.match(sql):
+        if not re.match(_NAMES_ITS_RELATIONS, sql):
             self.forget()
             return
         words = set(_WORD.findall(sql.lower()))

@@ -59,12 +59,6 @@ class RecordingSession(Session):
     def describe(self, sql: str) -> list[Column]:
         return self.real.describe(sql)
 
-    def _end_transaction(self, commit: bool) -> None:
-        """Do nothing, since no transaction outlasts a read."""
-
-    def _release(self) -> None:
-        """Do nothing, since the connection is the real session's."""
-
     def _find_relations(self, database: str | None, schema: str, identifier: str | None) -> list[Relation]:
         return self.real._find_relations(database, schema, identifier)
 

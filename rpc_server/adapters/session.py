@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, Final, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Final, Self, TypeVar
 
 from msgspec import Raw
 
+from rpc_server.adapters.catalog import CatalogReader
 from rpc_server.adapters.column import Column
 from rpc_server.adapters.effects import AND_CHAIN, Effect, Temporaries
 from rpc_server.adapters.encoding import encode_rows, gather_rows, join_rows, json_nulls
 from rpc_server.adapters.relation import Relation
-from rpc_server.adapters.results import Batch, CatalogTable, JsonTable, QueryResult, RowStream, unique_names
+from rpc_server.adapters.results import Batch, JsonTable, QueryResult, RowStream, unique_names
 from rpc_server.adapters.sqltext import NO_COMMENT, Comment, Statement, excerpt
 from rpc_server.errors import DatabaseError, Error, WriteRefused
 
@@ -25,9 +25,11 @@ if TYPE_CHECKING:
     from rpc_server.adapters.outside import Outside
     from rpc_server.cancellation import Scope
 
+T = TypeVar("T")
 
 _CONTROLS = (Effect.BEGIN, Effect.END, Effect.WITHIN_TRANSACTION)
 _LEAVES_STATE = (Effect.SETTING, Effect.TEMPORARY_OBJECT)
+_CHANGES_CATALOG = (Effect.WRITE, Effect.UNKNOWN)
 _CHANGING_ROWS = frozenset({"insert", "update", "delete", "merge", "copy", "with", "truncate", "from"})
 _LEFT_OPEN = (
     "The SQL began a transaction and did not end it, so the transaction was rolled back. Each request has a "
@@ -43,7 +45,7 @@ class NotAskedFor(Error):
     """Raised when a query would have run up a bill, and nobody had asked for it."""
 
 
-class Session(ABC):
+class Session(CatalogReader):
     """One task's use of the warehouse, for one thread at a time.
 
     It connects on first use, and leaves nothing behind for the next session. Unless it was made with `writes`, a
@@ -57,8 +59,7 @@ class Session(ABC):
     enforces_read_only: ClassVar[bool] = False
 
     def __init__(self, adapter: AdapterCore, scope: Scope, *, writes: bool = False) -> None:
-        self.adapter = adapter
-        self.scope = scope
+        super().__init__(adapter, scope)
         self.writes: Final = writes
         #: True for work that nobody asked for, such as the compile after a save. See `AdapterCore.bills_queries`.
         self.unprompted = False
@@ -78,10 +79,7 @@ class Session(ABC):
         self._make_comment: Callable[[], Comment] | None = None
         #: While set, a statement for which it is true does not open the transaction, and so commits by itself.
         self.goes_ahead: Callable[[str], bool] | None = None
-        #: What `get_relation` is to find for a database, schema and name, until this session writes or closes.
-        self.just_found: dict[tuple[str | None, str, str], list[Relation]] = {}
         self._temporaries: Temporaries = {}
-        self.has_uncommitted_writes = False
         #: Whether the SQL's own `begin` is still waiting for its `commit` or `rollback`.
         self._begun_by_sql = False
         #: Whether the work is going to be committed, where `run` or `begin` has said.
@@ -107,8 +105,9 @@ class Session(ABC):
         """
         raise NotImplementedError
 
-    @contextmanager
-    def _send_script(self, statements: list[Statement], limit: int | None, for_json: bool) -> Iterator[RowStream]:
+    def _send_script(
+        self, statements: list[Statement], limit: int | None, for_json: bool
+    ) -> AbstractContextManager[RowStream]:
         """Run one or more statements that are allowed, and stream the last one's rows.
 
         A warehouse that takes a script whole overrides this in place of `_send`.
@@ -117,8 +116,7 @@ class Session(ABC):
             with self._send(statement, None, False) as stream:
                 deque(stream.batches, maxlen=0)
             self._count(statement, stream)
-        with self._send(statements[-1], limit, for_json) as stream:
-            yield stream
+        return self._send(statements[-1], limit, for_json)
 
     def _is_free(self, statement: Statement) -> bool:
         """Return whether the statement scans no table and wakes no warehouse. Asked only under `bills_queries`."""
@@ -131,28 +129,11 @@ class Session(ABC):
         """
         return encode_rows(batch, nested=range(len(stream.column_names)))
 
-    @abstractmethod
     def _end_transaction(self, commit: bool) -> None:
         """Commit or roll back, if the database has a transaction open."""
 
-    @abstractmethod
     def _release(self) -> None:
         """Roll back, undo all session state and free the connection, if there is one. Never raises."""
-
-    @abstractmethod
-    def _find_relations(self, database: str | None, schema: str, identifier: str | None) -> list[Relation]:
-        """Return the relations of a schema, or only those named `identifier`, in any letter case."""
-
-    @abstractmethod
-    def list_schemas(self, database: str | None = None) -> list[str]: ...
-
-    @abstractmethod
-    def get_columns(self, relation: Relation) -> list[Column]:
-        """Return the columns as dbt reports them, or none if the relation does not exist."""
-
-    @abstractmethod
-    def catalog(self, database: str | None, schema: str, identifier: str | None = None) -> list[CatalogTable]:
-        """Return the relations of a schema, or one of them, with columns and comments."""
 
     @abstractmethod
     def load_rows(self, relation: Relation, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
@@ -165,11 +146,7 @@ class Session(ABC):
         """
         return False
 
-    def last_modified(self, relation: Relation) -> datetime | None:
-        """Return when a table last changed, from the warehouse's metadata, or None if that does not say."""
-        return None
-
-    def configure(self, config: Mapping[str, Any]) -> None:  # noqa: B027
+    def configure(self, config: Mapping[str, Any]) -> None:
         """Take a node's config, before its first statement, where that can choose the compute or tag the queries."""
 
     def label(self, make_comment: Callable[[], Comment]) -> None:
@@ -181,6 +158,10 @@ class Session(ABC):
         if self._make_comment is not None:
             self._comment, self._make_comment = self._make_comment(), None
         return self._comment
+
+    def _borrow(self, acquire: Callable[[Scope], T]) -> T:
+        """Return a connection from `acquire`, or raise at once if this task has just failed to get one."""
+        return self.adapter.memory(self.scope).connect(lambda: acquire(self.scope))
 
     # Statements.
 
@@ -238,14 +219,14 @@ class Session(ABC):
             return JsonTable(names, types, join_rows(()), stream.truncated, arrow=rows.rename_columns(names))
         return JsonTable(names, types, rows, stream.truncated, json_nulls(rows, types))
 
-    @contextmanager
-    def stream(self, sql: str, limit: int | None = None, *, for_json: bool = False) -> Iterator[RowStream]:
+    def stream(
+        self, sql: str, limit: int | None = None, *, for_json: bool = False
+    ) -> AbstractContextManager[RowStream]:
         """Read a result of any size, a batch at a time. The session runs nothing else inside the block."""
         self.scope.check()
         if self.outside is not None:
             sql = self.outside.prepare(sql, limit)
-        with self._open(sql, limit, for_json) as stream:
-            yield stream
+        return self._open(sql, limit, for_json)
 
     def _open(self, sql: str, limit: int | None, for_json: bool) -> AbstractContextManager[RowStream]:
         """Send a script and return its stream.
@@ -288,8 +269,11 @@ class Session(ABC):
             if script:
                 self._count(script[-1], stream)
         finally:
-            if any(statement.effect is not Effect.READ for statement in script):
-                self._wrote()
+            for statement in script:
+                if statement.effect is not Effect.READ:
+                    self._wrote()
+                if statement.effect in _CHANGES_CATALOG:
+                    self.adapter.listings.note_write(statement.text)
 
     def _refuse_writes(self, script: list[Statement]) -> None:
         cannot_undo = self._will_commit is False and not self.adapter.supports_transactions
@@ -401,32 +385,3 @@ class Session(ABC):
             return
         self.adapter.changes += 1
         self.adapter.memory(self.scope).forget_relations()
-
-    # The catalog.
-
-    def list_relations(self, database: str | None, schema: str) -> list[Relation]:
-        return self._find_relations(database, schema, None)
-
-    def find_relations(self, database: str | None, schema: str, identifiers: Collection[str]) -> list[Relation]:
-        """Return the relations with any of these names, in any letter case, as they are now."""
-        wanted = {identifier.lower() for identifier in identifiers}
-        return [each for each in self.list_relations(database, schema) if str(each.identifier).lower() in wanted]
-
-    def get_relation(self, database: str | None, schema: str, identifier: str) -> Relation | None:
-        """Return the relation of that name.
-
-        Where letter case matters, another case is found only if it is all there is.
-        """
-        if (known := self.just_found.get((database, schema, identifier))) is not None:
-            found = known
-        # What this session has not committed is no business of the task's other sessions.
-        elif self.has_uncommitted_writes:
-            found = self._find_relations(database, schema, identifier)
-        else:
-            found = self._recall_relations(database, schema, identifier)
-        exact = (relation for relation in found if (relation.schema, relation.identifier) == (schema, identifier))
-        return next(exact, found[0] if found else None)
-
-    def _recall_relations(self, database: str | None, schema: str, identifier: str) -> list[Relation]:
-        cache = self.adapter.memory(self.scope).relations
-        return cache.find(database, schema, identifier, lambda name: self._find_relations(database, schema, name))

@@ -7,9 +7,9 @@ from typing import Any
 
 from rpc_server.adapters import Relation
 from rpc_server.adapters.recording import if_readable
-from rpc_server.adapters.statements.base import DEST, all_of
 from rpc_server.adapters.statements.columns import fields_of
 from rpc_server.adapters.statements.snapshots import Snapshot, Strategy, key_columns, snapshot_merge
+from rpc_server.adapters.statements.strategies import DEST, all_of
 from rpc_server.context.materializing import statements_for
 from rpc_server.context.node import NodeContext
 from rpc_server.errors import CompilationError

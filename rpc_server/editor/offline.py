@@ -46,9 +46,3 @@ class OfflineSession(Session):
         Not remembered for the task, whose renderings each get their own answers.
         """
         return next(iter(self._find_relations(database, schema, identifier)), None)
-
-    def _end_transaction(self, commit: bool) -> None:
-        """Do nothing, as there is no transaction."""
-
-    def _release(self) -> None:
-        """Do nothing, as there is no connection."""

@@ -21,12 +21,6 @@ class DisconnectedSession(Session):
         self.statements.append(sql.strip())
         return nullcontext(RowStream())
 
-    def _end_transaction(self, commit: bool) -> None:
-        """Do nothing, since there is no transaction."""
-
-    def _release(self) -> None:
-        """Do nothing, since there is no connection."""
-
     def _find_relations(self, database: str | None, schema: str, identifier: str | None) -> list[Relation]:
         return []
 

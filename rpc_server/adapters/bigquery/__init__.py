@@ -15,7 +15,6 @@ from rpc_server.adapters.bigquery.partitioning import Partitioning
 from rpc_server.adapters.bigquery.profile import BigQueryProfile
 from rpc_server.adapters.bigquery.relation import BigQueryColumn, BigQueryRelation, api_name
 from rpc_server.adapters.bigquery.session import BigQuerySession
-from rpc_server.adapters.listings import Listings
 from rpc_server.adapters.pool import MAX_CONNECTIONS, Pool
 from rpc_server.adapters.waiting import connected
 from rpc_server.errors import CompilationError, ConfigError, DatabaseError, Error
@@ -53,7 +52,6 @@ class BigQueryAdapter(Adapter):
         self.database, self.schema = self._profile.database, self._profile.schema
         self._credentials: Any = None
         self._signing_in = threading.Lock()
-        self._listings = Listings()
         size = max(MAX_CONNECTIONS, 2 * profile.threads)
         self._clients: Pool[Any] = Pool(self._connect, _close, lambda client, idle_seconds: True, size)
 
@@ -61,7 +59,7 @@ class BigQueryAdapter(Adapter):
         return self._profile.target_fields()
 
     def session(self, scope: Scope, *, writes: bool = False) -> BigQuerySession:
-        return BigQuerySession(self, scope, self._profile, self._clients, self._listings, writes=writes)
+        return BigQuerySession(self, scope, self._profile, self._clients, writes=writes)
 
     def close(self) -> None:
         self._clients.close()

@@ -49,7 +49,11 @@ class NotFound(DatabaseError):
 
 
 class BigQueryClient(bigquery.Client):  # type: ignore[misc]
-    """Google's client, with the one request that it has no method for."""
+    """Google's client, with the one request that it has no method for.
+
+    That request uses the client's private `_connection`. No public member gives the endpoint and the certificate that
+    the client has chosen, and a refusal from any other endpoint would read as "no policies".
+    """
 
     def __init__(self, profile: BigQueryProfile, credentials: Any) -> None:
         super().__init__(
@@ -91,9 +95,6 @@ class BigQueryConnection:
         with suppress(NotFound):
             return self.request(self.client.get_table, name)
         return None
-
-    def row_policies(self, table: str) -> list[str]:
-        return self.request(self.client.list_row_access_policies, table)
 
     def tables(self, dataset: str) -> list[Any]:
         """Return the tables of `project.dataset`, or none if there is no such dataset."""

@@ -7,7 +7,7 @@ import logging
 import re
 import tempfile
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from rpc_server.adapters.bigquery.profile import BigQueryProfile
     from rpc_server.adapters.column import Column
     from rpc_server.adapters.core import AdapterCore
-    from rpc_server.adapters.listings import Listings
     from rpc_server.adapters.pool import Pool
     from rpc_server.adapters.relation import Relation
     from rpc_server.cancellation import Scope
@@ -42,17 +41,10 @@ class BigQuerySession(Session):
     """Runs each script as one job, and reads the catalog through the API."""
 
     def __init__(
-        self,
-        adapter: AdapterCore,
-        scope: Scope,
-        profile: BigQueryProfile,
-        clients: Pool[Any],
-        listings: Listings,
-        *,
-        writes: bool,
+        self, adapter: AdapterCore, scope: Scope, profile: BigQueryProfile, clients: Pool[Any], *, writes: bool
     ) -> None:
         super().__init__(adapter, scope, writes=writes)
-        self._profile, self._clients, self._listings = profile, clients, listings
+        self._profile, self._clients = profile, clients
         self._acquired: BigQueryConnection | None = None
         #: The `sql_header` of the node that is being built.
         self._header = ""
@@ -62,7 +54,7 @@ class BigQuerySession(Session):
     @property
     def _connection(self) -> BigQueryConnection:
         if self._acquired is None:
-            client = self.adapter.memory(self.scope).connect(lambda: self._clients.acquire(self.scope))
+            client = self._borrow(self._clients.acquire)
             from rpc_server.adapters.bigquery.connection import BigQueryConnection
 
             self._acquired = BigQueryConnection(client, self._profile, self.scope)
@@ -70,9 +62,6 @@ class BigQuerySession(Session):
 
     def configure(self, config: Mapping[str, Any]) -> None:
         self._header = str(config.get("sql_header") or "").strip()
-
-    def _end_transaction(self, commit: bool) -> None:
-        """Do nothing, since a transaction ends with the script that began it."""
 
     def _release(self) -> None:
         connection, self._acquired, self._declarations = self._acquired, None, ""
@@ -94,21 +83,16 @@ class BigQuerySession(Session):
     @contextmanager
     def _send_script(self, statements: list[Statement], limit: int | None, for_json: bool) -> Iterator[RowStream]:
         script = statements[0]._replace(text=";".join(each.text for each in statements))
-        try:
-            if call := calls.parse(script.text):
-                call(self._connection)
-                yield RowStream()
-            elif all(each.effect in (Effect.SETTING, Effect.TEMPORARY_OBJECT) for each in statements):
-                self._declarations = f"{script.text}\n;\n"
-                yield RowStream()
-            else:
-                # A block, a procedure or a longer script may have done some of its work when it fails.
-                repeatable = ";" not in BIGQUERY.code_only(script.text) and BIGQUERY.first_word(script.text) != "call"
-                yield self._query(script, limit, for_json, repeatable=repeatable)
-        finally:
-            for each in statements:
-                if each.effect is Effect.WRITE:
-                    self._listings.note_write(each.text)
+        if call := calls.parse(script.text):
+            call(self._connection)
+            yield RowStream()
+        elif all(each.effect in (Effect.SETTING, Effect.TEMPORARY_OBJECT) for each in statements):
+            self._declarations = f"{script.text}\n;\n"
+            yield RowStream()
+        else:
+            # A block, a procedure or a longer script may have done some of its work when it fails.
+            repeatable = ";" not in BIGQUERY.code_only(script.text) and BIGQUERY.first_word(script.text) != "call"
+            yield self._query(script, limit, for_json, repeatable=repeatable)
 
     def _query(self, script: Statement, limit: int | None, for_json: bool, *, repeatable: bool) -> RowStream:
         connection, comment = self._connection, self.comment
@@ -163,7 +147,8 @@ class BigQuerySession(Session):
         return self._connection.table(api_name(relation))
 
     def row_policies(self, relation: Relation) -> list[str]:
-        return self._connection.row_policies(api_name(relation))
+        connection = self._connection
+        return connection.request(connection.client.list_row_access_policies, api_name(relation))
 
     def location(self, relation: Relation) -> str:
         connection = self._connection
@@ -183,10 +168,6 @@ class BigQuerySession(Session):
         if identifier:
             return [_relation(table)] if (table := self._connection.table(f"{dataset}.{identifier}")) else []
         return list(map(_relation, self._connection.tables(dataset)))
-
-    def find_relations(self, database: str | None, schema: str, identifiers: Collection[str]) -> list[Relation]:
-        listing = f"{database}.{schema}", [identifier.lower() for identifier in identifiers]
-        return self._listings.find(self.scope, *listing, lambda: self.list_relations(database, schema))
 
     def get_columns(self, relation: Relation) -> list[Column]:
         table = self.table(relation) if relation.schema else None

@@ -20,7 +20,7 @@ from rpc_server.adapters.statements import (
     as_list,
     constraints,
 )
-from rpc_server.adapters.statements.base import DEST, SOURCE
+from rpc_server.adapters.statements.strategies import DEST, SOURCE
 from rpc_server.errors import CompilationError
 
 if TYPE_CHECKING:

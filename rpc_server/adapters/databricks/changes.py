@@ -1,15 +1,17 @@
-"""The `alter` statements for tags, properties, clustering and row filters. No tag, property or filter is removed."""
+"""The `alter` statements for columns, tags, properties, clustering and row filters. Only columns are removed."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Mapping
 
-from rpc_server.adapters.databricks.dialect import pairs
+from rpc_server.adapters.databricks.dialect import DATABRICKS, pairs
 from rpc_server.adapters.databricks.layout import TableLayout
 from rpc_server.adapters.databricks.metadata import Metadata
 from rpc_server.adapters.databricks.relation import DatabricksRelation, RowFilter, fold
+from rpc_server.adapters.databricks.structs import new_fields
 from rpc_server.adapters.relation import Relation, kind_of
+from rpc_server.adapters.statements import ColumnChange
 
 
 def set_pairs(relation: Relation, what: str, values: Mapping[str, str]) -> list[str]:
@@ -66,3 +68,20 @@ def clustering(layout: TableLayout, held: Mapping[str, str], table: Relation) ->
 
 def _lacking(wanted: Mapping[str, str], held: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in wanted.items() if held.get(name) != value}
+
+
+def alter_columns(table: Relation, change: ColumnChange, stored: Mapping[str, str]) -> list[str]:
+    """Return what adds, drops and retypes columns. `stored` has their types now, as a struct only gains fields."""
+    add, drop, retype = change
+    quote = DATABRICKS.quote
+    statements, added = [], [f"{quote(name)} {type_}" for name, type_ in add]
+    for name, type_ in retype:
+        if fields := new_fields(name, stored.get(name, type_), type_):
+            added += fields
+        else:
+            statements.append(f"alter table {table} alter column {quote(name)} type {type_}")
+    if added:
+        statements.append(f"alter table {table} add columns ({', '.join(added)})")
+    if drop:
+        statements.append(f"alter table {table} drop columns ({', '.join(quote(name) for name, _ in drop)})")
+    return statements

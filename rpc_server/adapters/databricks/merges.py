@@ -8,7 +8,7 @@ from typing import Any
 from rpc_server.adapters.databricks.layout import is_on
 from rpc_server.adapters.databricks.relation import DatabricksRelation, fold
 from rpc_server.adapters.statements import Increment, as_list
-from rpc_server.adapters.statements.base import DEST, SOURCE, all_of
+from rpc_server.adapters.statements.strategies import DEST, SOURCE, all_of
 from rpc_server.errors import CompilationError
 
 #: The file formats that each strategy needs, where it needs any.

@@ -102,10 +102,10 @@ class DatabricksSession(Session):
         A connection that has expired is replaced, unless statements may depend on what it held.
         """
         commented = command._replace(text=self.comment.around(command.text))
-        retries = self.workspace.retries.start(self.scope)
+        retries, pool = self.workspace.retries.start(self.scope), self.workspace.pools[self.http_path]
         while True:
             had_state, self._has_state = self._has_state, self._has_state or command.changes_session
-            connection = self._connection = self._connection or self._acquire()
+            connection = self._connection = self._connection or self._borrow(pool.acquire)
             was_new = connection.is_new
             try:
                 return connection, connection.run(commented, self.scope, limit, self._tags)
@@ -114,13 +114,6 @@ class DatabricksSession(Session):
                 # A warehouse that is starting opens connections and then disowns them.
                 if had_state or (was_new and not retries.pause()):
                     raise
-            finally:
-                if command.writes:
-                    self.workspace.listings.note_write(command.text)
-
-    def _acquire(self) -> DatabricksConnection:
-        pool = self.workspace.pools[self.http_path]
-        return self.adapter.memory(self.scope).connect(lambda: pool.acquire(self.scope))
 
     def _stream(
         self, connection: DatabricksConnection, cursor: Any, command: StatementEffect, for_json: bool
@@ -151,9 +144,6 @@ class DatabricksSession(Session):
             nested=[index for index, name in types if name.startswith(("ARRAY", "MAP", "STRUCT", "INTERVAL"))],
         )
 
-    def _end_transaction(self, commit: bool) -> None:
-        """Do nothing, since each statement has committed by itself."""
-
     def _release(self) -> None:
         connection, had_state = self._connection, self._has_state
         self._connection, self._has_state = None, False
@@ -178,13 +168,12 @@ class DatabricksSession(Session):
     def _find_relations(self, database: str | None, schema: str, identifier: str | None) -> list[Relation]:
         if self._asks_unity(scope := self._named(database, schema, identifier)):
             return UnityCatalog(self.workspace, self).relations(scope)
-        where = str(self._named(database, schema, None))
-        known = self.workspace.listings.known(self.scope, where, [identifier.lower()]) if identifier else None
+        where = database or self.adapter.database, schema
+        known = self.adapter.listings.known(self.scope, where, [identifier.lower()]) if identifier else None
         return [*self.metadata.relations(scope)] if known is None else known
 
     def find_relations(self, database: str | None, schema: str, identifiers: Collection[str]) -> list[Relation]:
-        listing = str(self._named(database, schema, None)), [identifier.lower() for identifier in identifiers]
-        found = self.workspace.listings.find(self.scope, *listing, lambda: self.list_relations(database, schema))
+        found = super().find_relations(database, schema, identifiers)
         return [relation for listed in found for relation in self.metadata.with_format(listed)]
 
     def last_modified(self, relation: Relation) -> datetime | None:

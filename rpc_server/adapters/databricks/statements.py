@@ -211,7 +211,7 @@ class DatabricksStatements(Statements):
         try:
             jobs.run(_connected(session), self.model, notebook.source(program, relation, layout, self.config))
         finally:
-            _connected(session).workspace.listings.forget()
+            self.adapter.listings.forget()
 
     def clone(self, source: Relation, target: Relation) -> list[str]:
         location = f" location {self.literal(self.layout.location)}" if self.layout.location else ""
@@ -280,20 +280,7 @@ class DatabricksStatements(Statements):
         return new if new_fields("", stored, new) else stored
 
     def alter_columns(self, session: Session, table: Relation, change: ColumnChange) -> list[str]:
-        add, drop, retype = change
-        quote = self.adapter.quote
-        statements, added = [], [f"{quote(name)} {type_}" for name, type_ in add]
-        stored = dict(fields_of(session, table)) if retype else {}
-        for name, type_ in retype:
-            if fields := new_fields(name, stored.get(name, type_), type_):
-                added += fields
-            else:
-                statements.append(f"alter table {table} alter column {quote(name)} type {type_}")
-        if added:
-            statements.append(f"alter table {table} add columns ({', '.join(added)})")
-        if drop:
-            statements.append(f"alter table {table} drop columns ({self.names(name for name, _ in drop)})")
-        return statements
+        return changes.alter_columns(table, change, dict(fields_of(session, table)) if change.retype else {})
 
     # Incremental strategies
 

@@ -17,7 +17,6 @@ from rpc_server.adapters.databricks.connection import (
     is_not_retry_notice,
 )
 from rpc_server.adapters.databricks.profile import DatabricksProfile
-from rpc_server.adapters.listings import Listings
 from rpc_server.adapters.pool import MAX_CONNECTIONS, Pool
 from rpc_server.adapters.waiting import connected, pause
 from rpc_server.errors import ConfigError, DatabaseError, Error
@@ -39,7 +38,6 @@ class DatabricksWorkspace:
         self.profile = profile
         #: The runtime version of each cluster that has been asked, by `http_path`.
         self.runtimes: dict[str, tuple[int, int]] = {}
-        self.listings = Listings()
         self.retries = Retries.of(profile.connection_parameters)
         self._secrets = secrets
         self._config: Any = None

@@ -52,35 +52,28 @@ def execute(
 
     With `for_json`, a statement that has rows gives `JsonRows`, or with `arrow` too, Arrow where it can.
     """
+    import duckdb
+
     kind = _kind(connection, sql, for_json)
     is_query = kind == "SELECT" and not DUCKDB.mentions_write(sql)
-    with _syntax_errors_placed_in(sql, connection):
-        sql = comment.around(sql)
+    commented = comment.around(sql)
+    try:
         if kind not in _WITH_ROWS:
-            counts = connection.execute(sql).fetchall()
+            counts = connection.execute(commented).fetchall()
             stream = RowStream(rows_affected=counts[0][0] if counts and kind in _CHANGING_ROWS else None)
             if counts and not for_json and connection.description[0][0] == "Count":  # As templates get it from dbt.
                 stream.column_names, stream.column_types, stream.batches = ["Count"], ["BIGINT"], [counts]
         elif for_json:
-            stream = _json_rows(connection, sql, limit, is_query, arrow, writes)
+            stream = _json_rows(connection, commented, limit, is_query, arrow, writes)
         else:
-            stream = _python_rows(connection, sql)
+            stream = _python_rows(connection, commented)
+    except duckdb.ParserException:
+        connection.extract_statements(sql)  # This raises it again, at a place that does not count the comment.
+        raise
     with closing(stream.batches) if arrow and isinstance(stream.batches, Generator) else nullcontext():
         yield stream
     if not is_query and not for_json:  # DuckDB runs a statement only as far as its rows are read.
         deque(stream.batches, maxlen=0)
-
-
-@contextmanager
-def _syntax_errors_placed_in(sql: str, connection: Connection) -> Iterator[None]:
-    """Raise a syntax error of the block at its place in `sql`, which does not count the comment."""
-    import duckdb
-
-    try:
-        yield
-    except duckdb.ParserException:
-        connection.extract_statements(sql)
-        raise
 
 
 def _kind(connection: Connection, sql: str, for_json: bool) -> str:

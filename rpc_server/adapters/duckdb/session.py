@@ -75,7 +75,7 @@ class DuckDBSession(ScriptSession):
 
         try:
             if self._connection is None:
-                self._connection = self.adapter.memory(self.scope).connect(lambda: self._database.acquire(self.scope))
+                self._connection = self._borrow(self._database.acquire)
             with interruptible(self.scope, self._connection.interrupt):
                 yield self._connection
         except duckdb.Error as error:
@@ -238,7 +238,8 @@ class DuckDBSession(ScriptSession):
         for identifier in identifiers:
             relation = DuckDBRelation(database or self.adapter.database, schema, identifier, "table")
             try:
-                self._ask(f"from pragma_storage_info({literal(relation)}) limit 0")
+                with self._guard() as connection:
+                    connection.sql(f"from pragma_storage_info({literal(relation)})")  # It is bound, and not run.
                 found.append(relation)
             except DatabaseError as error:
                 if _NOT_A_TABLE.match(error.message):

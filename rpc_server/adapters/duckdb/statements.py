@@ -19,8 +19,8 @@ from rpc_server.adapters.statements import (
     Statements,
     as_list,
 )
-from rpc_server.adapters.statements.base import DEST, SOURCE, all_of
 from rpc_server.adapters.statements.model import Index
+from rpc_server.adapters.statements.strategies import DEST, SOURCE, all_of
 from rpc_server.errors import CompilationError
 
 if TYPE_CHECKING:

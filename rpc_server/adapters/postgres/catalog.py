@@ -1,9 +1,11 @@
-"""Queries of PostgreSQL's catalog. `schema` and `name` take a string constant or null, `names` an array or null."""
+"""Queries of PostgreSQL's catalog, and what their rows mean."""
 
+from collections.abc import Collection
 from itertools import groupby
 from typing import Any
 
 from rpc_server.adapters.column import Column
+from rpc_server.adapters.postgres.dialect import POSTGRES
 from rpc_server.adapters.postgres.relation import PostgresColumn, PostgresRelation
 from rpc_server.adapters.relation import Relation
 from rpc_server.adapters.results import CatalogTable
@@ -56,6 +58,13 @@ _KINDS = {
     "v": ("view", "VIEW"),
     "m": ("materialized_view", "MATERIALIZED VIEW"),
 }
+
+
+def about(query: str, schema: str | None, names: Collection[str] | None) -> str:
+    """Return one of these queries, for the named relations of a schema, or for all of them."""
+    listed = ", ".join(map(POSTGRES.literal, names or ()))
+    array = "null" if names is None else f"array[{listed}]::text[]"
+    return query.format(schema="null" if schema is None else POSTGRES.literal(schema), name=listed, names=array)
 
 
 def relation(database: str | None, schema: str, name: str, kind: str) -> Relation:

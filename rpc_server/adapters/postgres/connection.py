@@ -44,6 +44,8 @@ _Selector: type[selectors.BaseSelector] = getattr(selectors, "PollSelector", sel
 # libpq's numbers, which psycopg has names for but takes 0.2 s to import.
 IDLE, ACTIVE, IN_FAILED_TRANSACTION, BROKEN = 0, 1, 3, 4
 COMMAND_OK, COPY_OUT, COPY_IN, FATAL_ERROR = 1, 3, 4, 7
+#: Types from this OID up belong to one database, and only its catalog can say what they are.
+FIRST_USER_OID = 16384
 
 
 class PostgresConnection:

@@ -15,6 +15,7 @@ from rpc_server.adapters.postgres import catalog, confinement, read_only
 from rpc_server.adapters.postgres.connection import (
     ACTIVE,
     BROKEN,
+    FIRST_USER_OID,
     IDLE,
     IN_FAILED_TRANSACTION,
     PATIENCE_SECONDS,
@@ -79,21 +80,23 @@ class PostgresSession(ScriptSession):
         self._is_request = False
         self._encoder: Callable[[Batch], bytes] = encode_rows
 
-    @contextmanager
-    def _guard(self) -> Iterator[PostgresConnection]:
-        """Yield the connection. If a failure leaves it busy or broken, its query is cancelled and it is closed."""
+    def _connected(self) -> PostgresConnection:
         if self._transaction_lost:
             raise DatabaseError("The connection to PostgreSQL was lost, and the open transaction with it.")
         if self._connection is None:
-            self._connection = self.adapter.memory(self.scope).connect(lambda: self._pool.acquire(self.scope))
-            self._is_unused = True
-        import psycopg
+            self._connection, self._is_unused = self._borrow(self._pool.acquire), True
+        return self._connection
 
-        connection = self._connection
+    @contextmanager
+    def _guard(self) -> Iterator[PostgresConnection]:
+        """Yield the connection. If a failure leaves it busy or broken, its query is cancelled and it is closed."""
+        connection = self._connected()
         was_open = connection.status != IDLE
         try:
             yield connection
         except BaseException as error:
+            import psycopg
+
             if connection is self._connection and connection.status in (ACTIVE, BROKEN):
                 self._connection, self._transaction_lost = None, was_open and self.in_transaction and self.writes
                 connection.abandon()
@@ -110,9 +113,8 @@ class PostgresSession(ScriptSession):
             self._confine(statement.text)
         if not self.writes:
             return self._read_only(statement, begin, limit, for_json)
-        with self._guard() as connection:
-            if connection.pooled:
-                return self._behind_pooler(statement, begin, limit, for_json)
+        if self._connected().pooled:
+            return self._behind_pooler(statement, begin, limit, for_json)
         return self._exchange(statement, ["begin"] if begin else [], limit, for_json)
 
     @contextmanager
@@ -145,15 +147,14 @@ class PostgresSession(ScriptSession):
         if by_itself:
             self._end_transaction(commit=True)
 
-    def _opening(self, connection: PostgresConnection) -> list[str]:
-        """Return what follows `begin`."""
-        return [*connection.setup, *self._settings] if connection.pooled else []
+    def _opening(self, commands: list[str]) -> list[str]:
+        """Return commands whose first begins a transaction, along with what a pooler needs after that one."""
+        connection = self._connected()
+        return [commands[0], *connection.setup, *self._settings, *commands[1:]] if connection.pooled else commands
 
     def _run_commands(self, commands: list[str], opens: bool) -> None:
         """Send commands that give no rows. With `opens`, the first begins a transaction."""
-        with self._guard() as connection:
-            commands = [commands[0], *self._opening(connection), *commands[1:]] if opens else commands
-        self._ask(";".join(commands), as_is=True)
+        self._ask(";".join(self._opening(commands) if opens else commands), as_is=True)
 
     @contextmanager
     def _read_only(self, statement: Statement, begin: bool, limit: int | None, for_json: bool) -> Iterator[RowStream]:
@@ -207,7 +208,7 @@ class PostgresSession(ScriptSession):
         if through_cursor and self._transaction_open:
             self._close_cursor(stream.truncated, for_json)
         if "" in stream.column_types:
-            stream.column_types = self._type_names(connection, exchange.types)
+            stream.column_types = self.type_names(exchange.types)
 
     def _confine(self, sql: str) -> None:
         error = confinement.refusal(sql, self.adapter.dialect.code_only(sql), in_build=self.scope.task.has_parts)
@@ -220,10 +221,8 @@ class PostgresSession(ScriptSession):
         def attempt() -> Exchange:
             with self._guard() as connection:
                 formats = connection.format_commands() if POSTGRES.first_word(statement.text) in _WITH_VALUES else []
-                opening = self._opening(connection) if before[:1] == ["begin"] else []
-                return Exchange(
-                    connection, self.scope, statement, before[:1] + opening + before[1:] + formats, around, comment
-                )
+                commands = self._opening(before) if before[:1] == ["begin"] else before
+                return Exchange(connection, self.scope, statement, commands + formats, around, comment)
 
         try:
             # An unused connection has no state of ours, so another one is as good.
@@ -256,13 +255,9 @@ class PostgresSession(ScriptSession):
 
     def type_names(self, types: list[tuple[int, int]]) -> list[str]:
         """Return the SQL names of types that are given by OID and modifier."""
-        with self._guard() as connection:
-            known = [connection.type_names.get(key, "") for key in types]
-        return known if all(known) else self._type_names(connection, types)
-
-    def _type_names(self, connection: PostgresConnection, types: list[tuple[int, int]]) -> list[str]:
-        from rpc_server.adapters.postgres.values import FIRST_USER_OID
-
+        connection = self._connected()
+        if all(known := [connection.type_names.get(key, "") for key in types]):
+            return known
         pairs = ", ".join(f"({oid}::oid, {modifier})" for oid, modifier in types)
         names = [name for (name,) in self._ask(f"select format_type(o, nullif(m, -1)) from (values {pairs}) t(o, m)")]
         if len(connection.type_names) < _MAX_TYPE_NAMES:
@@ -276,7 +271,7 @@ class PostgresSession(ScriptSession):
 
         The catalog cannot be asked in the middle of a result, so rows that need it are held until the end.
         """
-        from rpc_server.adapters.postgres.values import FIRST_USER_OID, USER_TYPES, UserType, UserValues
+        from rpc_server.adapters.postgres.values import USER_TYPES, UserType, UserValues
 
         columns = {index: oid for index, (oid, _) in enumerate(exchange.types) if oid >= FIRST_USER_OID}
         if not columns:
@@ -339,9 +334,8 @@ class PostgresSession(ScriptSession):
     @contextmanager
     def driver(self) -> Iterator[Connection[Any]]:
         """Yield psycopg's own connection, in this session's transaction, with cancellation and our errors."""
-        with self._guard() as connection:
-            opens, self._is_unused = not self._transaction_open, False
-            by_itself = connection.pooled and opens and self.writes and not self.in_transaction
+        pooled, opens, self._is_unused = self._connected().pooled, not self._transaction_open, False
+        by_itself = pooled and opens and self.writes and not self.in_transaction
         if not self.writes:
             self._run_commands(["begin" if opens else read_only.RELEASE, *read_only.GUARD], opens)
         elif opens and (self.in_transaction or by_itself):
@@ -352,14 +346,7 @@ class PostgresSession(ScriptSession):
             self._end_transaction(commit=True)
 
     def load_rows(self, relation: Relation, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
-        command = f"copy {relation.render()} ({', '.join(map(self.adapter.quote, columns))}) from stdin"
-        with self.driver() as connection, connection.cursor() as cursor:
-            with cursor.copy(command.encode()) as copy:
-                for count, row in enumerate(rows):
-                    copy.write_row(row)
-                    if not count % 1000:
-                        self.scope.check()
-            return cursor.rowcount
+        return self.copy_in(relation, columns, rows, "format text")
 
     def load_csv(self, relation: Relation, columns: Sequence[str], text: Iterable[str], separator: str) -> bool:
         names = ", ".join(map(self.adapter.quote, columns))
@@ -367,13 +354,15 @@ class PostgresSession(ScriptSession):
         self.copy_in(relation, columns, text, options)
         return True
 
-    def copy_in(self, relation: Relation, columns: Sequence[str], pieces: Iterable[str | bytes], options: str) -> int:
-        """Append text in the format that `options` give `copy`, and count its rows."""
+    def copy_in(self, relation: Relation, columns: Sequence[str], pieces: Iterable[Any], options: str) -> int:
+        """Append rows, or pieces of text in the format that `options` give `copy`, and count the rows."""
         command = f"copy {relation.render()} ({', '.join(map(self.adapter.quote, columns))}) from stdin ({options})"
         with self.driver() as connection, connection.cursor() as cursor:
             with cursor.copy(command.encode()) as copy:
-                for piece in pieces:
-                    copy.write(piece)
+                for count, piece in enumerate(pieces):
+                    (copy.write if isinstance(piece, (str, bytes)) else copy.write_row)(piece)
+                    if not count % 1000:
+                        self.scope.check()
             return cursor.rowcount
 
     # The catalog.
@@ -390,10 +379,8 @@ class PostgresSession(ScriptSession):
         if identifiers and None not in earlier:
             spellings = [name for names in earlier for name in names or ()]
             query, identifiers = catalog.RELATIONS_NAMED, {*identifiers, *map(str.lower, identifiers), *spellings}
-        return [
-            catalog.relation(database or self.adapter.database, *row)
-            for row in self._look_up(query, schema, identifiers)
-        ]
+        rows = self._ask(catalog.about(query, schema, identifiers))
+        return [catalog.relation(database or self.adapter.database, *row) for row in rows]
 
     def get_columns(self, relation: Relation) -> list[Column]:
         # An unquoted name means its lower case.
@@ -402,16 +389,10 @@ class PostgresSession(ScriptSession):
             for key, part in (("schema", relation.schema), ("identifier", relation.identifier))
         )
         schema = schema if relation.include_policy.schema else None
-        return [PostgresColumn(*row) for row in self._look_up(catalog.COLUMNS, schema, [str(name)])]
+        return [PostgresColumn(*row) for row in self._ask(catalog.about(catalog.COLUMNS, schema, [str(name)]))]
 
     def catalog(self, database: str | None, schema: str, identifier: str | None = None) -> list[CatalogTable]:
         if database and database.lower() != str(self.adapter.database).lower():
             return []
-        found = self._look_up(catalog.TABLES_AND_COLUMNS, schema, None if identifier is None else [identifier])
-        return catalog.tables(database or self.adapter.database, found)
-
-    def _look_up(self, query: str, schema: str | None, names: Collection[str] | None) -> list[Any]:
-        literal = self.adapter.literal
-        listed = ", ".join(map(literal, names or ()))
-        array = "null" if names is None else f"array[{listed}]::text[]"
-        return self._ask(query.format(schema="null" if schema is None else literal(schema), name=listed, names=array))
+        query = catalog.about(catalog.TABLES_AND_COLUMNS, schema, None if identifier is None else [identifier])
+        return catalog.tables(database or self.adapter.database, self._ask(query))

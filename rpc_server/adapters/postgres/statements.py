@@ -16,9 +16,9 @@ from rpc_server.adapters.statements import (
     Statements,
     ViewChange,
 )
-from rpc_server.adapters.statements.base import SOURCE
 from rpc_server.adapters.statements.columns import fields_of
 from rpc_server.adapters.statements.model import Index, JoinSide
+from rpc_server.adapters.statements.strategies import SOURCE
 from rpc_server.errors import CompilationError
 
 if TYPE_CHECKING:

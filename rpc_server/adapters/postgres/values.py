@@ -16,10 +16,9 @@ from psycopg.types.hstore import HstoreLoader
 
 from rpc_server.adapters import iso8601
 from rpc_server.adapters.encoding import JSON_NULL, encode_rows
+from rpc_server.adapters.postgres.connection import FIRST_USER_OID
 from rpc_server.adapters.results import Batch
 
-#: Types from this OID up belong to one database, and only its catalog can say what they are.
-FIRST_USER_OID = 16384
 #: Everything that the given types are made of, with each one's name, element or base type, and fields.
 USER_TYPES = """
     with recursive used(oid) as (

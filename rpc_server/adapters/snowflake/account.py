@@ -6,7 +6,6 @@ import threading
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
-from rpc_server.adapters.listings import Listings
 from rpc_server.adapters.pool import MAX_CONNECTIONS, Pool
 from rpc_server.adapters.snowflake.profile import SnowflakeProfile
 from rpc_server.adapters.waiting import connected, pause
@@ -21,11 +20,10 @@ PING_AFTER_SECONDS = 240
 
 
 class Account:
-    """The connections to one account, and what they have read of its catalog."""
+    """The connections to one account."""
 
     def __init__(self, profile: SnowflakeProfile, threads: int, secrets: Secrets) -> None:
         self.profile = profile
-        self.listings = Listings()
         self.signed_in = False
         #: The warehouse and the query tag that a connection has, by its id, where they are not the profile's.
         self.choices: dict[int, tuple[str | None, object]] = {}

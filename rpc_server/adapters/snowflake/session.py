@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
@@ -91,12 +91,9 @@ class SnowflakeSession(DBAPISession):
     def _execute(self, cursor: Any, sql: str, statement: Statement) -> None:
         if self.adapter.confined and SNOWFLAKE.first_word(statement.text) in ("put", "get"):
             raise DatabaseError("`put` and `get` use the server's own files, which a shared server does not allow.")
-        try:
-            cursor.execute(sql)
-        finally:
-            if statement.effect is Effect.WRITE:
-                self._account.listings.note_write(statement.text)
-                self._reusable &= not _CHANGES_CURRENT_SCHEMA.match(SNOWFLAKE.code_only(statement.text))
+        if statement.effect is Effect.WRITE:
+            self._reusable &= not _CHANGES_CURRENT_SCHEMA.match(SNOWFLAKE.code_only(statement.text))
+        cursor.execute(sql)
 
     def _interrupt(self, connection: Any, cursor: Any) -> None:
         connection.cursor().execute(f"select system$cancel_all_queries({connection.session_id})")
@@ -162,10 +159,6 @@ class SnowflakeSession(DBAPISession):
 
     def list_relations(self, database: str | None, schema: str) -> list[Relation]:
         return [_relation(row) for home in self._homes(database, schema) for row in self._objects(home)]
-
-    def find_relations(self, database: str | None, schema: str, identifiers: Collection[str]) -> list[Relation]:
-        where, names = f"{database or self.adapter.database}.{schema}".lower(), [each.lower() for each in identifiers]
-        return self._account.listings.find(self.scope, where, names, lambda: self.list_relations(database, schema))
 
     def get_columns(self, relation: Relation) -> list[Column]:
         assert isinstance(relation, SnowflakeRelation)

@@ -8,7 +8,7 @@ from dataclasses import replace as changed
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.snowflake.relation import SnowflakeRelation
-from rpc_server.adapters.statements.base import DEST, SOURCE, Statements, all_of
+from rpc_server.adapters.statements.base import Statements
 from rpc_server.adapters.statements.model import (
     ColumnChange,
     FunctionOverload,
@@ -18,6 +18,7 @@ from rpc_server.adapters.statements.model import (
     Replace,
     as_list,
 )
+from rpc_server.adapters.statements.strategies import DEST, SOURCE, all_of
 from rpc_server.errors import CompilationError
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.column import SNAPSHOT_META_COLUMNS
-from rpc_server.adapters.statements.base import DEST, SOURCE, all_of
 from rpc_server.adapters.statements.model import ColumnDefinition, JoinSide, as_list
+from rpc_server.adapters.statements.strategies import DEST, SOURCE, all_of
 from rpc_server.errors import CompilationError
 
 if TYPE_CHECKING:

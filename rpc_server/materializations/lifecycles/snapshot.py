@@ -6,9 +6,9 @@ import re
 from typing import TYPE_CHECKING
 
 from rpc_server.adapters.recording import if_readable
-from rpc_server.adapters.statements.base import DEST
 from rpc_server.adapters.statements.columns import SchemaChange, fields_of
 from rpc_server.adapters.statements.snapshots import NEW, OLD, Snapshot, Strategy, snapshot_merge
+from rpc_server.adapters.statements.strategies import DEST
 from rpc_server.context.snapshotting import snapshot_for
 from rpc_server.materializations.lifecycles import rehearsal, steps
 from rpc_server.materializations.lifecycles.replace import QueryRows, replace_with_table
