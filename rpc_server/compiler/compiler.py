@@ -101,7 +101,12 @@ class Compiler:
         overrides: Mapping[str, Mapping[str, Any]] | None = None,
     ) -> Compiled:
         context = self.context(node, session, names=names, relations=relations, overrides=overrides)
-        return self.finish(context, node, self._render(context, node))
+        return self._compile(context, node, 0)
+
+    def _compile(self, context: NodeContext, node: Node, depth: int) -> Compiled:
+        compiled = self.finish(context, node, self._render(context, node), depth)
+        context.close()
+        return compiled
 
     def finish(self, context: NodeContext, node: Node, sql: str, depth: int = 0) -> Compiled:
         """Splice into a node's rendered SQL the ephemeral models that the rendering asked for."""
@@ -208,9 +213,7 @@ class Compiler:
             raise LimitExceeded(f"Ephemeral models are nested more than the limit of {MAX_EPHEMERAL_DEPTH} deep.")
         if (compiled := self.ephemerals.get(node.unique_id)) is None:
             context = new_context(self.project, self.invocation, self._resolver(node), outer.open_session)
-            compiled = self.ephemerals[node.unique_id] = self.finish(
-                context, node, self._render(context, node), depth + 1
-            )
+            compiled = self.ephemerals[node.unique_id] = self._compile(context, node, depth + 1)
         return compiled
 
     def _project_for(self, node: Node | None) -> Project:

@@ -74,6 +74,12 @@ class NodeContext(Context):
     def queries(self) -> Queries:
         return Queries(self)
 
+    def close(self) -> None:
+        """Forget the names that were resolved. They point back here, so only the slow collector would free them."""
+        self.names.clear()
+        self._builtins.clear()
+        vars(self).pop("queries", None)
+
     def resolve(self, name: str) -> Any:
         value = self.names.get(name, MISSING)
         if value is MISSING:
@@ -145,25 +151,24 @@ class NodeContext(Context):
 
     def dispatch(self, macro_name: str, macro_namespace: str | None = None) -> BoundMacro:
         """Return the macro that `adapter.dispatch` means for this adapter, or raise."""
-        if macro_namespace is not None and not isinstance(macro_namespace, str):
+        if not (macro_namespace is None or isinstance(macro_namespace, str)):
             raise CompilationError("The macro_namespace of adapter.dispatch must be a string.")
         key = macro_name, macro_namespace, self.resolver.package
-        macro, tried = self.environment.dispatched.get(key) or self._search(*key)
-        self.reads.update(tried)
-        return BoundMacro(self, macro)
-
-    def _search(self, name: str, namespace: str | None, package: str) -> tuple[Macro, list[str]]:
-        if "." in name:
-            raise CompilationError(f"Give adapter.dispatch the package of '{name}' as its second argument.")
-        candidates, tried = self.environment.dispatch_candidates(name, namespace), []
-        for candidate in candidates:
-            tried.append(candidate.rpartition(".")[2])
-            if macro := self.find_macro(candidate):
-                # A request can name any namespace, so only the project's own are remembered.
-                if namespace is None or namespace in self.environment.macros.packages:
-                    self.environment.dispatched[name, namespace, package] = macro, tried
-                return macro, tried
-        raise CompilationError(f"In dispatch: No macro named '{name}' found. Searched for: {', '.join(candidates)}.")
+        if known := self.environment.dispatched.get(key):
+            self.reads.update(known[1])
+            return BoundMacro(self, known[0])
+        if "." in macro_name:
+            raise CompilationError(f"Give adapter.dispatch the package of '{macro_name}' as its second argument.")
+        candidates, tried = self.environment.dispatch_candidates(macro_name, macro_namespace), []
+        for name in candidates:
+            tried.append(name.rpartition(".")[2])
+            if found := self.find_macro(name):
+                # Requests can name namespaces without end, so only the project's own are remembered.
+                if macro_namespace is None or macro_namespace in self.environment.macros.packages:
+                    self.environment.dispatched[key] = found, tried
+                return BoundMacro(self, found)
+        searched = ", ".join(candidates)
+        raise CompilationError(f"In dispatch: No macro named '{macro_name}' found. Searched for: {searched}.")
 
     def render(self, text: str, *, file: str | None = None, line: int = 1, lenient: bool = False) -> str:
         return self._render(self.environment.engine.render, text, file, line, lenient)

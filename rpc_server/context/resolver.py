@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +25,8 @@ class Environment:
     adapter: Adapter
     engine: Engine
     macros: MacroIndex
+    # What each dispatch has found, by its name, namespace and calling package, with the names that it may depend on.
+    dispatched: dict[tuple[str, str | None, str], tuple[Macro, list[str]]] = field(default_factory=dict, init=False)
 
     def relation(self, node: Node, *, project_quoting: bool = False) -> Any:
         """Return the relation that a node builds or stands for. In SQL, a source ignores the project's quoting."""
@@ -39,11 +41,6 @@ class Environment:
     def _built_relation(self) -> Callable[..., Any]:
         """Makes a relation with the project's quoting. A node's is asked for by its tests and children in turn."""
         return lru_cache(512)(partial(self.adapter.Relation.create, quote_policy=self.config.root.quoting))
-
-    @cached_property
-    def dispatched(self) -> dict[tuple[str, str | None, str], tuple[Macro, list[str]]]:
-        """What each dispatch has found, by its name, namespace and calling package, with the names that it tried."""
-        return {}
 
     def dispatch_candidates(self, name: str, namespace: str | None) -> list[str]:
         """Return the macros that `adapter.dispatch` tries, in order, each as `name` or `package.name`.

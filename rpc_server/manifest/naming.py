@@ -113,6 +113,7 @@ class _NamingMacro:
             value = context.bind(self._macro)(custom, _NodeView(node, seen))
         finally:
             reads |= context.reads
+            context.close()
         if seen.difference(self._fields) or len(self._answers) > _MAX_ANSWERS:
             self._fields = tuple(seen.union(self._fields))
             self._answers.clear()

@@ -10,12 +10,12 @@ from typing import Any, NoReturn
 from rpc_server import DBT_VERSION
 from rpc_server.errors import CompilationError
 from rpc_server.templating.context import STRAY_RETURN, Return
-from rpc_server.templating.limits import checked, is_outside_macros, printed_size
+from rpc_server.templating.limits import ACTIVITY, checked, printed_size
 from rpc_server.templating.modules import Modules
 
 
 def _return(data: Any) -> NoReturn:
-    if is_outside_macros():
+    if len(ACTIVITY.scopes) == ACTIVITY.template_depth:
         raise CompilationError(STRAY_RETURN)
     raise Return(data)
 

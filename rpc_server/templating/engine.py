@@ -15,7 +15,7 @@ from rpc_server.templating.cache import Cache
 from rpc_server.templating.config_call import arguments_of
 from rpc_server.templating.context import Context, Origin, Return
 from rpc_server.templating.lexer import Lexer, Piece, split
-from rpc_server.templating.limits import enter, is_rendering
+from rpc_server.templating.limits import ACTIVITY, enter
 from rpc_server.templating.native import NativeOutput, keeping_values
 from rpc_server.templating.places import located, unplace
 from rpc_server.templating.runtime import Body, Frame, MacroDefinition, invoke, run
@@ -110,8 +110,8 @@ class Engine:
     def _render(self, origin: Origin, context: Context, rewrite: Rewrite, out: Out, finish: Callable[[Out], T]) -> T:
         sandbox = self._sandboxes[bool(context.lenient), rewrite is keeping_values]
         key = (origin.source, rewrite)
-        activity = enter(context.scope)
-        outer_depth, activity.template_depth = activity.template_depth, len(activity.scopes)
+        scopes = enter(context.scope)
+        outer_depth, ACTIVITY.template_depth = ACTIVITY.template_depth, len(scopes)
         try:
             body = self._templates.get(key) or self._templates.put(key, self._compile(origin, rewrite))
             run(body.steps, Frame(body.hidden.copy(), out, context, sandbox, origin))
@@ -120,13 +120,13 @@ class Engine:
             raise
         except (Exception, Return) as raised:
             error = located(raised, origin).at(*origin.place(0))
-            if error.file is origin.file is None and len(activity.scopes) > 1:
+            if error.file is origin.file is None and len(scopes) > 1:
                 # A place in text that no file holds, such as a var's value, is of less use than its user's place.
                 unplace(error)
             raise error from None
         finally:
-            activity.template_depth = outer_depth
-            activity.scopes.pop()
+            ACTIVITY.template_depth = outer_depth
+            scopes.pop()
 
 
 class MacroCode:
@@ -158,7 +158,7 @@ class MacroCode:
         try:
             return invoke(macro, frame, args, kwargs)
         except Exception as raised:
-            nested = is_rendering()
+            nested = bool(ACTIVITY.scopes)
             if isinstance(raised, Cancelled) or (nested and isinstance(raised, Error) and raised.line is not None):
                 raise
             error = located(raised, self._origin)

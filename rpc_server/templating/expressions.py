@@ -52,7 +52,6 @@ class Expressions:
         self._conditional = 0
         self.mentions: list[tuple[str, bool]] = []  # Each name in order, and whether it is read or assigned.
         self.unknown: tuple[str, int] | None = None  # The message and position for a filter or test that is not there.
-        self.variables = 0
         self.constant = True  # Whether Jinja would work the value out while compiling.
 
     def compile(self, node: nodes.Node) -> Evaluate:
@@ -64,15 +63,13 @@ class Expressions:
             return _unpack([self.target(item) for item in node.items])
         if isinstance(node, nodes.NSRef):
             return _set_attribute(self._name(node), node.attr)
-        return _assigner(self._mention(node.name, reads=False))
+        self.mentions.append((node.name, False))
+        fixed, index = _name_or_slot(node.name)
 
-    def _mention(self, name: str, *, reads: bool) -> str | int:
-        """Note a name. Return it, or its index in the literals if it was lifted."""
-        self.mentions.append((name, reads))
-        if not isinstance(name, Variable):
-            return name
-        self.variables += 1
-        return name.slot
+        def assign(frame: Frame, literals: Literals, value: Any) -> None:
+            frame.names[fixed or literals[index]] = value
+
+        return assign
 
     def _const(self, node: nodes.Const) -> Evaluate:
         value, indexes = node.value, slots(node.value)
@@ -84,8 +81,9 @@ class Expressions:
         return lambda frame, literals: "".join(literals[first:end])
 
     def _name(self, node: nodes.Name | nodes.NSRef) -> Evaluate:
+        self.mentions.append((node.name, True))
         self.constant = False
-        return _loader(self._mention(node.name, reads=True))
+        return _loader(*_name_or_slot(node.name))
 
     def _values(self, items: Sequence[nodes.Node]) -> Evaluate:
         """Return a closure that gives a new list of the items' values."""
@@ -94,8 +92,7 @@ class Expressions:
             start, end = indexes[0][0], indexes[-1][0] + 1
             if end - start == len(indexes):
                 return lambda frame, literals: list(literals[start:end])
-        parts = [self.compile(item) for item in items]
-        if not parts:
+        if not (parts := [self.compile(item) for item in items]):
             return _no_values
         first, last = parts[0], parts[-1]
         if len(parts) == 1:
@@ -272,12 +269,13 @@ class Expressions:
         return fail
 
 
-@lru_cache(maxsize=2048)
-def _loader(key: str | int) -> Evaluate:
-    """Return the closure that reads a name, given as itself or as its index in the literals."""
-    fixed: Any = isinstance(key, str) and key
-    index = 0 if isinstance(key, str) else key
+def _name_or_slot(name: str) -> tuple[str, int]:
+    """Return a name, or if it was lifted, no name and its index in the literals."""
+    return ("", name.slot) if isinstance(name, Variable) else (name, 0)
 
+
+@lru_cache(maxsize=2048)
+def _loader(fixed: str, index: int) -> Evaluate:
     def load(frame: Frame, literals: Literals) -> Any:
         name = fixed or literals[index]
         value = frame.names.get(name, _UNBOUND)
@@ -286,14 +284,6 @@ def _loader(key: str | int) -> Evaluate:
         return frame.sandbox.undefined(name=name) if value is MISSING else value
 
     return load
-
-
-@lru_cache(maxsize=512)
-def _assigner(key: str | int) -> Assign:
-    def assign(frame: Frame, literals: Literals, value: Any) -> None:
-        frame.names[key if isinstance(key, str) else literals[key]] = value
-
-    return assign
 
 
 @lru_cache(maxsize=512)

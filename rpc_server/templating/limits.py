@@ -30,10 +30,8 @@ _CONTAINERS: tuple[type[Any], ...] = (list, tuple, dict, set, frozenset, Namespa
 T = TypeVar("T")
 
 
-class Activity:
-    """The renderings and macro calls under way on one thread. Filters and `modules` find their deadline here."""
-
-    __slots__ = ("made_bytes", "memory_before", "scopes", "template_depth")
+class Activity(threading.local):
+    """The renderings and macro calls under way on this thread. Filters and `modules` find their deadline here."""
 
     def __init__(self) -> None:
         self.scopes: list[Scope] = []
@@ -53,38 +51,22 @@ class Activity:
                 raise LimitExceeded(f"The template's values pass the limit of {MAX_HELD_BYTES:,} bytes of memory.")
 
 
-class _Thread(threading.local):
-    def __init__(self) -> None:
-        self.activity = Activity()
+ACTIVITY = Activity()
 
 
-_THREAD = _Thread()
-
-
-def enter(scope: Scope) -> Activity:
-    """Begin a rendering or a macro call. At its end, the caller must pop the scope from the activity."""
+def enter(scope: Scope) -> list[Scope]:
+    """Begin a rendering or a macro call. Return the thread's scopes, from which the caller must pop this one."""
     scope.check()
-    activity = _THREAD.activity
-    if not activity.scopes:
-        activity.made_bytes = activity.memory_before = 0
-    elif len(activity.scopes) > MAX_CALL_DEPTH:
+    if not (scopes := ACTIVITY.scopes):
+        ACTIVITY.made_bytes = ACTIVITY.memory_before = 0
+    elif len(scopes) > MAX_CALL_DEPTH:
         raise LimitExceeded(f"Macro calls nest past the recursion limit of {MAX_CALL_DEPTH}. Does a macro call itself?")
-    activity.scopes.append(scope)
-    return activity
-
-
-def is_rendering() -> bool:
-    return bool(_THREAD.activity.scopes)
-
-
-def is_outside_macros() -> bool:
-    activity = _THREAD.activity
-    return len(activity.scopes) == activity.template_depth
+    scopes.append(scope)
+    return scopes
 
 
 def current_scope() -> Scope:
-    scopes = _THREAD.activity.scopes
-    return scopes[-1] if scopes else Scope()
+    return scopes[-1] if (scopes := ACTIVITY.scopes) else Scope()
 
 
 def check_text(length: int) -> None:
@@ -106,9 +88,9 @@ def checked(value: T) -> T:
     """Return a value that the template has just made, or raise if it is past the limits."""
     if isinstance(value, SEQUENCES) and len(value) > _LARGE:
         (check_text if isinstance(value, TEXTS) else check_items)(len(value))
-        if (activity := _THREAD.activity).scopes:
-            activity.scopes[-1].check()
-            activity.count(value)
+        if ACTIVITY.scopes:
+            ACTIVITY.scopes[-1].check()
+            ACTIVITY.count(value)
     return value
 
 

@@ -175,11 +175,11 @@ def _passing(frame: Frame, loop: Loop, test: Evaluate, items: Iterable[Any]) -> 
 def _recursion(frame: Frame, loop: Loop) -> Any:
     def recurse(items: Iterable[Any], _: object, depth: int = 0) -> str:
         inner = frame.inner(frame.names, StringIO())
-        activity = enter(frame.context.scope)
+        scopes = enter(frame.context.scope)
         try:
             _iterate(inner, loop, items, depth)
         finally:
-            activity.scopes.pop()
+            scopes.pop()
         return inner.out.getvalue()
 
     return recurse
@@ -202,7 +202,7 @@ class MacroDefinition(msgspec.Struct):
 
 def invoke(macro: MacroDefinition, frame: Frame, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Call a macro in a frame of its own. A call block's body leaves `return()` to the macro that called it."""
-    activity = enter(frame.context.scope)
+    scopes = enter(frame.context.scope)
     try:
         parameters = macro.signature.parameters
         if kwargs or len(args) != len(parameters) or macro.body.special:
@@ -219,7 +219,7 @@ def invoke(macro: MacroDefinition, frame: Frame, args: tuple[Any, ...], kwargs: 
         take_token(raised)  # One in a parameter's default is no token of the caller's tag.
         raise
     finally:
-        activity.scopes.pop()
+        scopes.pop()
 
 
 def _bind(macro: MacroDefinition, frame: Frame, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:

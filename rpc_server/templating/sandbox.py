@@ -94,9 +94,11 @@ class Sandbox(SandboxedEnvironment):
         current_scope().check()
         return checked(super().call_filter(name, value, *args, **kwargs))
 
-    def call_test(self, name: str, value: Any, *args: Any, **kwargs: Any) -> Any:
+    def call_test(self, name: str, value: Any, args: Any = None, kwargs: Any = None, *more: Any, **named: Any) -> Any:
         current_scope().check()
-        return super().call_test(name, value, *args, **kwargs)
+        if test := self.ready["test"].get(name):
+            return test(value, *args or (), **kwargs or {})
+        return super().call_test(name, value, args, kwargs, *more, **named)
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         # The methods of plain lists and strings are safe, and macros use them all the time.

@@ -81,7 +81,7 @@ class _Builder:
             tuple([item for item in mentions if item[0] in SPECIAL_NAMES]),
             outer.unknown or inner.unknown or aside.unknown,
             outer.constant,
-            outer.variables + inner.variables + aside.variables,
+            sum([type(name) is Variable for name, _ in mentions]),
             config_call_in(node) if ("config", True) in mentions else None,
         )
 

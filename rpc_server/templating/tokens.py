@@ -20,11 +20,11 @@ _KEYWORDS = "and|or|not|in|is|if|else|recursive|[Tt]rue|[Ff]alse|[Nn]one|" + "|"
 # A name that looks like a variable's: not a statement's, a filter's, a test's, a function's or an argument's.
 # A wrong guess costs only speed: a tag shares its code only if each name that was lifted is parsed as a variable.
 _VARIABLE = (
-    rf"(?=[a-z_])(?!\w++\()(?<![%|] )(?<!%- )(?<!\bis )(?<!\bis not )(?!(?:{_KEYWORDS})\b)"
-    r"(?:(?<=set )\w++|\w++(?!\s*+=[^=]))"
+    rf"(?=[a-z_]\w*+(?!\())(?:(?<=set )|(?=\w++(?!\s*+=[^=]))(?<![%|] )(?<!%- )(?<!\bis )(?<!\bis not ))"
+    rf"(?!(?:{_KEYWORDS})\b)\w++"
 )
-_NUMBER = r"(?<![eE][-+])[1-9][0-9]{0,17}+(?![\w.])"
-_LITERAL = re.compile(rf"({STRING}|\b(?<![.|%])(?:{_VARIABLE}|{_NUMBER}))", re.DOTALL)
+_NUMBER = r"[1-9](?<![eE][-+].)[0-9]{0,17}+(?![\w.])"
+_LITERAL = re.compile(rf"""(?=['"\w])({STRING}|(?<![\w.|%])(?:{_NUMBER}|{_VARIABLE}))""", re.DOTALL)
 # What stands in an outline for each thing that was lifted.
 _STRING_MARK, _NUMBER_MARK, VARIABLE_MARK = "\0", "\1", "\2"
 _MARKS = dict.fromkeys("'\"", _STRING_MARK) | dict.fromkeys("123456789", _NUMBER_MARK)

@@ -126,6 +126,7 @@ class Parser:
             context.render(hook, lenient=True)
         if context:
             node.macros = tuple(dict.fromkeys([*node.macros, *context.called]))
+            context.close()
         if node.enabled:
             validate(node, self.config)
         return node
