@@ -44,36 +44,35 @@ class Analysis:
         places = {(each.line, each.column) for each in self.problems}
         self.problems = sorted({*self.problems, *(each for each in problems if (each.line, each.column) not in places)})
         del self.problems[MAX_DIAGNOSTICS:]
-        self.reads |= rendered.reads
         self.renderings.append(rendered)
         self.thorough &= result.thorough
-        self.used = None if self.used is None or "graph" in rendered.reads else [*self.used, *rendered.nodes()]
 
 
 def analyse(
     project: Project, node: Node, analysis: Analysis, renderer: Renderer, check: Callable[[Rendered], SqlCheckResult]
 ) -> None:
     """Fill in `analysis`. An incremental model is checked twice: as on its first build, and as on a later one."""
-    analysis.thorough, analysis.used = True, []
-    first_sql, guessed = None, False
+    analysis.thorough, used, guessed = True, [], False
     try:
         for built in (False, True):
             rendered = renderer.render(node, built=built)
-            guessed |= rendered.guessed
-            if rendered.sql != first_sql:
+            if all(rendered.sql != each.sql for each in analysis.renderings):
                 result = check(rendered)
                 analysis.add(rendered, result, _placed(project, rendered, result.findings, renderer))
                 if not built:
                     analysis.shape = result.shape
+            analysis.reads |= rendered.reads
+            used += rendered.nodes()
+            guessed |= rendered.guessed
             if not rendered.asked_if_built:
                 break
-            first_sql = rendered.sql
+        analysis.used = None if "graph" in analysis.reads else used
     except Unrenderable:
-        analysis.thorough, analysis.used, analysis.renderings, guessed = False, None, [], True
+        analysis.thorough, analysis.renderings, guessed = False, [], True
     except Cancelled:
         raise
     except Error as error:
-        analysis.used, analysis.renderings = None, []
+        analysis.renderings = []
         analysis.problems += _jinja_problems(project, node, error, renderer)
         return
     # Rendering as the parser does passes over what is undefined, and then the SQL's mistakes only follow from that.

@@ -6,8 +6,9 @@ from msgspec import Struct
 
 from rpc_server.editor.description import macro_description
 from rpc_server.editor.locations import Locator, shown_path
-from rpc_server.editor.macros import defined_in, signature
+from rpc_server.editor.macros import called_macro, signature
 from rpc_server.editor.tags import calls, tags, target_of
+from rpc_server.editor.yaml_tree import is_yaml
 from rpc_server.manifest.nodes import Macro, Node
 from rpc_server.manifest.project import Project
 
@@ -36,14 +37,14 @@ def define(project: Project, text: str, offset: int, package: str) -> Definition
         if call.name in ("ref", "source"):
             node = target_of(project.manifest, call, package)
             return _of_node(project, node) if node else Definition()
-        if macro := project.macros.with_macros(defined_in(text, package)).find(call.name, package):
+        if macro := called_macro(project, call.name, text, package):
             return _of_macro(project, macro)
     return Definition()
 
 
 def _of_node(project: Project, node: Node) -> Definition:
     description, line = node.description, node.line if node.resource_type == "snapshot" else 1
-    if node.original_file_path.endswith((".yml", ".yaml")):
+    if is_yaml(node.original_file_path):
         line = Locator(project).entry(node).line
     if node.resource_type == "source":
         description = description or node.source_description

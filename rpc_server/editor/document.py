@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from collections.abc import Mapping
 from functools import cached_property
 
 from rpc_server.errors import InvalidParams
@@ -12,6 +13,9 @@ from rpc_server.templating import Span
 _LINE_BREAK = re.compile(r"\r\n?")
 _MARKED = re.compile(r"\{[{%][^\n]*?[}%]\}|\w+|'[^'\n]*'|\"[^\"\n]*\"|[^\n]?")
 _TAG = re.compile(r".*?(?:[}%]\}|\Z)", re.DOTALL)
+
+# A range of a text, as offsets.
+Extent = tuple[int, int]
 
 
 class TextDocument:
@@ -58,3 +62,18 @@ class TextDocument:
         if tag and sql[start:end].isidentifier() and (found := word.search(self.text, *tag.span())):
             return found.span()
         return self.word_at(span.source_offset)
+
+
+def words(text: str, word: str, within: Extent | None = None) -> list[Extent]:
+    """Return the places where a whole word stands, in any letter case."""
+    pattern = re.compile(rf"(?<![\w$]){re.escape(word)}(?![\w$])", re.IGNORECASE)
+    return [found.span() for found in pattern.finditer(text, *(within or (0, len(text))))]
+
+
+def edited(text: str, edits: Mapping[Extent, str]) -> str:
+    """Return the text with each range replaced."""
+    parts, done = [], 0
+    for (start, end), new in sorted(edits.items()):
+        parts += [text[done:start], new]
+        done = end
+    return "".join([*parts, text[done:]])

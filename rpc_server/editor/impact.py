@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
@@ -12,10 +11,12 @@ from rpc_server.editor.lineage import WITH_SQL, columns_fed
 from rpc_server.editor.locations import shown_name, shown_path
 from rpc_server.editor.sql.shapes import ColumnOrigin
 from rpc_server.editor.tracing import trace
+from rpc_server.editor.walking import distances
 from rpc_server.editor.yaml_uses import NamedColumn, configured_columns, fixture_columns, plain_test_column
 from rpc_server.manifest.nodes import Node
 
 _USES = ("select", "filter", "join", "group", "order", "config", "test", "ref", "exposure")
+_USE_OF_MODEL = {"exposure": "exposure", "test": "test", "unit_test": "test"}
 
 
 class AffectedNode(Struct):
@@ -54,25 +55,15 @@ class ImpactSearch:
 
     def of_model(self, node: Node) -> Impact:
         """Return everything downstream of a node."""
-        for child, depth in self._descendants([(node.unique_id, 0)]):
-            self._note(
-                child, depth, [{"exposure": "exposure"}.get(child.resource_type, "test" if _is_test(child) else "ref")]
-            )
+        for child, depth in self._descendants({node.unique_id: 0}):
+            self._note(child, depth, [_USE_OF_MODEL.get(child.resource_type, "ref")])
         return self._answer()
 
     def of_columns(self, node: Node, columns: Iterable[str]) -> Impact:
         """Return the users of some of a node's columns."""
-        start = [ColumnOrigin(node.unique_id, self._key(name)) for name in columns]
-        pending, seen = deque((origin, 1) for origin in start), set(start)
-        while pending:
-            origin, depth = pending.popleft()
-            self._inference.scope.check()
-            for fed in self._follow(origin, depth):
-                if fed not in seen:
-                    seen.add(fed)
-                    pending.append((fed, depth + 1))
+        distances({ColumnOrigin(node.unique_id, self._key(name)): 1 for name in columns}, self._follow)
         # An exposure names no columns. It is affected if it shows this node, or one that needs a user of the column.
-        users = [(each.unique_id, each.depth) for each in self._found.values() if each.depth]
+        users = {each.unique_id: each.depth for each in self._found.values() if each.depth}
         direct = [(self._manifest.resources[each], 1) for each in self._manifest.children[node.unique_id]]
         for child, depth in (*direct, *self._descendants(users)):
             if child.resource_type == "exposure":
@@ -82,6 +73,7 @@ class ImpactSearch:
     def _follow(self, origin: ColumnOrigin, depth: int) -> Iterator[ColumnOrigin]:
         """Note the direct users of one column, and yield the columns that are made from it."""
         manifest, inference = self._manifest, self._inference
+        inference.scope.check()
         parent = manifest.resources[origin.unique_id]
         if self._names(configured_columns(parent), origin):
             self._note(parent, depth - 1, ["config"], origin)
@@ -133,15 +125,10 @@ class ImpactSearch:
             for each in named
         )
 
-    def _descendants(self, start: list[tuple[str, int]]) -> Iterator[tuple[Node, int]]:
-        pending, seen = deque(start), {unique_id for unique_id, _ in start}
-        while pending:
-            unique_id, depth = pending.popleft()
-            for child in self._manifest.children[unique_id]:
-                if child not in seen and (node := self._manifest.resources[child]).enabled:
-                    seen.add(child)
-                    pending.append((child, depth + 1))
-                    yield node, depth + 1
+    def _descendants(self, start: dict[str, int]) -> list[tuple[Node, int]]:
+        resources, children = self._manifest.resources, self._manifest.children
+        found = distances(start, lambda parent, _: (each for each in children[parent] if resources[each].enabled))
+        return [(resources[each], depth) for each, depth in found.items() if each not in start]
 
     def _note(self, node: Node, depth: int, uses: Iterable[str], origin: ColumnOrigin | None = None) -> AffectedNode:
         if (found := self._found.get(node.unique_id)) is None:
@@ -156,7 +143,3 @@ class ImpactSearch:
     def _answer(self) -> Impact:
         nodes = sorted(self._found.values(), key=lambda each: (each.depth, each.unique_id))
         return Impact(nodes, sorted(self._untraced))
-
-
-def _is_test(node: Node) -> bool:
-    return node.resource_type in ("test", "unit_test")

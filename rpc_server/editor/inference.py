@@ -30,6 +30,7 @@ from rpc_server.editor.sql.grammar import Grammar
 from rpc_server.editor.sql.shapes import UNKNOWN, Shape, TableName
 from rpc_server.editor.store import Store
 from rpc_server.editor.tables import Tables
+from rpc_server.editor.walking import distances
 from rpc_server.editor.warehouse import RETRY_SECONDS, Warehouse
 from rpc_server.errors import Cancelled, Error
 from rpc_server.manifest.manifest import Manifest
@@ -120,12 +121,8 @@ class Inference:
     def infer_all(self, nodes: Iterable[Node]) -> None:
         """Work out these nodes and their ancestors, several at a time. It only makes later look-ups quick."""
         resources, parents = self.project.manifest.resources, self.project.manifest.parents
-        graph: dict[str, tuple[str, ...]] = {}
-        pending = [node.unique_id for node in nodes]
-        while pending:
-            if (unique_id := pending.pop()) not in graph:
-                graph[unique_id] = parents.get(unique_id, ())
-                pending += graph[unique_id]
+        needed = distances({node.unique_id: 0 for node in nodes}, lambda each, _: parents.get(each, ()))
+        graph = {each: parents.get(each, ()) for each in needed}
         # A source may be a seed's table, which the graph does not show.
         for node in (resources[each] for each in graph if resources[each].resource_type in ("seed", "source")):
             self.inferred(node)

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import yaml
 
 from rpc_server.editor.document import TextDocument
+from rpc_server.editor.yaml_tree import composed, is_yaml
 from rpc_server.errors import Error
 from rpc_server.files import read_text
 from rpc_server.manifest.nodes import Macro, Node
 from rpc_server.manifest.project import Project
-from rpc_server.yamlio import safe_loader
 
 _SECTIONS = {"analysis": "analyses", "saved_query": "saved_queries"}
 
@@ -66,7 +66,7 @@ class Locator:
 
     def code(self, node: Node) -> Location:
         """Return where a node's code starts, or its entry if YAML defines it."""
-        if node.original_file_path.endswith((".yml", ".yaml")) and node.resource_type != "operation":
+        if is_yaml(node.original_file_path) and node.resource_type != "operation":
             return self.entry(node)
         text = self.text(node.package_name, node.original_file_path)
         start = text.find(node.raw_code) if node.raw_code else -1
@@ -83,7 +83,7 @@ class Locator:
         package, path = node.package_name, node.original_file_path
         if node.patch_path and node.resource_type != "source":
             package, _, path = node.patch_path.partition("://")
-        elif not path.endswith((".yml", ".yaml")):
+        elif not is_yaml(path):
             return self.code(node)
         found = Location(_relative(self._project, package, path) or path)
         tree = self._tree(package, path)
@@ -128,10 +128,7 @@ class Locator:
 
     def _tree(self, package: str, path: str) -> Any:
         if (package, path) not in self._trees:
-            try:
-                self._trees[package, path] = yaml.compose(self.text(package, path), safe_loader())
-            except yaml.YAMLError:
-                self._trees[package, path] = None
+            self._trees[package, path] = composed(self.text(package, path))
         return self._trees[package, path]
 
 

@@ -7,7 +7,14 @@ import re
 from rpc_server.errors import Error
 from rpc_server.manifest.nodes import Macro
 from rpc_server.manifest.parsers.blocks import MACRO_BLOCKS, macro_of
+from rpc_server.manifest.project import Project
 from rpc_server.templating import find_blocks
+
+# The signatures of the commonest functions that dbt gives to templates.
+JINJA_FUNCTIONS = (
+    *("ref(name)", "ref(package, name)", "source(source_name, table_name)", "var(name, default)"),
+    *("env_var(name, default)", "config(**options)", "run_query(sql)", "log(msg, info=False)"),
+)
 
 _PARAMETERS = re.compile(r"\((.*?)\)\s*[-+]?%\}", re.DOTALL)
 _DEFINITION = re.compile(r"\{%[-+]?\s*macro\b.*?\{%[-+]?\s*endmacro\s*[-+]?%\}", re.DOTALL)
@@ -29,3 +36,8 @@ def defined_in(text: str, package: str) -> list[Macro]:
             continue
         macros += [macro_of(block, package, "") for block in blocks]
     return macros
+
+
+def called_macro(project: Project, name: str, text: str, package: str) -> Macro | None:
+    """Return the macro that a text calls by this name. It may be one of the text's own."""
+    return project.macros.with_macros(defined_in(text, package)).find(name, package)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -64,6 +65,17 @@ class Rendered:
 
 class Unrenderable(Error):
     """Raised when the template needs a query's result, and fails without one."""
+
+
+@contextmanager
+def ignoring_errors() -> Iterator[None]:
+    """Leave the block at any error of a template or a query. A cancellation is still raised."""
+    try:
+        yield
+    except Cancelled:
+        raise
+    except Error:
+        pass
 
 
 def request_node(project: Project, text: str, model: str | None) -> RPCNode:

@@ -9,7 +9,6 @@ from rpc_server.adapters import Adapter
 from rpc_server.adapters.describing import Ask, SqlFunction
 from rpc_server.cancellation import Scope
 from rpc_server.editor.checks.project import ProjectCheck, Report
-from rpc_server.editor.checks.text import check_text
 from rpc_server.editor.completion.complete import complete
 from rpc_server.editor.completion.items import Completions
 from rpc_server.editor.completion.jinja import Vocabulary
@@ -18,13 +17,15 @@ from rpc_server.editor.document import TextDocument
 from rpc_server.editor.functions import sql_functions
 from rpc_server.editor.impact import Impact, ImpactSearch
 from rpc_server.editor.inference import Inference, Knowledge
+from rpc_server.editor.jinja_errors import explain
 from rpc_server.editor.lineage import WITH_SQL, Lineage, Tracer, find_column, find_node
 from rpc_server.editor.problems import Problem
 from rpc_server.editor.rendering import package_of, request_node
 from rpc_server.editor.tracing import TracedColumn, trace_all, traced_columns
 from rpc_server.editor.unsaved import with_unsaved
 from rpc_server.editor.warehouse import PatientQuestions
-from rpc_server.errors import InvalidParams
+from rpc_server.errors import Cancelled, Error, InvalidParams
+from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.project import Project
 
 
@@ -54,10 +55,10 @@ class Editor:
         """Return the mistakes in one text. It never waits long for the warehouse."""
         document, started = TextDocument(text), time.monotonic()
         inference = self.inference(project, scope)
-        problems = check_text(document, model, inference)
+        problems = _mistakes(document, model, inference)
         # Another program may have altered a table, so no alarm rests on columns that were read before the request.
         if any(each.code not in ("jinja", "syntax") for each in problems) and not inference.tables.still_stand(started):
-            return check_text(document, model, Inference(project, scope, self._knowledge, since=started))
+            return _mistakes(document, model, Inference(project, scope, self._knowledge, since=started))
         return problems
 
     def check_project(
@@ -112,13 +113,12 @@ class Editor:
     ) -> Lineage:
         """Return the graph around a node or a column. `text` takes the model's place, or stands alone."""
         if text is not None:
-            start = request_node(project, text, model)
-            return Tracer(self.inference(project, scope), start).lineage(column, direction, depth)
-        if model is None:
+            start: Node = request_node(project, text, model)
+        elif model is not None:
+            start = find_node(project.manifest, model)
+        else:
             raise InvalidParams("Give `model`, `sql` or both.", param="model")
-        return Tracer(self.inference(project, scope), find_node(project.manifest, model)).lineage(
-            column, direction, depth
-        )
+        return Tracer(self.inference(project, scope), start).lineage(column, direction, depth)
 
     def impact(self, project: Project, scope: Scope, model: str, column: str | None = None) -> Impact:
         """Return the nodes that use a column, or all that depend on the model."""
@@ -141,6 +141,18 @@ class Editor:
 
     def inference(self, project: Project, scope: Scope, *, patient: bool = False) -> Inference:
         """Return one request's view of the project's columns. A `patient` one waits for the warehouse and for work."""
-        return Inference(
-            project, scope, self._knowledge, ask=PatientQuestions(self.adapter, scope) if patient else None
-        )
+        ask = PatientQuestions(self.adapter, scope) if patient else None
+        return Inference(project, scope, self._knowledge, ask=ask)
+
+
+def _mistakes(document: TextDocument, model: str | None, inference: Inference) -> list[Problem]:
+    """Return the mistakes in a text that takes a model's place, or that stands alone."""
+    try:
+        node = request_node(inference.project, document.text, model)
+    except (Cancelled, InvalidParams):
+        raise
+    except Error as error:
+        return explain(document, error, inference.project.engine, lambda tag: None)
+    if node.language != "sql" or node.resource_type == "seed":
+        return []
+    return inference.typed(node).analysis.problems

@@ -129,3 +129,9 @@ def _constant(tokens: list[re.Match[str]]) -> str | None:
     if len(tokens) != 1:
         return None
     return tokens[0][0][1:-1] if tokens[0]["string"] else tokens[0]["number"]
+
+
+def open_tag(text: str, cursor: int) -> int | None:
+    """Return the start of the Jinja tag that the cursor is in."""
+    last = next(reversed(list(tags(text[:cursor]))), None)
+    return last.start if last and not last.closed and last.end == cursor else None

@@ -31,6 +31,9 @@ class TracedColumn(Struct, frozen=True):
     untraced: frozenset[str]
 
 
+_NO_ORIGINS = TracedColumn("", "", [], frozenset())
+
+
 @dataclass(slots=True)
 class Trace:
     """The origins of one node's columns, and its uses of its parents'."""
@@ -77,8 +80,7 @@ def traced_columns(inference: Inference, node: Node) -> list[TracedColumn]:
     inferred = inference.inferred(node)
     traced = trace(inference, inferred).columns
     named = {key: column for key, column in inferred.shape.columns.items() if column.name}
-    own = TracedColumn("", "", [], frozenset())
-    return [replace(traced.get(key, own), name=column.name, type=column.shown_type) for key, column in named.items()]
+    return [replace(traced.get(key, _NO_ORIGINS), name=each.name, type=each.shown_type) for key, each in named.items()]
 
 
 def _read(inference: Inference, inferred: InferredNode, with_uses: bool) -> Trace:
@@ -106,23 +108,16 @@ def _add_query(found: Trace, rendered: Rendered, inferred: InferredNode, inferen
     found.rest += shape.rest
     # An engine may have listed the columns of what is a table function to us.
     found.all_feeds &= (shape.complete or bool(shape.rest) or described.complete) and not rendered.guessed
-    for key, (name, type_, origins) in _columns(shape, described).items():
-        earlier = found.columns.get(key) or TracedColumn(name, type_, [], frozenset())
+    # `described` has the right names, and `shape` the origins.
+    named = (described if described.complete else shape).columns
+    by_position = shape.complete and len(shape.columns) == len(named)
+    for key, source in zip(named, shape.columns.values() if by_position else map(shape.column, named), strict=True):
+        earlier, origins = found.columns.get(key, _NO_ORIGINS), source.origins()
         traced = {*earlier.origins, *(each for each in origins if each.unique_id not in ("", own_id))}
         untraced = earlier.untraced | {each.column for each in origins if not each.unique_id}
-        found.columns[key] = TracedColumn(name, type_, sorted(traced), untraced | ({""} if rendered.guessed else set()))
+        untraced |= {""} if rendered.guessed else set()
+        found.columns[key] = TracedColumn(named[key].name, named[key].shown_type, sorted(traced), untraced)
     for mention in mentions(tree, binder) if found.with_uses and isinstance(tree, exp.Query) else ():
         for origin in (each for column in mention.columns(binder) for each in column.origins()):
             found.all_uses &= bool(origin.unique_id) or not mention.certain
             found.uses.setdefault(ColumnOrigin(origin.unique_id, grammar.key(origin.column)), set()).add(mention.use)
-
-
-def _columns(shape: Shape, described: Shape) -> dict[str, tuple[str, str, set[ColumnOrigin]]]:
-    """Return each column's name, type and origins. `described` has the right names, and `shape` the origins."""
-    named = described if described.complete else shape
-    by_position = shape.complete and len(shape.columns) == len(named.columns)
-    sources = shape.columns.values() if by_position else map(shape.column, named.columns)
-    return {
-        key: (column.name, column.shown_type, source.origins())
-        for (key, column), source in zip(named.columns.items(), sources, strict=True)
-    }

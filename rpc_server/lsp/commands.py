@@ -10,9 +10,9 @@ from typing import Any
 from lsprotocol import types
 
 from rpc_server.client import codec
+from rpc_server.editor.document import Extent
 from rpc_server.editor.navigation.files import ProjectFile, ProjectFiles
 from rpc_server.editor.navigation.symbols import ctes_in
-from rpc_server.editor.navigation.yaml_tree import Extent
 from rpc_server.errors import InvalidParams
 from rpc_server.lsp.projects import View
 

@@ -169,6 +169,31 @@ def test_only_what_an_edit_reaches_is_bound_again(shop, monkeypatch):
     assert len(bound) == 4
 
 
+def test_an_edit_reaches_a_macro_that_wrote_nothing_on_a_later_build(desk):
+    model = "{{ config(materialized='incremental') }} select 1 as a{% if is_incremental() %}{{ only() }}{% endif %}"
+    shop = desk({"models/later.sql": model, "macros/only.sql": "{% macro only() %}{% endmacro %}"})
+    assert shop.check_project().diagnostics == []
+    [problem] = shop.check_project({"macros/only.sql": "{% macro only() %} where nope{% endmacro %}"}).diagnostics
+    assert (problem.file, problem.code) == ("models/later.sql", "unknown_column")
+
+
+def test_lines_of_yaml_are_counted_as_an_editor_counts_them(desk):
+    properties = 'models:\n  - name: one\n    description: "a\u2028    b"\n    columns:\n      - name: nope\n'
+    [problem] = desk({"models/one.sql": "select 1 as a", "models/one.yml": properties}).check_project().diagnostics
+    assert (problem.file, problem.line) == ("models/one.yml", 5)
+
+
+def test_the_warehouse_is_asked_once_for_its_functions(desk, monkeypatch):
+    shop = desk({f"models/{name}.sql": f"select {name}(1) as a" for name in ("mine", "nope", "nada")})
+    shop.execute("create macro mine(a) as a")
+    asked, names = [], DuckDBDescriber.defined_names
+    monkeypatch.setattr(DuckDBDescriber, "defined_names", lambda *given: asked.append(given) or names(*given))
+    monkeypatch.setattr("rpc_server.editor.inference._THREADS", 1)
+    unknown = [each.file for each in shop.check_project().diagnostics if each.code == "unknown_function"]
+    assert unknown == ["models/nada.sql", "models/nope.sql"]
+    assert len(asked) == 1
+
+
 def test_postgres_is_asked_and_nothing_is_written(tmp_path, postgres):
     files = {
         "models/sources.yml": "sources: [{name: s, schema: public, tables: [{name: keyed}]}]",

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from rpc_server.editor.checks.configs import config_mistakes
 from rpc_server.editor.checks.properties import column_mistakes
-from rpc_server.editor.document import TextDocument
+from rpc_server.editor.document import TextDocument, words
 from rpc_server.editor.impact import ImpactSearch
 from rpc_server.editor.inference import Inference, InferredNode
 from rpc_server.editor.jinja_errors import syntax_problems
@@ -18,6 +18,8 @@ from rpc_server.editor.problems import FileProblem, Problem
 from rpc_server.editor.rendering import template_of
 from rpc_server.editor.sql.name_errors import unknown_column_message
 from rpc_server.editor.tracing import trace
+from rpc_server.editor.walking import distances
+from rpc_server.editor.yaml_tree import is_yaml
 from rpc_server.editor.yaml_uses import NamedColumn, configured_columns, fixture_columns, plain_test_column
 from rpc_server.errors import Cancelled, Error, ProjectDiagnostic
 from rpc_server.manifest.nodes import Node
@@ -95,7 +97,7 @@ class ProjectCheck:
         if analysis.problems:
             start = self._locator.code(node)
             for problem in analysis.problems:
-                if start.file.endswith((".yml", ".yaml")):
+                if is_yaml(start.file):
                     yield _at(start, node, problem.message, problem.code, problem.severity)
                 else:
                     yield problem.moved(start.line, start.column).in_file(start.file, node.unique_id)
@@ -184,7 +186,7 @@ class ProjectCheck:
         line = diagnostic.line or 1
         place = Location(diagnostic.file or "dbt_project.yml", line, 1, line, 1)
         if node and diagnostic.file == node.original_file_path:
-            in_yaml = line == 1 and place.file.endswith((".yml", ".yaml"))
+            in_yaml = line == 1 and is_yaml(place.file)
             place = (
                 self._locator.code(node)
                 if in_yaml
@@ -247,23 +249,15 @@ class ProjectCheck:
 
     def _first_among(self, start: Node, unique_ids: Collection[str | None]) -> Node | None:
         """Return the nearest of a node's ancestors that is one of these."""
-        level, seen = list(self._manifest.parents[start.unique_id]) if unique_ids else [], set[str]()
-        while level:
-            if found := next((each for each in level if each in unique_ids), None):
-                return self._manifest.resources[found]
-            seen.update(level)
-            level = list(
-                {parent: None for each in level for parent in self._manifest.parents[each] if parent not in seen}
-            )
-        return None
+        parents = self._manifest.parents
+        ancestors = distances({start.unique_id: 0}, lambda each, _: parents[each]) if unique_ids else {}
+        return next((self._manifest.resources[each] for each in [*ancestors][1:] if each in unique_ids), None)
 
     def _last_mention(self, node: Node, name: str) -> Location:
         """Return the last place where a node's code has this word, or else where the code starts."""
         start, document = self._locator.code(node), TextDocument(template_of(node))
-        spans = [
-            found.span() for found in re.finditer(rf"(?<!\w){re.escape(name)}(?!\w)", document.text, re.IGNORECASE)
-        ]
-        if not spans or start.file.endswith((".yml", ".yaml")):
+        spans = words(document.text, name)
+        if not spans or is_yaml(start.file):
             return start
         found = Problem.at(document, spans[-1], "", "").moved(start.line, start.column)
         return Location(start.file, found.line, found.column, found.end_line, found.end_column)

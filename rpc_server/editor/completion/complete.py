@@ -14,7 +14,7 @@ from rpc_server.editor.inference import Inference
 from rpc_server.editor.rendering import package_of
 from rpc_server.editor.sql.binder import Binder
 from rpc_server.editor.sql.check import MAX_CHECKED_CHARACTERS
-from rpc_server.editor.tags import tags
+from rpc_server.editor.tags import open_tag
 
 # Matched against the reversed line, since a search for a pattern that ends at the cursor would be quadratic.
 _WORD_BACKWARDS = re.compile(r"""[\w ]*(["`])(?=[.\s(,]|$)|\w*""")
@@ -26,15 +26,12 @@ def complete(
 ) -> Completions:
     """Return the items that fit the cursor, in SQL or in a Jinja tag."""
     package = package_of(inference.project, model)
-    # Only the text before the cursor tells whether a tag is open there.
-    earlier = list(tags(document.text[:cursor]))
-    tag = earlier[-1] if earlier else None
-    if tag is None or tag.closed or tag.end < cursor:
+    if (tag := open_tag(document.text, cursor)) is None:
         items, typed = _in_sql(document.text, cursor, model, inference)
-    elif tag.kind == "#":
+    elif document.text.startswith("{#", tag):
         items, typed = [], ""
     else:
-        items, typed = complete_jinja(vocabulary, document.text, tag.start + 2, cursor, package)
+        items, typed = complete_jinja(vocabulary, document.text, tag + 2, cursor, package)
     found = matching(items, typed.lstrip('"`'))
     return Completions(found[:MAX_ITEMS], max(document.place(cursor)[1] - len(typed), 1), len(found) > MAX_ITEMS)
 

@@ -9,11 +9,10 @@ from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from rpc_server.editor.inference import Inference
-from rpc_server.editor.rendering import Rendered, request_node
+from rpc_server.editor.rendering import Rendered, ignoring_errors, request_node
 from rpc_server.editor.sql.grammar import Grammar
 from rpc_server.editor.sql.tokens import QUERY_WORDS, closing_parentheses, word_at
 from rpc_server.editor.tags import Tag, tags
-from rpc_server.errors import Cancelled, Error
 
 CURSOR = "rpc_server_cursor"
 # Stands for what a tag would have written.
@@ -55,12 +54,9 @@ def _guess_end(text: str, tag: Tag) -> int:
 def _try(inference: Inference, text: str, model: str | None) -> Rendered | None:
     if inference.out_of_time:
         return None
-    try:
+    with ignoring_errors():
         return inference.render(request_node(inference.project, text, model), built=True)
-    except Cancelled:
-        raise
-    except Error:
-        return None
+    return None
 
 
 def balanced_tokens(sql: str, grammar: Grammar) -> tuple[str, list[Token], int] | None:

@@ -8,10 +8,10 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from rpc_server.context.namespace import BUILT_IN, MacroIndex
+from rpc_server.context.namespace import BUILT_IN
 from rpc_server.context.settings import var_key
 from rpc_server.editor.completion.items import Item
-from rpc_server.editor.macros import defined_in, signature
+from rpc_server.editor.macros import JINJA_FUNCTIONS, called_macro, defined_in, signature
 from rpc_server.editor.tags import OpenCall, calls
 from rpc_server.errors import Error
 from rpc_server.manifest.nodes import REFABLE, Macro, Node
@@ -20,10 +20,7 @@ from rpc_server.manifest.project import Project
 
 _FUNCTIONS = [
     Item(call.partition("(")[0], "function", call)
-    for call in (
-        *("ref(name)", "source(source_name, table_name)", "var(name, default)", "env_var(name, default)"),
-        *("config(**options)", "this", "target", "adapter", "execute", "run_query(sql)", "log(msg, info=False)"),
-    )
+    for call in (*JINJA_FUNCTIONS, "this", "target", "adapter", "execute")
 ] + [Item(name, "function", "constant") for name in ("true", "false", "none")]
 _WORD = re.compile(r"(?:(\w+)\.)?(\w*)")
 _MAX_SHOWN_VALUE = 80
@@ -118,9 +115,8 @@ def complete_jinja(vocabulary: Vocabulary, text: str, start: int, cursor: int, p
     at_argument = len(call.pending) == bool(word[2])
     if at_argument and (names := _names(vocabulary, call, package)):
         return [replace(item, insert=repr(item.label)) for item in names], word[2]
-    own = defined_in(text, package)
-    arguments = _arguments(vocabulary.project, vocabulary.project.macros.with_macros(own), call, package)
-    return [*(arguments if at_argument else ()), *_globals(vocabulary, own, package)], word[2]
+    arguments = _arguments(vocabulary.project, call, text, package) if at_argument else ()
+    return [*arguments, *_globals(vocabulary, defined_in(text, package), package)], word[2]
 
 
 def _names(vocabulary: Vocabulary, call: OpenCall, package: str) -> list[Item]:
@@ -145,8 +141,8 @@ def _members(vocabulary: Vocabulary, owner: str) -> list[Item]:
     return vocabulary.macros_in(owner)
 
 
-def _arguments(project: Project, macros: MacroIndex, call: OpenCall, package: str) -> Iterator[Item]:
-    if (macro := macros.find(call.name, package)) is None:
+def _arguments(project: Project, call: OpenCall, text: str, package: str) -> Iterator[Item]:
+    if (macro := called_macro(project, call.name, text, package)) is None:
         return
     try:
         parameters = project.engine.macro(macro.macro_sql, file=macro.original_file_path, line=macro.line).parameters

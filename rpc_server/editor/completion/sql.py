@@ -153,9 +153,8 @@ class Outline:
         kept = [at for at in item if at < self._cursor] if self._cursor in item else item
         for last in kept[: -_MAX_DROPPED_TOKENS - 2 : -1]:
             if isinstance(tree := self._grammar.parse(f"select 1 from {self._text(item[0], last)}"), exp.Select):
-                return self._binder.from_clause(
-                    tree, QueryScope(scope.ctes, QueryScope(scope.ctes, scope.outer, scope.sources))
-                ).sources
+                left = QueryScope(scope.ctes, scope.outer, scope.sources)
+                return self._binder.from_clause(tree, QueryScope(scope.ctes, left)).sources
         return []
 
     def _text(self, first: int, last: int) -> str:

@@ -43,8 +43,7 @@ class ColumnFamily:
         if node.unique_id not in self._queries:
             self._queries[node.unique_id] = []
             try:
-                if node.language == "sql" and node.raw_code:
-                    self._queries[node.unique_id] = queries(self._inference, self._files, node)
+                self._queries[node.unique_id] = queries(self._inference, self._files, node)
             except Cancelled:
                 raise
             except Error as error:

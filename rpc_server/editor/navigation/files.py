@@ -10,9 +10,9 @@ from pathlib import Path
 
 from rpc_server.config.options import PROJECT_FILE
 from rpc_server.context.namespace import BUILT_IN
-from rpc_server.editor.document import TextDocument
+from rpc_server.editor.document import Extent, TextDocument
 from rpc_server.editor.locations import Location, Locator, shown_path
-from rpc_server.editor.navigation.yaml_tree import Extent, Scalar, scalars
+from rpc_server.editor.yaml_tree import Scalar, is_yaml, scalars
 from rpc_server.manifest.nodes import Macro, Node
 from rpc_server.manifest.project import Project
 from rpc_server.manifest.scan import SourceFile
@@ -38,7 +38,7 @@ class ProjectFile:
 
     @property
     def is_yaml(self) -> bool:
-        return self.path.lower().endswith((".yml", ".yaml"))
+        return is_yaml(self.path)
 
     @property
     def is_query(self) -> bool:

@@ -15,8 +15,8 @@ from rpc_server.editor.navigation.files import ProjectFile
 from rpc_server.editor.navigation.navigator import ColumnTarget, CteTarget, Navigator, StarTarget, Target
 from rpc_server.editor.navigation.query import ITEM, Query
 from rpc_server.editor.navigation.symbols import ctes_in
+from rpc_server.editor.rendering import ignoring_errors
 from rpc_server.editor.sql.shapes import UNKNOWN, ColumnOrigin, Shape
-from rpc_server.errors import Cancelled, Error
 from rpc_server.manifest.nodes import Macro, Node
 
 MAX_SHOWN_COLUMNS = 200
@@ -104,13 +104,10 @@ def _described(navigator: Navigator, query: Query, part: exp.Expr) -> Shape:
         text = f"{text[:end]} select * from {query.grammar.typed(query.grammar.stored(cte.args['alias'].this))}"
     elif part.parent_select is not query.tree:
         return UNKNOWN
-    try:
+    with ignoring_errors():
         request = new_request(navigator.project, text, None, next(iter(query.file.nodes), None), None)
         return navigator.inference.typed(request).analysis.shape
-    except Cancelled:
-        raise
-    except Error:
-        return UNKNOWN
+    return UNKNOWN
 
 
 def _listed(shape: Shape, typed: Shape = UNKNOWN) -> str:

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from rpc_server.editor.document import Extent, edited
 from rpc_server.editor.navigation.files import ProjectFile
-from rpc_server.editor.navigation.yaml_tree import Extent
 from rpc_server.editor.tags import STRING, OpenCall, calls, tags
 
 _LOOKUP = re.compile(r"(?<!\w)(?:ref|source|var)\s*\([^()]*\)?")
@@ -78,16 +78,8 @@ def strings(text: str, tag: Extent) -> Iterator[Extent]:
     return ((found.start() + 1, found.end() - 1) for found in _STRING.finditer(text, *tag))
 
 
-def words(text: str, word: str, within: Extent | None = None) -> list[Extent]:
-    """Return the places where a whole word stands, in any letter case."""
-    pattern = re.compile(rf"(?<![\w$]){re.escape(word)}(?![\w$])", re.IGNORECASE)
-    return [found.span() for found in pattern.finditer(text, *(within or (0, len(text))))]
-
-
 def without_tags(text: str) -> str:
     """Return the text with each `{{ }}` made a name and other tags made blank, so that it reads as SQL."""
-    parts, done = [], 0
-    for tag in tags(text):
-        parts += [text[done : tag.start], ("_" if tag.kind == "{" else " ") * (tag.end - tag.start)]
-        done = tag.end
-    return "".join([*parts, text[done:]])
+    return edited(
+        text, {(start, end): ("_" if kind == "{" else " ") * (end - start) for kind, start, end, _ in tags(text)}
+    )

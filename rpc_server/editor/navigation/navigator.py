@@ -8,18 +8,19 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from rpc_server.editor.document import Extent, words
 from rpc_server.editor.inference import Inference
 from rpc_server.editor.locations import Location, shown_path
-from rpc_server.editor.macros import defined_in
+from rpc_server.editor.macros import called_macro
 from rpc_server.editor.navigation.columns import ColumnFamily
 from rpc_server.editor.navigation.files import ProjectFile, ProjectFiles
-from rpc_server.editor.navigation.jinja_names import JinjaName, jinja_names, lookups, words
+from rpc_server.editor.navigation.jinja_names import JinjaName, jinja_names, lookups
 from rpc_server.editor.navigation.query import ITEM, ColumnName, Query, queries, typed_queries
 from rpc_server.editor.navigation.yaml_names import YamlNames
-from rpc_server.editor.navigation.yaml_tree import Extent, Scalar
+from rpc_server.editor.rendering import ignoring_errors
 from rpc_server.editor.sql.shapes import ColumnOrigin
 from rpc_server.editor.tags import target_of
-from rpc_server.errors import Cancelled, Error
+from rpc_server.editor.yaml_tree import Scalar
 from rpc_server.manifest.nodes import Macro, Node
 
 _WORD = re.compile(r"\w+")
@@ -99,10 +100,8 @@ class Navigator:
         """Return the macro that a name calls or defines."""
         if not name.called:
             return None
-        macros, text = self.project.macros, f"test_{name.text}" if name.defines == "test" else name.text
-        if file.is_query:
-            macros = macros.with_macros(defined_in(file.text, file.package))
-        return macros.find(text, file.package)
+        called = f"test_{name.text}" if name.defines == "test" else name.text
+        return called_macro(self.project, called, file.text if file.is_query else "", file.package)
 
     def _in_yaml(self, file: ProjectFile, offset: int) -> tuple[Target, Extent] | None:
         names = YamlNames(self._manifest, file)
@@ -135,14 +134,11 @@ class Navigator:
 
     def queries_in(self, file: ProjectFile) -> list[Query]:
         """Return the queries of a file, or none if its Jinja fails."""
-        try:
+        with ignoring_errors():
             if len(file.nodes) > 1:
                 return [query for node in file.nodes for query in queries(self.inference, self.files, node)]
             return typed_queries(self.inference, file)
-        except Cancelled:
-            raise
-        except Error:
-            return []
+        return []
 
     def _meaning(self, query: Query, part: exp.Expr) -> Target | None:
         if isinstance(part, exp.Star):
@@ -162,11 +158,8 @@ class Navigator:
     def definition(self, target: Target, file: ProjectFile) -> list[Location]:
         """Return where something that `file` names is defined."""
         if isinstance(target, Node):
-            return [
-                self.files.locator.code(target)
-                if target.resource_type != "model"
-                else Location(self.files.of(target).path)
-            ]
+            is_model = target.resource_type == "model"
+            return [Location(self.files.of(target).path) if is_model else self.files.locator.code(target)]
         if isinstance(target, Macro):
             if target.original_file_path and not shown_path(self.project, target):
                 return []

@@ -13,15 +13,16 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from rpc_server.compiler.request import new_request
+from rpc_server.editor.document import Extent
 from rpc_server.editor.inference import Inference
 from rpc_server.editor.navigation.files import ProjectFile, ProjectFiles
-from rpc_server.editor.navigation.yaml_tree import Extent
 from rpc_server.editor.rendering import Rendered, Renderer, template_of
-from rpc_server.editor.sql.binder import Binder, sides_of
+from rpc_server.editor.sql.binder import Binder
 from rpc_server.editor.sql.grammar import Grammar
 from rpc_server.editor.sql.mentions import Mention, mentions
 from rpc_server.editor.sql.scopes import FromItem, QueryScope
 from rpc_server.editor.sql.shapes import UNKNOWN, ColumnOrigin, InferredColumn, Shape, TableName, untraced
+from rpc_server.editor.sql.trees import sides_of
 from rpc_server.manifest.nodes import Node
 
 # In an origin's place of a unique id: an item of a select list, whose number is the column, and a table of no node.
@@ -291,6 +292,8 @@ def is_sort_key(column: exp.Expr) -> bool:
 
 def queries(inference: Inference, files: ProjectFiles, node: Node) -> list[Query]:
     """Return a node's query as on its first build and, if that differs, as on a later one. Raises if its Jinja does."""
+    if node.language != "sql" or not node.raw_code:
+        return []
     file = files.of(node)
     if file.is_yaml:
         return _rendered(inference, file, node, None)

@@ -6,21 +6,13 @@ import re
 from typing import NamedTuple
 
 from rpc_server.editor.description import macro_description
-from rpc_server.editor.macros import defined_in, signature
+from rpc_server.editor.macros import JINJA_FUNCTIONS, called_macro, signature
 from rpc_server.editor.navigation.files import ProjectFile
 from rpc_server.editor.navigation.jinja_names import without_tags
 from rpc_server.editor.service import Editor
-from rpc_server.editor.tags import STRING, OpenCall, calls, tags
+from rpc_server.editor.tags import STRING, OpenCall, calls, open_tag
 from rpc_server.manifest.project import Project
 
-_BUILT_IN = {
-    "ref": ("ref(name)", "ref(package, name)"),
-    "source": ("source(source_name, table_name)",),
-    "var": ("var(name, default)",),
-    "env_var": ("env_var(name, default)",),
-    "run_query": ("run_query(sql)",),
-    "log": ("log(msg, info=False)",),
-}
 _PUNCTUATION = re.compile(rf"{STRING}|[()\[\]{{}},]")
 
 
@@ -35,12 +27,6 @@ class Signature(NamedTuple):
     active: int
 
 
-def open_tag(text: str, cursor: int) -> int | None:
-    """Return the start of the Jinja tag that the cursor is in."""
-    last = next(reversed(list(tags(text[:cursor]))), None)
-    return last.start if last and not last.closed and last.end == cursor else None
-
-
 def signatures(editor: Editor, project: Project, file: ProjectFile, cursor: int) -> list[Signature]:
     """Return the signatures of the innermost call around the cursor that has any. Those that fit come first."""
     tag = open_tag(file.text, cursor)
@@ -48,10 +34,10 @@ def signatures(editor: Editor, project: Project, file: ProjectFile, cursor: int)
     for call in reversed(calls(code, 0 if tag is None else tag + 2, cursor)[1]):
         if tag is None:
             known = [(each.label, each.description) for each in editor.functions().get(call.name.lower(), ())]
-        elif macro := project.macros.with_macros(defined_in(file.text, file.package)).find(call.name, file.package):
+        elif macro := called_macro(project, call.name, file.text, file.package):
             known = [(signature(macro), macro_description(project, macro))]
         else:
-            known = [(label, "") for label in _BUILT_IN.get(call.name, ())]
+            known = [(label, "") for label in JINJA_FUNCTIONS if label.startswith(f"{call.name}(")]
         if known:
             found = [_signature(label, description, call) for label, description in known]
             return sorted(found, key=lambda each: each.active >= len(each.parameters))

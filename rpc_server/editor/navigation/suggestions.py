@@ -14,11 +14,10 @@ from rpc_server.editor.document import TextDocument
 from rpc_server.editor.navigation.files import ProjectFile
 from rpc_server.editor.navigation.jinja_names import without_tags
 from rpc_server.editor.navigation.navigator import Navigator
-from rpc_server.editor.navigation.signatures import open_tag
 from rpc_server.editor.navigation.yaml_names import TEST_KEYS, YamlNames
-from rpc_server.editor.navigation.yaml_tree import Scalar, scalars
 from rpc_server.editor.service import Editor
-from rpc_server.editor.tags import calls
+from rpc_server.editor.tags import calls, open_tag
+from rpc_server.editor.yaml_tree import Scalar, scalars
 from rpc_server.manifest.config_keys import KINDS
 from rpc_server.manifest.project import Project
 

@@ -9,11 +9,11 @@ from sqlglot import exp
 from sqlglot.errors import TokenError
 
 from rpc_server.context.namespace import BUILT_IN
+from rpc_server.editor.document import Extent
 from rpc_server.editor.locations import Location, shown_name
 from rpc_server.editor.navigation.files import ProjectFile
 from rpc_server.editor.navigation.jinja_names import jinja_names, without_tags
 from rpc_server.editor.navigation.navigator import Navigator
-from rpc_server.editor.navigation.yaml_tree import Extent
 from rpc_server.editor.sql.ctes import find_ctes
 from rpc_server.editor.sql.grammar import Grammar
 from rpc_server.editor.sql.tokens import closing_parentheses

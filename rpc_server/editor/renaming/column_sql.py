@@ -7,13 +7,13 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from rpc_server.editor.document import Extent, edited
 from rpc_server.editor.locations import Location
 from rpc_server.editor.navigation.columns import ColumnFamily
 from rpc_server.editor.navigation.jinja_names import lookups, tag_extents
 from rpc_server.editor.navigation.query import ITEM, ColumnName, Query, is_sort_key, name_in, queries
 from rpc_server.editor.navigation.yaml_names import COLUMN_CONFIGS, TYPE_KEYS
-from rpc_server.editor.navigation.yaml_tree import Extent
-from rpc_server.editor.renaming.draft import Draft, edited
+from rpc_server.editor.renaming.draft import Draft
 from rpc_server.editor.renaming.evidence import code_extent, difference, string_words, unrendered_words
 from rpc_server.editor.sql.mentions import Mention
 from rpc_server.editor.sql.shapes import ColumnOrigin

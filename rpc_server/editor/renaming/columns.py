@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from rpc_server.editor.document import words
 from rpc_server.editor.locations import Location, shown_name
 from rpc_server.editor.navigation.columns import ColumnFamily
 from rpc_server.editor.navigation.files import ProjectFile
-from rpc_server.editor.navigation.jinja_names import lookups, words
+from rpc_server.editor.navigation.jinja_names import lookups
 from rpc_server.editor.navigation.navigator import ColumnTarget
 from rpc_server.editor.navigation.query import is_ours
 from rpc_server.editor.navigation.yaml_names import HOOK_CONFIGS, OTHER_CONFIGS, TYPE_KEYS, YamlColumn

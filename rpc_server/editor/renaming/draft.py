@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import posixpath
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import NoReturn
 
@@ -13,11 +13,11 @@ from msgspec.structs import replace
 
 from rpc_server.config.options import PROJECT_FILE
 from rpc_server.editor.checks.project import ProjectCheck
+from rpc_server.editor.document import Extent, edited
 from rpc_server.editor.inference import Inference
 from rpc_server.editor.locations import Location
 from rpc_server.editor.navigation.files import ProjectFile, ProjectFiles
 from rpc_server.editor.navigation.navigator import Navigator
-from rpc_server.editor.navigation.yaml_tree import Extent
 from rpc_server.editor.problems import FileProblem
 from rpc_server.editor.service import Editor
 from rpc_server.editor.unsaved import with_unsaved
@@ -115,14 +115,6 @@ class Draft:
             # dbt_project.yml is not read again, so its old text would seem to be wrong.
             if known[key] < 0 and not (each.file == PROJECT_FILE and self.before.files.get(PROJECT_FILE) in self.edits):
                 self.refuse(Location(key[0], each.line, each.column), f"this would break. {each.message}")
-
-
-def edited(text: str, edits: Mapping[Extent, str]) -> str:
-    parts, done = [], 0
-    for (start, end), new in sorted(edits.items()):
-        parts += [text[done:start], new]
-        done = end
-    return "".join([*parts, text[done:]])
 
 
 def _mistakes(inference: Inference, unique_ids: Iterable[str]) -> list[FileProblem]:

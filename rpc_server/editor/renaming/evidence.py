@@ -8,12 +8,12 @@ from itertools import zip_longest
 
 from sqlglot.errors import TokenError
 
+from rpc_server.editor.document import Extent, words
 from rpc_server.editor.locations import Location
 from rpc_server.editor.navigation.files import ProjectFile
-from rpc_server.editor.navigation.jinja_names import strings, tag_extents, without_tags, words
+from rpc_server.editor.navigation.jinja_names import strings, tag_extents, without_tags
 from rpc_server.editor.navigation.query import Query
 from rpc_server.editor.navigation.symbols import ctes_in
-from rpc_server.editor.navigation.yaml_tree import Extent
 from rpc_server.editor.renaming.draft import Draft
 from rpc_server.editor.rendering import template_of
 from rpc_server.manifest.nodes import Node

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 
 from rpc_server.compiler.request import new_request
 from rpc_server.context.namespace import BUILT_IN
+from rpc_server.editor.document import Extent
 from rpc_server.editor.locations import Location
 from rpc_server.editor.navigation.files import ProjectFile
 from rpc_server.editor.navigation.jinja_names import jinja_names, lookups, strings, tag_extents
-from rpc_server.editor.navigation.yaml_tree import Extent
 from rpc_server.editor.renaming.draft import Draft
 from rpc_server.editor.renaming.evidence import difference
+from rpc_server.editor.rendering import ignoring_errors
 from rpc_server.errors import Cancelled, Error
 from rpc_server.manifest.nodes import Macro
 
@@ -23,24 +24,8 @@ _CALLED_BY_DBT = re.compile(
 )
 _DISPATCH = re.compile(r"dispatch\(\s*(?:macro_name\s*=\s*)?['\"]\Z")
 _JINJA_WORDS = frozenset(
-    {
-        "and",
-        "else",
-        "false",
-        "for",
-        "if",
-        "in",
-        "is",
-        "none",
-        "not",
-        "or",
-        "true",
-        "loop",
-        "caller",
-        "varargs",
-        "kwargs",
-        "self",
-    }
+    {"and", "else", "false", "for", "if", "in", "is", "none", "not", "or", "true"}
+    | {"loop", "caller", "varargs", "kwargs", "self"}
 )
 
 
@@ -68,9 +53,9 @@ def rename_macro(draft: Draft, macro: Macro, place: Location) -> None:
         for node in navigator.project.manifest.enabled.values()
         if macro.unique_id in node.macros or navigator.files.of(node) in draft.edits
     ]
-    for node in (
-        each for each in nodes if each.raw_code and each.language == "sql" and each.resource_type != "operation"
-    ):
+    for node in nodes:
+        if not node.raw_code or node.language != "sql" or node.resource_type == "operation":
+            continue
         try:
             sql = navigator.inference.render(node, built=True).sql
         except Cancelled:
@@ -115,9 +100,6 @@ def _binds(text: str, name: str) -> bool:
 def _is_given(draft: Draft, name: str) -> bool:
     """Return whether every template has this name, as it has `ref` and `range`."""
     request = new_request(draft.before.project, f"{{{{ {name} is defined }}}}", None, None, None)
-    try:
+    with ignoring_errors():
         return draft.before.inference.render(request).sql == "True"
-    except Cancelled:
-        raise
-    except Error:
-        return True
+    return True

@@ -9,14 +9,15 @@ from sqlglot import exp
 
 from rpc_server.compiler.request import new_request
 from rpc_server.config.options import PROJECT_FILE
+from rpc_server.editor.document import edited
 from rpc_server.editor.locations import Location
 from rpc_server.editor.navigation.jinja_names import lookups, strings, tag_extents
 from rpc_server.editor.navigation.navigator import Navigator
 from rpc_server.editor.navigation.query import Query, queries
 from rpc_server.editor.navigation.symbols import ctes_in
-from rpc_server.editor.renaming.draft import Draft, edited
+from rpc_server.editor.renaming.draft import Draft
 from rpc_server.editor.renaming.evidence import difference, require_only_refs, sql_words, unrendered_words
-from rpc_server.errors import Cancelled, Error
+from rpc_server.editor.rendering import ignoring_errors
 from rpc_server.manifest.nodes import Node
 
 _QUALIFIES = re.compile(r"""["`]?\s*\.""")
@@ -164,12 +165,9 @@ def _require_rendered_qualifiers(draft: Draft, own: list[Query], model: Node) ->
 
 
 def _queries(navigator: Navigator, node: Node) -> list[Query]:
-    try:
-        return queries(navigator.inference, navigator.files, node) if node.language == "sql" and node.raw_code else []
-    except Cancelled:
-        raise
-    except Error:
-        return []
+    with ignoring_errors():
+        return queries(navigator.inference, navigator.files, node)
+    return []
 
 
 def _written(navigator: Navigator, model: Node) -> str:

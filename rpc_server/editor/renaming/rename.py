@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from rpc_server.editor.document import Extent
 from rpc_server.editor.locations import Location
 from rpc_server.editor.navigation.files import ProjectFile
 from rpc_server.editor.navigation.navigator import ColumnTarget, CteTarget, Navigator
-from rpc_server.editor.navigation.yaml_tree import Extent
 from rpc_server.editor.renaming.columns import rename_column
 from rpc_server.editor.renaming.draft import Draft, RenameRefused
 from rpc_server.editor.renaming.evidence import first_use, unrendered_words

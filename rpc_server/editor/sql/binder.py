@@ -13,7 +13,6 @@ from functools import partial
 from sqlglot import exp
 
 from rpc_server.editor.sql.grammar import Grammar
-from rpc_server.editor.sql.references import references
 from rpc_server.editor.sql.scopes import EarlierAliases, FromClause, FromItem, QueryScope
 from rpc_server.editor.sql.shapes import (
     UNKNOWN,
@@ -29,6 +28,15 @@ from rpc_server.editor.sql.shapes import (
 )
 from rpc_server.editor.sql.stars import modified, star_of
 from rpc_server.editor.sql.structs import element_type, fields_of
+from rpc_server.editor.sql.trees import (
+    alias_of,
+    column_aliases,
+    default_name,
+    is_join,
+    may_spread,
+    references,
+    sides_of,
+)
 
 
 class Binder:
@@ -64,7 +72,7 @@ class Binder:
 
         def shape() -> Shape:
             if isinstance(cte.this, exp.Union) and seen.ctes.get(source.key) is source:
-                source.assume(renamed(recursing(cte.this), self._column_aliases(cte), self.grammar))
+                source.assume(renamed(recursing(cte.this), column_aliases(cte, self.grammar), self.grammar))
             found = self.shape(cte.this, seen)
             return found.opened() if has_search else found
 
@@ -101,7 +109,7 @@ class Binder:
 
     def _add(self, item: exp.Expr, clause: FromClause, base: QueryScope) -> None:
         start = len(clause.sources)
-        if isinstance(item, exp.Subquery) and _is_join(item.this):
+        if isinstance(item, exp.Subquery) and is_join(item.this):
             self._add(item.this, clause, base)
             if item.alias:
                 inner = FromClause(clause.sources[start:], merges=dict(clause.merges))
@@ -124,7 +132,7 @@ class Binder:
     def _pivot(self, node: exp.Expr, clause: FromClause, start: int) -> None:
         """Make the sources under a pivot unknown. A pivot's columns depend on the data."""
         if pivots := node.args.get("pivots"):
-            keys = [source.key for source in clause.sources[start:]] + [self._alias(pivots[-1])]
+            keys = [source.key for source in clause.sources[start:]] + [alias_of(pivots[-1], self.grammar)]
             clause.calls += [(pivot, clause.scope(QueryScope())) for pivot in pivots]
             clause.sources[start:] = [FromItem(key, lambda: UNKNOWN) for key in keys]
 
@@ -173,7 +181,7 @@ class Binder:
             clause.parts += [(argument, left) for argument in arguments]
             if isinstance(inner, exp.Unnest) and self.grammar.sqlglot.UNNEST_COLUMN_ONLY and len(arguments) == 1:
                 return self._elements(
-                    next(iter(self._column_aliases(item)), ""), arguments[0], inner.args.get("offset"), left
+                    next(iter(column_aliases(item, self.grammar)), ""), arguments[0], inner.args.get("offset"), left
                 )
         else:
             arguments = [inner.this if isinstance(inner, exp.Table) and inner.this else inner]
@@ -187,7 +195,7 @@ class Binder:
         A table function's columns are all made from its arguments. Its alias may name some of them.
         """
         fixed = self.grammar.dialect.flatten_columns if isinstance(call, exp.Explode) else ()
-        names = self._column_aliases(item) or list(fixed)
+        names = column_aliases(item, self.grammar) or list(fixed)
         if isinstance(offset := call.args.get("offset"), exp.Identifier):
             names.append(self.grammar.stored(offset))
         # In `unnest(a, b) as t(x, y)`, each column has an argument of its own.
@@ -198,7 +206,7 @@ class Binder:
         shape = shape_of(columns, self.grammar, *([] if len(names) == len(fixed) > 0 else [Shape(arguments=inputs)]))
         function = call.this if isinstance(call, exp.Table) else call
         own_name = function.name if isinstance(function, exp.Anonymous) else ""
-        return FromItem(self._alias(item) or self.grammar.key_of_text(own_name), lambda: shape)
+        return FromItem(alias_of(item, self.grammar) or self.grammar.key_of_text(own_name), lambda: shape)
 
     def _elements(self, alias: str, array: exp.Expr, offset: exp.Expr | None, scope: QueryScope) -> FromItem:
         """Return the FROM item of BigQuery's `unnest`.
@@ -224,17 +232,8 @@ class Binder:
         return self._source(table, lambda: UNKNOWN if travels else self._tables(name), key, table.name)
 
     def _source(self, item: exp.Expr, find: Callable[[], Shape], key: str = "", label: str = "") -> FromItem:
-        names = self._column_aliases(item)
-        return FromItem(self._alias(item) or key, lambda: renamed(find(), names, self.grammar), label)
-
-    def _alias(self, item: exp.Expr) -> str:
-        alias = item.args.get("alias")
-        return self.grammar.key_of(alias.this) if alias and alias.this else ""
-
-    def _column_aliases(self, item: exp.Expr) -> list[str]:
-        alias = item.args.get("alias")
-        columns = alias.columns if isinstance(alias, exp.TableAlias) else ()
-        return [self.grammar.stored(each.this if isinstance(each, exp.ColumnDef) else each) for each in columns]
+        names = column_aliases(item, self.grammar)
+        return FromItem(alias_of(item, self.grammar) or key, lambda: renamed(find(), names, self.grammar), label)
 
     # Output.
 
@@ -272,6 +271,10 @@ class Binder:
 
     def inputs(self, expression: exp.Expr, scope: QueryScope) -> Iterator[InferredColumn]:
         """Yield the columns whose values go into an expression."""
+        # Most items of a select list only pass a column on.
+        if isinstance(value := expression.unalias(), exp.Column) and isinstance(value.this, exp.Identifier):
+            yield from self.resolve(value, scope)
+            return
         for found in references(expression):
             if isinstance(found, exp.Column):
                 yield from self.resolve(found, scope)
@@ -331,24 +334,16 @@ class Binder:
             value = value.this
         if value.is_star and not isinstance(value, exp.Query):
             return None
-        if not isinstance(value, exp.Column | exp.Literal) and self._may_spread(value):
+        if not isinstance(value, exp.Column | exp.Literal) and may_spread(value, self.grammar):
             return None
-        name = self.grammar.stored(item.args["alias"]) if isinstance(item, exp.Alias) else self._name(value)
+        name = (
+            self.grammar.stored(item.args["alias"])
+            if isinstance(item, exp.Alias)
+            else default_name(value, self.grammar)
+        )
         return InferredColumn(
             name or "", self._type(value, scope), name is not None, (partial(self.inputs, item, scope),)
         )
-
-    def _name(self, value: exp.Expr) -> str | None:
-        """Return the name of a value that has no alias: empty if it cannot be typed bare, None if it is not known."""
-        by_text = self.grammar.dialect.names_by_text
-        while isinstance(value, exp.Cast) and not by_text:
-            value = value.this
-        if isinstance(value, exp.Column):
-            return self.grammar.stored(value.this)
-        if isinstance(value, exp.Dot) and isinstance(value.expression, exp.Identifier):
-            return self.grammar.stored(value.expression)
-        computed = isinstance(value, exp.AggFunc | exp.Case | exp.Window | exp.Add | exp.Sub | exp.Mul | exp.Div)
-        return "" if value.is_number or (computed and by_text) else None
 
     def _type(self, value: exp.Expr, scope: QueryScope) -> str:
         """Return the type of a cast, or of a column that is passed on as it is. Other types take an engine."""
@@ -371,10 +366,6 @@ class Binder:
             column = fields_of(column, self.grammar).column(key)
         return column
 
-    def _may_spread(self, value: exp.Expr) -> bool:
-        unnests = self.grammar.dialect.unnests_structs and isinstance(value, exp.Explode | exp.Unnest)
-        return unnests or isinstance(value, exp.Aliases) or value.find(exp.Columns) is not None
-
     def _expand(self, item: exp.Expr, clause: FromClause, scope: QueryScope) -> Shape:
         if isinstance(item, exp.Star):
             return modified(
@@ -390,26 +381,3 @@ class Binder:
         inputs = (partial(self.inputs, item, scope),)
         columns = (InferredColumn(self.grammar.stored(name), "", False, inputs) for name in names)
         return shape_of(columns, self.grammar, Shape(arguments=inputs))
-
-
-def sides_of(query: exp.SetOperation) -> list[exp.Expr]:
-    """Return the queries that a chain of one operator combines.
-
-    Generated SQL has chains too long to recurse through.
-    """
-    sides, left = [query.expression], query.this
-    while (
-        type(left) is type(query)
-        and left.args.get("by_name") == query.args.get("by_name")
-        and not left.args.get("with_")
-    ):
-        sides.append(left.expression)
-        left = left.this
-    return [left, *reversed(sides)]
-
-
-def _is_join(node: exp.Expr) -> bool:
-    """Return whether what is in a pair of parentheses is FROM items rather than a query."""
-    while isinstance(node, exp.Subquery) and not (node.alias or node.args.get("joins")):
-        node = node.this
-    return isinstance(node, exp.Table | exp.Subquery)

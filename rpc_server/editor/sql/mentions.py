@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from rpc_server.editor.sql.binder import Binder, sides_of
-from rpc_server.editor.sql.references import references
+from rpc_server.editor.sql.binder import Binder
 from rpc_server.editor.sql.scopes import FromItem, QueryScope
 from rpc_server.editor.sql.shapes import InferredColumn
+from rpc_server.editor.sql.trees import references, sides_of
 
 # Each clause with the use that it makes of a column. In the first group, only an alias hides a table's column.
 _GROUPING = {"group": "group", "having": "filter"}

@@ -16,7 +16,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 from rpc_server.editor.sql.ctes import find_ctes
 from rpc_server.editor.sql.grammar import Grammar
 from rpc_server.editor.sql.shapes import Shape, TableName
-from rpc_server.editor.sql.tokens import closing_parentheses, word_at, words_of
+from rpc_server.editor.sql.tokens import NAMES, closing_parentheses, word_at, words_of
 
 _ENDS_FROM = frozenset(
     {"where", "group by", "having", "window", "qualify", "order by", "limit", "offset", "fetch", "for"}
@@ -26,7 +26,6 @@ _ENDS_FROM = frozenset(
 _FOLLOWS_TABLE = _ENDS_FROM - {"values"} | {"on", "using", "tablesample", "pivot", "unpivot", "join", "natural"}
 _FOLLOWS_TABLE |= {"left", "right", "full", "inner", "cross", "asof", "positional", "semi", "anti"}
 
-_NAMES = (TokenType.VAR, TokenType.IDENTIFIER)
 _BEFORE_NAMES = frozenset({"select", "from", "with", "values", "lateral", "only"})
 # The words that tell where a FROM clause takes a table.
 _STRUCTURE = _ENDS_FROM | {"(", ")", ",", "from", "join"}
@@ -36,7 +35,6 @@ class DottedName(NamedTuple):
     """A name of one or more parts, by the indexes of its tokens."""
 
     name: TableName
-    # Indexes of tokens.
     first: int
     last: int
     # Whether it stands where a FROM clause takes a table.
@@ -60,7 +58,7 @@ def _dotted_names(tokens: list[Token]) -> Iterator[tuple[int, int, bool]]:
         if _is_name(tokens[at], word) and word not in _BEFORE_NAMES:
             while words[at + 1] == "." and at + 2 < len(tokens) and _is_name(tokens[at + 2], words[at + 2]):
                 at += 2
-            if words[at + 1] != "(" and (wants_table or at > first or tokens[at].token_type in _NAMES):
+            if words[at + 1] != "(" and (wants_table or at > first or tokens[at].token_type in NAMES):
                 yield first, at, wants_table
         if at > first or word not in _STRUCTURE:
             # In DuckDB's `from o: orders`, the alias comes first.

@@ -14,7 +14,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from rpc_server.editor.sql.findings import Finding
 from rpc_server.editor.sql.grammar import Grammar
-from rpc_server.editor.sql.tokens import closing_parentheses, word_at
+from rpc_server.editor.sql.tokens import NAMES, closing_parentheses, word_at
 
 _OPENER = re.compile(r"(?:\s+|--[^\n]*|/\*.*?\*/)*+(['\"`]|/\*)", re.DOTALL)
 _END = "the end"
@@ -28,8 +28,7 @@ _NO_OPERAND = _CLAUSES | {",", ")", ";", "=", "and", "or", "then", "else", "as",
 _NAMING_OPERATORS = frozenset({"using", "operator", "."})
 _KEYWORDS = ("select", "from", "where", "group", "order", "having", "limit", "join", "union", "with", "distinct")
 _QUERY_WORDS = ("select", "with", "(")
-_NAMES = (TokenType.VAR, TokenType.IDENTIFIER)
-_VALUES = (*_NAMES, TokenType.STAR, TokenType.NUMBER, TokenType.STRING)
+_VALUES = (*NAMES, TokenType.STAR, TokenType.NUMBER, TokenType.STRING)
 _ORDER = ("select", "from", "where", "group by", "having", "order by", "limit")
 
 
@@ -118,13 +117,13 @@ def _runs_of_names(tokens: list[Token]) -> Iterator[Finding]:
         if word.token_type is not TokenType.VAR:
             continue
         is_value = before.token_type in (*_VALUES, TokenType.R_PAREN)
-        if is_value and after.token_type in (*_NAMES, TokenType.ALIAS) and _word(tokens, at + 2) == "(":
+        if is_value and after.token_type in (*NAMES, TokenType.ALIAS) and _word(tokens, at + 2) == "(":
             if before.token_type is TokenType.R_PAREN and _word(tokens, at + 3) in ("select", "with"):
                 yield _near(word, "a comma is missing between two CTEs")
-        elif is_value and (after.token_type in _NAMES or word_at(tokens, at + 1) == "by"):
+        elif is_value and (after.token_type in NAMES or word_at(tokens, at + 1) == "by"):
             if meant := _meant(word, _KEYWORDS):
                 yield _near(word, f"did you mean {meant}?")
-            elif before.token_type in _NAMES and _word(tokens, at - 2) in ("select", ",", ".", "as"):
+            elif before.token_type in NAMES and _word(tokens, at - 2) in ("select", ",", ".", "as"):
                 yield _near(after, "a comma or a keyword is missing")
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from sqlglot.tokenizer_core import Token, TokenType
 
 QUERY_WORDS = frozenset({"select", "with", "from"})
+NAMES = (TokenType.VAR, TokenType.IDENTIFIER)
 _QUOTED = frozenset(kind for kind in TokenType if kind.name.endswith("STRING")) | {TokenType.IDENTIFIER}
 # These are compared with every token, and looking a member up on an enum is slow.
 _OPENING, _CLOSING, _SEMICOLON = TokenType.L_PAREN, TokenType.R_PAREN, TokenType.SEMICOLON

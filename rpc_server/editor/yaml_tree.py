@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
 import yaml
 
-from rpc_server.editor.document import TextDocument
+from rpc_server.editor.document import Extent, TextDocument
 from rpc_server.yamlio import safe_loader
-
-# A range of a text, as offsets.
-Extent = tuple[int, int]
 
 # Aliases let a short file stand for a huge tree.
 MAX_SCALARS = 500_000
@@ -37,6 +35,19 @@ class Scalar(NamedTuple):
         return None
 
 
+def is_yaml(path: str) -> bool:
+    return path.lower().endswith((".yml", ".yaml"))
+
+
+def composed(text: str) -> Any:
+    """Return the tree of a YAML text, whose marks count lines as an editor does. None if it cannot be read."""
+    try:
+        # YAML takes these for line breaks, and editors do not.
+        return yaml.compose(re.sub("[\x85\u2028\u2029]", "?", text), safe_loader())
+    except (yaml.YAMLError, RecursionError, UnicodeError):
+        return None
+
+
 def scalars(document: TextDocument) -> list[Scalar]:
     """Return a file's scalars in order, or none if it cannot be read. One that has aliases comes once for each."""
     lines = document.text.count("\n") + 1
@@ -58,10 +69,8 @@ def scalars(document: TextDocument) -> list[Scalar]:
                     yield from walk(key, keys, mappings, is_key=True)
                     yield from walk(value, (*keys, str(key.value)), (*mappings, node))
 
-    # YAML takes these for line breaks, and editors do not.
-    text = document.text.translate(dict.fromkeys((0x85, 0x2028, 0x2029), "?"))
     try:
-        found = list(islice(walk(yaml.compose(text, safe_loader()), (), ()), MAX_SCALARS + 1))
-    except (yaml.YAMLError, RecursionError, UnicodeError):
+        found = list(islice(walk(composed(document.text), (), ()), MAX_SCALARS + 1))
+    except RecursionError:
         return []
     return [each for each in found if each.value] if len(found) <= MAX_SCALARS else []
