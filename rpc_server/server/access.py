@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import hmac
 import ipaddress
-from collections import deque
 from collections.abc import Collection, Mapping
 from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
+from weakref import WeakSet
 
 from rpc_server.errors import InvalidRequest
 from rpc_server.redaction import TOKEN_VARIABLE
 from rpc_server.server.peers import Address, OwnerTest
-
-_REMEMBERED_CONNECTIONS = 64
+from rpc_server.server.sockets import SOCKET_KEY
 
 
 class Forbidden(InvalidRequest):
@@ -52,7 +51,7 @@ class Access:
         self._address = address
         self._private = is_loopback(address[0])
         self._is_owner = is_owner
-        self._owners_connections: deque[object] = deque(maxlen=_REMEMBERED_CONNECTIONS)
+        self._owners_connections: WeakSet[object] = WeakSet()
         self._token = token
         self._hosts = {_split(host)[0] for host in hosts} - {""}
         self._origins = {origin.lower().rstrip("/") for origin in origins}
@@ -80,15 +79,15 @@ class Access:
             self._check_owner(environ, self._is_owner)
 
     def _check_owner(self, environ: Mapping[str, Any], is_owner: OwnerTest) -> None:
-        # This callback belongs to one connection, so it can stand for it. A port could pass to another user.
-        if (connection := environ["waitress.client_disconnected"]) in self._owners_connections.copy():
+        # The socket is remembered and not its port, which could pass to another user.
+        if (connection := environ[SOCKET_KEY]) in self._owners_connections:
             return
         if not is_owner((environ["REMOTE_ADDR"], int(environ["REMOTE_PORT"])), self._address):
             raise Unauthenticated(
                 "This server answers only the user who started it. To let others in, start it with "
                 f"{TOKEN_VARIABLE} set, and have them send the header `Authorization: Bearer TOKEN`."
             )
-        self._owners_connections.appendleft(connection)
+        self._owners_connections.add(connection)
 
     def _check_token(self, environ: Mapping[str, Any], token: str) -> None:
         scheme, _, given = environ.get("HTTP_AUTHORIZATION", "").partition(" ")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from werkzeug.exceptions import HTTPException
@@ -17,6 +18,7 @@ from rpc_server.server.metrics import Metrics
 from rpc_server.server.outbox import Outbox
 from rpc_server.server.page import PAGE_HEADERS, page_response
 from rpc_server.server.protocol import Dispatcher
+from rpc_server.server.sockets import SOCKET_KEY, hung_up
 from rpc_server.tasks import wire
 from rpc_server.workspace import Workspace
 
@@ -25,9 +27,9 @@ if TYPE_CHECKING:
 
 RPC_PATH = "/jsonrpc"
 MAX_BODY_BYTES = 16 * 2**20
+# A long body is read and written in pieces of this size.
+PIECE_BYTES = 2**18
 
-# The kernel takes a smaller answer at once, whether or not its client reads.
-_LARGE_BYTES = 2**16
 _JSON = "application/json"
 _USAGE = f"JSON-RPC is served by POST to {RPC_PATH}, and the scratch tab by GET /."
 
@@ -73,20 +75,21 @@ class Application:
     def _call(self, request: Request) -> Response:
         environ = request.environ
         self._access.check_caller(environ)
-        if (length := request.content_length or 0) > MAX_BODY_BYTES:
+        if (length := int(environ["CONTENT_LENGTH"])) > MAX_BODY_BYTES:
             error = LimitExceeded(f"The request body has {length:,} bytes. The limit is {MAX_BODY_BYTES:,}.")
             return self._refusal(request, error, 413)
-        hung_up = environ["waitress.client_disconnected"]
         arrow: list[Any] | None = [] if ARROW in environ.get("HTTP_ACCEPT", "") else None
-        answer = self._dispatcher.respond(request.stream.read(), environ["REMOTE_ADDR"], hung_up, arrow)
+        body = environ["wsgi.input"].read()
+        answer = self._dispatcher.respond(body, environ["REMOTE_ADDR"], partial(hung_up, environ[SOCKET_KEY]), arrow)
         if answer is None:
             return Response(status=204)
         kind, answer = (ARROW, write_arrow(arrow.pop(), answer)) if arrow else (_JSON, answer)
-        if len(answer) < _LARGE_BYTES:
+        if len(answer) < PIECE_BYTES:
             return Response(answer, content_type=kind)
-        # As a file, the answer is not copied into the connection's buffers, and holds no thread while it is sent.
-        body = wrap_file(environ, self.outbox.add(answer))
-        return Response(body, headers={"Content-Length": str(len(answer))}, content_type=kind, direct_passthrough=True)
+        pieces = wrap_file(environ, self.outbox.add(answer), PIECE_BYTES)
+        return Response(
+            pieces, headers={"Content-Length": str(len(answer))}, content_type=kind, direct_passthrough=True
+        )
 
     def _preflight(self, request: Request) -> Response:
         return Response(status=204, headers={"Allow": "POST"})

@@ -1,99 +1,128 @@
-"""Serves the application over HTTP, on waitress. docs/design/architecture.md says why on that server."""
+"""Serves the application over HTTP, on cheroot. docs/design/architecture.md says why on that server."""
 
 from __future__ import annotations
 
+import io
 import logging
+import os
 import socket
 import threading
-from collections.abc import Iterable
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any
 
-from waitress.server import create_server
+from cheroot import wsgi
+from werkzeug.serving import DechunkedInput
 
-from rpc_server.server.app import MAX_BODY_BYTES
+from rpc_server.server.app import MAX_BODY_BYTES, PIECE_BYTES
+from rpc_server.server.sockets import SOCKET_KEY
 
 if TYPE_CHECKING:
-    from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+    from wsgiref.types import WSGIApplication
+
+    from cheroot.server import HTTPConnection
 
 # Further connections wait in the kernel's backlog.
 MAX_CONNECTIONS = 10_000
 IDLE_SECONDS = 300
 # For a client that has stopped reading its answer.
 MAX_STALL_SECONDS = 60
+MAX_HEADER_BYTES = 2**18
 # Up to here a body is read to its end, so that its sender sees the refusal and not a broken pipe.
 _MAX_READ_BYTES = 16 * MAX_BODY_BYTES
 # Of the limit on open files, these are left for the project, the warehouse and spilled results.
 _OTHER_FILES = 200
-# Threads take requests in turn, so each further one makes a lone caller's requests run on a colder stack.
-_RESTING_THREADS = 2
 
 
-class Listener:
-    """The HTTP server.
+class Listener(wsgi.Server):
+    """The HTTP server. Each connection has a thread, so `status` and `kill` never queue.
 
-    It always has a thread for one more request, so `status` and `kill` never queue. The task store bounds the work.
+    The task store bounds the work.
     """
+
+    keep_alive_conn_limit = MAX_CONNECTIONS
+    max_request_header_size = MAX_HEADER_BYTES
+    max_request_body_size = _MAX_READ_BYTES
 
     def __init__(self, application: WSGIApplication, sock: socket.socket, open_files: int) -> None:
         """Set the server up. `open_files` is how many files and sockets this process may have open."""
-        self._application = application
-        self._lock = threading.Lock()
-        self.busy, self._threads = 0, _RESTING_THREADS
-        self._stuck = False
-        if hasattr(socket, "TCP_USER_TIMEOUT"):
-            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, MAX_STALL_SECONDS * 1000)
-        # It warns of a queue whenever a burst of requests is ahead of the threads that are being started for it.
-        logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-        self._server: Any = create_server(
-            self._serve,
-            sockets=[sock],
-            ident="rpc-server",
-            threads=self._threads,
-            connection_limit=min(MAX_CONNECTIONS, max(open_files - _OTHER_FILES, open_files // 2)),
-            channel_timeout=IDLE_SECONDS,
-            max_request_body_size=_MAX_READ_BYTES,
-            recv_bytes=2**16,
-            # Waitress's own thread then sends a small answer, in one packet. While a worker sends, that thread spins,
-            # which doubled the processor time of a request on a busy machine.
-            send_bytes=2**16,
-            # Spilling a body to disk would fail when the disk is full.
-            inbuf_overflow=MAX_BODY_BYTES,
-            # A connection keeps up to this much of what it has sent, for as long as it is open.
-            outbuf_high_watermark=2**19,
-            # Reading on during a request is what shows that the client has gone.
-            channel_request_lookahead=1,
-            asyncore_use_poll=True,
-            clear_untrusted_proxy_headers=False,
-            log_socket_errors=False,
+        super().__init__(
+            sock.getsockname()[:2],
+            application,
+            numthreads=1,
+            server_name="rpc-server",
+            request_queue_size=socket.SOMAXCONN,
+            timeout=IDLE_SECONDS,
         )
+        self.gateway = _Gateway
+        #: The connections that are between the first byte of a request and the last byte of its answer.
+        self.busy: set[HTTPConnection] = set()
+        self._listening = sock
+        self._room = threading.Semaphore(min(MAX_CONNECTIONS, max(open_files - _OTHER_FILES, open_files // 2)))
 
-    def start(self) -> None:
-        threading.Thread(target=self._server.run, name="http", daemon=True).start()
+    def start_in_background(self) -> None:
+        # With this variable, cheroot would serve systemd's socket, for which no access rule was chosen.
+        os.environ.pop("LISTEN_PID", None)
+        threading.Thread(target=self.start, name="http", daemon=True).start()
 
-    def unblock(self) -> None:
-        """Add threads if requests have only queued since the last call: clients that do not read hold the others."""
-        with self._lock:
-            if self._stuck and self._server.task_dispatcher.queue:
-                self._resize(2 * self._threads)
-            self._stuck = bool(self._server.task_dispatcher.queue)
+    def bind(self, family: int, type: int, proto: int = 0) -> None:
+        """Take the socket that is already open, in which early callers are waiting."""
+        self.socket = self._listening
 
-    def rest(self) -> None:
-        """Let go of the threads that a burst of requests needed."""
-        with self._lock:
-            self._resize(self.busy + _RESTING_THREADS)
-
-    def _serve(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        with self._lock:
-            self.busy += 1
-            self._stuck = False
-            if self.busy == self._threads:
-                self._resize(self.busy + _RESTING_THREADS)
+    def process_conn(self, conn: HTTPConnection) -> None:
+        """Give a new connection its thread. In cheroot's pool, each request would wait for a thread to be woken."""
+        self._room.acquire()
         try:
-            return self._application(environ, start_response)
-        finally:
-            with self._lock:
-                self.busy -= 1
+            threading.Thread(target=self._converse, args=(conn,), name="connection", daemon=True).start()
+        except RuntimeError as error:
+            self._room.release()
+            conn.close()
+            self.error_log(f"A connection was refused: {error}.", logging.WARNING)
 
-    def _resize(self, threads: int) -> None:
-        self._threads = threads
-        self._server.task_dispatcher.set_thread_count(threads)
+    def error_log(self, msg: str = "", level: int = logging.INFO, traceback: bool = False) -> None:
+        logging.getLogger(__name__).log(level, msg, exc_info=traceback)
+
+    def _converse(self, conn: HTTPConnection) -> None:
+        """Answer a connection's requests, until it is closed or has been idle for too long."""
+        try:
+            with suppress(OSError), closing(conn):
+                conn.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+                if hasattr(socket, "TCP_USER_TIMEOUT"):
+                    conn.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, MAX_STALL_SECONDS * 1000)
+                while conn.rfile.peek(1):
+                    self.busy.add(conn)
+                    if not conn.communicate():
+                        break
+                    self.busy.discard(conn)
+        finally:
+            self.busy.discard(conn)
+            self._room.release()
+
+
+class _Gateway(wsgi.Gateway_10):
+    """Gives the application a request's socket, and its whole body or, past the limit, only its length."""
+
+    def respond(self) -> None:
+        try:
+            body, length = self._read_body()
+        except (OSError, ValueError):
+            self.req.close_connection = True
+            self.start_response("400 Bad Request", [("Content-Type", "text/plain")])
+            self.write(b"The request's body does not match its Content-Length or its chunk sizes.\n")
+            return
+        self.env |= {"wsgi.input": body, "CONTENT_LENGTH": str(length), SOCKET_KEY: self.req.conn.socket}
+        super().respond()
+
+    def _read_body(self) -> tuple[io.BytesIO, int]:
+        # cheroot's own reader of chunks would hold each in memory whole.
+        stream: Any = DechunkedInput(self.req.conn.rfile) if self.req.chunked_read else self.req.rfile
+        if not self.env.get("CONTENT_LENGTH", "0").isdigit():
+            raise ValueError("The length is not a whole number.")
+        pieces, length = [], 0
+        while length <= _MAX_READ_BYTES and (piece := stream.read(PIECE_BYTES)):
+            length += len(piece)
+            if length <= MAX_BODY_BYTES:
+                pieces.append(piece)
+        if length < int(self.env.get("CONTENT_LENGTH", 0)):
+            raise ValueError("The body is cut short.")
+        self.req.close_connection |= length > _MAX_READ_BYTES
+        return io.BytesIO(b"".join(pieces)), length

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import threading
 import time
@@ -26,7 +27,7 @@ class ResponseBody(io.BytesIO):
         self.last_read = time.monotonic()
         data = super().read(size)
         if self.dropped:
-            raise ConnectionAbortedError("The client stopped reading.")
+            raise ConnectionAbortedError(errno.ECONNABORTED, "The client stopped reading.")
         return data
 
     def drop(self) -> None:
@@ -51,8 +52,12 @@ class Outbox:
         self.trim()
         return answer
 
-    def trim(self) -> int:
-        """Drop stalled answers until the rest fit, and return how many bytes are still held."""
+    @property
+    def held_bytes(self) -> int:
+        return sum(each.size for each in self._answers if not each.closed)
+
+    def trim(self) -> None:
+        """Drop stalled answers until the rest fit."""
         with self._lock:
             answers = sorted((each for each in self._answers if not each.closed), key=lambda each: each.last_read)
             held, stalled = sum(each.size for each in answers), time.monotonic() - _STALLED_SECONDS
@@ -60,4 +65,3 @@ class Outbox:
                 held -= answers[0].size
                 answers.pop(0).drop()
             self._answers = answers
-        return held

@@ -59,7 +59,7 @@ class Dispatcher:
         for member in message if isinstance(message, list) else [message]:
             if problem := self._problem(member):
                 responses.append(self.refuse(problem, source, _id_of(member)))
-            elif hung_up and "id" in member and hung_up():
+            elif responses and hung_up and "id" in member and hung_up():
                 break
             elif response := self._dispatch(member, source, hung_up if "id" in member else None, size, arrow):
                 responses.append(response)

@@ -1,10 +1,13 @@
-"""Opens the port. This imports no HTTP library, so that an early caller can wait for those instead of being refused."""
+"""The port and its connections. This imports no HTTP library, so an early caller waits for those and is not refused."""
 
 from __future__ import annotations
 
 import socket
 
 from rpc_server.errors import Error
+
+# Where a WSGI environment has the request's connection.
+SOCKET_KEY = "rpc_server.socket"
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -20,6 +23,16 @@ def url_of(sock: socket.socket) -> str:
     host, port = sock.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def hung_up(connection: socket.socket) -> bool:
+    """Return whether the other end has closed a connection. This reads nothing, and any thread may call it."""
+    try:
+        with connection.dup() as twin:
+            twin.setblocking(False)
+            return not twin.recv(1, socket.MSG_PEEK)
+    except OSError as error:
+        return isinstance(error, ConnectionError | TimeoutError)
 
 
 def family_of(host: str) -> socket.AddressFamily:

@@ -45,15 +45,15 @@ class ServerTask:
 
     def run(self, drain_seconds: float) -> None:
         """Serve until told to stop."""
-        self._listener.start()
+        self._listener.start_in_background()
         rested_after = None
         while (number := self._next_signal()) not in (signal.SIGTERM, signal.SIGINT):
             if number is not None:
                 self._workspace.services.projects.reload()
-            work = self._tasks.last_admitted, self._application.outbox.trim()
+            self._application.outbox.trim()
+            work = self._tasks.last_admitted, self._application.outbox.held_bytes
             if work != rested_after and self._at_rest():
                 rested_after = work
-                self._listener.rest()
                 return_free_memory()
         self._stop(drain_seconds if number == signal.SIGTERM else 0)
 
@@ -63,7 +63,6 @@ class ServerTask:
 
     def _next_signal(self, seconds: float = _TICK) -> int | None:
         self._tasks.cancel_abandoned()
-        self._listener.unblock()
         try:
             return self._signals.get(timeout=seconds)
         except queue.Empty:
@@ -79,10 +78,8 @@ class ServerTask:
                 break
         store.stop(self._tasks.active(), "The server is stopping.", GRACE_SECONDS)
         deadline = time.monotonic() + GRACE_SECONDS
-        while (self._listener.busy or self._application.outbox.trim()) and time.monotonic() < deadline:
+        while self._listener.busy and time.monotonic() < deadline:
             time.sleep(_TICK / 5)
-        # A small answer is written just after its thread stops counting as busy.
-        time.sleep(_TICK / 5)
         self._workspace.close()
 
     def _report(self, served: Served) -> None:

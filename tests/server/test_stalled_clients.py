@@ -50,5 +50,6 @@ def test_a_client_that_is_reading_keeps_its_answer(monkeypatch):
     box = outbox.Outbox()
     reading, stalled, newest = (box.add(b"0123456789") for _ in range(3))
     stalled.last_read -= 60
-    assert box.trim() == 20
+    box.trim()
+    assert box.held_bytes == 20
     assert (reading.dropped, stalled.dropped, newest.dropped) == (False, True, False)
