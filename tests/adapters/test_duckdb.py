@@ -102,6 +102,21 @@ def test_wide_values_meet_the_cap_before_they_are_all_encoded(adapter):
     assert run(adapter, wide, limit=2).rows == [[i, "y" * 1000000] for i in range(2)]
 
 
+def test_columns_are_still_found_after_many_relations_were_missing(adapter):
+    run(adapter, "create table Early as select 1 as a")
+    with adapter.session(Scope(), writes=True) as session:
+
+        def columns(*name, **options):
+            return [each.name for each in session.get_columns(adapter.Relation.create(*name, **options))]
+
+        assert [columns("shop", "main", f"missing_{n}") for n in range(20)] == [[]] * 20
+        assert columns("shop", "main", "early") == ["a"]
+        assert columns("shop", "main", '"Early"', quote_policy={"identifier": False}) == ["a"]
+        assert "table_name" in columns("system", "information_schema", "tables")
+        session.execute("create table missing_0 as select 1 as b")
+        assert columns("shop", "main", "missing_0") == ["b"]
+
+
 def test_a_table_of_many_columns(adapter):
     assert run(adapter, "select " + ", ".join(f"'{n}'" for n in range(1200))).rows == [[str(n) for n in range(1200)]]
 

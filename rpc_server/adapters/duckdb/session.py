@@ -17,7 +17,8 @@ from rpc_server.adapters.duckdb.dialect import DUCKDB
 from rpc_server.adapters.duckdb.execution import JsonRows, database_error, execute
 from rpc_server.adapters.duckdb.relation import DuckDBColumn, DuckDBRelation, catalog_condition
 from rpc_server.adapters.effects import Effect
-from rpc_server.adapters.relation import Relation
+from rpc_server.adapters.memory import SINGLE_LOOKUPS
+from rpc_server.adapters.relation import Policy, Relation
 from rpc_server.adapters.results import Batch, CatalogTable, RowStream
 from rpc_server.adapters.script import ScriptSession
 from rpc_server.adapters.sqltext import Statement, literal
@@ -39,6 +40,7 @@ _LOAD_FILE_BYTES = 2**21
 _READ_ONLY = "transaction is launched in read-only mode"
 _MISSING = re.compile(r"(Catalog|Binder) Error: .* does not exist")
 _NOT_A_TABLE = re.compile(r"Catalog Error: .* is not an? table$", re.MULTILINE)
+_BUILT_IN_NAMES = frozenset({"system", "temp", "information_schema", "pg_catalog"})
 _RELATIONS = """
     select * from (
         select database_name, schema_name, table_name, 'table' as type, comment from duckdb_tables()
@@ -253,14 +255,17 @@ class DuckDBSession(ScriptSession):
             raise DatabaseError(f"{relation.render()} is not the name of a relation.")
         if not self.writes and not self.has_state:
             self._end_transaction(commit=False)  # It holds nothing, and outside one the look-up is quicker.
-        # `describe` fails on a missing relation, and a failure aborts a transaction.
-        if self._begun and not getattr(relation, "external", None) and not self._exists(relation):
+        # `describe` fails on a missing relation. That aborts a transaction, and many failures cost more than a listing.
+        remembered = self.adapter.memory(self.scope).relations.answers
+        listed = remembered.get("missing", 0) > SINGLE_LOOKUPS and not self.has_state and _is_listed(relation)
+        if (self._begun or listed) and not getattr(relation, "external", None) and not self._exists(relation):
             return []
         try:
             return [DuckDBColumn(*row[:2]) for row in self._ask(f"describe from {relation.render()}")]
         except DatabaseError as error:
             if self._begun or not _MISSING.match(error.message):
                 raise
+            remembered["missing"] = remembered.get("missing", 0) + 1
             return []
 
     def catalog(self, database: str | None, schema: str, identifier: str | None = None) -> list[CatalogTable]:
@@ -306,6 +311,13 @@ class BriefSession(DuckDBSession):
     def _release(self) -> None:
         super()._release()
         self._database.close()
+
+
+def _is_listed(relation: Relation) -> bool:
+    """Return whether a listing has this relation under this very name, if it exists."""
+    if not (relation.database and relation.schema and relation.quote_policy == relation.include_policy == Policy()):
+        return False
+    return _BUILT_IN_NAMES.isdisjoint(str(part).lower() for part in (relation.database, relation.schema, relation.name))
 
 
 def _fill(path: Path, pieces: Iterator[bytes]) -> bool:
