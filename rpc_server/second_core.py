@@ -36,12 +36,14 @@ def ahead(items: Sequence[T], work: Callable[[T], R | None]) -> Generator[tuple[
 
     `work` must use no open file or connection, and what it changes in memory is lost. Its result is pickled.
     """
-    started = time.thread_time()
+    started, first = time.thread_time(), 0
     for done, item in enumerate(items):
-        spent = time.thread_time() - started
-        if spent >= TRIAL_SECONDS and spent * (len(items) - done) >= WORTHWHILE_SECONDS * done and _has_second_core():
-            yield from _shared(items[done:], work)
-            return
+        # Only the latest items count, since a list may start with many cheap ones.
+        if (spent := time.thread_time() - started) >= TRIAL_SECONDS:
+            if spent * (len(items) - done) >= WORTHWHILE_SECONDS * (done - first) and _has_second_core():
+                yield from _shared(items[done:], work)
+                return
+            started, first = started + spent, done
         yield item, None
 
 
