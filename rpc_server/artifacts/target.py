@@ -125,8 +125,8 @@ class TargetWriter:
         problems: list[ProjectDiagnostic] = []
         shared_reads: dict[frozenset[str], frozenset[str]] = {}
         project, missing = compiler.project, [node for node in nodes if node.unique_id not in self._compiled]
-        # Tests go last, where the second core starts: they seldom need the warehouse.
-        missing.sort(key=lambda node: node.resource_type == "test")
+        # The second core starts from the end, so the nodes that are least likely to need the warehouse go there.
+        missing.sort(key=lambda node: (node.resource_type == "test", node.materialized != "incremental"))
         with project.adapter.session(compiler.invocation.scope) as session:
             session.unprompted = unprompted
             work = ahead(missing, partial(_compile_elsewhere, compiler))

@@ -40,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def tune_collector() -> None:
     """Collect garbage seldom: a parse makes millions of objects and few cycles."""
-    gc.set_threshold(20_000, 10, 10)
+    gc.set_threshold(20_000, 50, 2)
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:

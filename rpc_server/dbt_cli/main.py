@@ -51,7 +51,7 @@ def _run_as_process(arguments: list[str]) -> int:
 
     def collect_from_now() -> None:
         gc.freeze()
-        gc.set_threshold(20_000)
+        gc.set_threshold(20_000, 50)
 
     # The first to be registered runs last, so temporary files are still deleted.
     atexit.register(leave)

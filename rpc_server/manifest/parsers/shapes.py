@@ -1,7 +1,6 @@
 """What parsing and linking rely on in a property file's entries. Other keys may hold anything, as they may in dbt."""
 
-from __future__ import annotations
-
+# Annotations are not postponed here: msgspec would compile each one from its text, at every launch.
 from collections.abc import Mapping
 from typing import Any, Required, TypedDict
 
