@@ -30,6 +30,8 @@ BIG = """select n + {number} as id, md5(n::text) as name, n / 7.0::float8 as sha
     date '2020-01-01' + n::int % 999 as day
 from generate_series(1, 100000) as series(n)"""
 
+SIGNS = list(itertools.product("+-*", repeat=5))
+
 FULL_COMPILE = "Launch to full compile, no cache"
 
 
@@ -168,7 +170,12 @@ def _editor_methods(server: Ours, models: int) -> Figures:
     def new_query(number: int) -> str:
         return query(200_000 + number, models)
 
+    def new_structure(number: int) -> str:
+        """Tags that differ only in names and literals share their code. This one must be parsed."""
+        return f"{new_query(number)} -- {{{{ 0{''.join(f' {sign} 1' for sign in SIGNS[number])} }}}}"
+
     return {
+        "`compile_sql` with a tag of a new structure": timed("compile_sql", new_structure),
         "`compile_sql` with new `vars`": timed("compile_sql", new_query, lambda n: {"vars": {"statuses": [f"s{n}"]}}),
         "`compile_sql` with `model`": timed("compile_sql", new_query, lambda n: {"model": last}),
         "`check_sql`": timed("check_sql", new_query),
