@@ -58,7 +58,7 @@ def changed_vars(before: ProjectConfig, now: ProjectConfig) -> set[str]:
 
 def save(config: ProjectConfig, files: ParsedFiles) -> None:
     # The order of the files says which counts where two define one thing.
-    paths, configs = (file.absolute for stage in STAGES for file in files.members(stage)), dict[bytes, int]()
+    paths, configs = (file.absolute for stage in STAGES for file in files.members(stage)), dict[tuple[int, int], int]()
     records = chain([files.parse_id.encode()], (_encoded(path, files.parsed[path], configs) for path in paths))
     write_records(config, FILE_NAME, state_check(config), chain(*files.reads.values()), records)
 
@@ -107,17 +107,21 @@ def input_hashes(config: ProjectConfig, reads: Iterable[str]) -> dict[str, str]:
     return {key: value for key in reads if (value := _input(config, key))}
 
 
-def _encoded(path: str, parsed: Parsed, configs: dict[bytes, int]) -> bytes:
-    encode = msgspec.msgpack.encode
+def _encoded(path: str, parsed: Parsed, configs: dict[tuple[int, int], int]) -> bytes:
+    """Return a file's record. `configs` has the index of each pair of configs that is written, by their identities."""
+    encode, known = msgspec.msgpack.encode, len(configs)
     with suppress(TypeError, OverflowError, UnicodeError):
         if parsed.portable:
-            own = [encode((node.config, node.unrendered_config)) for node in parsed.nodes]
-            new = {each: len(configs) + at for at, each in enumerate(set(own).difference(configs))}
-            bare = replace(parsed, nodes=[replace(node, config={}, unrendered_config={}) for node in parsed.nodes])
-            indexes = [new[each] if each in new else configs[each] for each in own]
-            record = encode((path, bare, indexes, list(map(msgspec.Raw, new))))
-            configs |= new
-            return record
+            record = _File(path, replace(parsed, nodes=[]))
+            for node in parsed.nodes:
+                index = configs.setdefault((id(node.config), id(node.unrendered_config)), len(configs))
+                if index == known + len(record.new_configs):
+                    record.new_configs.append((node.config, node.unrendered_config))
+                record.configs.append(index)
+                record.parsed.nodes.append(replace(node, config={}, unrendered_config={}))
+            return encode(record)
+    while len(configs) > known:
+        configs.popitem()
     # With no checksum, it is parsed again; with what it offered, what depends on it sees any difference.
     return encode(_File(path, Parsed(stage=parsed.stage, offers=dict.fromkeys(parsed.offers, ""))))
 
