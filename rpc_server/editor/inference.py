@@ -25,7 +25,7 @@ from rpc_server.editor.hooks import Hooks
 from rpc_server.editor.problems import Problem
 from rpc_server.editor.rendering import Rendered, Renderer
 from rpc_server.editor.seeds import file_stamp, seed_shape
-from rpc_server.editor.sql.check import SqlCheck, SqlCheckResult
+from rpc_server.editor.sql.check import NAME_FAULTS, SqlCheck, SqlCheckResult
 from rpc_server.editor.sql.grammar import Grammar
 from rpc_server.editor.sql.shapes import UNKNOWN, Shape, TableName
 from rpc_server.editor.store import Store
@@ -160,11 +160,13 @@ class Inference:
     def describe(self, sql: str) -> Description | Refusal | None:
         """Return the engine's answer about a statement, or None if there is no engine to ask."""
         answer = self._knowledge.describer.describe(sql, self._ask) if self._knowledge.describer else None
-        if isinstance(answer, Refusal) and answer.fault in (Fault.FUNCTION, Fault.TYPE_NAME):
-            # The user's database may have macros and extensions that the engine lacks.
-            defined = self._defined_names
-            return answer._replace(fault=Fault.OTHER) if defined is None or answer.name in defined else answer
+        if isinstance(answer, Refusal) and answer.fault in NAME_FAULTS and self._may_be_defined(answer.name):
+            return answer._replace(fault=Fault.OTHER)
         return answer
+
+    def _may_be_defined(self, name: str) -> bool:
+        """Return whether the user's database, with its macros and extensions, may have what the engine lacks."""
+        return self._defined_names is None or name in self._defined_names
 
     @cached_property
     def _defined_names(self) -> set[str] | None:
@@ -297,25 +299,29 @@ class Inference:
         """
         has_keys = any(map(_has_primary_key, rendered.nodes()))
         key = hash((rendered.sql, rendered.guessed, has_keys, self.tables.warehouse_exists))
-        if old and (kept := old.results.get(key)) and all(table(name) == shape for name, shape in kept[1].items()):
-            new.results[key] = kept
-            return kept[0]
-        read: dict[TableName, Shape] = {}
-        result = SqlCheck(
-            self.grammar,
-            self._knowledge.describer,
-            self.describe,
-            table=lambda name: read.get(name) or read.setdefault(name, table(name)),
-            is_node=lambda name: rendered.node_named(name) is not None,
-            may_be_created=self._hooks.may_create,
-            warehouse_exists=self.tables.warehouse_exists,
-            guessed=rendered.guessed,
-            has_keys=has_keys,
-        ).run(rendered.sql)
+        kept = old.results.get(key) if old else None
+        unknown = kept[0].unknown_name if kept else ""
+        if unknown and (self._may_be_defined(unknown) or self._hooks.may_create(unknown)):
+            kept = None
+        if kept is None or any(table(name) != shape for name, shape in kept[1].items()):
+            read: dict[TableName, Shape] = {}
+            check = SqlCheck(
+                self.grammar,
+                self._knowledge.describer,
+                self.describe,
+                table=lambda name: read.get(name) or read.setdefault(name, table(name)),
+                is_node=lambda name: rendered.node_named(name) is not None,
+                may_be_created=self._hooks.may_create,
+                warehouse_exists=self.tables.warehouse_exists,
+                guessed=rendered.guessed,
+                has_keys=has_keys,
+            )
+            kept = check.run(rendered.sql), read
+        result = kept[0]
         if result.provisional:
             new.expires = self._now + RETRY_SECONDS
-        else:
-            new.results[key] = result, read
+        if result.unknown_name or not result.provisional:
+            new.results[key] = kept
         return result
 
 

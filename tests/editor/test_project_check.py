@@ -192,6 +192,11 @@ def test_the_warehouse_is_asked_once_for_its_functions(desk, monkeypatch):
     unknown = [each.file for each in shop.check_project().diagnostics if each.code == "unknown_function"]
     assert unknown == ["models/nada.sql", "models/nope.sql"]
     assert len(asked) == 1
+    bound, describe = [], DuckDBDescriber.describe
+    monkeypatch.setattr(DuckDBDescriber, "describe", lambda *given: bound.append(given[1]) or describe(*given))
+    shop.execute("create macro nada(a) as a")
+    assert [each.file for each in shop.check_project().diagnostics if each.code == "unknown_function"] == unknown[1:]
+    assert bound == ["select nada(1) as a"]
 
 
 def test_postgres_is_asked_and_nothing_is_written(tmp_path, postgres):

@@ -26,6 +26,7 @@ from rpc_server.editor.sql.tokens import QUERY_WORDS, statements, word_at
 MAX_DIAGNOSTICS = 100
 # Past this many characters of rendered SQL, only the Jinja is checked.
 MAX_CHECKED_CHARACTERS = 1_000_000
+NAME_FAULTS = (Fault.FUNCTION, Fault.TYPE_NAME)
 
 _WORD = re.compile(r"""[\w$]+|"[^"\n]*"|'[^'\n]*'|\S""")
 _CODES = {
@@ -50,6 +51,8 @@ class SqlCheckResult:
     thorough: bool = False
     # Whether asking again may give another result although no table's columns have changed.
     provisional: bool = False
+    # The unknown function or type, if the result stands for as long as the warehouse and the hooks lack just that.
+    unknown_name: str = ""
 
 
 @dataclass(slots=True)
@@ -132,13 +135,11 @@ class SqlCheck:
             # Ours says it better, and an engine may blame an unknown column on something else.
             if not result.findings or answer.fault not in (Fault.COLUMN, Fault.GROUPING):
                 result.findings += [finding] if all(each.start != finding.start for each in result.findings) else []
+            if answer.fault in NAME_FAULTS and not engine.sees_tables:
+                result.unknown_name = answer.name
         else:
             result.thorough = False
-        result.provisional = isinstance(answer, Refusal) and answer.fault in (
-            Fault.TABLE,
-            Fault.FUNCTION,
-            Fault.TYPE_NAME,
-        )
+        result.provisional = isinstance(answer, Refusal) and answer.fault in (Fault.TABLE, *NAME_FAULTS)
         result.findings += self._missing_sources(query, tokens)
         return result
 
