@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 from rpc_server.context.isolation import copied, without_nulls
-from rpc_server.context.node import NodeContext
+from rpc_server.context.node import Namespace, NodeContext
+from rpc_server.templating import MISSING
 
 # dbt's defaults, which `flags` in dbt_project.yml can change. Most are about dbt's own process, and only shown here.
 _DEFAULTS = {
@@ -25,8 +27,15 @@ def arguments(context: NodeContext) -> dict[str, Any]:
     return copied(without_nulls(_settings(context)))
 
 
-def flags(context: NodeContext) -> dict[str, Any]:
-    return copied({name.upper(): value for name, value in _settings(context).items() if name not in _ONLY_ARGUMENTS})
+def flags(context: NodeContext) -> Namespace:
+    """Return `flags`. Most nodes read one, so only that one is copied."""
+    settings = _settings(context)
+    for name in _ONLY_ARGUMENTS:
+        del settings[name]
+    return Namespace(
+        lambda name: copied(settings.get(name.lower(), MISSING)) if name.isupper() else MISSING,
+        lambda: map(str.upper, settings),
+    )
 
 
 def _settings(context: NodeContext) -> dict[str, Any]:
@@ -44,7 +53,7 @@ def _settings(context: NodeContext) -> dict[str, Any]:
         "project_dir": str(config.root.root),
         "profiles_dir": str(config.profiles_dir),
         "target_path": str(config.target_path),
-        "log_path": str(config.root.root / "logs"),
+        "log_path": f"{config.root.root}{os.sep}logs",
         "vars": dict(config.cli_vars),
         "select": [],
         "exclude": [],

@@ -7,17 +7,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from rpc_server.context.nodes import Macro
+from rpc_server.templating.tokens import STRING
 
 # The package that built-in macros are in.
 BUILT_IN = "dbt"
 
-_STRING = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 # The inside of each tag, passing over comments and raw blocks.
-_TAG = re.compile(rf"""\{{(?:#.*?#\}}|%-?\s*raw\b.*?endraw|[{{%]((?:[^'"}}%]++|{_STRING}|[}}%](?!\}}))*+))""", re.S)
-# A dispatch's macro and namespace, or a called name, passing over strings, filters and attributes.
+_TAG = re.compile(rf"""\{{(?:#.*?#\}}|%-?\s*raw\b.*?endraw|[{{%]((?:[^'"}}%]++|{STRING}|[}}%](?!\}}))*+))""", re.S)
+# The next dispatch's macro and namespace, or called name, passing over strings, filters, attributes and other names.
 _CALL = re.compile(
-    rf"""adapter\.dispatch\(\s*(?:macro_name\s*=\s*)?['"](\w+)['"](?:\s*,\s*(?:macro_namespace\s*=\s*)?['"](\w+))?['"]?"""
-    rf"""|{_STRING}|(?:[|.]\s*|\b(?:macro|test)\s+)[\w.]++|([\w.]++)(\s*\()?""",
+    rf"""(?:[^\w.|'"]++|{STRING}|(?:[|.]\s*|(?:macro|test)\s+)[\w.]++|[\w.]++(?!\s*\()|[|'"])*+"""
+    r"""(?:adapter\.dispatch\(\s*(?:macro_name\s*=\s*)?['"](\w+)['"](?:\s*,\s*(?:macro_namespace\s*=\s*)?['"](\w+))?['"]?"""
+    r"""|([\w.]*+))""",
     re.S,
 )
 
@@ -78,10 +79,9 @@ class MacroIndex:
     def calls(self, macro: Macro, dispatch: Callable[[str, str], Macro | None]) -> list[str]:
         """Return the unique ids of the macros that one calls, as dbt finds them in its text."""
         found = []
-        for dispatched, namespace, called, bracket in dict.fromkeys(
-            _CALL.findall(" ; ".join(_TAG.findall(macro.macro_sql)))
-        ):
-            if name := dispatched or (called if bracket and called.count(".") < 2 else ""):
+        code = " ; ".join(_TAG.findall(macro.macro_sql))
+        for dispatched, namespace, called in dict.fromkeys(_CALL.findall(code)):
+            if name := dispatched or (called if called.count(".") < 2 else ""):
                 package, _, bare = name.rpartition(".")
                 if name != macro.name and package != "adapter" and name not in ("ref", "source", "config"):
                     found.append(

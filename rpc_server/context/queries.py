@@ -9,8 +9,7 @@ from typing import Any, Protocol
 from rpc_server.adapters import Adapter, Session
 from rpc_server.adapters.sqltext import excerpt
 from rpc_server.context.invocation import Invocation
-from rpc_server.context.table_output import Output
-from rpc_server.context.tables import AgateTable
+from rpc_server.context.tables import AgateTable, Output
 from rpc_server.errors import CompilationError
 
 

@@ -12,11 +12,12 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from functools import cached_property
 from io import StringIO
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from rpc_server.adapters import QueryResult
-from rpc_server.context.table_output import Output
 from rpc_server.errors import CompilationError
+from rpc_server.files import write_atomic
 
 #: The methods that agate itself runs. Those that give a table give one of ours.
 _BY_AGATE = frozenset(
@@ -28,6 +29,24 @@ _PRINTING = frozenset({"print_bars", "print_html", "print_structure", "print_tab
 _UNSUPPORTED = frozenset(
     {"from_csv", "from_fixed", "from_json", "from_object", "bar_chart", "column_chart", "line_chart", "scatterplot"}
 )
+
+
+class Output(NamedTuple):
+    """Where a table prints and saves. Text goes to the task's log, since nobody reads a server's standard output."""
+
+    print: Callable[[str], object] = lambda text: None
+    #: None where no file may be written.
+    project_dir: Path | None = None
+
+    def save(self, kind: str, path: str, text: str) -> None:
+        """Write a `csv` or `json` file. A template is not trusted with the rest of the disk, nor with SQL and YAML."""
+        if self.project_dir is None:
+            raise CompilationError(f"to_{kind} writes a file, and this request may write nothing.")
+        target = ((root := self.project_dir.resolve()) / path).resolve()
+        if not (target.is_relative_to(root) and target.suffix.lower() == f".{kind}"):
+            raise CompilationError(f"to_{kind} writes only .{kind} files inside the project, and '{path}' is not one.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        write_atomic(target, text.encode())
 
 
 class DataType:

@@ -8,6 +8,8 @@ from datetime import date, time
 from decimal import Decimal
 from typing import Any
 
+from jinja2 import Undefined
+
 from rpc_server.config import Package, ProjectConfig
 from rpc_server.context.settings import HOOK_SPELLINGS
 from rpc_server.errors import CompilationError, Error
@@ -21,7 +23,6 @@ from rpc_server.manifest.config_keys import (
     UPDATED,
     Config,
 )
-from rpc_server.templating import is_undefined
 
 # Where every node has a config of its own, nothing is shared, and remembering them all would only cost memory.
 _MAX_SHARED = 2_000
@@ -35,7 +36,7 @@ def plain(value: Any) -> Any:
     """Return what a template passed to `config`, as data that manifest.json and the saved state can hold."""
     if value is None or type(value) in (str, bool, int, float):
         return value
-    if is_undefined(value):
+    if isinstance(value, Undefined):
         return None
     if isinstance(value, Mapping) and not hasattr(value, "render"):
         return {plain(key): plain(item) for key, item in value.items()}

@@ -2,7 +2,7 @@
 
 from rpc_server.templating.base_names import BASE_NAMES
 from rpc_server.templating.blocks import Block, find_blocks
-from rpc_server.templating.context import MISSING, Context, is_undefined
+from rpc_server.templating.context import MISSING, Context
 from rpc_server.templating.engine import Engine, MacroCode, has_jinja
 from rpc_server.templating.limits import to_text
 from rpc_server.templating.names import macro_parameters, names_in
@@ -18,7 +18,6 @@ __all__ = [
     "Span",
     "find_blocks",
     "has_jinja",
-    "is_undefined",
     "macro_parameters",
     "names_in",
     "to_text",

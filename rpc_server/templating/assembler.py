@@ -143,7 +143,7 @@ class Assembler:
             if block.kind in (*_MACRO_KINDS, "call"):
                 break
             if isinstance(block.node, runtime.Loop):
-                self._block.steps.append((text, ACTION, _signal, shape.kind, offset))
+                self._block.steps.append((text, ACTION, lambda frame, keyword: keyword, shape.kind, offset))
                 return
         raise BadSource(f"'{shape.kind}' outside loop", offset)
 
@@ -179,10 +179,6 @@ def _block_step(shape: TagShape, literals: Literals, body: Body) -> tuple[Callab
     if shape.kind in _MACRO_KINDS:
         return runtime.define, runtime.MacroDefinition(shape.code, literals, body)
     return runtime.run_scoped, runtime.Scoped(shape.code, literals, body)
-
-
-def _signal(frame: runtime.Frame, keyword: str) -> str:
-    return keyword
 
 
 _HANDLERS: Mapping[str, Callable[[Assembler, str, TagShape, Literals, int], None]] = {

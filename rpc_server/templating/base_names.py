@@ -68,10 +68,6 @@ def _zip(*args: Iterable[Any], default: Any = None) -> Any:
         return default
 
 
-def set_strict(value: Iterable[Any]) -> set[Any]:
-    return set(value)
-
-
 def zip_strict(*args: Iterable[Any]) -> Iterable[Any]:
     """Return `zip`, which is strict about its arguments' types, as dbt's is, and not about their lengths."""
     return zip(*args, strict=False)
@@ -103,7 +99,7 @@ BASE_NAMES: Mapping[str, Any] = MappingProxyType(
         "fromyaml": fromyaml,
         "toyaml": toyaml,
         "set": _set,
-        "set_strict": set_strict,
+        "set_strict": lambda value: set(value),
         "zip": _zip,
         "zip_strict": zip_strict,
         "modules": Modules(),

@@ -72,7 +72,3 @@ class Absorbing(Undefined):
 
 class Return(BaseException):
     """Carries the argument of `return()` to the macro's caller, past any code that handles errors on the way."""
-
-
-def is_undefined(value: object) -> bool:
-    return isinstance(value, Undefined)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from io import StringIO
+from itertools import product
 from typing import Any, TypeVar
 
 from rpc_server.errors import Cancelled, CompilationError, Error
@@ -45,11 +46,7 @@ class Engine:
     """Renders templates, on any thread. It remembers nothing but compiled text, so it can outlive a project."""
 
     def __init__(self) -> None:
-        self._sandboxes = {
-            (lenient, native): Sandbox(lenient=lenient, native=native)
-            for lenient in (False, True)
-            for native in (False, True)
-        }
+        self._sandboxes = {modes: Sandbox(*modes) for modes in product((False, True), repeat=2)}
         self._lexer = Lexer(self._sandboxes[False, False].ready)
         self._templates: Cache[tuple[str, Rewrite], Body] = Cache(TEMPLATE_CACHE_BYTES, _weigh_template)
         self._macros: Cache[MacroKey, MacroCode] = Cache(MACRO_CACHE_BYTES, _weigh_macro)
@@ -77,10 +74,7 @@ class Engine:
 
     def check_tag(self, tag: str) -> None:
         """Raise the syntax error of one tag, if it has one. The tag may open or close a block."""
-        try:
-            self._lexer.pieces(tag)
-        except BadSource as bad:
-            raise bad.error.at(*Origin(tag, None, 1).place(bad.offset)) from None
+        self._compile(Origin(tag, None, 1), lambda pieces: ())
 
     def config_call(self, source: str) -> dict[str, Any]:
         """Return the keyword arguments of a template's first `config(...)`, as they are written."""

@@ -101,9 +101,6 @@ class Expressions:
             return lambda frame, literals: [first(frame, literals), last(frame, literals)]
         return lambda frame, literals: [part(frame, literals) for part in parts]
 
-    def _list(self, node: nodes.List) -> Evaluate:
-        return self._values(node.items)
-
     def _tuple(self, node: nodes.Tuple) -> Evaluate:
         values = self._values(node.items)
         return lambda frame, literals: tuple(values(frame, literals))
@@ -376,7 +373,7 @@ _COMPILERS: Mapping[type, Callable[[Expressions, Any], Evaluate]] = {
     **dict.fromkeys(nodes.UnaryExpr.__subclasses__(), Expressions._unary),
     nodes.Const: Expressions._const,
     nodes.Name: Expressions._name,
-    nodes.List: Expressions._list,
+    nodes.List: lambda expressions, node: expressions._values(node.items),
     nodes.Tuple: Expressions._tuple,
     nodes.Dict: Expressions._dict,
     nodes.Concat: Expressions._concat,

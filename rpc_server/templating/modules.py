@@ -16,10 +16,6 @@ _ITERTOOLS = (
 _PRESIZED = ("combinations", "combinations_with_replacement", "permutations", "product", "tee")
 
 
-def _datetime() -> dict[str, Any]:
-    return {name: getattr(datetime, name) for name in ("date", "datetime", "time", "timedelta", "tzinfo")}
-
-
 def _re() -> dict[str, Any]:
     from rpc_server.templating.regexes import EXPORTS
 
@@ -70,15 +66,11 @@ def _counted(name: str) -> Callable[..., Any]:
     return function
 
 
-def _itertools() -> dict[str, Any]:
-    return {name: _counted(name) for name in _ITERTOOLS.split()}
-
-
 _MODULES: Mapping[str, Callable[[], Mapping[str, Any]]] = {
     "pytz": _Pytz,
-    "datetime": _datetime,
+    "datetime": lambda: {name: getattr(datetime, name) for name in ("date", "datetime", "time", "timedelta", "tzinfo")},
     "re": _re,
-    "itertools": _itertools,
+    "itertools": lambda: {name: _counted(name) for name in _ITERTOOLS.split()},
 }
 
 

@@ -132,11 +132,10 @@ class Loop(msgspec.Struct):
     otherwise: Body | None = None
 
 
-def run_loop(frame: Frame, loop: Loop) -> Signal:
-    return _iterate(frame, loop, loop.head.items(frame, loop.literals), 0)
-
-
-def _iterate(frame: Frame, loop: Loop, items: Iterable[Any], depth: int) -> Signal:
+def run_loop(frame: Frame, loop: Loop, items: Any = MISSING, depth: int = 0) -> Signal:
+    """Run a loop over its tag's items, or in a recursive call, over the given ones."""
+    if items is MISSING:
+        items = loop.head.items(frame, loop.literals)
     head, steps, out, check = loop.head, loop.body.steps, frame.out, frame.context.scope.check
     names = frame.names | loop.body.hidden
     counts = "loop" in loop.body.special
@@ -177,7 +176,7 @@ def _recursion(frame: Frame, loop: Loop) -> Any:
         inner = frame.inner(frame.names, StringIO())
         scopes = enter(frame.context.scope)
         try:
-            _iterate(inner, loop, items, depth)
+            run_loop(inner, loop, items, depth)
         finally:
             scopes.pop()
         return inner.out.getvalue()

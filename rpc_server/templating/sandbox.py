@@ -68,7 +68,7 @@ class _EscapeFormatter(_Formatter, SandboxedEscapeFormatter):
 class Sandbox(SandboxedEnvironment):
     """The rules for attributes, and what Jinja's filters call back into. It never compiles a template."""
 
-    def __init__(self, *, lenient: bool = False, native: bool = False) -> None:
+    def __init__(self, lenient: bool = False, native: bool = False) -> None:
         super().__init__(undefined=Absorbing if lenient else Undefined, cache_size=0)
         self.filters.update(GUARDED_FILTERS, is_list=lambda value: isinstance(value, list))
         for conversion in "text", "bool", "number", "native":

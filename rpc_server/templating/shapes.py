@@ -114,9 +114,6 @@ class _Builder:
         pairs = zip(node.targets, node.values, strict=True)
         return keyword, [(self._inner.target(target), self._outer.compile(value)) for target, value in pairs]
 
-    def _snapshot(self, keyword: str, node: nodes.Macro) -> tuple[str, Any]:
-        return keyword, []
-
     def _signature(self, name: str | None, node: nodes.Macro | nodes.CallBlock) -> MacroSignature:
         names = [str(parameter.name) for parameter in node.args]
         if len(set(names)) < len(names):
@@ -142,7 +139,7 @@ _BUILDERS: Mapping[str, Callable[[_Builder, str, Any], tuple[str, Any]]] = {
     "filter": _Builder._filter,
     "for": _Builder._for,
     "with": _Builder._with,
-    "snapshot": _Builder._snapshot,
+    "snapshot": lambda builder, keyword, node: (keyword, []),
     "call": _Builder._call,
     **dict.fromkeys(("macro", "test", "materialization", "docs"), _Builder._macro),
 }

@@ -116,3 +116,19 @@ def test_a_python_request_gets_its_dbt_argument(shop):
 
 def test_packages_can_read_the_project_vars_through_ref(shop):
     assert shop.sql("{{ builtins.ref.config.vars.to_dict().sizes }}") == "[1]"
+
+
+def test_a_dispatch_finds_a_requests_own_macro_for_that_request_alone(shop):
+    call, own = "{{ dbt.type_int() }}", "{% macro default__type_int() %}mine{% endmacro %}"
+    usual = shop.sql(call)
+    assert [shop.sql(own + call), shop.sql(call)] == ["mine", usual]
+    assert usual != "mine"
+
+
+def test_the_longest_chain_of_ephemeral_models_compiles(tmp_path):
+    files = {
+        f"models/m{n}.sql": "{{ config(materialized='ephemeral') }}select {{ dbt.type_int() }}"
+        + f" from {{{{ ref('m{n - 1}') }}}}" * bool(n)
+        for n in range(200)
+    }
+    assert Loaded(tmp_path, {"dbt_project.yml": PROJECT, **files}).sql("{{ ref('m199') }}").count(" as (") == 200

@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import Mock
 
 import pytest
+from jinja2 import is_undefined
 
 from rpc_server.errors import CompilationError
-from rpc_server.templating import is_undefined, names_in
+from rpc_server.templating import names_in
 
 
 def test_only_text_with_jinja_loses_its_last_line_break(templates):
@@ -154,3 +155,10 @@ def test_threads_share_an_engine(templates):
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(render, range(400))) == [str(2 * n) * 50 for n in range(400)]
+
+
+def test_config_calls_that_differ_only_in_a_name_are_each_read_as_written(templates):
+    for name in ("first", "second"):
+        written = templates.engine.config_call(f"{{{{ config(alias={name}, schema={name} | upper, n=1) }}}}")
+        assert (written["alias"], written["n"]) == (name, 1)
+        assert f"Name(name='{name}', ctx='load')" in written["schema"]

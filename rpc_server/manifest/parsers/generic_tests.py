@@ -63,18 +63,18 @@ def parse_tests(file: PropertyFile, entry: Entry, tested: Tested, parsed: Parsed
 
 def render_arguments(test: GenericTest, context: NodeContext, *, lenient: bool = False) -> None:
     """Put the test's arguments where its code expects them. Each string is a template, and keeps its value's type."""
-
-    def render(value: Any) -> Any:
-        if isinstance(value, str):
-            return context.render_native(f"{{{{ {value} }}}}" if _BARE_CALL.match(value) else value, lenient=lenient)
-        if isinstance(value, dict):
-            return {key: render(item) for key, item in value.items()}
-        return [render(item) for item in value] if isinstance(value, list) else value
-
     context.names[_ARGUMENTS] = {
-        name: value if name == "column_name" and isinstance(value, str) else render(value)
+        name: value if name == "column_name" and isinstance(value, str) else _rendered(value, context, lenient)
         for name, value in test.kwargs.items()
     }
+
+
+def _rendered(value: Any, context: NodeContext, lenient: bool) -> Any:
+    if isinstance(value, str):
+        return context.render_native(f"{{{{ {value} }}}}" if _BARE_CALL.match(value) else value, lenient=lenient)
+    if isinstance(value, dict):
+        return {key: _rendered(item, context, lenient) for key, item in value.items()}
+    return [_rendered(item, context, lenient) for item in value] if isinstance(value, list) else value
 
 
 def _definitions(file: PropertyFile, entry: Entry) -> Iterator[tuple[Any, str | None, list[str]]]:
