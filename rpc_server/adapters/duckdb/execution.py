@@ -79,9 +79,11 @@ def execute(
 def _kind(connection: Connection, sql: str, for_json: bool) -> str:
     """Return DuckDB's type for the statement, or "CALL" for any other that has rows of its own to return."""
     word = DUCKDB.first_word(sql)
-    # Parsing holds the GIL, so a build's usual statements are spared it.
-    if word in _WITHOUT_ROWS or (word == "select" and not (for_json and "pivot" in sql.lower())):
+    # Parsing holds the GIL, so the usual statements are spared it.
+    if word in _WITHOUT_ROWS:
         return word.upper()
+    if (word == "select" or DUCKDB.is_plain_query(sql)) and not (for_json and "pivot" in sql.lower()):
+        return "SELECT"
     try:
         kind = connection.extract_statements(sql)[-1].type.name
     except (ValueError, IndexError):  # The Python client has no name for the newest kinds of statement.
