@@ -144,3 +144,15 @@ def test_previews_inline_a_seed_and_diff_a_model(flake):
     changed = model.replace("name from", "iff(id = 1, 'z', name) as name from")
     rows = project.workspace.call("diff", model="m", key=["id"], sql=changed)["rows"]
     assert (rows["changed"], rows["same"]) == (1, 1)
+
+
+def test_a_contract_uses_the_projects_own_subquery(flake):
+    project = flake(
+        {
+            "macros/own.sql": "{% macro get_select_subquery(sql) %}select id + 1 as id from ({{ sql }}){% endmacro %}",
+            "models/m.sql": "{{ config(materialized='table', contract={'enforced': true}) }} select 1::int as id",
+            "models/schema.yml": "models: [{name: m, columns: [{name: id, data_type: int}]}]",
+        }
+    )
+    assert project.task() == []
+    assert project.workspace.run_sql("select * from {{ ref('m') }}")["table"]["rows"] == [[2]]

@@ -38,6 +38,7 @@ class BigQueryStatements(Statements):
     header_in_each_statement = True
     views_replace_tables = False
     clones_tables = True
+    missing_constraints = ("check", "unique")
     materializations = (*Statements.materializations, "materialized_view")
     strategies = ("merge", "insert_overwrite", "microbatch")
     default_strategy = "merge"
@@ -112,11 +113,10 @@ class BigQueryStatements(Statements):
     def create_table(self, relation: Relation, definitions: Sequence[str], *, replace: bool = False) -> str:
         return self._table(relation, definitions, False)
 
-    def create_model_table(self, relation: Relation, sql: str, *, replace: bool = False) -> list[str]:
-        if not self.model.has_contract:
-            return [self.create_table_as(relation, sql)]
-        query = f"select {', '.join(map(self.column_name, self.model.columns.values()))} from (\n{sql}\n) as model_subq"
-        return [self._as(self._table(relation, self.contract_definitions(), False), query)]
+    def create_and_fill(
+        self, relation: Relation, definitions: Sequence[str], columns: str, source: str, replace: bool
+    ) -> list[str]:
+        return [self._as(self._table(relation, definitions, False), f"select {columns} from {source}")]
 
     def create_view_as(self, relation: Relation, sql: str, *, replace: bool = False) -> str:
         return self._as(_lines(f"create or replace view {relation}", options=self.layout.view_options()), sql)
@@ -164,21 +164,14 @@ class BigQueryStatements(Statements):
 
         def clauses(column: Mapping[str, Any]) -> str:
             own = [*(column.get("constraints") or ()), *([{"type": "not_null"}] if column["name"] in required else ())]
-            return " ".join(dict.fromkeys(map(_enforcement, map(constraints.column_constraint, self._supported(own)))))
+            return " ".join(dict.fromkeys(map(_enforcement, map(constraints.column_constraint, self.supported(own)))))
 
         typed = ({**each, "data_type": each.get("data_type") and self.data_type(each)} for each in self._paths)
-        of_model = (each for each in self._supported(self.model.constraints) if each["type"] != "not_null")
+        of_model = (each for each in self.supported(self.model.constraints) if each["type"] != "not_null")
         return [
             *(f"{self.column_name(each)} {each['data_type']}" for each in contracts.nested(typed, clauses).values()),
             *(constraints.table_constraint(each) + " not enforced" * (each["type"] in _KEYS) for each in of_model),
         ]
-
-    def _supported(self, every: Iterable[Mapping[str, Any]]) -> Iterable[Mapping[str, Any]]:
-        for each in every:
-            if each["type"] not in ("check", "unique"):
-                yield each
-            elif each.get("warn_unsupported", True):
-                self.model.warn(f"BigQuery has no {each['type']} constraints, so that one is not applied.")
 
     def with_new_fields(self, stored: str, new: str) -> str:
         # `alter_columns` refuses a struct that has also lost fields, so it needs no type that holds both.

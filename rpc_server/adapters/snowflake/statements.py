@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace as changed
 from typing import TYPE_CHECKING, Any
 
 from rpc_server.adapters.snowflake.relation import SnowflakeRelation
@@ -40,6 +39,7 @@ class SnowflakeStatements(Statements):
 
     replaces_atomically = True
     clones_tables = True
+    missing_constraints = ("check",)
     function_kinds = (("scalar", "sql"), ("scalar", "python"), ("aggregate", "python"))
     materializations = (*Statements.materializations, "dynamic_table")
     strategies = (*Statements.strategies, "insert_overwrite")
@@ -104,23 +104,10 @@ class SnowflakeStatements(Statements):
     def create_table(self, relation: Relation, definitions: Sequence[str], *, replace: bool = False) -> str:
         return self._table(relation, definitions, None, replace)
 
-    def create_model_table(self, relation: Relation, sql: str, *, replace: bool = False) -> list[str]:
-        if not self.model.has_contract:
-            return [self._table(relation, (), sql, replace)]
-        names = ", ".join(map(self.column_name, self.model.columns.values()))
-        query = f"select {names} from (\n{sql}\n) as model_subq"
-        return [self._table(relation, self.contract_definitions(), query, replace)]
-
-    def contract_definitions(self) -> list[str]:
-        def supported(constraints: Iterable[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
-            if any(each["type"] == "check" and each.get("warn_unsupported", True) for each in constraints):
-                self.model.warn("Snowflake has no check constraints, so they are left out.")
-            return [each for each in constraints if each["type"] != "check"]
-
-        columns = self.model.columns.items()
-        kept = {name: {**column, "constraints": supported(column.get("constraints") or ())} for name, column in columns}
-        model = changed(self.model, columns=kept, constraints=supported(self.model.constraints))
-        return Statements(self.adapter, model).contract_definitions()
+    def create_and_fill(
+        self, relation: Relation, definitions: Sequence[str], columns: str, source: str, replace: bool
+    ) -> list[str]:
+        return [self._table(relation, definitions, f"select {columns} from {source}", replace)]
 
     def _table(self, relation: Relation, definitions: Sequence[str], sql: str | None, replace: bool) -> str:
         """Return a `create table`. As in dbt, a table is transient unless it says otherwise, or is a seed's."""
@@ -228,11 +215,6 @@ class SnowflakeStatements(Statements):
     def microbatch(self, new: Increment) -> list[str]:
         delete, insert = super().microbatch(new)
         return [delete.replace(f"{new.target} where", f"{new.target} as DBT_INTERNAL_TARGET where", 1), insert]
-
-    def batch_window(self, new: Increment) -> str:
-        assert new.batch is not None
-        column, (start, end) = self.config["event_time"], new.batch
-        return f"{column} >= to_timestamp_tz('{start}') and {column} < to_timestamp_tz('{end}')"
 
     # Dynamic tables
 

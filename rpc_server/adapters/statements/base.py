@@ -196,23 +196,37 @@ class Statements(Strategies):
         if self.inline_constraints:
             bracketed = self.model.own_macro("get_table_columns_and_constraints")
             definitions = [str(bracketed).strip()[1:-1]] if bracketed else self.contract_definitions()
-            insert = self.insert_select(relation, ", ".join(map(self.column_name, columns)), source)
-            return [self.create_table(relation, definitions, replace=replace), insert]
+            names = ", ".join(map(self.column_name, columns))
+            return self.create_and_fill(relation, definitions, names, source, replace)
         typed = (f"cast({self.column_name(c)} as {self.data_type(c)}) as {self.column_name(c)}" for c in columns)
         return [self.create_table_as(relation, f"select {', '.join(typed)} from {source}", replace=replace)]
+
+    def create_and_fill(
+        self, relation: Relation, definitions: Sequence[str], columns: str, source: str, replace: bool
+    ) -> list[str]:
+        """Return what creates a table from `definitions`, with the rows that `insert_select` would give it."""
+        create = self.create_table(relation, definitions, replace=replace)
+        return [create, self.insert_select(relation, columns, source)]
 
     def contract_definitions(self) -> list[str]:
         """Return the columns and constraints of an enforced contract, for `create_table`."""
         required = self.model.required_columns
         definitions = []
         for column in self.model.columns.values():
-            clauses = [constraints.column_constraint(constraint) for constraint in column.get("constraints") or ()]
+            clauses = list(map(constraints.column_constraint, self.supported(column.get("constraints") or ())))
             if column["name"] in required and "not null" not in clauses:
                 clauses.append("not null")
             definitions.append(" ".join([self.column_name(column), self.data_type(column), *clauses]))
-        return definitions + [
-            constraints.table_constraint(c) for c in self.model.constraints if c["type"] != "not_null"
-        ]
+        of_model = (each for each in self.supported(self.model.constraints) if each["type"] != "not_null")
+        return [*definitions, *map(constraints.table_constraint, of_model)]
+
+    def supported(self, declared: Iterable[Mapping[str, Any]]) -> Iterable[Mapping[str, Any]]:
+        """Yield the constraints that the engine has, and warn of the others."""
+        for each in declared:
+            if each.get("type") not in self.missing_constraints:
+                yield each
+            elif each.get("warn_unsupported", True):
+                self.model.warn(f"There are no {each['type']} constraints on {self.adapter.type}, so one is left out.")
 
     def column_name(self, column: Mapping[str, Any]) -> str:
         """Return a column of a property file, quoted only if it says so."""

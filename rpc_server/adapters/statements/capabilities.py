@@ -11,6 +11,8 @@ class Capabilities:
     swaps_by_backup: ClassVar[bool] = True
     # Whether constraints are part of `create table`. If not, `add_constraints` adds them.
     inline_constraints: ClassVar[bool] = True
+    # The types of constraint that the engine lacks. They are left out, with a warning.
+    missing_constraints: ClassVar[tuple[str, ...]] = ()
     # Whether an incremental model's new table is declared, constrained and configured before it is loaded.
     declares_before_loading: ClassVar[bool] = False
     # Whether a seed's table is emptied and filled again, since replacing it could drop what depends on it.

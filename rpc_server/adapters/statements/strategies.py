@@ -133,8 +133,8 @@ class Strategies(Capabilities):
 
     def batch_window(self, new: Increment) -> str:
         assert new.batch is not None
-        column = self.config["event_time"]
-        return f"{column} >= '{new.batch[0]}' and {column} < '{new.batch[1]}'"
+        column, (start, end) = self.config["event_time"], map(new.target.event_time_bound.format, new.batch)
+        return f"{column} >= {start} and {column} < {end}"
 
 
 def all_of(conditions: Iterable[str]) -> str:
