@@ -17,7 +17,7 @@ from rpc_server.editor.document import Extent
 from rpc_server.editor.inference import Inference
 from rpc_server.editor.navigation.files import ProjectFile, ProjectFiles
 from rpc_server.editor.rendering import Rendered, Renderer, template_of
-from rpc_server.editor.sql.binder import Binder
+from rpc_server.editor.sql.binder import Binder, Projection
 from rpc_server.editor.sql.grammar import Grammar
 from rpc_server.editor.sql.mentions import Mention, mentions
 from rpc_server.editor.sql.scopes import FromItem, QueryScope
@@ -51,12 +51,10 @@ class _NameBinder(Binder):
         self._is_ours = is_ours
         self.item_scopes: dict[int, QueryScope] = {}
 
-    def projections(
-        self, select: exp.Expr, scope: QueryScope
-    ) -> Iterator[tuple[exp.Expr, QueryScope, InferredColumn | None]]:
-        for item, seen, column in super().projections(select, scope):
-            self.item_scopes[id(item)] = seen
-            yield item, seen, column
+    def projections(self, select: exp.Expr, scope: QueryScope) -> list[Projection]:
+        found = super().projections(select, scope)
+        self.item_scopes |= {id(item): seen for item, seen, _ in found}
+        return found
 
     def shape(self, query: exp.Expr, around: QueryScope) -> Shape:
         if isinstance(query, exp.SetOperation) and not query.args.get("by_name"):

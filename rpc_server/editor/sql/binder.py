@@ -38,6 +38,9 @@ from rpc_server.editor.sql.trees import (
     sides_of,
 )
 
+# An item of a select list, with the scope that it sees and its column, if it gives exactly one.
+Projection = tuple[exp.Expr, QueryScope, InferredColumn | None]
+
 
 class Binder:
     """Resolves a query's names, and gives its shape."""
@@ -50,6 +53,7 @@ class Binder:
         # By the identity of nodes. Each value holds its node, so that no identity is used again.
         self._scopes: dict[int, tuple[exp.Expr, QueryScope, list[tuple[exp.Expr, QueryScope]]]] = {}
         self._clauses: dict[int, tuple[exp.Expr, FromClause]] = {}
+        self._projections: dict[tuple[int, int, int], list[Projection]] = {}
 
     # CTEs.
 
@@ -254,10 +258,13 @@ class Binder:
             return self.shape(query.this, base)
         return UNKNOWN
 
-    def projections(
-        self, select: exp.Expr, scope: QueryScope
-    ) -> Iterator[tuple[exp.Expr, QueryScope, InferredColumn | None]]:
-        """Yield each item of the select list, with the scope that it sees and its column, if it gives exactly one."""
+    def projections(self, select: exp.Expr, scope: QueryScope) -> list[Projection]:
+        """Return the items of a select list. `scope` is that of its FROM clause."""
+        if (key := (id(select), id(scope.ctes), id(scope.outer))) not in self._projections:
+            self._projections[key] = list(self._project(select, scope))
+        return self._projections[key]
+
+    def _project(self, select: exp.Expr, scope: QueryScope) -> Iterator[Projection]:
         aliases: dict[str, tuple[int, InferredColumn]] = {}
         if windows := select.args.get("windows"):
             scope = replace(scope, windows={self.grammar.key_of(window.this): window for window in windows})
@@ -350,11 +357,9 @@ class Binder:
         if isinstance(value, exp.Cast):
             # A macro may have cast to a type that we made up for it.
             return "" if self._guessed else value.to.sql(self.grammar.sqlglot)
-        found = (
-            self.field([self.grammar.key_of(part) for part in value.parts], scope)
-            if isinstance(value, exp.Column)
-            else None
-        )
+        if not isinstance(value, exp.Column):
+            return ""
+        found = self.field([self.grammar.key_of(part) for part in value.parts], scope)
         return found.type if found else ""
 
     def field(self, keys: list[str], scope: QueryScope) -> InferredColumn | None:

@@ -67,7 +67,7 @@ class _Walk:
     def _select(self, select: exp.Select, base: QueryScope) -> Iterator[Mention]:
         clause = self._binder.from_clause(select, base)
         scope = clause.scope(base)
-        items = list(self._binder.projections(select, scope))
+        items = self._binder.projections(select, scope)
         aliases = self._aliases(select, scope)
         lateral = aliases if self._grammar.dialect.lateral_aliases else {}
         for part, seen in clause.parts:
