@@ -94,7 +94,7 @@ class NodeContext(Context):
                 return BoundMacro(self, macros[name])
         packages = self.environment.macros.packages
         if name in packages:
-            return PackageMacros(partial(self.package_macro, name), lambda: packages[name])
+            return Namespace(partial(self.package_macro, name), lambda: packages[name])
         if name in packages[BUILT_IN]:
             return BoundMacro(self, packages[BUILT_IN][name])
         return self.builtin(name)
@@ -225,7 +225,7 @@ class BoundMacro:
 
 
 class Namespace(Mapping[str, Any]):
-    """A dictionary in dbt (a package's macros, `builtins`, `context`) whose values are made on demand."""
+    """A dictionary in dbt (a package's macros, `builtins`, `context`) whose values are made when first read."""
 
     __slots__ = ("_find", "_keys", "_set")
 
@@ -235,12 +235,11 @@ class Namespace(Mapping[str, Any]):
         self._set = {} if store is None else store
 
     def __getitem__(self, name: str) -> Any:
-        value = self._set.get(name, MISSING)
-        if value is MISSING and isinstance(name, str):
-            value = self._find(name)
-        if value is MISSING:
-            raise KeyError(name)
-        return value
+        if name not in self._set:
+            if not isinstance(name, str) or (value := self._find(name)) is MISSING:
+                raise KeyError(name)
+            self._set[name] = value
+        return self._set[name]
 
     def __iter__(self) -> Iterator[str]:
         return iter(dict.fromkeys([*self._keys(), *self._set]))
@@ -256,14 +255,3 @@ class Namespace(Mapping[str, Any]):
 
     def setdefault(self, name: str, default: Any = None) -> Any:
         return self[name] if name in self else self._set.setdefault(name, default)
-
-
-class PackageMacros(Namespace):
-    """Keeps each macro that it has found: a loop may call one many thousand times."""
-
-    __slots__ = ()
-
-    def __getitem__(self, name: str) -> Any:
-        if name not in self._set:
-            self._set[name] = super().__getitem__(name)
-        return self._set[name]

@@ -203,11 +203,7 @@ def invoke(macro: MacroDefinition, frame: Frame, args: tuple[Any, ...], kwargs: 
     """Call a macro in a frame of its own. A call block's body leaves `return()` to the macro that called it."""
     scopes = enter(frame.context.scope)
     try:
-        parameters = macro.signature.parameters
-        if kwargs or len(args) != len(parameters) or macro.body.special:
-            _bind(macro, frame, args, kwargs)
-        elif args:
-            frame.names.update(zip(parameters, args))  # noqa: B905
+        _bind(macro, frame, args, kwargs)
         run(macro.body.steps, frame)
         return checked(frame.out.getvalue())
     except Return as result:
