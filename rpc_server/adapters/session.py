@@ -57,6 +57,9 @@ class Session(CatalogReader):
     connects: ClassVar[bool] = True
     #: Whether `_send` has the engine refuse writes too, when `writes` is false.
     enforces_read_only: ClassVar[bool] = False
+    #: How the names of types start, for the `numbers` and `nested` of `encode_rows`. The defaults suit any values.
+    float_types: ClassVar[tuple[str, ...]] = ()
+    nested_types: ClassVar[tuple[str, ...]] = ("",)
 
     def __init__(self, adapter: AdapterCore, scope: Scope, *, writes: bool = False) -> None:
         super().__init__(adapter, scope)
@@ -123,11 +126,10 @@ class Session(CatalogReader):
         return False
 
     def _encode(self, stream: RowStream, batch: Batch) -> bytes:
-        """Return a batch as JSON arrays joined by commas.
-
-        This is right for any values; knowing the types is quicker.
-        """
-        return encode_rows(batch, nested=range(len(stream.column_names)))
+        """Return a batch as JSON arrays joined by commas."""
+        numbers = [index for index, name in enumerate(stream.column_types) if name.startswith(self.float_types)]
+        nested = [index for index, name in enumerate(stream.column_types) if name.startswith(self.nested_types)]
+        return encode_rows(batch, numbers=numbers, nested=nested)
 
     def _end_transaction(self, commit: bool) -> None:
         """Commit or roll back, if the database has a transaction open."""

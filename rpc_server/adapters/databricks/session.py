@@ -17,7 +17,6 @@ from rpc_server.adapters.databricks.profile import read_query_tags
 from rpc_server.adapters.databricks.relation import DatabricksRelation, fold
 from rpc_server.adapters.databricks.runtime import LATEST, VERSION_QUERY, Version, has_feature, parse_version
 from rpc_server.adapters.databricks.unity import UnityCatalog
-from rpc_server.adapters.encoding import encode_rows
 from rpc_server.adapters.results import Batch, CatalogTable, RowStream
 from rpc_server.adapters.session import Session
 from rpc_server.adapters.sqltext import Statement
@@ -37,6 +36,9 @@ _FIELD_NAME_OR_WORD = re.compile(r"(`[^`]*`|\w+):|\w+")
 
 class DatabricksSession(Session):
     """Runs statements on a pooled connection, which is not used again once it has a setting or a temporary view."""
+
+    float_types = ("FLOAT", "DOUBLE")
+    nested_types = ("ARRAY", "MAP", "STRUCT", "INTERVAL")
 
     def __init__(
         self, adapter: AdapterCore, scope: Scope, workspace: DatabricksWorkspace, *, writes: bool = False
@@ -135,14 +137,6 @@ class DatabricksSession(Session):
         if command.writes and first.num_rows and "num_affected_rows" in first.column_names:
             stream.rows_affected = first["num_affected_rows"][0].as_py()
         return stream
-
-    def _encode(self, stream: RowStream, batch: Batch) -> bytes:
-        types = list(enumerate(stream.column_types))
-        return encode_rows(
-            batch,
-            numbers=[index for index, name in types if name in ("FLOAT", "DOUBLE")],
-            nested=[index for index, name in types if name.startswith(("ARRAY", "MAP", "STRUCT", "INTERVAL"))],
-        )
 
     def _release(self) -> None:
         connection, had_state = self._connection, self._has_state

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 from rpc_server.adapters.column import Column
 from rpc_server.adapters.dbapi import DBAPISession
 from rpc_server.adapters.effects import Effect
-from rpc_server.adapters.encoding import encode_rows
 from rpc_server.adapters.relation import Policy, Relation, kind_of
 from rpc_server.adapters.results import Batch, CatalogTable, RowStream
 from rpc_server.adapters.snowflake import values
@@ -48,6 +47,8 @@ class SnowflakeSession(DBAPISession):
 
     It reads the catalog with `show` and `describe`, which need no warehouse.
     """
+
+    nested_types = ("FLOAT", "VECTOR")
 
     def __init__(self, adapter: AdapterCore, scope: Scope, account: Account, *, writes: bool = False) -> None:
         super().__init__(adapter, scope, account.pool, writes=writes)
@@ -142,10 +143,6 @@ class SnowflakeSession(DBAPISession):
         for batch in batches:
             if batch.rowcount:
                 yield values.arrow_rows(self._call(batch.to_arrow, cursor, self.scope))
-
-    def _encode(self, stream: RowStream, batch: Batch) -> bytes:
-        floats = [index for index, name in enumerate(stream.column_types) if name.startswith(("FLOAT", "VECTOR"))]
-        return encode_rows(batch, nested=floats)
 
     # The catalog.
 
