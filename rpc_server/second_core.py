@@ -2,6 +2,10 @@
 
 The caller never waits for the copy and does whatever the copy has not done. So a copy that dies, or that inherits a
 lock which another thread held, costs only the time that it would have saved.
+
+Threads cannot do this, because of the GIL, and a spawned process would first have to import and load all that the
+copy inherits. On the benchmark's 2,000 models, the server's own CPU time from launch to full compile is 1.5 s with
+the copy and 2.1 s without it, under `taskset`. To the first answer it is 0.69 s and 0.86 s.
 """
 
 from __future__ import annotations
@@ -22,8 +26,8 @@ from typing import BinaryIO, NoReturn, TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-# The caller works alone for this long, which fills the caches and shows how long the rest would take.
-TRIAL_SECONDS = 0.02
+# The caller works alone for this long at a time, which fills the caches and shows how long the rest would take.
+TRIAL_SECONDS = 0.01
 # A fork slows the caller's next write to each page of memory, so less work than this is not worth sharing.
 WORTHWHILE_SECONDS = 0.12
 _STUCK_SECONDS = 10

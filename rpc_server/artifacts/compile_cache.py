@@ -34,9 +34,7 @@ class _Entry(msgspec.Struct, array_like=True, gc=False):
 
 
 def written_stamp(project: Project) -> tuple[int, int] | None:
-    """Return a stamp that differs once anything else, such as dbt, has compiled into the target folder or cleaned
-    it.
-    """
+    """Return a stamp that differs once another program, such as dbt, has written or cleaned the target folder."""
     return stamp_of(manifest_path(project)) if (project.config.target_path / "compiled").is_dir() else None
 
 

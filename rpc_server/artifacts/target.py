@@ -186,9 +186,7 @@ class TargetWriter:
 
 
 def _compile(compiler: Compiler, node: Node, session: Session) -> Compiled | ProjectDiagnostic | None:
-    """Return a node's SQL or its problem, or None if it waits to be asked for or fails only because another is
-    broken.
-    """
+    """Return a node's SQL or its problem, or None if it waits to be asked for or only reads a broken node."""
     try:
         return compiler.compile(node, session)
     except Cancelled:

@@ -62,13 +62,8 @@ def _asked_for(command: Command, data: Json) -> Iterator[tuple[str | None, Json]
 def _print_sql(name: str | None, entry: Json, command: Command, log: EventLog) -> None:
     sql = entry["compiled_sql"]
     heading = f"Compiled node '{name}' is:" if name else "Compiled inline node is:"
-    log.send(
-        "CompiledNode",
-        "info",
-        _text(name, heading, sql, {"compiled": sql}, command, log),
-        compiled=sql,
-        **_about(name, entry, command, log),
-    )
+    text = _text(name, heading, sql, {"compiled": sql}, command, log)
+    log.send("CompiledNode", "info", text, compiled=sql, **_about(name, entry, command, log))
 
 
 def _print_rows(name: str | None, entry: Json, command: Command, log: EventLog) -> None:
@@ -77,13 +72,8 @@ def _print_rows(name: str | None, entry: Json, command: Command, log: EventLog) 
     grid = "".join(formats.table_lines(table)).removesuffix("\n")
     preview = codec.encode(rows).decode() if command.settings.get("output") == "json" else grid
     heading = f"Previewing node '{name}':" if name else "Previewing inline node:"
-    log.send(
-        "ShowNode",
-        "info",
-        _text(name, heading, grid, {"show": rows}, command, log),
-        preview=preview,
-        **_about(name, entry, command, log),
-    )
+    text = _text(name, heading, grid, {"show": rows}, command, log)
+    log.send("ShowNode", "info", text, preview=preview, **_about(name, entry, command, log))
 
 
 def _text(name: str | None, heading: str, body: str, members: Json, command: Command, log: EventLog) -> str:

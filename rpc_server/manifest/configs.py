@@ -139,9 +139,7 @@ class Configurer:
     def _project_layers(
         self, own: Package, tree: str, section: str, fqn: Sequence[str]
     ) -> tuple[list[Config], list[Config]]:
-        """Return what the node's own project file sets, and what the root's does: for a package's node, that wins
-        over all.
-        """
+        """Return the layers of the node's own project file, and of the root's, which win for a package's node."""
         root = self._project.root
         before = self._walk(getattr(own, tree).get(section), fqn)
         return before, [] if own is root else self._walk(getattr(root, tree).get(section), fqn)

@@ -148,9 +148,8 @@ class Pass:
             if not (early := self._readers(files, stage, changed)):
                 return
             for file in early:
-                self._keep(
-                    files, file, self._parse(file, stage, files.parsed[file.absolute], unedited=True, stands=False)
-                )
+                old = files.parsed[file.absolute]
+                self._keep(files, file, self._parse(file, stage, old, unedited=True, stands=False))
         self._changed |= files.publish(stage)
 
     def _readers(self, files: ParsedFiles, stage: str, keys: set[str]) -> list[SourceFile]:

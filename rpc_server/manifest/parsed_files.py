@@ -73,9 +73,7 @@ class ParsedFiles:
         return changed
 
     def clashes(self) -> Parsed:
-        """Return the problems that show only between files: a macro that is defined twice, or a node described
-        twice.
-        """
+        """Return the problems that show only between files: a macro defined twice, or a node described twice."""
         assert self.macros is not None
         clashes = Parsed()
         for macro in (macro for file in self.found.get("macro", ()) for macro in self.parsed[file.absolute].macros):

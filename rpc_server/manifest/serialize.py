@@ -292,9 +292,7 @@ def _constraint(given: Json) -> Json:
 
 
 def model_of(fields: Json) -> Json:
-    """Return a private copy of a node's fields as `model`, which leaves out what is not set so that `get` gives
-    defaults.
-    """
+    """Return a private copy of a node's fields as `model`. Nulls are left out, so that `get` gives defaults."""
     model = without_nulls(copied(fields))
     config = model["config"] = without_nulls(model["config"])
     if "begin" in config:

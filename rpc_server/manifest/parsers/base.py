@@ -67,24 +67,13 @@ class Parser:
         self.reads.add(key)
         return self._offers.get(key)
 
-    def new_node(
-        self,
-        kind: str,
-        name: str,
-        file: SourceFile,
-        *,
-        unique_id: str = "",
-        path: str = "",
-        fqn: list[str] | None = None,
-        **fields: Any,
-    ) -> Node:
+    def new_node(self, kind: str, name: str, file: SourceFile, **fields: Any) -> Node:
         """Return a node as its template sees it while it is parsed: in the default schema, with its merged config."""
         adapter = self.environment.adapter
-        unique_id, fqn = (
-            unique_id or f"{kind}.{file.package}.{name}",
-            fqn or [*fqn_prefix(file.package, file.path), name],
-        )
-        node = Node(unique_id, kind, name, file.package, path or file.path, file.original_file_path, fqn, **fields)
+        unique_id = fields.pop("unique_id", None) or f"{kind}.{file.package}.{name}"
+        path = fields.pop("path", file.path)
+        fqn = fields.pop("fqn", None) or [*fqn_prefix(file.package, file.path), name]
+        node = Node(unique_id, kind, name, file.package, path, file.original_file_path, fqn, **fields)
         node.database, node.schema, node.alias = adapter.database, adapter.schema, name
         self.merge_config(node)
         return node

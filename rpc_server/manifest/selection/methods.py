@@ -21,14 +21,8 @@ if TYPE_CHECKING:
 
 Matcher = Callable[[Node], object]
 
-_RESOURCE_TYPES = NODE_TYPES | {
-    "source",
-    "exposure",
-    "metric",
-    "semantic_model",
-    "saved_query",
-    "unit_test",
-}
+_NAMED_TYPES = ("exposure", "metric", "semantic_model", "saved_query", "unit_test")
+_RESOURCE_TYPES = NODE_TYPES | {"source", *_NAMED_TYPES}
 _WILDCARD = re.compile(r"[*?\[\]]")
 _TEST_TYPES: dict[str, Matcher] = {
     "generic": lambda node: node.generic_test,
@@ -63,8 +57,7 @@ class SelectorMethods:
             "state": lambda value: self._changes.matcher(value),
             "result": self._result,
             "source_status": self._source_status,
-            **{kind: partial(_named, kind) for kind in ("exposure", "metric", "semantic_model", "saved_query")},
-            "unit_test": partial(_named, "unit_test"),
+            **{kind: partial(_named, kind) for kind in _NAMED_TYPES},
         }
 
     def search(self, method: str, value: Any) -> set[str]:
