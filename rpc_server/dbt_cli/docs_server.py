@@ -49,7 +49,7 @@ def serve_docs(options: Options, settings: Mapping[str, Any], log: EventLog) -> 
             raise NotFound
         return send_from_directory(folder, name, request.environ)
 
-    Listener(site, sock, process.allow_many_open_files()).start()
+    Listener(site, sock, process.allow_many_open_files()).start_in_background()
     log.send("PrintEvent", "info", f"Serving docs at {url}/\nPress Ctrl+C to exit.", msg=url, listed=True)
     if settings.get("browser", True):
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
