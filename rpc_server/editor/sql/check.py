@@ -135,11 +135,12 @@ class SqlCheck:
             # Ours says it better, and an engine may blame an unknown column on something else.
             if not result.findings or answer.fault not in (Fault.COLUMN, Fault.GROUPING):
                 result.findings += [finding] if all(each.start != finding.start for each in result.findings) else []
-            if answer.fault in NAME_FAULTS and not engine.sees_tables:
-                result.unknown_name = answer.name
         else:
             result.thorough = False
-        result.provisional = isinstance(answer, Refusal) and answer.fault in (Fault.TABLE, *NAME_FAULTS)
+        if isinstance(answer, Refusal):
+            result.provisional = answer.fault in (Fault.TABLE, *NAME_FAULTS)
+            if answer.fault in NAME_FAULTS and not (engine.sees_tables or self.may_be_created(answer.name)):
+                result.unknown_name = answer.name
         result.findings += self._missing_sources(query, tokens)
         return result
 
