@@ -5,8 +5,8 @@ The shape of the data is `Site` in web/src/docs/site.ts.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any, Protocol
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import msgspec
 
@@ -29,21 +29,8 @@ _FACTS = (
 Json = dict[str, Any]
 
 
-class ColumnWithOrigins(Protocol):
-    """A column as a node's SQL gives it."""
-
-    @property
-    def name(self) -> str: ...
-    @property
-    def type(self) -> str | None: ...
-    @property
-    def origins(self) -> Sequence[tuple[str, str]]: ...
-    @property
-    def untraced(self) -> Collection[str]: ...
-
-
-def site_page(manifest_json: bytes, catalog: Catalog, traced: Mapping[str, Sequence[ColumnWithOrigins]]) -> bytes:
-    """Return the page for this manifest and catalog. `traced` has each node's columns, with those that they read."""
+def site_page(manifest_json: bytes, catalog: Catalog, traced: Mapping[str, Sequence[Json]]) -> bytes:
+    """Return the page for this manifest and catalog. `traced` has the fields of each node's `TracedColumn`s."""
     manifest = msgspec.json.decode(manifest_json)
     metadata, relations = manifest["metadata"], catalog.nodes | catalog.sources
     overview = manifest["docs"].get(f"doc.{metadata['project_name']}.__overview__", {})
@@ -64,7 +51,7 @@ def site_page(manifest_json: bytes, catalog: Catalog, traced: Mapping[str, Seque
     return TEMPLATE.read_bytes().replace(_DATA_MARK, to_json(site).replace(b"<", rb"\u003c"), 1)
 
 
-def _node(node: Json, parents: Sequence[str], relation: Json, traced: Sequence[ColumnWithOrigins]) -> Json:
+def _node(node: Json, parents: Sequence[str], relation: Json, traced: Sequence[Json]) -> Json:
     config = node.get("config") or {}
     version = node.get("version") if node["resource_type"] == "model" else None
     label = (node.get("source_name"), node["name"], None if version is None else f"v{version}")
@@ -93,17 +80,14 @@ def _is_variant(node: Json) -> bool:
     return node["resource_type"] == "macro" and "__" in node["name"] and not node.get("description")
 
 
-def _columns(documented: Json, built: Json, traced: Sequence[ColumnWithOrigins]) -> list[Json]:
+def _columns(documented: Json, built: Json, traced: Sequence[Json]) -> list[Json]:
     """Return the warehouse's columns in its order, then those that only the SQL or only the property file has."""
     found = [
         *(_filled(name=each["name"], type=each["type"], description=each["comment"]) for each in built.values()),
-        *(
-            _filled(name=each.name, type=each.type, origins=each.origins, untraced=bool(each.untraced))
-            for each in traced
-        ),
+        *(_filled(**each | {"untraced": bool(each["untraced"])}) for each in traced),
         *(_filled(name=name, type=each.get("data_type")) for name, each in documented.items()),
     ]
-    exact = {each["name"] for each in built.values()} or {each.name for each in traced}
+    exact = {each["name"] for each in built.values()} or {each["name"] for each in traced}
     spelling = {name.lower(): name for name in exact}
 
     def key(name: str) -> str:

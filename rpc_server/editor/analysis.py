@@ -10,10 +10,9 @@ from rpc_server.adapters import Dialect
 from rpc_server.compiler.request import new_request
 from rpc_server.editor.document import TextDocument
 from rpc_server.editor.jinja_errors import explain
-from rpc_server.editor.problems import Problem
+from rpc_server.editor.problems import Finding, Problem
 from rpc_server.editor.rendering import Rendered, Renderer, Unrenderable, template_of
 from rpc_server.editor.sql.check import MAX_DIAGNOSTICS, SqlCheckResult
-from rpc_server.editor.sql.findings import Finding
 from rpc_server.editor.sql.shapes import UNKNOWN, Shape
 from rpc_server.errors import Cancelled, Error
 from rpc_server.manifest.nodes import Node, RPCNode

@@ -9,10 +9,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 from rpc_server.editor.document import TextDocument
-from rpc_server.editor.problems import Problem
+from rpc_server.editor.problems import Finding, Problem
 from rpc_server.editor.tags import STRING, Tag, tags
 from rpc_server.errors import Cancelled, CompilationError, Error, LimitExceeded, suggest
 from rpc_server.templating import Engine
@@ -43,12 +42,6 @@ _CONDITION = re.compile(r"\b(?:and|or)\b|[\w)\]]\s+if\b")
 Render = Callable[[str], str | None]
 
 
-class _Mistake(NamedTuple):
-    start: int
-    end: int
-    message: str
-
-
 def syntax_problems(document: TextDocument, engine: Engine) -> list[Problem]:
     """Return the template's syntax errors."""
     return _problems(document, _Reading(document.text, engine).mistakes)
@@ -77,8 +70,8 @@ def explain(document: TextDocument, error: Error | None, engine: Engine, render:
     return sorted(problems) or failure
 
 
-def _problems(document: TextDocument, mistakes: list[_Mistake]) -> list[Problem]:
-    return [Problem.at(document, (start, end), message, "jinja") for start, end, message in mistakes]
+def _problems(document: TextDocument, mistakes: list[Finding]) -> list[Problem]:
+    return [Problem.at(document, (each.start, each.end), each.message, each.code) for each in mistakes]
 
 
 def _placed(document: TextDocument, error: Error) -> Problem:
@@ -104,7 +97,7 @@ def _tried_alone(document: TextDocument, tag: Tag, render: Render) -> list[Probl
     return []
 
 
-def _unknown_macros(code: str, offset: int, local: set[str], render: Render) -> Iterator[_Mistake]:
+def _unknown_macros(code: str, offset: int, local: set[str], render: Render) -> Iterator[Finding]:
     # Beside an inline `if`, an `and` or an `or`, a call may never be made.
     for call in () if _CONDITION.search(code) else _CALL.finditer(code):
         name, owner = call[2], call[2].partition(".")[0]
@@ -112,10 +105,10 @@ def _unknown_macros(code: str, offset: int, local: set[str], render: Render) -> 
             with suppress(CompilationError):
                 if render(f"{{{{ {owner} is defined and {name} is defined }}}}") == "False":
                     message = f"'{name}' is undefined. Check its spelling, and that the packages are installed."
-                    yield _Mistake(offset + call.start(2), offset + call.end(2), message)
+                    yield Finding("jinja", message, offset + call.start(2), offset + call.end(2))
 
 
-def _unquoted_names(code: str, offset: int, defined: set[str]) -> Iterator[_Mistake]:
+def _unquoted_names(code: str, offset: int, defined: set[str]) -> Iterator[Finding]:
     for call in _TAKES_NAMES.finditer(code):
         for argument in _BARE_ARGUMENT.finditer(call[2] if call[1] in ("ref", "source") else call[2].partition(",")[0]):
             if (name := argument[1]) not in defined:
@@ -123,7 +116,7 @@ def _unquoted_names(code: str, offset: int, defined: set[str]) -> Iterator[_Mist
                 message = (
                     f"The name in {call[1]}() needs quotes: write '{name}'. Without them it is an undefined variable."
                 )
-                yield _Mistake(start, start + len(name), message)
+                yield Finding("jinja", message, start, start + len(name))
 
 
 def _without_strings(source: str) -> str:
@@ -135,7 +128,7 @@ class _Reading:
 
     def __init__(self, text: str, engine: Engine) -> None:
         self._text, self._engine = text, engine
-        self.mistakes: list[_Mistake] = []
+        self.mistakes: list[Finding] = []
         # The tags that have no syntax error, each with whether it is outside all blocks.
         self.sound: list[tuple[Tag, bool]] = []
         self._blocks: list[tuple[str, Tag]] = []
@@ -146,7 +139,7 @@ class _Reading:
             self._note(tag.start, tag.end, f"This {keyword} block is never closed. Add {{% end{keyword} %}}.")
 
     def _note(self, start: int, end: int, message: str) -> None:
-        self.mistakes.append(_Mistake(start, end, message))
+        self.mistakes.append(Finding("jinja", message, start, end))
 
     def _read(self, tag: Tag) -> int:
         """Note the mistakes of one tag, and return where to look for the next."""

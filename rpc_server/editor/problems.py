@@ -2,10 +2,22 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from rpc_server.editor.document import TextDocument
+
+
+class Finding(NamedTuple):
+    """A mistake, between the offsets `start` and `end` of a template or of its rendered SQL."""
+
+    code: str
+    message: str
+    start: int
+    end: int
+    severity: str = "error"
 
 
 class Problem(Struct, frozen=True, order=True):

@@ -62,7 +62,7 @@ class DocsTask(GraphTask):
         manifest = self.services.projects.writer.manifest_json(self.project, compiled)
         offline = bool(self.request.params.get("empty_catalog"))
         traced = editor_for(self.services, self.project).column_graph(self.project, self.scope, offline=offline)
-        page = docs_site.site_page(manifest, catalog, traced)
+        page = docs_site.site_page(manifest, catalog, msgspec.to_builtins(traced))
         for name in ("index.html", "static_index.html") if static else ("index.html",):
             write_atomic(self.project.config.target_path / name, page)
 

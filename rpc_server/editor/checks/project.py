@@ -186,20 +186,12 @@ class ProjectCheck:
         line = diagnostic.line or 1
         place = Location(diagnostic.file or "dbt_project.yml", line, 1, line, 1)
         if node and diagnostic.file == node.original_file_path:
-            in_yaml = line == 1 and is_yaml(place.file)
-            place = (
-                self._locator.code(node)
-                if in_yaml
-                else place._replace(file=shown_path(self._project, node) or place.file)
-            )
-        return FileProblem(
-            *place[1:],
-            diagnostic.message,
-            "project",
-            diagnostic.severity,
-            file=place.file,
-            unique_id=diagnostic.unique_id,
-        )
+            if line == 1 and is_yaml(place.file):
+                place = self._locator.code(node)
+            else:
+                place = place._replace(file=shown_path(self._project, node) or place.file)
+        problem = Problem(*place[1:], diagnostic.message, "project", diagnostic.severity)
+        return problem.in_file(place.file, diagnostic.unique_id)
 
     def _consequences(self, found: list[FileProblem]) -> list[FileProblem]:
         """Return a warning for each node that has no mistake of its own, but that another node's mistake breaks."""
@@ -212,11 +204,8 @@ class ProjectCheck:
                 if affected.reads and affected.unique_id not in failing:
                     user, column = resources[affected.unique_id], affected.reads[0].rpartition(".")[2]
                     message = f"'{user.name}' uses the column '{column}', which is broken in '{node.name}'."
-                    place = (
-                        self._locator.entry(user)
-                        if user.generic_test or user.unit_test
-                        else self._last_mention(user, column)
-                    )
+                    in_yaml = user.generic_test or user.unit_test
+                    place = self._locator.entry(user) if in_yaml else self._last_mention(user, column)
                     warnings.setdefault(user.unique_id, _at(place, user, message, "broken_dependency", "warning"))
         # A documented column that is gone may be one that an exposure shows.
         changed = {each.unique_id for each in found if each.code == "undefined_column"}

@@ -72,9 +72,8 @@ class ColumnFamily:
 
     def has(self, query: Query, origin: ColumnOrigin) -> bool:
         """Return whether an origin in a query is one of the family."""
-        return (
-            self._naming(query, origin) in self.namings if origin.unique_id == ITEM else origin.unique_id in self.owners
-        )
+        is_item = origin.unique_id == ITEM
+        return self._naming(query, origin) in self.namings if is_item else origin.unique_id in self.owners
 
     def in_yaml(self) -> Iterator[tuple[ProjectFile, YamlColumn]]:
         """Yield each place where a property file names a column of this name, whichever node it belongs to."""

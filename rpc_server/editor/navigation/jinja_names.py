@@ -80,6 +80,5 @@ def strings(text: str, tag: Extent) -> Iterator[Extent]:
 
 def without_tags(text: str) -> str:
     """Return the text with each `{{ }}` made a name and other tags made blank, so that it reads as SQL."""
-    return edited(
-        text, {(start, end): ("_" if kind == "{" else " ") * (end - start) for kind, start, end, _ in tags(text)}
-    )
+    fillers = {(start, end): ("_" if kind == "{" else " ") * (end - start) for kind, start, end, _ in tags(text)}
+    return edited(text, fillers)

@@ -108,11 +108,8 @@ class Navigator:
         for scalar in (each for each in file.scalars if each.extent[0] <= offset <= each.extent[1]):
             if target := names.node(scalar) or names.macro(scalar):
                 return target, _inside(file, scalar)
-            near = (
-                found[0]
-                for found in _WORD.finditer(file.text, *scalar.extent)
-                if found.start() <= offset <= found.end()
-            )
+            found = _WORD.finditer(file.text, *scalar.extent)
+            near = (each[0] for each in found if each.start() <= offset <= each.end())
             for word in (*near, scalar.value.strip('"`')):
                 for owner, extent, _, _ in names.columns(scalar, word):
                     if extent[0] <= offset <= extent[1]:

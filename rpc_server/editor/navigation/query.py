@@ -156,8 +156,7 @@ class Query:
 
     def item(self, origin: ColumnOrigin) -> exp.Expr:
         """Return the identifier that gives an item its name."""
-        item = self._binder.items[int(origin.column)]
-        return item.args.get("alias") or item.this
+        return name_in(self._binder.items[int(origin.column)])
 
     def column_names(self, key: str) -> list[ColumnName]:
         """Return every place where the query gives or reads this name. A bare column of a select list may do both."""
@@ -316,5 +315,5 @@ def _rendered(inference: Inference, file: ProjectFile, node: Node, shift: int | 
 
 
 def name_in(node: exp.Expr) -> exp.Expr:
-    """Return the identifier of a mention's node."""
-    return node.this if isinstance(node, exp.Column) else node
+    """Return the identifier of a mention's node, or the one that names an item of a select list."""
+    return node.this if isinstance(node, exp.Column) else node.args.get("alias") or node

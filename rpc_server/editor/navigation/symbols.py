@@ -14,6 +14,7 @@ from rpc_server.editor.locations import Location, shown_name
 from rpc_server.editor.navigation.files import ProjectFile
 from rpc_server.editor.navigation.jinja_names import jinja_names, without_tags
 from rpc_server.editor.navigation.navigator import Navigator
+from rpc_server.editor.navigation.query import name_in
 from rpc_server.editor.sql.ctes import find_ctes
 from rpc_server.editor.sql.grammar import Grammar
 from rpc_server.editor.sql.tokens import closing_parentheses
@@ -111,16 +112,9 @@ def _in_query(navigator: Navigator, file: ProjectFile) -> Iterator[Symbol]:
     yield from (_symbol(file, "cte", name, whole) for name, whole in ctes_in(file, navigator.inference.grammar))
     for query in navigator.queries_in(file)[:1]:
         for select in query.tree.find_all(exp.Select):
-            names = (
-                item.args.get("alias") or item.this
-                for item in select.expressions
-                if isinstance(item, exp.Alias | exp.Column)
-            )
-            places = {
-                query.extent(name)
-                for name in names
-                if isinstance(name, exp.Identifier) and name.name and query.is_verbatim(name)
-            }
+            names = (name_in(item) for item in select.expressions if isinstance(item, exp.Alias | exp.Column))
+            typed = (name for name in names if isinstance(name, exp.Identifier) and name.name)
+            places = {query.extent(name) for name in typed if query.is_verbatim(name)}
             yield from (_symbol(file, "column", place, place) for place in places)
 
 

@@ -343,14 +343,10 @@ class Binder:
             return None
         if not isinstance(value, exp.Column | exp.Literal) and may_spread(value, self.grammar):
             return None
-        name = (
-            self.grammar.stored(item.args["alias"])
-            if isinstance(item, exp.Alias)
-            else default_name(value, self.grammar)
-        )
-        return InferredColumn(
-            name or "", self._type(value, scope), name is not None, (partial(self.inputs, item, scope),)
-        )
+        alias = item.args["alias"] if isinstance(item, exp.Alias) else None
+        name = self.grammar.stored(alias) if alias else default_name(value, self.grammar)
+        inputs = (partial(self.inputs, item, scope),)
+        return InferredColumn(name or "", self._type(value, scope), name is not None, inputs)
 
     def _type(self, value: exp.Expr, scope: QueryScope) -> str:
         """Return the type of a cast, or of a column that is passed on as it is. Other types take an engine."""

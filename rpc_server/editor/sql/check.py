@@ -13,8 +13,8 @@ from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token
 
 from rpc_server.adapters.describing import Describer, Description, Fault, Refusal
+from rpc_server.editor.problems import Finding
 from rpc_server.editor.sql.binder import Binder
-from rpc_server.editor.sql.findings import Finding
 from rpc_server.editor.sql.grammar import Grammar
 from rpc_server.editor.sql.name_errors import name_errors
 from rpc_server.editor.sql.scopes import QueryScope
@@ -102,11 +102,9 @@ class SqlCheck:
         if (engine := self.describer) is None:
             return self._without_engine(sql, tokens, bind, check_syntax=True)
         start, text = tokens[0].start, sql[tokens[0].start : tokens[-1].end + 1]
-        query = (
-            Rewritten(sql, tokens, self.grammar, self.table, self.is_node, self._stays, engine.stand_in)
-            if bind
-            else None
-        )
+        query = None
+        if bind:
+            query = Rewritten(sql, tokens, self.grammar, self.table, self.is_node, self._stays, engine.stand_in)
         answer = self.describe(query.sql if query else text)
         if isinstance(answer, Refusal) and answer.fault is Fault.SYNTAX:
             # A stand-in is not allowed in every place where a table is.
@@ -147,9 +145,9 @@ class SqlCheck:
     def _stays(self, name: TableName) -> bool:
         """Return whether a table keeps its name: the engine sees it, or is to say that there is none."""
         found = self.table(name).in_warehouse
-        return (
-            bool(self.describer and self.describer.sees_tables) if found else found is False and not self.is_node(name)
-        )
+        if found:
+            return bool(self.describer and self.describer.sees_tables)
+        return found is False and not self.is_node(name)
 
     def _missing_sources(self, query: Rewritten, tokens: list[Token]) -> list[Finding]:
         """Return a warning for each source that is not loaded. With no database at all, as in CI, that is no news."""

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from rpc_server.adapters import Relation
+from rpc_server.editor.problems import Finding
 from rpc_server.editor.sql.binder import Binder
-from rpc_server.editor.sql.findings import Finding
 from rpc_server.editor.sql.grammar import Grammar
 from rpc_server.editor.sql.mentions import mentions
 from rpc_server.editor.sql.scopes import FromItem, QueryScope

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
-from rpc_server.editor.sql.findings import Finding
+from rpc_server.editor.problems import Finding
 from rpc_server.editor.sql.grammar import Grammar
 from rpc_server.editor.sql.tokens import NAMES, closing_parentheses, word_at
 
