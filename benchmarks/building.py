@@ -9,13 +9,15 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import floor
+from benchmarks.commands import RPC_DBT
 from benchmarks.interactive import FULL_COMPILE
-from benchmarks.peers import time_dbt
+from benchmarks.peers import time_command, time_dbt
 from benchmarks.report import Figures, seconds
 from benchmarks.run import Output, Run
 from benchmarks.servers import Ours
 from rpc_server import Workspace
 
+COLD_COMMAND = "`rpc-dbt compile`, no cache"
 BUILT_MODELS = 200
 FLOOR_MODELS = 2_000
 # dbt takes minutes to load the larger seed into PostgreSQL, so it loads only the smaller.
@@ -85,15 +87,21 @@ def _build_bare(run: Run, new_output: Callable[[], Output], waves: floor.Waves, 
 def own_project(run: Run, project: Path, versions: Sequence[str]) -> None:
     """Time a full compile of any dbt project that has its profiles.yml beside it. Its target folder is deleted."""
 
-    def ours() -> float:
-        with Ours(project) as server:
-            elapsed = server.timed(server.wait_until_on_disk, server.launched)
+    def server() -> float:
+        with Ours(project) as running:
+            elapsed = running.timed(running.wait_until_on_disk, running.launched)
         (project / "server.log").unlink()
         return elapsed
 
-    def cold(measure: Callable[[], float]) -> Figures:
+    def cold(measure: Callable[[], float]) -> float:
         shutil.rmtree(project / "target", ignore_errors=True)
-        return {FULL_COMPILE: measure()}
+        return measure()
 
-    peers = {f"dbt {each}": partial(cold, partial(time_dbt, project, "compile", version=each)) for each in versions}
-    run.contest(project.name, partial(cold, ours), peers)
+    def ours() -> Figures:
+        return {FULL_COMPILE: cold(server), COLD_COMMAND: cold(partial(time_command, RPC_DBT, project, "compile"))}
+
+    def dbt(version: str) -> Figures:
+        elapsed = cold(partial(time_dbt, project, "compile", version=version))
+        return {FULL_COMPILE: elapsed, COLD_COMMAND: elapsed}
+
+    run.contest(project.name, ours, {f"dbt {version}": partial(dbt, version) for version in versions})

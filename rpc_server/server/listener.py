@@ -88,6 +88,8 @@ class Listener(wsgi.Server):
                 conn.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
                 if hasattr(socket, "TCP_USER_TIMEOUT"):
                     conn.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, MAX_STALL_SECONDS * 1000)
+                # cheroot's own reader is written in Python, and makes a `compile_sql` 5% slower.
+                conn.rfile = conn.socket.makefile("rb")
                 while conn.rfile.peek(1):
                     self.busy.add(conn)
                     if not conn.communicate():
