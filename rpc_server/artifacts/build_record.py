@@ -12,9 +12,9 @@ import msgspec
 
 from rpc_server.artifacts.results import NodeRun, Status
 from rpc_server.context.invocation import Invocation
+from rpc_server.context.nodes import REFABLE, Node
 from rpc_server.context.settings import var_key
 from rpc_server.files import write_atomic
-from rpc_server.manifest.nodes import REFABLE, Node
 from rpc_server.manifest.project import Project
 from rpc_server.manifest.state import input_hashes
 

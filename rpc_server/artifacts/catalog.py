@@ -12,9 +12,9 @@ from rpc_server.adapters import CatalogTable, Session
 from rpc_server.artifacts.encoding import to_json
 from rpc_server.artifacts.metadata import artifact_metadata
 from rpc_server.context.invocation import Invocation
+from rpc_server.context.nodes import Node
 from rpc_server.errors import DatabaseError
 from rpc_server.files import write_atomic
-from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.project import Project
 
 _NO_STATS = {

@@ -14,9 +14,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from rpc_server.context.namespace import BUILT_IN
+from rpc_server.context.nodes import Macro
 from rpc_server.errors import Error
 from rpc_server.files import decode
-from rpc_server.manifest.nodes import Macro
 from rpc_server.manifest.parsers.blocks import macros_in
 from rpc_server.manifest.project import Project
 

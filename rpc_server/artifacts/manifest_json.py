@@ -17,8 +17,8 @@ from rpc_server.artifacts.encoding import compiled_fields, to_json
 from rpc_server.artifacts.metadata import artifact_metadata
 from rpc_server.compiler import Compiled
 from rpc_server.context.invocation import Invocation
+from rpc_server.context.nodes import Macro, Node
 from rpc_server.manifest.manifest import SECTIONS
-from rpc_server.manifest.nodes import Macro, Node
 from rpc_server.manifest.parsers.patches import patch_key
 from rpc_server.manifest.project import Project
 from rpc_server.manifest.serialize import DEFAULT_DOCS

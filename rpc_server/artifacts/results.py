@@ -16,8 +16,8 @@ from rpc_server.files import write_atomic
 if TYPE_CHECKING:
     from rpc_server.compiler import Compiled
     from rpc_server.context.invocation import Invocation
+    from rpc_server.context.nodes import Node
     from rpc_server.manifest.manifest import Manifest
-    from rpc_server.manifest.nodes import Node
     from rpc_server.manifest.project import Project
 
 SOURCES_SCHEMA = "sources/v3"

@@ -21,10 +21,10 @@ from rpc_server.cancellation import Scope
 from rpc_server.compiler import Compiled, Compiler
 from rpc_server.context.invocation import Invocation
 from rpc_server.context.node import WAREHOUSE
+from rpc_server.context.nodes import Node
 from rpc_server.errors import Cancelled, Error, ProjectDiagnostic
 from rpc_server.files import write_if_different, write_new
 from rpc_server.manifest.checksums import checksum
-from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.parsers.code import problem_of
 from rpc_server.manifest.project import Project
 from rpc_server.second_core import ahead

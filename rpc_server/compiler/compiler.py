@@ -21,8 +21,8 @@ from rpc_server.context.isolation import CopyOnRead, copied
 from rpc_server.context.names import new_context
 from rpc_server.context.namespace import BUILT_IN
 from rpc_server.context.node import BoundMacro, NodeContext
+from rpc_server.context.nodes import Macro, Node, RPCNode
 from rpc_server.errors import CompilationError, LimitExceeded
-from rpc_server.manifest.nodes import Macro, Node, RPCNode
 from rpc_server.manifest.parsers.generic_tests import render_arguments
 from rpc_server.manifest.project import Project
 from rpc_server.templating import Span

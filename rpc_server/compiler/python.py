@@ -7,7 +7,7 @@ from typing import Any
 
 from rpc_server.compiler.ctes import splice
 from rpc_server.context.node import NodeContext
-from rpc_server.manifest.nodes import Node
+from rpc_server.context.nodes import Node
 
 # It follows the model's own code, and is text because an engine may run it on another machine.
 _DBT_OBJECT = '''

@@ -7,9 +7,9 @@ import re
 from msgspec.structs import asdict, replace
 
 from rpc_server.context.invocation import Invocation
+from rpc_server.context.nodes import Macro, Node, RPCNode
 from rpc_server.context.resolver import Environment
 from rpc_server.errors import CompilationError
-from rpc_server.manifest.nodes import Macro, Node, RPCNode
 from rpc_server.manifest.parsers.base import Parser
 from rpc_server.manifest.parsers.blocks import MACRO_BLOCKS, macro_of
 from rpc_server.manifest.parsers.code import record_code

@@ -8,12 +8,12 @@ from typing import Any
 
 from rpc_server.adapters import EventTimeFilter
 from rpc_server.context.invocation import Invocation
+from rpc_server.context.nodes import Node, Ref, RPCNode, Version
 from rpc_server.context.resolver import Resolver
 from rpc_server.context.settings import Config
 from rpc_server.errors import CompilationError
 from rpc_server.manifest.linker import wanted_by
 from rpc_server.manifest.manifest import ref_key
-from rpc_server.manifest.nodes import Node, Ref, RPCNode, Version
 from rpc_server.manifest.project import Project
 from rpc_server.manifest.serialize import model_of
 

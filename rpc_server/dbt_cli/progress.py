@@ -18,7 +18,7 @@ from rpc_server.materializations.run_log import NodeFinished, NodeStarted, RunBe
 from rpc_server.tasks.services import STATEMENT_SENT, TASK_FAILED
 
 if TYPE_CHECKING:
-    from rpc_server.manifest.nodes import Node
+    from rpc_server.context.nodes import Node
     from rpc_server.manifest.project import Project
 
 _LEVELS = {logging.DEBUG: "debug", logging.INFO: "info", logging.WARNING: "warn", logging.ERROR: "error"}

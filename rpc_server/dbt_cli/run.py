@@ -20,11 +20,11 @@ from rpc_server import DBT_VERSION, __version__
 from rpc_server.cli import formats
 from rpc_server.config import Options, setting
 from rpc_server.config.loading import find_target_path
+from rpc_server.context.nodes import Node
 from rpc_server.dbt_cli.answers import print_answer
 from rpc_server.dbt_cli.log import EventLog
 from rpc_server.dbt_cli.progress import ProgressReporter
 from rpc_server.errors import Error, InvalidParams
-from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.project import Project
 from rpc_server.manifest.selection import State
 from rpc_server.tasks.command_line import Command, parse_command

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from rpc_server.adapters import Dialect
 from rpc_server.compiler.request import new_request
+from rpc_server.context.nodes import Node, RPCNode
 from rpc_server.editor.document import TextDocument
 from rpc_server.editor.jinja_errors import explain
 from rpc_server.editor.problems import Finding, Problem
@@ -15,7 +16,6 @@ from rpc_server.editor.rendering import Rendered, Renderer, Unrenderable, templa
 from rpc_server.editor.sql.check import MAX_DIAGNOSTICS, SqlCheckResult
 from rpc_server.editor.sql.shapes import UNKNOWN, Shape
 from rpc_server.errors import Cancelled, Error
-from rpc_server.manifest.nodes import Node, RPCNode
 from rpc_server.manifest.project import Project
 
 _JOIN = re.compile(r"\bjoin\b", re.IGNORECASE)

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from rpc_server.adapters.column import SNAPSHOT_META_COLUMNS
+from rpc_server.context.nodes import Node
 from rpc_server.editor.sql.grammar import Grammar
 from rpc_server.editor.sql.shapes import ColumnOrigin, InferredColumn, Shape
-from rpc_server.manifest.nodes import Node
 
 
 def readers_shape(shape: Shape, node: Node, grammar: Grammar, *, altered: bool = False) -> Shape:

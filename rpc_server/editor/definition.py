@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from msgspec import Struct
 
+from rpc_server.context.nodes import Macro, Node
 from rpc_server.editor.description import macro_description
 from rpc_server.editor.locations import Locator, shown_path
 from rpc_server.editor.macros import called_macro, signature
 from rpc_server.editor.tags import calls, tags, target_of
 from rpc_server.editor.yaml_tree import is_yaml
-from rpc_server.manifest.nodes import Macro, Node
 from rpc_server.manifest.project import Project
 
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from msgspec import Struct
 
+from rpc_server.context.nodes import REFABLE, Macro, Node
 from rpc_server.editor.inference import Inference
 from rpc_server.editor.lineage import WITH_SQL, find_node
 from rpc_server.editor.locations import Locator, shown_name, shown_path
 from rpc_server.editor.macros import signature
 from rpc_server.errors import InvalidParams
-from rpc_server.manifest.nodes import REFABLE, Macro, Node
 from rpc_server.manifest.parsers.patches import patch_key
 from rpc_server.manifest.project import Project
 

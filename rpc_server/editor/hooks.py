@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from rpc_server.context.namespace import BUILT_IN
-from rpc_server.manifest.nodes import Node
+from rpc_server.context.nodes import Node
 from rpc_server.manifest.project import Project
 
 # A project that overrides one of these is taken to keep its meaning.

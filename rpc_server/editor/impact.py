@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
+from rpc_server.context.nodes import Node
 from rpc_server.editor.inference import Inference
 from rpc_server.editor.lineage import WITH_SQL, columns_fed
 from rpc_server.editor.locations import shown_name, shown_path
@@ -13,7 +14,6 @@ from rpc_server.editor.sql.shapes import ColumnOrigin
 from rpc_server.editor.tracing import trace
 from rpc_server.editor.walking import distances
 from rpc_server.editor.yaml_uses import NamedColumn, configured_columns, fixture_columns, plain_test_column
-from rpc_server.manifest.nodes import Node
 
 _USES = ("select", "filter", "join", "group", "order", "config", "test", "ref", "exposure")
 _USE_OF_MODEL = {"exposure": "exposure", "test": "test", "unit_test": "test"}

@@ -19,6 +19,7 @@ from rpc_server.adapters import Adapter
 from rpc_server.adapters.describing import Ask, Describer, Description, Fault, Refusal
 from rpc_server.cancellation import Scope
 from rpc_server.context.namespace import MacroIndex
+from rpc_server.context.nodes import Node
 from rpc_server.editor.analysis import Analysis, analyse
 from rpc_server.editor.declared import readers_shape
 from rpc_server.editor.hooks import Hooks
@@ -34,7 +35,6 @@ from rpc_server.editor.walking import distances
 from rpc_server.editor.warehouse import RETRY_SECONDS, Warehouse
 from rpc_server.errors import Cancelled, Error
 from rpc_server.manifest.manifest import Manifest
-from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.project import Project
 
 # For reading models that one request has not met before. After that, those that are left count as unknown.

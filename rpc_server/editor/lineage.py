@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 
+from rpc_server.context.nodes import Node, RPCNode
 from rpc_server.editor.inference import Inference
 from rpc_server.editor.locations import shown_name, shown_path
 from rpc_server.editor.sql.shapes import ColumnOrigin, Shape
@@ -14,7 +15,6 @@ from rpc_server.editor.tags import named_nodes
 from rpc_server.editor.tracing import Trace, trace
 from rpc_server.errors import InvalidParams, suggest
 from rpc_server.manifest.manifest import Manifest
-from rpc_server.manifest.nodes import Node, RPCNode
 
 MAX_LINEAGE_NODES = 20_000
 

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from rpc_server.context.nodes import Macro, Node
 from rpc_server.editor.document import TextDocument
 from rpc_server.editor.yaml_tree import composed, is_yaml
 from rpc_server.errors import Error
 from rpc_server.files import read_text
-from rpc_server.manifest.nodes import Macro, Node
 from rpc_server.manifest.project import Project
 
 _SECTIONS = {"analysis": "analyses", "saved_query": "saved_queries"}

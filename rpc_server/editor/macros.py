@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
+from rpc_server.context.nodes import Macro
 from rpc_server.errors import Error
-from rpc_server.manifest.nodes import Macro
 from rpc_server.manifest.parsers.blocks import MACRO_BLOCKS, macro_of
 from rpc_server.manifest.project import Project
 from rpc_server.templating import find_blocks

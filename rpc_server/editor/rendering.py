@@ -13,10 +13,10 @@ from rpc_server.cancellation import Scope
 from rpc_server.compiler import Compiler
 from rpc_server.context.invocation import Invocation
 from rpc_server.context.node import NodeContext
+from rpc_server.context.nodes import Node, RPCNode
 from rpc_server.editor.offline import OfflineSession
 from rpc_server.editor.sql.shapes import Shape, TableName
 from rpc_server.errors import Cancelled, Error, LimitExceeded, TimedOut
-from rpc_server.manifest.nodes import Node, RPCNode
 from rpc_server.manifest.parsers.generic_tests import render_arguments
 from rpc_server.manifest.project import Project
 from rpc_server.templating import Span

@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterator
 from msgspec import Struct
 
 from rpc_server.context.namespace import BUILT_IN
+from rpc_server.context.nodes import Macro, Node
 from rpc_server.editor.description import macro_description
 from rpc_server.editor.locations import shown_name, shown_path
-from rpc_server.manifest.nodes import Macro, Node
 from rpc_server.manifest.project import Project
 
 MAX_WORDS = 20

@@ -5,9 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 
 from rpc_server.cancellation import Scope
+from rpc_server.context.nodes import Node
 from rpc_server.editor.sql.grammar import Grammar
 from rpc_server.editor.sql.shapes import InferredColumn, Shape, shape_of
-from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.project import Project
 from rpc_server.materializations.lifecycles.seed import castable, column_type
 from rpc_server.tabular.reader import column_names

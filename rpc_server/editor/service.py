@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping
 from rpc_server.adapters import Adapter
 from rpc_server.adapters.describing import Ask, SqlFunction
 from rpc_server.cancellation import Scope
+from rpc_server.context.nodes import Node
 from rpc_server.editor.checks.project import ProjectCheck, Report
 from rpc_server.editor.completion.complete import complete
 from rpc_server.editor.completion.items import Completions
@@ -25,7 +26,6 @@ from rpc_server.editor.tracing import TracedColumn, trace_all, traced_columns
 from rpc_server.editor.unsaved import with_unsaved
 from rpc_server.editor.warehouse import PatientQuestions
 from rpc_server.errors import Cancelled, Error, InvalidParams
-from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.project import Project
 
 

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from rpc_server.adapters import Relation
 from rpc_server.adapters.describing import Ask
+from rpc_server.context.nodes import REFABLE, Node
 from rpc_server.editor.sql.grammar import Grammar, is_plain
 from rpc_server.editor.sql.shapes import UNKNOWN, InferredColumn, Shape, TableName, shape_of
 from rpc_server.editor.warehouse import Listing, Warehouse
-from rpc_server.manifest.nodes import REFABLE, Node
 from rpc_server.manifest.project import Project
 
 _MISSING = Shape(in_warehouse=False)

@@ -8,9 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from rpc_server.context.nodes import Node, Ref
 from rpc_server.errors import Error
 from rpc_server.manifest.manifest import Manifest
-from rpc_server.manifest.nodes import Node, Ref
 
 STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _OPENING = re.compile(r"\{[{%#]")

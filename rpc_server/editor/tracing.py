@@ -10,13 +10,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 from sqlglot import exp
 
+from rpc_server.context.nodes import Node
 from rpc_server.editor.inference import Inference, InferredNode
 from rpc_server.editor.rendering import Rendered
 from rpc_server.editor.sql.binder import Binder
 from rpc_server.editor.sql.mentions import mentions
 from rpc_server.editor.sql.scopes import QueryScope
 from rpc_server.editor.sql.shapes import UNKNOWN, ColumnOrigin, Shape, TableName
-from rpc_server.manifest.nodes import Node
 from rpc_server.second_core import ahead
 
 

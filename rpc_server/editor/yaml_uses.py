@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from rpc_server.context.namespace import BUILT_IN
+from rpc_server.context.nodes import Node
 from rpc_server.editor.tags import named_nodes
 from rpc_server.manifest.manifest import Manifest
-from rpc_server.manifest.nodes import Node
 
 _COLUMN = re.compile(r'[^\W\d]\w*|"[^"]+"|`[^`]+`')
 _COLUMN_CONFIGS = ("updated_at", "check_cols", "merge_update_columns", "merge_exclude_columns")

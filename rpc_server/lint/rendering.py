@@ -16,8 +16,8 @@ from rpc_server.cancellation import Scope
 from rpc_server.compiler import Compiler
 from rpc_server.config import Options
 from rpc_server.context.invocation import Invocation
+from rpc_server.context.nodes import Node
 from rpc_server.errors import Error, InvalidParams
-from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.project import Project
 from rpc_server.tasks.services import WorkspacePolicy
 from rpc_server.templating import has_jinja

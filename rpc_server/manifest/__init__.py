@@ -1,1 +1,1 @@
-"""The project as parsed: nodes, the parsers that make them, the graph and selection."""
+"""The project as parsed: the parsers that make its nodes, the graph and selection."""

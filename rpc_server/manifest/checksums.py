@@ -6,7 +6,7 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from rpc_server.manifest.nodes import Fixture, UnitTest
+from rpc_server.context.nodes import Fixture, UnitTest
 
 _FORMATS = {"dict": "Dict", "csv": "CSV", "sql": "SQL"}
 

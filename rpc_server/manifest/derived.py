@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from rpc_server.manifest.nodes import Node
+from rpc_server.context.nodes import Node
 
 _UNIQUE_TESTS = ("unique", "unique_combination_of_columns")
 

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from rpc_server.adapters import Adapter
 from rpc_server.config import ProjectConfig
+from rpc_server.context.nodes import Node
 from rpc_server.errors import CompilationError, Error, ProjectDiagnostic
 from rpc_server.manifest.manifest import Manifest, index_keys, ref_key
-from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.parsed_files import ParsedFiles
 from rpc_server.manifest.parsers.base import Parsed
 from rpc_server.manifest.parsers.databases import documents_in

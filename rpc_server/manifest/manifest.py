@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from rpc_server.config import ProjectConfig
 from rpc_server.context.isolation import copied
+from rpc_server.context.nodes import NODE_TYPES, REFABLE, Doc, Node, Ref
 from rpc_server.errors import CompilationError, InvalidParams, ProjectDiagnostic, suggest
 from rpc_server.manifest.derived import Derived
-from rpc_server.manifest.nodes import NODE_TYPES, REFABLE, Doc, Node, Ref
 from rpc_server.manifest.parse_order import in_parse_order
 from rpc_server.manifest.parsed_files import ParsedFiles
 from rpc_server.manifest.serialize import describe

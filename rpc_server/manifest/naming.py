@@ -10,10 +10,10 @@ from rpc_server.context.isolation import copied
 from rpc_server.context.names import new_context
 from rpc_server.context.namespace import BUILT_IN
 from rpc_server.context.node import NodeContext
+from rpc_server.context.nodes import Node
 from rpc_server.context.resolver import Environment
 from rpc_server.context.settings import Config
 from rpc_server.errors import CompilationError
-from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.recorder import Recorder
 from rpc_server.manifest.serialize import ResourceType, describe
 

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from rpc_server.adapters import Adapter, Relation
 from rpc_server.config import ProjectConfig
+from rpc_server.context.nodes import Node
 from rpc_server.datasources.catalog import DatabaseCatalog, OutsideTable
 from rpc_server.manifest.configs import Configurer, listed
-from rpc_server.manifest.nodes import Node
 
 if TYPE_CHECKING:
     from rpc_server.errors import ProjectDiagnostic

@@ -14,11 +14,11 @@ from rpc_server.cancellation import Scope
 from rpc_server.config import ProjectConfig
 from rpc_server.context.invocation import Invocation
 from rpc_server.context.namespace import MacroIndex
+from rpc_server.context.nodes import Node
 from rpc_server.context.resolver import Environment
 from rpc_server.errors import CompilationError, Error, LimitExceeded, ProjectDiagnostic, TimedOut
 from rpc_server.files import decode
 from rpc_server.manifest.checksums import checksum, seed_checksum
-from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.parsed_files import NODE_KINDS, STAGES, ParsedFiles
 from rpc_server.manifest.parsers.base import Parsed, Parser
 from rpc_server.manifest.parsers.blocks import parse_docs, parse_fixture, parse_macros

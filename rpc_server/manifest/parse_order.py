@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rpc_server.config import ProjectConfig
-from rpc_server.manifest.nodes import Node
+from rpc_server.context.nodes import Node
 
 _KINDS = ("model", "snapshot", "analysis", "test", "seed", "operation")
 _PROPERTY_ENDINGS = (".yml", ".yaml")

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from rpc_server.cancellation import Scope
 from rpc_server.config import severity_of
+from rpc_server.context.nodes import Macro, Node
 from rpc_server.context.resolver import Environment
 from rpc_server.errors import ProjectDiagnostic
 from rpc_server.manifest.manifest import Manifest
-from rpc_server.manifest.nodes import Macro, Node
 from rpc_server.manifest.parsed_files import ParsedFiles
 from rpc_server.manifest.warnings import parse_warnings
 from rpc_server.redaction import Secrets

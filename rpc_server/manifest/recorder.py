@@ -5,11 +5,11 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
+from rpc_server.context.nodes import Node, Ref, Version
 from rpc_server.context.resolver import Environment, Resolver
 from rpc_server.context.settings import RecordingConfig
 from rpc_server.manifest.config_keys import Config
 from rpc_server.manifest.configs import add_call
-from rpc_server.manifest.nodes import Node, Ref, Version
 from rpc_server.manifest.serialize import describe, model_of
 
 

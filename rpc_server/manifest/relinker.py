@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from rpc_server.context.nodes import REFABLE, Node
 from rpc_server.manifest.linker import add_node, check_cycles, connect
 from rpc_server.manifest.manifest import Manifest, index_keys
-from rpc_server.manifest.nodes import REFABLE, Node
 from rpc_server.manifest.parsed_files import ParsedFiles
 from rpc_server.manifest.parsers.base import Parsed
 from rpc_server.manifest.parsers.databases import documents_in

@@ -8,11 +8,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from rpc_server.context.isolation import copied, without_nulls
+from rpc_server.context.nodes import Fixture, Node
 from rpc_server.context.settings import template_value
 from rpc_server.manifest.checksums import contract_checksum, unit_test_checksum
 from rpc_server.manifest.config_keys import HOOKS
 from rpc_server.manifest.configs import listed
-from rpc_server.manifest.nodes import Fixture, Node
 
 Json = dict[str, Any]
 

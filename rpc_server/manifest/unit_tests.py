@@ -10,9 +10,9 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from rpc_server.cancellation import Scope
+from rpc_server.context.nodes import Fixture, Node, Ref, UnitTest
 from rpc_server.errors import CompilationError
 from rpc_server.manifest.manifest import Manifest, ref_key
-from rpc_server.manifest.nodes import Fixture, Node, Ref, UnitTest
 from rpc_server.manifest.parsers.patches import parse_target
 
 

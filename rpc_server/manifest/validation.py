@@ -7,9 +7,9 @@ from datetime import datetime
 from typing import Any
 
 from rpc_server.config import ProjectConfig
+from rpc_server.context.nodes import Node
 from rpc_server.errors import CompilationError
 from rpc_server.manifest.config_keys import Config
-from rpc_server.manifest.nodes import Node
 
 
 def validate(node: Node, project: ProjectConfig) -> None:

@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
+from rpc_server.context.nodes import Node
 from rpc_server.errors import ProjectDiagnostic
 from rpc_server.manifest.manifest import Manifest, index_keys
-from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.parsers.base import Parsed
 
 

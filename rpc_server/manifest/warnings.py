@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
+from rpc_server.context.nodes import Macro, Node
 from rpc_server.errors import ProjectDiagnostic, suggest
 from rpc_server.manifest.config_keys import KINDS
 from rpc_server.manifest.linker import located, wanted_by
 from rpc_server.manifest.manifest import Manifest
-from rpc_server.manifest.nodes import Macro, Node
 from rpc_server.manifest.parsed_files import ParsedFiles
 from rpc_server.manifest.parsers.patches import PATCHED_KINDS, patch_key
 from rpc_server.manifest.parsers.properties import item_lines

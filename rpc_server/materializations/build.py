@@ -33,7 +33,7 @@ from rpc_server.materializations.pointer import pointer_to
 if TYPE_CHECKING:
     from rpc_server.adapters import Relation, Session
     from rpc_server.compiler import Compiled, Compiler
-    from rpc_server.manifest.nodes import Node
+    from rpc_server.context.nodes import Node
 
 __all__ = ["BuildOutcome", "ensure_schemas", "materialize", "replace_table", "run_hook"]
 

@@ -9,9 +9,9 @@ from rpc_server.artifacts.results import NodeOutcome, Status
 from rpc_server.compiler import Compiled, Compiler
 from rpc_server.config import severity_of
 from rpc_server.context.invocation import Invocation
+from rpc_server.context.nodes import Node
 from rpc_server.context.queries import Response
 from rpc_server.errors import CompilationError
-from rpc_server.manifest.nodes import Node
 from rpc_server.materializations.build import replace_table
 
 _COLUMNS = ("failures", "should_warn", "should_error")

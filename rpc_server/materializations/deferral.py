@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from rpc_server.adapters import Relation, Session
-from rpc_server.manifest.nodes import Node
+from rpc_server.context.nodes import Node
 from rpc_server.manifest.project import Project
 from rpc_server.manifest.selection import State
 

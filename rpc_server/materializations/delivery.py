@@ -16,9 +16,9 @@ from rpc_server.adapters import Session
 from rpc_server.adapters.transfer import Feed, Transfer
 from rpc_server.artifacts.results import NodeOutcome, NodeRun, Status
 from rpc_server.compiler import Compiled, Compiler
+from rpc_server.context.nodes import Node
 from rpc_server.datasources.catalog import OutsideTable
 from rpc_server.errors import ConfigError, DatabaseError, Error
-from rpc_server.manifest.nodes import Node
 from rpc_server.materializations import sinks
 from rpc_server.materializations.build import BuildOutcome, materialize
 from rpc_server.materializations.plan import parents_through

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from rpc_server.adapters import Session
 from rpc_server.artifacts.results import NodeOutcome, NodeRun, Status
 from rpc_server.compiler import Compiled, Compiler
+from rpc_server.context.nodes import REFABLE, Node
 from rpc_server.errors import CompilationError
-from rpc_server.manifest.nodes import REFABLE, Node
 from rpc_server.materializations.build import BuildOutcome, materialize
 from rpc_server.materializations.data_test import run_data_test, stores_failures
 from rpc_server.materializations.delivery import deliver

@@ -8,8 +8,8 @@ from typing import Any
 from rpc_server.adapters import Relation, Session
 from rpc_server.artifacts.results import Freshness, NodeOutcome, Status
 from rpc_server.compiler import Compiler
+from rpc_server.context.nodes import Node
 from rpc_server.errors import CompilationError
-from rpc_server.manifest.nodes import Node
 
 _SECONDS = {"minute": 60, "hour": 3600, "day": 86400}
 # A source with no rows is as old as can be.

@@ -8,8 +8,8 @@ from typing import Any
 from rpc_server.adapters import Session
 from rpc_server.artifacts.results import NodeOutcome, NodeRun, Status
 from rpc_server.compiler import Compiler
+from rpc_server.context.nodes import Macro, Node
 from rpc_server.errors import CompilationError, suggest
-from rpc_server.manifest.nodes import Macro, Node
 from rpc_server.manifest.project import Project
 from rpc_server.materializations.build import run_hook
 

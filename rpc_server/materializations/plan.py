@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping
 from graphlib import TopologicalSorter
 
+from rpc_server.context.nodes import REFABLE, Node
 from rpc_server.manifest.manifest import Manifest
-from rpc_server.manifest.nodes import REFABLE, Node
 
 # The steps that each step waits for.
 Plan = dict[str, set[str]]

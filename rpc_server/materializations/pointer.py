@@ -5,8 +5,8 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from rpc_server.compiler import Compiler
+from rpc_server.context.nodes import Node
 from rpc_server.errors import CompilationError
-from rpc_server.manifest.nodes import Node
 
 
 def pointer_to(node: Node, compiler: Compiler) -> Node | None:

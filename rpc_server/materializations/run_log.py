@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from rpc_server.adapters.sqltext import excerpt
 from rpc_server.artifacts.results import NodeRun, Status
-from rpc_server.manifest.nodes import REFABLE, Node
+from rpc_server.context.nodes import REFABLE, Node
 
 
 # The events that go with a run's lines, for a listener that words them in its own way.

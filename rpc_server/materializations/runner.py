@@ -19,8 +19,8 @@ from rpc_server.adapters.sqltext import with_left_out
 from rpc_server.artifacts.results import NodeOutcome, NodeRun, Status
 from rpc_server.cancellation import Scope
 from rpc_server.compiler import Compiler
+from rpc_server.context.nodes import Node
 from rpc_server.errors import Cancelled, DatabaseError, Error
-from rpc_server.manifest.nodes import Node
 from rpc_server.materializations.build import ensure_schemas
 from rpc_server.materializations.delivery import export_tested
 from rpc_server.materializations.error_location import locate_error

@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from rpc_server.context.nodes import Node
 from rpc_server.errors import Error
-from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.project import Project
 
 

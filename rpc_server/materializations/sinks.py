@@ -13,9 +13,9 @@ from rpc_server.materializations.plan import plan_run
 
 if TYPE_CHECKING:
     from rpc_server.adapters.transfer import Transfer
+    from rpc_server.context.nodes import Node
     from rpc_server.datasources.access import SourceAccess
     from rpc_server.datasources.driver import Receipt
-    from rpc_server.manifest.nodes import Node
     from rpc_server.manifest.project import Project
 
 

@@ -8,9 +8,9 @@ from typing import Any
 from rpc_server.adapters import Column, Relation, Session
 from rpc_server.artifacts.results import NodeOutcome, Status
 from rpc_server.compiler import Compiled, Compiler
+from rpc_server.context.nodes import Node, Ref, UnitTest
 from rpc_server.errors import CompilationError, DatabaseError
 from rpc_server.manifest.manifest import Manifest
-from rpc_server.manifest.nodes import Node, Ref, UnitTest
 from rpc_server.materializations.fixtures import named_columns, rows_sql
 from rpc_server.materializations.row_diff import describe_difference
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from rpc_server.artifacts.results import NodeOutcome, NodeRun, Status
+from rpc_server.context.nodes import Node
 from rpc_server.errors import ProjectDiagnostic
-from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.project import Project
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from rpc_server.context.nodes import Node
 from rpc_server.manifest.manifest import Manifest
-from rpc_server.manifest.nodes import Node
 
 
 def declared_keys(model: Node, manifest: Manifest) -> Iterator[list[str]]:

@@ -7,8 +7,8 @@ from itertools import islice
 from sqlglot import exp
 
 from rpc_server.cancellation import Scope
+from rpc_server.context.nodes import Node
 from rpc_server.errors import LimitExceeded
-from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.project import Project
 from rpc_server.materializations.lifecycles.seed import castable, column_type
 from rpc_server.tabular.table import seed_table

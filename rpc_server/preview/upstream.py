@@ -11,7 +11,7 @@ from rpc_server.artifacts.build_record import BuildRecord
 from rpc_server.compiler import Compiler
 from rpc_server.compiler.compiler import WHOLE
 from rpc_server.compiler.ctes import cte, splice
-from rpc_server.manifest.nodes import REFABLE, Node
+from rpc_server.context.nodes import REFABLE, Node
 from rpc_server.manifest.selection import State
 from rpc_server.manifest.selection.changes import Changes
 from rpc_server.materializations.deferral import state_relation

@@ -7,8 +7,8 @@ from typing import Any
 from rpc_server.adapters import Relation, Session
 from rpc_server.compiler import Compiler
 from rpc_server.compiler.compiler import WHOLE
+from rpc_server.context.nodes import Node
 from rpc_server.errors import InvalidParams
-from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.selection import State
 from rpc_server.materializations.deferral import state_relation
 from rpc_server.preview.diff import diff

@@ -12,7 +12,7 @@ from rpc_server.artifacts.metadata import artifact_metadata
 from rpc_server.artifacts.results import SOURCES_SCHEMA, NodeRun, Status, write_run_results, write_sources
 from rpc_server.compiler import Compiler
 from rpc_server.context.invocation import Invocation
-from rpc_server.manifest.nodes import REFABLE, Node
+from rpc_server.context.nodes import REFABLE, Node
 from rpc_server.materializations.deferral import state_relations
 from rpc_server.materializations.execute import clone_node, compile_node
 from rpc_server.materializations.freshness import has_thresholds

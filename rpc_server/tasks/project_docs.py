@@ -15,9 +15,9 @@ from rpc_server.artifacts.results import NodeRun, Status
 from rpc_server.bundle import NOT_BUILT
 from rpc_server.config.loading import read_project_file
 from rpc_server.context.invocation import Invocation
+from rpc_server.context.nodes import REFABLE, Node
 from rpc_server.errors import Error
 from rpc_server.files import write_atomic
-from rpc_server.manifest.nodes import REFABLE, Node
 from rpc_server.tasks import wire
 from rpc_server.tasks.editor import editor_for
 from rpc_server.tasks.project import COMPILED_TYPES, GraphTask

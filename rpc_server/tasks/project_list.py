@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
+from rpc_server.context.nodes import Node
 from rpc_server.errors import InvalidParams
-from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.serialize import outline
 from rpc_server.tasks import dbt_rpc, wire
 from rpc_server.tasks.base import Lane, RemoteCallableTask

@@ -10,8 +10,8 @@ from rpc_server.adapters import JsonTable, Session
 from rpc_server.artifacts.results import NodeOutcome, NodeRun
 from rpc_server.compiler import Compiler
 from rpc_server.context.invocation import Invocation
+from rpc_server.context.nodes import Node
 from rpc_server.errors import CompilationError, InvalidParams
-from rpc_server.manifest.nodes import Node
 from rpc_server.materializations.execute import compile_node
 from rpc_server.materializations.runner import RunSettings
 from rpc_server.tabular.table import seed_table

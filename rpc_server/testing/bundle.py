@@ -11,9 +11,9 @@ from rpc_server.compiler import Compiler
 from rpc_server.context.invocation import Invocation
 from rpc_server.context.namespace import BUILT_IN
 from rpc_server.context.node import NodeContext
+from rpc_server.context.nodes import REFABLE, Node, Ref
 from rpc_server.context.settings import Var
 from rpc_server.manifest.configs import Configurer
-from rpc_server.manifest.nodes import REFABLE, Node, Ref
 from rpc_server.manifest.project import Project
 from rpc_server.templating import MISSING
 from rpc_server.testing.offline import DisconnectedSession

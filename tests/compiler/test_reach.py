@@ -8,7 +8,7 @@ from rpc_server.compiler import Compiler
 from rpc_server.config import Profile, ProjectConfig
 from rpc_server.context.invocation import Invocation
 from rpc_server.context.node import NodeContext
-from rpc_server.manifest.nodes import Node
+from rpc_server.context.nodes import Node
 from rpc_server.manifest.parsers.base import Parser
 from tests.support.project import Loaded
 

@@ -7,8 +7,8 @@ from rpc_server.cancellation import Scope
 from rpc_server.compiler import Compiler
 from rpc_server.config import Options
 from rpc_server.context.invocation import Invocation
+from rpc_server.context.nodes import REFABLE
 from rpc_server.manifest.loader import Loader
-from rpc_server.manifest.nodes import REFABLE
 from rpc_server.materializations.build import ensure_schemas, materialize
 from rpc_server.redaction import Secrets
 from tests.support.server import write_files

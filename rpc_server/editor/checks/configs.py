@@ -6,9 +6,9 @@ import difflib
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from rpc_server.context.nodes import Node
 from rpc_server.errors import suggest
 from rpc_server.manifest.config_keys import KINDS
-from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.project import Project
 
 CHOICES = {

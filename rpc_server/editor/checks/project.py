@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from msgspec import Struct
 
+from rpc_server.context.nodes import Node
 from rpc_server.editor.checks.configs import config_mistakes
 from rpc_server.editor.checks.properties import column_mistakes
 from rpc_server.editor.document import TextDocument, words
@@ -22,7 +23,6 @@ from rpc_server.editor.walking import distances
 from rpc_server.editor.yaml_tree import is_yaml
 from rpc_server.editor.yaml_uses import NamedColumn, configured_columns, fixture_columns, plain_test_column
 from rpc_server.errors import Cancelled, Error, ProjectDiagnostic
-from rpc_server.manifest.nodes import Node
 
 CHECKED_TYPES = ("model", "seed", "snapshot", "analysis", "test", "unit_test", "source", "exposure")
 

@@ -9,12 +9,12 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from rpc_server.context.namespace import BUILT_IN
+from rpc_server.context.nodes import REFABLE, Macro, Node
 from rpc_server.context.settings import var_key
 from rpc_server.editor.completion.items import Item
 from rpc_server.editor.macros import JINJA_FUNCTIONS, called_macro, defined_in, signature
 from rpc_server.editor.tags import OpenCall, calls
 from rpc_server.errors import Error
-from rpc_server.manifest.nodes import REFABLE, Macro, Node
 from rpc_server.manifest.parsers.patches import patch_key
 from rpc_server.manifest.project import Project
 

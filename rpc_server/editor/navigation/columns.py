@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from rpc_server.context.nodes import REFABLE, Node
 from rpc_server.editor.inference import Inference
 from rpc_server.editor.navigation.files import ProjectFile, ProjectFiles
 from rpc_server.editor.navigation.query import ITEM, Query, is_ours, queries
 from rpc_server.editor.navigation.yaml_names import YamlColumn, YamlNames
 from rpc_server.editor.sql.shapes import ColumnOrigin
 from rpc_server.errors import Cancelled, Error
-from rpc_server.manifest.nodes import REFABLE, Node
 
 
 class Naming(NamedTuple):

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from rpc_server.config.options import PROJECT_FILE
 from rpc_server.context.namespace import BUILT_IN
+from rpc_server.context.nodes import Macro, Node
 from rpc_server.editor.document import Extent, TextDocument
 from rpc_server.editor.locations import Location, Locator, shown_path
 from rpc_server.editor.yaml_tree import Scalar, is_yaml, scalars
-from rpc_server.manifest.nodes import Macro, Node
 from rpc_server.manifest.project import Project
 from rpc_server.manifest.scan import SourceFile
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from rpc_server.compiler.request import new_request
+from rpc_server.context.nodes import Macro, Node
 from rpc_server.editor.description import macro_description
 from rpc_server.editor.locations import shown_name
 from rpc_server.editor.macros import signature
@@ -17,7 +18,6 @@ from rpc_server.editor.navigation.query import ITEM, Query
 from rpc_server.editor.navigation.symbols import ctes_in
 from rpc_server.editor.rendering import ignoring_errors
 from rpc_server.editor.sql.shapes import UNKNOWN, ColumnOrigin, Shape
-from rpc_server.manifest.nodes import Macro, Node
 
 MAX_SHOWN_COLUMNS = 200
 _MAX_SHOWN_VALUE = 500

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from rpc_server.context.nodes import Macro, Node
 from rpc_server.editor.document import Extent, words
 from rpc_server.editor.inference import Inference
 from rpc_server.editor.locations import Location, shown_path
@@ -21,7 +22,6 @@ from rpc_server.editor.rendering import ignoring_errors
 from rpc_server.editor.sql.shapes import ColumnOrigin
 from rpc_server.editor.tags import target_of
 from rpc_server.editor.yaml_tree import Scalar
-from rpc_server.manifest.nodes import Macro, Node
 
 _WORD = re.compile(r"\w+")
 

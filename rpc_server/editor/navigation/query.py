@@ -13,6 +13,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from rpc_server.compiler.request import new_request
+from rpc_server.context.nodes import Node
 from rpc_server.editor.document import Extent
 from rpc_server.editor.inference import Inference
 from rpc_server.editor.navigation.files import ProjectFile, ProjectFiles
@@ -23,7 +24,6 @@ from rpc_server.editor.sql.mentions import Mention, mentions
 from rpc_server.editor.sql.scopes import FromItem, QueryScope
 from rpc_server.editor.sql.shapes import UNKNOWN, ColumnOrigin, InferredColumn, Shape, TableName, untraced
 from rpc_server.editor.sql.trees import sides_of
-from rpc_server.manifest.nodes import Node
 
 # In an origin's place of a unique id: an item of a select list, whose number is the column, and a table of no node.
 ITEM, TABLE = "item", "table"

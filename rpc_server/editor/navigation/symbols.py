@@ -9,6 +9,7 @@ from sqlglot import exp
 from sqlglot.errors import TokenError
 
 from rpc_server.context.namespace import BUILT_IN
+from rpc_server.context.nodes import Macro, Node
 from rpc_server.editor.document import Extent
 from rpc_server.editor.locations import Location, shown_name
 from rpc_server.editor.navigation.files import ProjectFile
@@ -18,7 +19,6 @@ from rpc_server.editor.navigation.query import name_in
 from rpc_server.editor.sql.ctes import find_ctes
 from rpc_server.editor.sql.grammar import Grammar
 from rpc_server.editor.sql.tokens import closing_parentheses
-from rpc_server.manifest.nodes import Macro, Node
 
 MAX_FOUND = 200
 # The lists of a property file whose entries are shown, and what each entry is.

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from rpc_server.context.nodes import Macro, Node, Ref
 from rpc_server.editor.document import Extent, words
 from rpc_server.editor.navigation.files import ProjectFile
 from rpc_server.editor.tags import named_nodes
 from rpc_server.editor.yaml_tree import Scalar
 from rpc_server.errors import Error
 from rpc_server.manifest.manifest import Manifest
-from rpc_server.manifest.nodes import Macro, Node, Ref
 
 TEST_KEYS = ("tests", "data_tests")
 # The configs that name a node's own columns, and the parts of their values that do not.

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from rpc_server.context.nodes import REFABLE, Node
 from rpc_server.editor.document import Extent, edited
 from rpc_server.editor.locations import Location
 from rpc_server.editor.navigation.columns import ColumnFamily
@@ -19,7 +20,6 @@ from rpc_server.editor.sql.mentions import Mention
 from rpc_server.editor.sql.shapes import ColumnOrigin
 from rpc_server.editor.tags import STRING, target_of
 from rpc_server.errors import Cancelled, Error
-from rpc_server.manifest.nodes import REFABLE, Node
 
 _SHARED_NAME = "here one name stands for this column and for another, as in USING or UNION BY NAME."
 _CONFIG_TAG = re.compile(r"\{[{%][-+]?\s*(?:do\s+)?config\s*\(")

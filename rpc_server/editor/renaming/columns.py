@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from rpc_server.context.nodes import NODE_TYPES, Macro, Node
 from rpc_server.editor.document import words
 from rpc_server.editor.locations import Location, shown_name
 from rpc_server.editor.navigation.columns import ColumnFamily
@@ -16,7 +17,6 @@ from rpc_server.editor.renaming.column_sql import NodeRename
 from rpc_server.editor.renaming.draft import Draft
 from rpc_server.editor.renaming.evidence import first_use, require_only_refs
 from rpc_server.editor.tags import named_nodes, target_of
-from rpc_server.manifest.nodes import NODE_TYPES, Macro, Node
 
 
 def rename_column(draft: Draft, target: ColumnTarget, place: Location) -> None:

@@ -12,6 +12,7 @@ from typing import NoReturn
 from msgspec.structs import replace
 
 from rpc_server.config.options import PROJECT_FILE
+from rpc_server.context.nodes import Node
 from rpc_server.editor.checks.project import ProjectCheck
 from rpc_server.editor.document import Extent, edited
 from rpc_server.editor.inference import Inference
@@ -22,7 +23,6 @@ from rpc_server.editor.problems import FileProblem
 from rpc_server.editor.service import Editor
 from rpc_server.editor.unsaved import with_unsaved
 from rpc_server.errors import Error
-from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.parsed_files import ParsedFiles
 
 

@@ -8,6 +8,7 @@ from itertools import zip_longest
 
 from sqlglot.errors import TokenError
 
+from rpc_server.context.nodes import Node
 from rpc_server.editor.document import Extent, words
 from rpc_server.editor.locations import Location
 from rpc_server.editor.navigation.files import ProjectFile
@@ -16,7 +17,6 @@ from rpc_server.editor.navigation.query import Query
 from rpc_server.editor.navigation.symbols import ctes_in
 from rpc_server.editor.renaming.draft import Draft
 from rpc_server.editor.rendering import template_of
-from rpc_server.manifest.nodes import Node
 
 
 def sql_words(draft: Draft, text: str, word: str) -> list[Extent]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from rpc_server.compiler.request import new_request
 from rpc_server.context.namespace import BUILT_IN
+from rpc_server.context.nodes import Macro
 from rpc_server.editor.document import Extent
 from rpc_server.editor.locations import Location
 from rpc_server.editor.navigation.files import ProjectFile
@@ -15,7 +16,6 @@ from rpc_server.editor.renaming.draft import Draft
 from rpc_server.editor.renaming.evidence import difference
 from rpc_server.editor.rendering import ignoring_errors
 from rpc_server.errors import Cancelled, Error
-from rpc_server.manifest.nodes import Macro
 
 # dbt finds these by their names, with no call in the project.
 _CALLED_BY_DBT = re.compile(

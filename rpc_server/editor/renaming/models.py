@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from rpc_server.compiler.request import new_request
 from rpc_server.config.options import PROJECT_FILE
+from rpc_server.context.nodes import Node
 from rpc_server.editor.document import edited
 from rpc_server.editor.locations import Location
 from rpc_server.editor.navigation.jinja_names import lookups, strings, tag_extents
@@ -18,7 +19,6 @@ from rpc_server.editor.navigation.symbols import ctes_in
 from rpc_server.editor.renaming.draft import Draft
 from rpc_server.editor.renaming.evidence import difference, require_only_refs, sql_words, unrendered_words
 from rpc_server.editor.rendering import ignoring_errors
-from rpc_server.manifest.nodes import Node
 
 _QUALIFIES = re.compile(r"""["`]?\s*\.""")
 

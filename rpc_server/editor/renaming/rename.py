@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from rpc_server.context.nodes import Macro, Node
 from rpc_server.editor.document import Extent
 from rpc_server.editor.locations import Location
 from rpc_server.editor.navigation.files import ProjectFile
@@ -17,7 +18,6 @@ from rpc_server.editor.renaming.evidence import first_use, unrendered_words
 from rpc_server.editor.renaming.macros import rename_macro
 from rpc_server.editor.renaming.models import rename_model
 from rpc_server.editor.service import Editor
-from rpc_server.manifest.nodes import Macro, Node
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 # In a property file, these would no longer be text.

@@ -12,12 +12,12 @@ import msgspec
 from rpc_server.context.invocation import Invocation
 from rpc_server.context.names import new_context
 from rpc_server.context.node import NodeContext
+from rpc_server.context.nodes import Doc, Macro, Node
 from rpc_server.context.resolver import Environment
 from rpc_server.errors import ProjectDiagnostic
 from rpc_server.manifest.config_keys import HOOKS, Config
 from rpc_server.manifest.configs import Configurer, deep_merge
 from rpc_server.manifest.naming import PLACE, Namer
-from rpc_server.manifest.nodes import Doc, Macro, Node
 from rpc_server.manifest.recorder import Recorder
 from rpc_server.manifest.scan import SourceFile, without_jinja_ending
 from rpc_server.manifest.validation import validate

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 
-from rpc_server.manifest.nodes import Doc, Macro
+from rpc_server.context.nodes import Doc, Macro
 from rpc_server.manifest.parsers.base import Parsed, Parser, stem
 from rpc_server.manifest.scan import SourceFile, without_jinja_ending
 from rpc_server.templating import MISSING, Block, Context, find_blocks

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from rpc_server.config.options import PROJECT_FILE
 from rpc_server.context.node import NodeContext
+from rpc_server.context.nodes import Node
 from rpc_server.errors import Cancelled, CompilationError, Error, ProjectDiagnostic
 from rpc_server.manifest.checksums import file_checksum
-from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.parsers.base import Parsed, Parser, fqn_prefix, stem
 from rpc_server.manifest.parsers.functions import LANGUAGES, body_key, define_function, overload_key
 from rpc_server.manifest.parsers.patches import apply_patch, claim_key, find_patch

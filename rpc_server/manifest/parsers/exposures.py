@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from rpc_server.context.nodes import Node
 from rpc_server.errors import CompilationError
 from rpc_server.manifest.configs import listed
-from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.parsers.base import Parsed
 from rpc_server.manifest.parsers.entries import PropertyFile
 from rpc_server.manifest.parsers.shapes import Entry

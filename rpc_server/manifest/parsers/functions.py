@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from rpc_server.context.node import NodeContext
+from rpc_server.context.nodes import Node
 from rpc_server.errors import CompilationError
-from rpc_server.manifest.nodes import Node
 from rpc_server.manifest.parsers.base import Parser
 from rpc_server.manifest.parsers.shapes import Entry
 

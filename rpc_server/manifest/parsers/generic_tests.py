@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 from rpc_server.context.isolation import copied
 from rpc_server.context.namespace import BUILT_IN
 from rpc_server.context.node import NodeContext
+from rpc_server.context.nodes import GenericTest, Macro, Node, Ref
 from rpc_server.errors import Cancelled, CompilationError, Error
 from rpc_server.manifest.config_keys import Config
 from rpc_server.manifest.configs import add_call, listed
-from rpc_server.manifest.nodes import GenericTest, Macro, Node, Ref
 from rpc_server.manifest.parsers.base import Parsed, fqn_prefix
 from rpc_server.manifest.parsers.code import problem_of
 from rpc_server.manifest.parsers.entries import PropertyFile

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+from rpc_server.context.nodes import Node, Ref
 from rpc_server.errors import CompilationError, ProjectDiagnostic
 from rpc_server.manifest.configs import deep_merge, plain
-from rpc_server.manifest.nodes import Node, Ref
 from rpc_server.manifest.parsers.base import Parser
 from rpc_server.manifest.parsers.shapes import Entry
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
+from rpc_server.context.nodes import Node, Ref
 from rpc_server.errors import Cancelled, CompilationError, Error, ProjectDiagnostic
 from rpc_server.manifest.checksums import file_checksum
-from rpc_server.manifest.nodes import Node, Ref
 from rpc_server.manifest.parsers import exposures, semantic, sources, unit_tests
 from rpc_server.manifest.parsers.base import Parsed, Parser, fqn_prefix
 from rpc_server.manifest.parsers.entries import PropertyFile

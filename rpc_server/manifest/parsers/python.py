@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from rpc_server.context.node import NodeContext
+from rpc_server.context.nodes import Node, RPCNode
 from rpc_server.errors import CompilationError
-from rpc_server.manifest.nodes import Node, RPCNode
 
 _READS = {"dbt.config.get": "config", "dbt.config.meta_get": "meta"}
 

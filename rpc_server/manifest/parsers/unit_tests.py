@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from rpc_server.context.nodes import Fixture, Ref, UnitTest
 from rpc_server.errors import CompilationError
-from rpc_server.manifest.nodes import Fixture, Ref, UnitTest
 from rpc_server.manifest.parsers.base import Parsed, fqn_prefix
 from rpc_server.manifest.parsers.blocks import fixture_key
 from rpc_server.manifest.parsers.entries import PropertyFile

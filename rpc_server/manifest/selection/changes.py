@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from rpc_server.context.namespace import BUILT_IN
+from rpc_server.context.nodes import NODE_TYPES, Macro, Node
 from rpc_server.errors import CompilationError, InvalidParams
 from rpc_server.manifest.config_keys import HOOKS
 from rpc_server.manifest.configs import Configurer, listed
-from rpc_server.manifest.nodes import NODE_TYPES, Macro, Node
 from rpc_server.manifest.parsers.base import configuring_package
 from rpc_server.manifest.selection import contracts
 from rpc_server.manifest.selection.state import State

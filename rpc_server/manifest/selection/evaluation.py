@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
+from rpc_server.context.nodes import NODE_TYPES, Node
 from rpc_server.errors import InvalidParams, suggest
-from rpc_server.manifest.nodes import NODE_TYPES, Node
 from rpc_server.manifest.selection.changes import Warn
 from rpc_server.manifest.selection.methods import SelectorMethods
 from rpc_server.manifest.selection.state import State

@@ -10,9 +10,9 @@ from functools import cached_property, partial
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
+from rpc_server.context.nodes import NODE_TYPES, Node
 from rpc_server.context.settings import HOOK_SPELLINGS
 from rpc_server.errors import InvalidParams, suggest
-from rpc_server.manifest.nodes import NODE_TYPES, Node
 from rpc_server.manifest.selection.changes import Changes, Warn
 from rpc_server.manifest.selection.state import State
 

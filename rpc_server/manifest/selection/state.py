@@ -10,8 +10,8 @@ from typing import Any
 
 import msgspec
 
+from rpc_server.context.nodes import REFABLE
 from rpc_server.errors import InvalidParams
-from rpc_server.manifest.nodes import REFABLE
 
 _Resources = dict[str, dict[str, Any]]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from rpc_server.adapters import Relation
-from rpc_server.manifest.nodes import Node
+from rpc_server.context.nodes import Node
 from rpc_server.materializations.lifecycles import steps
 from rpc_server.materializations.lifecycles.job import Job
 from rpc_server.materializations.lifecycles.replace import replace_with_view, set_aside

@@ -12,7 +12,7 @@ from rpc_server.errors import CompilationError
 from rpc_server.materializations.lifecycles.seed import SeedRows
 
 if TYPE_CHECKING:
-    from rpc_server.manifest.nodes import Macro
+    from rpc_server.context.nodes import Macro
     from rpc_server.materializations.lifecycles.job import Job
 
 _LANGUAGES = re.compile(r"supported_languages\s*=\s*\[([^\]]*)\]")

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from rpc_server.adapters import QueryResult, Relation, Session
     from rpc_server.compiler import Compiled, Compiler
     from rpc_server.context.node import NodeContext
-    from rpc_server.manifest.nodes import Node
+    from rpc_server.context.nodes import Node
 
 BACKUP_SUFFIX = "__dbt_backup"
 

@@ -12,7 +12,7 @@ from rpc_server.materializations.periods import BATCH_IDS, Window, utc_moment, w
 
 if TYPE_CHECKING:
     from rpc_server.adapters import Relation
-    from rpc_server.manifest.nodes import Node
+    from rpc_server.context.nodes import Node
     from rpc_server.materializations.lifecycles.job import Job
     from rpc_server.materializations.lifecycles.merging import Merger
 
