@@ -31,11 +31,11 @@ def compiled_path(node: Node) -> str:
     """Return where a node's SQL goes, under the target folder. A file that makes several nodes becomes a folder."""
     path, name = node.original_file_path, f"{node.name}.sql" if node.resource_type == "snapshot" else node.path
     if node.resource_type == "snapshot" or name.rpartition("/")[2] != path.rpartition("/")[2]:
-        path = f"{path}/{_inside(name)}"
-    return f"compiled/{node.package_name}/{_inside(path)}"
+        path = f"{path}/{without_parents(name)}"
+    return f"compiled/{node.package_name}/{without_parents(path)}"
 
 
-def _inside(path: str) -> str:
+def without_parents(path: str) -> str:
     """Return a path that cannot lead out of the target folder. A name from YAML, or a folder's, may hold anything."""
     return posixpath.normpath(f"/{path}").lstrip("/") if "./" in path or "//" in path or path[:1] == "/" else path
 

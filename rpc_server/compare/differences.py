@@ -13,6 +13,7 @@ from datetime import datetime
 from itertools import chain, repeat, takewhile
 from typing import Any
 
+from rpc_server.artifacts.manifest_json import without_parents
 from rpc_server.compare.tool_output import Resource, ToolOutput
 from rpc_server.manifest.selection.changes import comparable_config
 from rpc_server.manifest.selection.state import is_before_1_12
@@ -170,7 +171,8 @@ def _facts(unique_id: str, node: Resource, side: ToolOutput, same_stage: bool) -
             each for each in depends_on.get("macros") or () if each and each != unique_id and not side.is_built_in(each)
         ]
         fields["extra_ctes"] = [each["id"] for each in node.get("extra_ctes") or ()]
-        fields["compiled_path"] = (node.get("compiled_path") or "").partition("compiled/")[2].replace("/./", "/")
+        package, _, path = (node.get("compiled_path") or "").partition("compiled/")[2].partition("/")
+        fields["compiled_path"] = f"{package}/{without_parents(path)}"
     if "dimensions" in fields:
         # We leave this null out, because readers that hold to the published schema refuse the key.
         fields["dimensions"] = [{"datatype": None, **each} for each in fields["dimensions"]]

@@ -85,6 +85,12 @@ def outcome(theirs, ours, errors=None):
     return only
 
 
+def test_a_compiled_path_may_differ_only_by_its_way_out_of_the_folder():
+    theirs = {"compiled_path": "target/compiled/p/../../common/m.sql"}
+    assert outcome(theirs, {"compiled_path": "target/compiled/p/common/m.sql"}).agreement is Agreement.EQUAL
+    assert outcome(theirs, {"compiled_path": "target/compiled/p/m.sql"}).agreement is Agreement.DIFFERENT
+
+
 TODAY = datetime.now(UTC).date()
 
 
