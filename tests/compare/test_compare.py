@@ -87,8 +87,8 @@ def outcome(theirs, ours, errors=None):
 
 def test_a_compiled_path_may_differ_only_by_its_way_out_of_the_folder():
     theirs = {"compiled_path": "target/compiled/p/../../common/m.sql"}
-    assert outcome(theirs, {"compiled_path": "target/compiled/p/common/m.sql"}).agreement is Agreement.EQUAL
-    assert outcome(theirs, {"compiled_path": "target/compiled/p/m.sql"}).agreement is Agreement.DIFFERENT
+    assert outcome(theirs, {"compiled_path": "target/compiled/p/common/m.sql"}).verdict is Agreement.EQUAL
+    assert outcome(theirs, {"compiled_path": "target/compiled/p/m.sql"}).verdict is Agreement.DIFFERENT
 
 
 TODAY = datetime.now(UTC).date()
