@@ -45,15 +45,15 @@ _TALLIES = {
 
 
 class ProgressReporter:
-    """Listens to one task. Any thread may call it."""
+    """Listens to one task. Any thread may call it. Only a task that `runs_nodes` gets a numbered line for each."""
 
-    def __init__(self, log: EventLog) -> None:
+    def __init__(self, log: EventLog, *, runs_nodes: bool) -> None:
         self.results: list[NodeRun] = []
         # While true, what the task logs is passed over.
         self.muted = False
         # What is heard before `begin`, when it is not yet known how the project wants its log written.
         self._held: list[tuple[int, str, object]] | None = []
-        self._log = log
+        self._log, self._runs_nodes = log, runs_nodes
         self._running = threading.local()
 
     def __call__(self, level: int, message: str, event: object) -> None:
@@ -215,8 +215,9 @@ class ProgressReporter:
     def _line(
         self, name: str, level: str, event: NodeStarted | NodeFinished, text: str, ending: str, /, **data: Any
     ) -> None:
-        text = f"{event.number} of {event.total} {text} ".ljust(self._log.width, ".")
-        self._log.send(name, level, f"{text} [{ending}]", index=event.number, total=event.total, **data)
+        if self._runs_nodes:
+            text = f"{event.number} of {event.total} {text} ".ljust(self._log.width, ".")
+            self._log.send(name, level, f"{text} [{ending}]", index=event.number, total=event.total, **data)
 
     def _blank(self) -> None:
         self._log.send("Formatting", "info", "", msg="")

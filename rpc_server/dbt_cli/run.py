@@ -75,7 +75,7 @@ class _Run:
     def __init__(self, command: Command, log: EventLog, invocation_id: str, line: str) -> None:
         self._command, self._log = command, log
         self._invocation_id, self._line = invocation_id, line
-        self._progress = ProgressReporter(log)
+        self._progress = ProgressReporter(log, runs_nodes=command.name not in _ONLY_COMPILE)
         self._options = _options(command)
         self._tests_with_rows = 0
 

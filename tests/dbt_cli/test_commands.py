@@ -102,6 +102,16 @@ def test_compile_prints_the_named_node_or_inline_sql(dbt):
     assert dbt("compile --inline '{{ nope() }}'").status == 2
 
 
+@pytest.mark.parametrize("command", ["compile", "show -s broken", "docs generate"])
+def test_a_command_that_builds_nothing_does_not_say_that_it_was_creating(dbt, project, command):
+    (project / "models/broken.sql").write_text("{{ exceptions.raise_compiler_error('no good') if execute }}")
+    done = dbt(command)
+    assert done.status == 2
+    assert "(models/broken.sql)" in done.out + done.err
+    assert "no good" in done.out + done.err
+    assert "creating" not in done.out + done.err
+
+
 def test_show_prints_rows_and_writes_nothing(dbt, project):
     assert json.loads(dbt("-q show -s raw --limit 1 --output json").out) == {
         "node": "raw",
