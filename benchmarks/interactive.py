@@ -95,6 +95,9 @@ def _measure(kind: type[Server], project: Path, models: int) -> Figures:
             figures |= _editor_methods(server, models)
     if kind is Ours:
         time.sleep(SETTLE_SECONDS)
+        # The server was killed before it had saved the edits, so the next start is not yet a warm one.
+        with Ours(project) as server:
+            server.wait_until_on_disk()
         with Ours(project) as server:
             figures["Warm restart to first answer"] = server.timed(lambda: ask("compile_sql"), server.launched)
             figures["Warm restart to full compile"] = server.timed(server.wait_until_on_disk, server.launched)
