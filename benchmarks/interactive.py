@@ -95,7 +95,8 @@ def _measure(kind: type[Server], project: Path, models: int) -> Figures:
             figures |= _editor_methods(server, models)
     if kind is Ours:
         time.sleep(SETTLE_SECONDS)
-        # The server was killed before it had saved the edits, so the next start is not yet a warm one.
+        # The server was killed before it had saved the edits, so the caches are made anew.
+        shutil.rmtree(project / "target")
         with Ours(project) as server:
             server.wait_until_on_disk()
         with Ours(project) as server:
