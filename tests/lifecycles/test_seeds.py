@@ -268,6 +268,14 @@ def test_a_view_is_not_seeded_over(warehouse):
         warehouse.build()
 
 
+def test_the_planner_knows_a_seed_as_soon_as_it_is_loaded(on_postgres):
+    # A new table, the same one refilled, and one that replaces it.
+    for text, rows in (("id\n1\n2\n", 2), ("id\n1\n2\n3\n", 3), ("id,name\n1,a\n", 1)):
+        on_postgres.write({"seeds/s.csv": text})
+        on_postgres.build()
+        assert on_postgres.rows("select reltuples from pg_class where oid = 's'::regclass") == [(rows,)]
+
+
 def test_a_seed_with_the_same_columns_keeps_what_depends_on_it(on_postgres):
     on_postgres.write({"seeds/s.csv": "id\n1\n"})
     on_postgres.build()

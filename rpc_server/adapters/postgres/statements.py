@@ -93,6 +93,10 @@ class PostgresStatements(Statements):
     def drop(self, relation: Relation) -> str:
         return f"{super().drop(relation)} cascade"
 
+    def analyze(self, table: Relation) -> list[str]:
+        # Autovacuum may come a minute later. Until then, the models that read the table are planned on guesses.
+        return [f"analyze {table}"]
+
     def lock(self, relation: Relation) -> list[str]:
         # The transaction that holds the lock may be idle for as long as the build takes.
         lock = f"pg_advisory_xact_lock(hashtext('rpc_server.build'), hashtext({self._name(relation)}))"

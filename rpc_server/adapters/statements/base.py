@@ -115,6 +115,10 @@ class Statements(Strategies):
     def truncate(self, relation: Relation) -> str:
         return f"truncate table {relation}"
 
+    def analyze(self, table: Relation) -> list[str]:
+        """Return what gathers the planner's statistics after a load, or nothing if the engine keeps them current."""
+        return []
+
     # Tables and views
 
     def create_table_as(self, relation: Relation, sql: str, *, temporary: bool = False, replace: bool = False) -> str:

@@ -190,6 +190,7 @@ class SeedRows(Rows):
             names = [each.name for each in (fields_of(job.session, relation) if unquoted else table.columns)]
             if count < DIRECT_LOAD_ROWS or not job.session.load_csv(relation, names, table.csv_text(), table.separator):
                 job.session.load_rows(relation, names, table.rows())
+            job.write(job.statements.analyze(relation))
         _report(job, count)
 
     def agate_table(self) -> AgateTable:
