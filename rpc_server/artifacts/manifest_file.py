@@ -32,10 +32,13 @@ def manifest_path(project: Project) -> Path:
 
 def stamp_of(file: Path | int) -> Stamp | None:
     try:
-        stat = os.stat(file)
+        return _stamp(os.stat(file))
     except OSError:
         return None
-    return stat.st_mtime_ns, stat.st_size
+
+
+def _stamp(status: os.stat_result) -> Stamp:
+    return status.st_mtime_ns, status.st_size
 
 
 class ManifestFile:
@@ -98,7 +101,7 @@ class ManifestFile:
 
             written = write_atomic(path, chunks())
             self._places, self._inputs = places, {piece.key: piece.inputs for piece in pieces}
-            self._head_size, self._stamp = len(head), (written.st_mtime_ns, written.st_size)
+            self._head_size, self._stamp = len(head), _stamp(written)
             index = msgspec.msgpack.encode({piece.key: places[piece.key] for piece in pieces if piece.only_parsed})
             with suppress(OSError):
                 state.write_records(project.config, INDEX_NAME, _check(project, self._stamp), (), [index])
