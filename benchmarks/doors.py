@@ -34,32 +34,32 @@ def lint(run: Run) -> None:
     """Time `sqlfluff lint` of one file, from launch to exit. Each contestant has its own copy of the project."""
     python = Path(sys.executable)
     for models in SIZES:
-        project = run.project(models)
-        peer = partial(_lint_figures, run.project(models), models, None, "dbt")
-        run.contest(f"{models:,} models", partial(_lint_figures, project, models, python, "rpc-server"), {_PEER: peer})
+        project, peers = run.project(models), {}
+        if run.with_peers:
+            peers[_PEER] = partial(_lint_figures, run.project(models), models, peer_program(_PEER, "python"), "dbt")
+        run.contest(f"{models:,} models", partial(_lint_figures, project, models, python, "rpc-server"), peers)
     # No templater can be quicker than this.
-    run.contest("no project", lambda: {"sqlfluff alone": _lint(_file(project, models), project, python, "jinja")})
+    alone = partial(_lint, _file(project, models), project, python, "jinja")
+    run.contest("no project", lambda: {"sqlfluff alone": seconds(alone)})
 
 
-def _lint_figures(project: Path, models: int, python: Path | None, templater: str) -> Figures:
+def _lint_figures(project: Path, models: int, python: Path, templater: str) -> Figures:
     shutil.rmtree(project / "target", ignore_errors=True)
-    timed = partial(_lint, file := _file(project, models), project, python or peer_program(_PEER, "python"), templater)
-    cold = timed()
+    lint_file = partial(_lint, file := _file(project, models), project, python, templater)
+    cold = seconds(lint_file)
     file.write_text(f"-- Edited.\n{file.read_text()}")
-    return {"sqlfluff on one file, first run": cold, "sqlfluff on one file, after an edit": timed()}
+    return {"sqlfluff on one file, first run": cold, "sqlfluff on one file, after an edit": seconds(lint_file)}
 
 
 def _file(project: Path, models: int) -> Path:
     return next(project.glob(f"models/**/{model_name(models - 1, models)}.sql"))
 
 
-def _lint(file: Path, project: Path, python: Path, templater: str) -> float:
+def _lint(file: Path, project: Path, python: Path, templater: str) -> None:
     command = [python, "-m", "sqlfluff", "lint", "--dialect=duckdb", f"--templater={templater}", "--nofail", file]
-    started = time.perf_counter()
     done = subprocess.run(command, cwd=project, env=os.environ | QUIET, capture_output=True, text=True, check=True)
     if templater != "jinja" and any(word in done.stdout + done.stderr for word in ("Skipped", "TMP", "PRS")):
         raise RuntimeError(f"The file was not linted: {done.stdout}{done.stderr}")
-    return time.perf_counter() - started
 
 
 def mcp_tools(run: Run) -> None:
